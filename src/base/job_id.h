@@ -1,0 +1,65 @@
+/* A job's name, "CLUSTER.PROC", and the numbers that HTCondor gives to its states and holds. */
+#pragma once
+
+#include "base/units.h"
+
+typedef struct {
+    int32_t cluster;
+    int32_t proc; /* ANY_PROC names the whole cluster */
+} JobId;
+
+enum { ANY_PROC = -1 };
+
+/* The values of JobStatus. */
+typedef enum {
+    JOB_IDLE = 1,
+    JOB_RUNNING = 2,
+    JOB_REMOVED = 3,
+    JOB_COMPLETED = 4,
+    JOB_HELD = 5,
+    JOB_TRANSFERRING_OUTPUT = 6,
+    JOB_SUSPENDED = 7,
+} JobStatus;
+
+enum { JOB_STATUS_COUNT = JOB_SUSPENDED + 1 };
+
+/* The values of HoldReasonCode (below 1000) and VacateReasonCode (all). */
+typedef enum {
+    REASON_NONE = 0,
+    REASON_USER_REQUEST = 1,
+    REASON_JOB_POLICY = 3,
+    REASON_JOB_POLICY_UNDEFINED = 5,
+    REASON_CANNOT_EXECUTE = 6,
+    REASON_CANNOT_OPEN_OUTPUT = 7,
+    REASON_CANNOT_OPEN_INPUT = 8,
+    REASON_OUTPUT_TRANSFER = 12,
+    REASON_INPUT_TRANSFER = 13,
+    REASON_CANNOT_ENTER_IWD = 14,
+    REASON_SUBMITTED_ON_HOLD = 15,
+    REASON_STARTD_HELD = 21,
+    REASON_SYSTEM_POLICY = 26,
+    REASON_OUT_OF_RESOURCES = 34,
+    REASON_JOB_DURATION = 46,
+    REASON_EXECUTE_DURATION = 47,
+    REASON_VACATE_JOB_POLICY = 1000,
+    REASON_VACATE_SYSTEM_POLICY = 1001,
+    REASON_VACATE_COMMAND = 1004,
+    REASON_VACATE_UNSPECIFIED = 1005,
+    REASON_VACATE_STARTER_ERROR = 1007,
+    REASON_VACATE_PREEMPT = 1011,
+    REASON_VACATE_SHUTDOWN = 1013,
+    REASON_VACATE_REMOVED = 1023,
+} ReasonCode;
+
+enum { SUBCODE_MEMORY = 102, SUBCODE_DISK = 104 };
+
+static inline bool job_id_equal(JobId a, JobId b)
+{
+    return a.cluster == b.cluster && a.proc == b.proc;
+}
+
+/* Reads "12.3", or "12" for the whole cluster. */
+bool job_id_parse(Str text, JobId *id);
+
+/* The reverse. */
+ShortText job_id_text(JobId id);

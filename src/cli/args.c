@@ -1,0 +1,155 @@
+#include "cli/args.h"
+
+#include "base/suggest.h"
+#include "base/units.h"
+#include "cli/help.h"
+#include "cli/output.h"
+
+FlagName flag_name(const Flag *flag)
+{
+    FlagName name = {0};
+    size_t length = 0;
+    for (const char *c = flag->name; *c && length < sizeof name.text - 1; c++) {
+        if (*c != '|' && *c != ':')
+            name.text[length++] = *c;
+    }
+    return name;
+}
+
+const Flag *flag_next(const Command *command, const Flag *previous)
+{
+    if (previous && previous[1].name)
+        return previous + 1;
+    for (size_t i = 0; i < FLAG_TABLES; i++) {
+        for (const Flag *flag = command->flags[i]; flag && flag->name; flag++) {
+            if (!previous)
+                return flag;
+            if (flag == previous)
+                previous = NULL;
+        }
+    }
+    return NULL;
+}
+
+static Str without_dashes(const char *word)
+{
+    return str_from(word + strspn(word, "-"));
+}
+
+/* A whole name beats a shortened one; after that, the first row wins. */
+static const Flag *find_flag(const Command *command, Str typed)
+{
+    const Flag *shortened = NULL;
+    FLAG_EACH(flag, command) {
+        FlagName name = flag_name(flag);
+        Str whole = without_dashes(name.text);
+        ptrdiff_t shortest = str_find_char(without_dashes(flag->name), '|');
+        if (str_equal_nocase(whole, typed))
+            return flag;
+        if (!shortened && shortest >= 0 && typed.len >= (size_t)shortest &&
+            str_starts_with_nocase(whole, typed))
+            shortened = flag;
+    }
+    return shortened;
+}
+
+static _Noreturn void refuse_unknown(const Args *args, Str typed)
+{
+    FlagName best = {0};
+    Suggestion nearest = {.typed = typed};
+    FLAG_EACH(flag, args->command) {
+        FlagName name = flag_name(flag);
+        Suggestion before = nearest;
+        suggestion_offer(&nearest, without_dashes(name.text).ptr);
+        if (nearest.best && (!before.best || nearest.distance < before.distance))
+            best = name;
+    }
+    if (best.text[0])
+        args_refuse(args, "unrecognized argument %s; did you mean %s?", args->word, best.text);
+    args_refuse(args, "unrecognized argument %s", args->word);
+}
+
+static void read_flag(Args *args)
+{
+    Str typed = without_dashes(args->word);
+    typed.len = strcspn(typed.ptr, ":=");
+    const char *tail = typed.ptr + typed.len;
+
+    const Flag *flag = find_flag(args->command, typed);
+    if (!flag && (str_is(typed, "help") || str_is(typed, "h"))) {
+        help_print(args->command);
+        exit(out_finish(0));
+    }
+    if (!flag)
+        refuse_unknown(args, typed);
+    if ((*tail == ':' && !strchr(flag->name, ':')) || (*tail == '=' && !flag->value))
+        args_refuse(args, "%s takes nothing after a '%c'", flag_name(flag).text, *tail);
+
+    args->id = flag->id;
+    args->modifiers = *tail == ':' ? tail + 1 : "";
+    args->value = *tail == '=' ? tail + 1 : flag->value ? args_take(args) : NULL;
+}
+
+static bool is_flag(const Args *args, const char *word)
+{
+    return !args->flags_ended && word[0] == '-' && word[1] != '\0';
+}
+
+bool args_next(Args *args)
+{
+    if (*args->rest && !args->flags_ended && strcmp(*args->rest, "--") == 0) {
+        args->flags_ended = true;
+        args->rest++;
+    }
+    if (!*args->rest)
+        return false;
+
+    args->value = args->word = *args->rest++;
+    args->id = ARG_OPERAND;
+    args->modifiers = "";
+    if (is_flag(args, args->word))
+        read_flag(args);
+    return true;
+}
+
+const char *args_take(Args *args)
+{
+    if (!*args->rest)
+        args_refuse(args, "%s needs another argument", args->word);
+    return *args->rest++;
+}
+
+const char *args_take_operand(Args *args)
+{
+    return *args->rest && !is_flag(args, *args->rest) ? *args->rest++ : NULL;
+}
+
+int64_t args_int(const Args *args)
+{
+    int64_t number;
+    if (!str_to_int(str_from(args->value), &number) || number < 0)
+        args_refuse(args, "%s needs a whole number, not '%s'", args->word, args->value);
+    return number;
+}
+
+int64_t args_size_mib(const Args *args)
+{
+    int64_t size_mib;
+    if (!size_parse(str_from(args->value), MIB, &size_mib) || size_mib == 0)
+        args_refuse(args, "%s needs a size such as 512MB or 4GB, not '%s'", args->word,
+                    args->value);
+    return size_mib;
+}
+
+void args_refuse(const Args *args, const char *format, ...)
+{
+    Buf text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buf_vprintf(&text, format, arguments);
+    va_end(arguments);
+    complain("%s", buf_cstr(&text));
+    buf_free(&text);
+    say_aside("Try 'plimsoll %s --help'.", args->command->name);
+    exit(out_finish(args->command->condor_name ? 1 : 2));
+}

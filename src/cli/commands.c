@@ -1,0 +1,14 @@
+#include "cli/command.h"
+
+#include <stddef.h>
+
+#define COMMAND(name) extern const Command name##_command;
+#include "commands.def"
+#undef COMMAND
+
+const Command *const all_commands[] = {
+#define COMMAND(name) &name##_command,
+#include "commands.def" /* NOLINT(readability-duplicate-include) */
+#undef COMMAND
+    NULL,
+};

@@ -1,0 +1,45 @@
+#include "sys/path.h"
+
+#include <libgen.h>
+#include <unistd.h>
+
+const char *path_join(Arena *arena, const char *folder, const char *name)
+{
+    if (name[0] == '/' || !folder[0])
+        return arena_cstr(arena, str_from(name));
+    bool has_slash = str_ends_with(str_from(folder), STR("/"));
+    return arena_printf(arena, "%s%s%s", folder, has_slash ? "" : "/", name);
+}
+
+const char *path_absolute(Arena *arena, const char *path, Error *err)
+{
+    if (path[0] == '/')
+        return arena_cstr(arena, str_from(path));
+    AUTO_FREE char *folder = getcwd(NULL, 0);
+    if (!folder) {
+        error_set_errno(err, "cannot find the working folder");
+        return NULL;
+    }
+    return strcmp(path, ".") == 0 ? arena_cstr(arena, str_from(folder))
+                                  : path_join(arena, folder, path);
+}
+
+const char *path_folder(Arena *arena, const char *path)
+{
+    return dirname(arena_cstr(arena, str_from(path)));
+}
+
+const char *path_name(Arena *arena, const char *path)
+{
+    return basename(arena_cstr(arena, str_from(path)));
+}
+
+const char *path_of_self(Arena *arena, Error *err)
+{
+    AUTO_FREE char *path = realpath("/proc/self/exe", NULL);
+    if (!path) {
+        error_set_errno(err, "cannot find this program's own file");
+        return NULL;
+    }
+    return arena_cstr(arena, str_from(path));
+}

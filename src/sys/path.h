@@ -1,0 +1,18 @@
+/* Paths. Results live in the arena. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+/* `name` as seen from `folder`: itself if it is absolute. */
+const char *path_join(Arena *arena, const char *folder, const char *name);
+
+/* `path` as seen from the working folder. Links are not resolved. */
+const char *path_absolute(Arena *arena, const char *path, Error *err);
+
+/* As dirname and basename. */
+const char *path_folder(Arena *arena, const char *path);
+const char *path_name(Arena *arena, const char *path);
+
+/* The file of the running program. */
+const char *path_of_self(Arena *arena, Error *err);

@@ -1,0 +1,23 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# unit/LAYER_TOPIC.c is one cmocka program, linked with that layer.
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
+foreach(source IN LISTS unit_sources)
+    cmake_path(GET source STEM name)
+    string(REGEX MATCH "^[a-z]+" layer ${name})
+    add_executable(unit_${name} ${source})
+    target_link_libraries(unit_${name} PRIVATE plimsoll_${layer} PkgConfig::CMOCKA)
+    add_test(NAME unit/${name} COMMAND unit_${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(unit/${name} PROPERTIES LABELS unit TIMEOUT 300)
+endforeach()
+
+# system/test_TOPIC.py drives the built program.
+find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+file(GLOB system_sources CONFIGURE_DEPENDS system/test_*.py)
+foreach(source IN LISTS system_sources)
+    cmake_path(GET source STEM name)
+    string(REGEX REPLACE "^test_" "" name ${name})
+    add_test(NAME system/${name} COMMAND ${PYTEST} ${source})
+    set_tests_properties(system/${name} PROPERTIES
+        LABELS system TIMEOUT 900 ENVIRONMENT "PLIMSOLL=$<TARGET_FILE:plimsoll>")
+endforeach()
