@@ -1,0 +1,79 @@
+/*
+ * An engine carries out runs: on this machine under reused guards, or through Slurm. It lives in
+ * the service's event loop and never blocks it. Runs outlive the service, and an engine keeps each
+ * numbered report on disk until the pool has committed it.
+ *
+ * The pool may order a run before it has committed that fact. So an engine records a run before
+ * the program can start, and at recovery owns up to every run that it has or had.
+ */
+#pragma once
+
+#include "classad/ad.h"
+#include "config/config.h"
+#include "job/run.h"
+#include "sys/loop.h"
+
+typedef struct Engine Engine;
+
+typedef struct {
+    Loop *loop;
+    const char *home; /* the pool's folder; each engine keeps to a folder of its own within it */
+    void (*report)(void *context, const RunReport *report); /* may call the engine */
+    void (*log)(void *context, const char *line);           /* for the service's own log */
+    void *context;
+} EngineHost;
+
+/* The ads are "Name = expression" lines, in which a later line overrides an earlier one. */
+typedef struct {
+    RunId run;
+    Str job_ad;
+    Str slot_ad; /* what the run's slot adds to the machine's ad: Name, Cpus, Memory, Assigned... */
+    Str ticket;  /* opaque; it comes back in reports */
+    int64_t cpus, memory_mib, gpus; /* the claim */
+    bool may_grow;                  /* over its memory, pause and ask rather than stop */
+    bool unslotted; /* the scheduler or local universe: no limit and no startd policy */
+} RunOrder;
+
+/* What a single job can have at most. Only an engine that places jobs itself has an answer. */
+typedef struct {
+    int64_t cpus, memory_mib, gpus;
+} NodeSize;
+
+typedef enum {
+    STOP_GENTLY,  /* the job's kill signal, then its vacate time */
+    STOP_REMOVED, /* likewise, with remove_kill_sig */
+    STOP_AT_ONCE,
+    STOP_NO_MEMORY, /* refuses RUN_WANTS_MEMORY: the rule that fired ends the run */
+} StopManner;
+
+Engine *engine_open_local(const EngineHost *host, Error *err);
+Engine *engine_open_slurm(const EngineHost *host, Error *err);
+
+/* Runs go on; guards with nothing to do exit. */
+void engine_close(Engine *engine);
+
+/* Gives the settings, the policy and the machine's ad to every run, now and later. */
+bool engine_configure(Engine *engine, const Config *config, Str machine_ad, Error *err);
+
+/*
+ * Called once, after engine_configure. Before it returns it repeats every report that was not
+ * committed, then reports RUN_ALIVE for each run that has not ended. A run that it does not
+ * mention never began, or was lost with the machine.
+ */
+bool engine_recover(Engine *engine, Error *err);
+
+/* The largest of each resource over the nodes that jobs may use. False for the local engine. */
+bool engine_largest_node(const Engine *engine, NodeSize *size);
+
+/* Whether it will take another order now. The local engine always will. */
+bool engine_has_room(const Engine *engine);
+
+/* These three never report from within the call. A run that cannot start ends with a reason. */
+void engine_start(Engine *engine, const RunOrder *order);
+void engine_stop(Engine *engine, RunId run, StopManner manner);
+
+/* Replaces a run's ads after an edit or a raised claim. A run that waits for memory goes on. */
+void engine_update(Engine *engine, const RunOrder *order);
+
+/* Every report made so far has been committed, and may be forgotten. */
+void engine_committed(Engine *engine);

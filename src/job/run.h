@@ -1,0 +1,55 @@
+/*
+ * A run is one attempt at a job. The pool orders it from an engine, and the engine answers with
+ * reports. A report that has a sequence number is journaled by whoever made it, and may arrive
+ * again after a crash; the number lets the pool apply it exactly once.
+ */
+#pragma once
+
+#include "base/job_id.h"
+
+typedef struct {
+    JobId job;
+    int32_t attempt; /* from 1 */
+} RunId;
+
+typedef enum {
+    RUN_ALIVE,        /* at recovery: the engine still has this run, begun or not */
+    RUN_QUEUED,       /* it waits in another scheduler; `attributes` say where and why */
+    RUN_STARTED,      /* the program is executing */
+    RUN_USAGE,        /* the peak has moved; at most one a second, and fewer as the run ages */
+    RUN_WANTS_MEMORY, /* a memory rule fired, and the job is paused until the pool answers */
+    RUN_SUSPENDED,
+    RUN_RESUMED,
+    RUN_NOTICE, /* `rule` could not be evaluated, or only warns; `reason` says so */
+    RUN_ENDED,  /* nothing of the job is left; always the last report */
+} RunReportKind;
+
+typedef enum {
+    ENDED_BY_EXIT,     /* the program ended by itself; on_exit_* are for the pool to judge */
+    ENDED_BY_EVICTION, /* by a rule or a failure; a `code` below 1000 asks for a hold */
+    ENDED_BY_REMOVAL,  /* by a rule that removes, or from outside */
+    ENDED_BY_ORDER,    /* by engine_stop */
+    ENDED_BY_LOSS,     /* its guard or its machine went away; the job did nothing wrong */
+} RunEnding;
+
+/* Its strings are borrowed. */
+typedef struct {
+    RunId run;
+    RunReportKind kind;
+    int32_t sequence; /* rises within a run; 0 on ALIVE, QUEUED, USAGE and WANTS_MEMORY */
+    int64_t epoch_ms;
+    Str ticket;     /* the order's, on ALIVE, STARTED and ENDED */
+    Str attributes; /* "Name = expression" lines for the job's ad: usage, host, timeline */
+
+    /* ENDED; all but the first three also on WANTS_MEMORY and NOTICE */
+    RunEnding ending;
+    int exit_code;
+    int exit_signal; /* 0 unless a signal ended the program */
+    ReasonCode code;
+    int subcode;
+    Str rule; /* the knob or attribute that fired */
+    Str reason;
+    bool for_memory;   /* the job used too much memory, whatever the code and subcode say */
+    int64_t used_mib;  /* its usage then */
+    int64_t claim_mib; /* the slot's Memory then */
+} RunReport;
