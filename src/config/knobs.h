@@ -1,0 +1,30 @@
+/* The knobs that plimsoll knows by name. docs/knobs.md is this table. */
+#pragma once
+
+#include "base/str.h"
+
+typedef enum {
+    KNOB_TEXT,
+    KNOB_LIST, /* names parted by commas or blanks */
+    KNOB_PATH,
+    KNOB_BOOL,
+    KNOB_COUNT,
+    KNOB_SECONDS,
+    KNOB_MIB,
+    KNOB_KIB,
+    KNOB_EXPRESSION, /* evaluated against a job or a slot */
+} KnobType;
+
+typedef struct {
+    const char *name;     /* a '*' stands for a name of the user's choice */
+    const char *fallback; /* the default, unexpanded; or NULL */
+    KnobType type;
+    bool acted_on; /* else it is accepted, and changes nothing here */
+    const char *help;
+} Knob;
+
+/* Ends in a zeroed row. */
+extern const Knob all_knobs[];
+
+/* The row that covers `name`, or NULL. */
+const Knob *knob_find(Str name);

@@ -1,0 +1,41 @@
+/*
+ * Reads the language that config and submit files share into a MacroSet: assignments, continued
+ * lines, `@=` blocks, if/elif/else/endif, include, use, error and warning.
+ */
+#pragma once
+
+#include "macro/set.h"
+
+/* The rest of the source that a statement stands in. */
+typedef struct MacroLines MacroLines;
+
+typedef struct {
+    bool submit_syntax;  /* "+Attr = 1" assigns MY.Attr; "-Attr" empties it */
+    bool allow_commands; /* else a command is not run, and leaves a notice */
+    bool keep_going;     /* a bad statement leaves a notice and is skipped */
+
+    /* Gives the body of `use CATEGORY : NAME`; with an empty name, whether the category exists. */
+    bool (*find_template)(const MacroSet *set, Str category, Str name, Str *body);
+
+    /*
+     * A line that starts with the word `keyword` ("queue") and is no assignment goes to
+     * `statement`, trimmed, unexpanded and with the keyword. It lives in the set's arena.
+     */
+    const char *keyword;
+    bool (*statement)(void *context, const MacroText *line, MacroLines *rest, Error *err);
+    void *context;
+} MacroSyntax;
+
+/* A `path` of "-" is standard input. */
+bool macro_read_file(MacroSet *set, const MacroSyntax *syntax, const char *path, Error *err);
+
+/* `name` stands where a path would in messages. Both are copied. */
+bool macro_read_text(MacroSet *set, const MacroSyntax *syntax, const char *name, Str text,
+                     Error *err);
+
+/* Runs `command`, which has no shell, and reads its output. `asked` is where it was named. */
+bool macro_read_command(MacroSet *set, const MacroSyntax *syntax, Str command, MacroPlace asked,
+                        Error *err);
+
+/* Takes the next logical line: continued lines joined, trimmed, never blank or a comment. */
+bool macro_lines_next(MacroLines *lines, MacroText *line);

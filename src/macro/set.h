@@ -1,0 +1,80 @@
+/*
+ * A MacroSet is all that some files assigned, in order. Nothing is expanded or forgotten on the
+ * way in: `A = $(A) x` is kept as written, and its $(A) means the assignment before. So the set can
+ * be viewed as it stood at any point, such as at each `queue` statement.
+ *
+ * Start with {.arena = arena}, in which everything lives, and whichever other options apply.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "macro/text.h"
+
+typedef struct MacroAssignment {
+    Str name;         /* as written, but that "+Attr" in a submit file is "MY.Attr" */
+    MacroPlace place; /* of the name */
+    MacroText value;  /* unexpanded */
+    size_t index;     /* in the set's assignments */
+    const struct MacroAssignment *previous; /* to the same name */
+    bool used;                              /* it has been expanded or referred to */
+} MacroAssignment;
+
+typedef enum {
+    NOTICE_ERROR,           /* a statement that was skipped under `keep_going` */
+    NOTICE_WARNING,         /* a `warning :` statement */
+    NOTICE_SKIPPED_COMMAND, /* the text is the command */
+    NOTICE_INNER_COMMENT,   /* a comment that HTCondor takes for the end of a continued line */
+    NOTICE_ODD_ASSIGNMENT,  /* accepted, with the text between name and '=' ignored: A += 1 */
+    NOTICE_UNDEFINED,       /* the text is a name that an `include` or `use` line lacked */
+} MacroNoticeKind;
+
+typedef struct {
+    MacroNoticeKind kind;
+    Str text;
+    MacroPlace place;
+} MacroNotice;
+
+typedef struct {
+    Arena *arena;
+
+    /* Gives the unexpanded value of a name that nothing assigns. */
+    bool (*find_default)(void *context, Str name, Str *value);
+    void *default_context;
+
+    /* With "STARTD" here, STARTD.X hides X. The first that is assigned wins. */
+    Str prefixes[2];
+
+    VEC(MacroAssignment *) assignments;
+    VEC(const MacroSource *) sources;
+    VEC(MacroNotice) notices;
+    Map by_name;
+} MacroSet;
+
+/* A variable whose value the caller changes from job to job. It hides any assignment. */
+typedef struct {
+    Str name;
+    Str value;
+    bool read; /* set by any expansion that refers to it */
+} MacroLive;
+
+/* A view of a set: {.set = set} is all of it. */
+typedef struct {
+    MacroSet *set;
+    bool bounded; /* if so, only the first `bound` assignments are seen */
+    size_t bound;
+    MacroLive *live;
+    size_t live_count;
+    bool varied; /* set by any expansion that reads a live variable or draws a random number */
+} MacroScope;
+
+/* Copies `name` and `value`. `from` says where they came from: "<Command line>". */
+void macro_assign(MacroSet *set, Str name, Str value, const char *from);
+
+/* Takes a value that already lives in the set's arena. */
+void macro_assign_text(MacroSet *set, Str name, MacroPlace place, MacroText value);
+
+/* The assignment in force, or NULL. Live variables and defaults are not assignments. */
+MacroAssignment *macro_find(const MacroScope *scope, Str name);
+
+/* Whether no later assignment has the same name. */
+bool macro_is_last(const MacroSet *set, const MacroAssignment *assignment);
