@@ -1,0 +1,16 @@
+/* The pool's folder, and the files in it by which a client finds the service. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+#define HOME_PID_FILE "pool.pid" /* there while the service runs, and left behind by a crash */
+#define HOME_SOCKET "pool.socket"
+#define HOME_LOCK_FILE "pool.lock"
+#define HOME_LOG_FILE "pool.log"
+
+/*
+ * $PLIMSOLL_HOME, else $XDG_STATE_HOME/plimsoll, as an absolute path. It need not exist, but one
+ * that belongs to another user is refused.
+ */
+const char *home_find(Arena *arena, Error *err);
