@@ -1,0 +1,22 @@
+/* Ads as HTCondor's tools print them: all that shows through each, sorted by name. */
+#pragma once
+
+#include "adio/format.h"
+#include "classad/ad.h"
+
+/* For a list of ads. Set the first fields and zero the rest. */
+typedef struct {
+    AdFormat format;
+    const Name *const *only; /* if not NULL, just these `only_count` attributes are written */
+    size_t only_count;
+    size_t written;
+} AdWriter;
+
+/* Appends an ad, after the list's opening or a separator. `out` may be emptied between calls. */
+void ad_writer_add(AdWriter *writer, Buf *out, const Ad *ad);
+
+/* Appends what closes the list. */
+void ad_writer_finish(AdWriter *writer, Buf *out);
+
+/* One ad on its own, ending in a newline: as in .job.ad, or an event of a JSON or XML log. */
+void ad_write(Buf *out, const Ad *ad, AdFormat format);
