@@ -1,0 +1,19 @@
+/* A reading of what a run has used, and the attributes in which rules find it. */
+#pragma once
+
+#include "base/buf.h"
+#include "classad/ad.h"
+
+typedef struct {
+    int64_t memory_bytes; /* the peak of this run */
+    int64_t image_bytes;  /* peak virtual size; never shown as less than `memory_bytes` */
+    int64_t disk_bytes;   /* 0 if it was not measured */
+    double user_cpu_seconds, system_cpu_seconds;
+    double wall_seconds; /* since the program started; 0 leaves CpusUsage out */
+} Usage;
+
+/* Sets MemoryUsage, ResidentSetSize, ImageSize, the CPU times and so on. `slot` may be NULL. */
+void usage_write(Ad *job, Ad *slot, const Usage *usage);
+
+/* Appends the same attributes of the job as "Name = value" lines. */
+void usage_format(Buf *out, const Usage *usage);
