@@ -50,7 +50,7 @@ void client_add_job(Client *client, Str delta);
 bool client_commit(Client *client, bool must_be_runnable, Error *err);
 
 /* The reply counts the jobs that matched, and those of them that were changed. */
-bool client_act(Client *client, const Action *action, Error *err);
+bool client_change(Client *client, const Change *change, Error *err);
 
 /* The reply's text has the findings on the new config, also when that is refused. */
 bool client_reconfig(Client *client, Error *err);

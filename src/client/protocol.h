@@ -9,12 +9,12 @@
 #include "base/vec.h"
 
 typedef enum {
-    ACTION_HOLD,
-    ACTION_RELEASE,
-    ACTION_REMOVE,
-    ACTION_VACATE,
-    ACTION_EDIT,
-} ActionKind;
+    CHANGE_HOLD,
+    CHANGE_RELEASE,
+    CHANGE_REMOVE,
+    CHANGE_VACATE,
+    CHANGE_EDIT,
+} ChangeKind;
 
 typedef enum {
     RAISE_NONE,
@@ -24,7 +24,7 @@ typedef enum {
 } RaiseKind;
 
 typedef struct {
-    ActionKind kind;
+    ChangeKind kind;
     JobId only;     /* a job, a cluster (ANY_PROC), or all (cluster 0) */
     Str constraint; /* that they must also meet; may be empty */
     Str reason;     /* the user's own; may be empty */
@@ -37,14 +37,14 @@ typedef struct {
 
     /* EDIT: "Name = expression" lines. An attribute that the pool owns refuses the whole edit. */
     Str edits;
-} Action;
+} Change;
 
 typedef enum {
     REQUEST_RESERVE,
     REQUEST_CLUSTER, /* no reply */
     REQUEST_JOBS,    /* no reply */
     REQUEST_COMMIT,
-    REQUEST_ACT,
+    REQUEST_CHANGE,
     REQUEST_RECONFIG,
     REQUEST_OFF,
     REQUEST_SLOTS,
@@ -59,7 +59,7 @@ typedef struct {
     int timeout_ms;  /* AWAIT */
     bool flag;       /* must_be_runnable for COMMIT, fast for OFF */
     Str text;        /* the ad for CLUSTER; the deltas, as wire strings, for JOBS */
-    Action action;   /* ACT */
+    Change change;   /* CHANGE */
 } Request;
 
 typedef struct {
@@ -67,7 +67,7 @@ typedef struct {
     Str text;        /* whole lines that are safe to print: warnings, findings or ads */
     Str config;      /* the identity of the service's config */
     int64_t number;  /* the first cluster for RESERVE; whether they are at rest for AWAIT */
-    int64_t matched; /* ACT */
+    int64_t matched; /* CHANGE */
     int64_t changed;
 } Reply;
 
