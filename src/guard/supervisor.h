@@ -1,0 +1,107 @@
+/*
+ * A supervisor runs one job at a time under its policy, and is reused for the next.
+ *
+ *     supervisor_start(supervisor, &launch, &terms, &err);
+ *     do {
+ *         event = supervisor_next(supervisor, fds, fd_count, -1);
+ *         ...
+ *     } while (event.kind != GUARD_ENDED);
+ *
+ * A process has one, and one thread. It becomes a subreaper and blocks SIGCHLD. While a job runs,
+ * each child that it gains counts as the job's; between jobs it may start and reap others. The job
+ * is watched only within supervisor_next, so do nothing slow between two calls.
+ *
+ * If the process dies, by SIGKILL too, a small sentinel process kills what is left of the job.
+ */
+#pragma once
+
+#include "guard/launch.h"
+#include "guard/meter.h"
+#include "guard/sweep.h"
+#include "policy/usage.h"
+#include "policy/verdict.h"
+
+#include <poll.h>
+
+typedef struct Supervisor Supervisor;
+
+/* What a run has used. Each field is written whole, so another process may read it at any time. */
+typedef struct {
+    _Atomic int64_t memory_bytes; /* now */
+    _Atomic int64_t peak_bytes;
+    _Atomic int64_t image_bytes; /* peak virtual size */
+    _Atomic int64_t user_cpu_us, system_cpu_us;
+} LiveUsage;
+
+/* All of it is borrowed until the run ends or the terms are replaced. */
+typedef struct {
+    const Rules *rules;
+    Ad *job;       /* the supervisor writes usage into both ads */
+    Ad *slot;      /* NULL for a job with no limit and no startd policy */
+    bool may_grow; /* over its memory, pause and ask rather than stop */
+} Terms;
+
+typedef enum {
+    GUARD_WOKEN,        /* one of the caller's descriptors is ready, or its time is up */
+    GUARD_PEAK_MOVED,   /* at most once a second, and more rarely as the run ages */
+    GUARD_SUSPENDED,    /* by the startd's SUSPEND */
+    GUARD_RESUMED,      /* by its CONTINUE */
+    GUARD_NOTICE,       /* once a run for each rule */
+    GUARD_WANTS_MEMORY, /* paused until supervisor_update, supervisor_refuse or a stop */
+    GUARD_ENDED,        /* no process of the job is left */
+} GuardEventKind;
+
+/* What it points to is valid until the next call of supervisor_next or supervisor_start. */
+typedef struct {
+    GuardEventKind kind;
+    const Notice *notice;   /* NOTICE */
+    const Verdict *verdict; /* WANTS_MEMORY; on ENDED, NULL unless a rule ended the run */
+    bool ordered;           /* ENDED: supervisor_stop or supervisor_kill came first */
+    int wait_status;        /* ENDED: of the first process */
+} GuardEvent;
+
+/* `live`, if not NULL, is rewritten after each reading, and may be in shared memory. */
+Supervisor *supervisor_new(MeterChoice meter, LiveUsage *live, Error *err);
+
+/* Kills a job that is still running. */
+void supervisor_free(Supervisor *supervisor);
+
+const MeterNote *supervisor_meter(const Supervisor *supervisor);
+
+/* For sweep_marked, in case this process and its sentinel are killed together. */
+GuardMark supervisor_mark(const Supervisor *supervisor);
+
+/* Returns once the program is executing. Otherwise `err->code` is the errno, and no run began. */
+LaunchResult supervisor_start(Supervisor *supervisor, const Launch *launch, const Terms *terms,
+                              Error *err);
+
+enum { SUPERVISOR_MAX_FDS = 7 };
+
+/*
+ * Watches the job until there is something to tell. `fds` are as for poll, and `revents` is set
+ * whatever the event. A negative `timeout_ms` is none. Only for a run that has not yet ENDED.
+ */
+GuardEvent supervisor_next(Supervisor *supervisor, struct pollfd *fds, size_t fd_count,
+                           int timeout_ms);
+
+/* These two tell of the present run, or of the last one. */
+
+Usage supervisor_usage(const Supervisor *supervisor);
+
+/* Appends the value of MemoryTimeline, unquoted: "STEP_MS:MiB,MiB,...", the peak of each step. */
+void supervisor_timeline(const Supervisor *supervisor, Buf *out);
+
+/* After a reconfig, an edit or a raised slot. A job that wants memory is judged afresh. */
+void supervisor_update(Supervisor *supervisor, const Terms *terms);
+
+/* Answers WANTS_MEMORY: the verdict stands, and ends the run. */
+void supervisor_refuse(Supervisor *supervisor);
+
+/* Sends `signal` (0 for the job's KillSig) to the first process; kills all after the vacate time.
+ */
+void supervisor_stop(Supervisor *supervisor, int signal);
+
+void supervisor_kill(Supervisor *supervisor);
+
+/* Passes a signal on to the first process. */
+void supervisor_signal(Supervisor *supervisor, int signal);
