@@ -1,0 +1,40 @@
+/*
+ * A submit file as it was read: its assignments, each with its place, and its queue statements.
+ * Reading opens only the file and what it includes; items and job files wait for expand.h.
+ */
+#pragma once
+
+#include "config/config.h"
+#include "submit/queue.h"
+
+typedef struct {
+    Str name; /* "+Attr" is understood */
+    Str value;
+} SubmitVariable;
+
+typedef VEC(SubmitVariable) SubmitVariables;
+
+typedef struct {
+    const char *path; /* "-" is standard input; with `text`, only a name for messages */
+    const Str *text;  /* or NULL */
+    const Config *config;
+
+    SubmitVariables before; /* the file overrides these: NAME=VALUE, a DAG's VARS */
+    StrVec appended;        /* lines that override the file: -append */
+    SubmitVariables after;  /* and these override everything */
+    const char *queue;      /* what follows "queue", for a file with no statement; or NULL */
+
+    bool allow_commands; /* `include command` and `queue from CMD |` */
+    bool keep_going;     /* mistakes become notices of the set */
+} SubmitSource;
+
+typedef struct {
+    SubmitSource source;
+    MacroSet macros;   /* its defaults are SUBMIT_FILE, ARCH, Cluster, Process and their like */
+    VEC(Queue) queues; /* at least one */
+    int64_t submit_time;
+    int32_t cluster; /* what $(Cluster) gives */
+} SubmitFile;
+
+/* It lives in `arena`, as all that `source` points to must. */
+SubmitFile *submit_read(Arena *arena, const SubmitSource *source, Error *err);

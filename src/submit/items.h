@@ -1,0 +1,30 @@
+/* Goes through the jobs of one queue statement, keeping a scope's variables set for each. */
+#pragma once
+
+#include "submit/file.h"
+
+typedef struct {
+    MacroScope scope; /* the file as of the statement, with the current job's variables */
+
+    /* Private. */
+    const Queue *queue;
+    size_t variable_count;
+    Str rows;
+    Slice slice;
+    int64_t row, step;
+    Buf numbers, expanded_row;
+} QueueCursor;
+
+/* Reads the statement's file, runs its command or matches its patterns. */
+bool queue_open(QueueCursor *cursor, SubmitFile *file, const Queue *queue, Error *err);
+
+/* Moves to the next job, and numbers it `proc`. False after the last. */
+bool queue_next(QueueCursor *cursor, int32_t proc);
+
+void queue_close(QueueCursor *cursor);
+
+/*
+ * The scope of the statement's first job, found without touching any file. Where the items are not
+ * in the statement itself, each variable is "1". It lives in the file's arena.
+ */
+MacroScope queue_sample(SubmitFile *file, const Queue *queue);

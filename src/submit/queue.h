@@ -1,0 +1,35 @@
+/* A queue statement: queue [COUNT] [VARIABLES] [in | from | matching] [SLICE] ITEMS. */
+#pragma once
+
+#include "macro/read.h"
+
+enum { QUEUE_MAX_JOBS = 100 * 1000 * 1000 };
+
+typedef enum {
+    QUEUE_COUNT_ONLY,
+    QUEUE_LISTED, /* `in` or `from`, with the items in the statement */
+    QUEUE_FROM_FILE,
+    QUEUE_FROM_COMMAND,
+    QUEUE_MATCHING,
+    QUEUE_MATCHING_FILES,
+    QUEUE_MATCHING_FOLDERS,
+} QueueForm;
+
+/* As in Python: a negative bound counts from the end. */
+typedef struct {
+    int64_t start, stop, step;
+} Slice;
+
+typedef struct {
+    MacroPlace place; /* nowhere, if the file has no statement and this one is implied */
+    size_t bound;     /* how many of the set's assignments come before it */
+    QueueForm form;
+    int64_t count;    /* of jobs for each item */
+    StrVec variables; /* "Item" if there are items and none is named */
+    bool is_table;    /* the first row names the variables, and only commas part the fields */
+    Slice slice;
+    Str source; /* the items or the patterns, one a line; the path; or the command */
+} Queue;
+
+/* Parses the statement `line`, which may go on in `rest`, as of what `set` now holds. */
+bool queue_parse(Queue *queue, MacroSet *set, const MacroText *line, MacroLines *rest, Error *err);
