@@ -6,6 +6,9 @@
 
 #include "macro/set.h"
 
+/* The release of HTCondor that `if version` compares with. */
+#define MACRO_LANGUAGE_VERSION "25.7.2"
+
 /* The rest of the source that a statement stands in. */
 typedef struct MacroLines MacroLines;
 
@@ -15,7 +18,7 @@ typedef struct {
     bool keep_going;     /* a bad statement leaves a notice and is skipped */
 
     /* Gives the body of `use CATEGORY : NAME`; with an empty name, whether the category exists. */
-    bool (*find_template)(const MacroSet *set, Str category, Str name, Str *body);
+    bool (*find_template)(void *context, Str category, Str name, Str *body);
 
     /*
      * A line that starts with the word `keyword` ("queue") and is no assignment goes to
@@ -23,11 +26,15 @@ typedef struct {
      */
     const char *keyword;
     bool (*statement)(void *context, const MacroText *line, MacroLines *rest, Error *err);
-    void *context;
+    void *context; /* for both callbacks */
 } MacroSyntax;
 
 /* A `path` of "-" is standard input. */
 bool macro_read_file(MacroSet *set, const MacroSyntax *syntax, const char *path, Error *err);
+
+/* The same for a file that was named at `asked`. Under `keep_going`, it may be missing. */
+bool macro_include_file(MacroSet *set, const MacroSyntax *syntax, const char *path,
+                        MacroPlace asked, Error *err);
 
 /* `name` stands where a path would in messages. Both are copied. */
 bool macro_read_text(MacroSet *set, const MacroSyntax *syntax, const char *name, Str text,

@@ -25,7 +25,7 @@ typedef enum {
     NOTICE_SKIPPED_COMMAND, /* the text is the command */
     NOTICE_INNER_COMMENT,   /* a comment that HTCondor takes for the end of a continued line */
     NOTICE_ODD_ASSIGNMENT,  /* accepted, with the text between name and '=' ignored: A += 1 */
-    NOTICE_UNDEFINED,       /* the text is a name that an `include` or `use` line lacked */
+    NOTICE_UNREADABLE,      /* a file that was skipped under `keep_going` */
 } MacroNoticeKind;
 
 typedef struct {
@@ -75,6 +75,18 @@ void macro_assign_text(MacroSet *set, Str name, MacroPlace place, MacroText valu
 
 /* The assignment in force, or NULL. Live variables and defaults are not assignments. */
 MacroAssignment *macro_find(const MacroScope *scope, Str name);
+
+/* Whether the name has a value or a default that is not empty, as `if defined` asks. */
+bool macro_is_defined(const MacroScope *scope, Str name);
+
+/* The assignment in force when only the first `bound` had been made, or NULL. */
+MacroAssignment *macro_find_before(const MacroSet *set, Str name, size_t bound);
+
+/* The live variable of that name, or NULL. */
+MacroLive *macro_find_live(const MacroScope *scope, Str name);
+
+/* `text` lives in the set's arena. */
+void macro_notice(MacroSet *set, MacroNoticeKind kind, MacroPlace place, Str text);
 
 /* Whether no later assignment has the same name. */
 bool macro_is_last(const MacroSet *set, const MacroAssignment *assignment);

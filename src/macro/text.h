@@ -64,6 +64,9 @@ typedef struct {
     VEC(MacroFlaw) flaws;
 } MacroText;
 
+/* The part of `text` from `from` up to `to`, without flaws. It borrows the bytes. */
+MacroText macro_text_slice(Arena *arena, const MacroText *text, size_t from, size_t to);
+
 /* The piece that holds the byte at `offset` (or the last byte), or NULL if there is none. */
 const MacroPiece *macro_text_piece(const MacroText *text, size_t offset);
 

@@ -1,0 +1,213 @@
+/* Reads one source, statement by statement. */
+#include "base/utf8.h"
+#include "macro/reader.h"
+#include "macro/reference.h"
+
+#include <errno.h>
+
+enum { MAX_SOURCE_DEPTH = 20, MAX_SOURCES = 100000, MAX_OPEN_IFS = 64, SHOWN_BYTES = 80 };
+
+typedef struct {
+    MacroPlace place;
+    bool active;  /* the lines of this branch count */
+    bool settled; /* no later branch can be taken */
+    bool had_else;
+} OpenIf;
+
+typedef struct {
+    MacroLines lines;
+    OpenIf ifs[MAX_OPEN_IFS];
+    size_t if_count;
+} Reader;
+
+static bool is_active(const Reader *reader)
+{
+    return reader->if_count == 0 || reader->ifs[reader->if_count - 1].active;
+}
+
+static Str after_word(Str text, Str word)
+{
+    return str_trim(str_skip(text, word.len));
+}
+
+static bool start_branch(Reader *reader, const Statement *statement, Str condition, Error *err)
+{
+    OpenIf *open = &reader->ifs[reader->if_count - 1];
+    bool holds = false;
+    bool sound = open->settled || condition_test(&reader->lines, statement, condition, &holds, err);
+    open->active = sound && holds;
+    open->settled |= open->active;
+    return sound;
+}
+
+static bool is_conditional(Str word)
+{
+    return str_is(word, "if") || str_is(word, "elif") || str_is(word, "else") ||
+           str_is(word, "endif");
+}
+
+static bool run_conditional(Reader *reader, const Statement *statement, Error *err)
+{
+    Str word = statement->name, rest = after_word(statement->line.text, word);
+    if (str_is(word, "if")) {
+        if (reader->if_count == MAX_OPEN_IFS)
+            return fail(err, "`if` is nested over %d deep", MAX_OPEN_IFS);
+        OpenIf open = {.place = statement_place(statement, word), .settled = !is_active(reader)};
+        reader->ifs[reader->if_count++] = open;
+        return start_branch(reader, statement, rest, err);
+    }
+    if (reader->if_count == 0)
+        return fail(err, "`" STR_FMT "` has no `if` before it", STR_ARG(word));
+    if (str_is(word, "endif")) {
+        reader->if_count--;
+        return true;
+    }
+    OpenIf *open = &reader->ifs[reader->if_count - 1];
+    if (open->had_else)
+        return fail(err, "`" STR_FMT "` comes after the `else` of this `if`", STR_ARG(word));
+    if (str_is(word, "elif"))
+        return start_branch(reader, statement, rest, err);
+    open->active = !open->settled;
+    open->had_else = true;
+    return true;
+}
+
+static bool refuse(const Statement *statement, Str part, const char *complaint, Error *err)
+{
+    size_t offset;
+    const Lookalike *lookalike = utf8_find_lookalike(part, &offset);
+    if (lookalike)
+        return fail_at(err, statement_origin(statement, str_skip(part, offset)),
+                       "there is a %s here; type '%s' instead", lookalike->name, lookalike->plain);
+    return fail(err, "'" STR_FMT "' %s", STR_ARG(str_slice(part, 0, SHOWN_BYTES)), complaint);
+}
+
+static bool assign(MacroLines *lines, const Statement *statement, MacroText value, Error *err)
+{
+    MacroSet *set = lines->set;
+    Str name = statement->name;
+    if (str_find_char(name, '$') >= 0 && !statement_expand(lines, statement, name, &name, err))
+        return false;
+    bool attribute = lines->syntax->submit_syntax && name.len && strchr("+-", name.ptr[0]);
+    Str bare = str_skip(name, attribute);
+    if (bare.len == 0 || name_length(bare) < bare.len)
+        return refuse(statement, statement->name, "is not a name: use letters, digits, '_' and '.'",
+                      err);
+    if (attribute && name.ptr[0] == '-')
+        value.text.len = 0;
+    if (attribute)
+        name = str_from(arena_printf(set->arena, "MY." STR_FMT, STR_ARG(bare)));
+    if (statement->options.len)
+        macro_notice(set, NOTICE_ODD_ASSIGNMENT, statement_place(statement, statement->options),
+                     statement->options);
+    macro_assign_text(set, name, statement_place(statement, statement->name), value);
+    return true;
+}
+
+static bool run_block(Reader *reader, const Statement *statement, Error *err)
+{
+    MacroText block;
+    if (!lines_take_block(&reader->lines, statement->value, &block))
+        return fail(err, "this block has no line @" STR_FMT " to end it",
+                    STR_ARG(statement->value));
+    return !is_active(reader) || assign(&reader->lines, statement, block, err);
+}
+
+static bool run_message(const MacroLines *lines, const Statement *statement, bool fatal, Error *err)
+{
+    Str message;
+    if (!statement_expand(lines, statement, statement->value, &message, err))
+        return false;
+    if (fatal)
+        return fail(err, "%s", message.len ? message.ptr : "the file stops here with `error`");
+    macro_notice(lines->set, NOTICE_WARNING, statement_place(statement, statement->name), message);
+    return true;
+}
+
+static bool is_callers(const MacroSyntax *syntax, const Statement *statement)
+{
+    bool assigns = statement->sign && statement->sign != ':' && statement->options.len == 0;
+    return syntax->keyword && !assigns && str_is(statement->name, syntax->keyword);
+}
+
+static bool run_statement(Reader *reader, const Statement *statement, Error *err)
+{
+    MacroLines *lines = &reader->lines;
+    const MacroSyntax *syntax = lines->syntax;
+    if (is_conditional(statement->name))
+        return run_conditional(reader, statement, err);
+    if (is_callers(syntax, statement))
+        return !is_active(reader) ||
+               syntax->statement(syntax->context, &statement->line, lines, err);
+    if (statement->sign == '@')
+        return run_block(reader, statement, err);
+    if (!is_active(reader))
+        return true;
+
+    Str word = str_skip(statement->name, str_starts_with(statement->name, STR("@")));
+    if (statement->sign == ':' && str_is(word, "use"))
+        return use_run(lines, statement, err);
+    if (statement->sign == ':' && str_is(word, "include"))
+        return include_run(lines, statement, err);
+    if (statement->sign == ':' && (str_is(word, "error") || str_is(word, "warning")))
+        return run_message(lines, statement, str_is(word, "error"), err);
+
+    /* Old config files assign with a colon. */
+    bool removes =
+        syntax->submit_syntax && str_starts_with(word, STR("-")) && !statement->options.len;
+    if (statement->sign == '=' || (statement->sign == ':' && !syntax->submit_syntax) || removes)
+        return assign(lines, statement, statement_part(lines, statement, statement->value), err);
+    return refuse(statement, statement->line.text,
+                  str_is(word, "use") || str_is(word, "include")
+                      ? "needs a ':' before what it names"
+                      : "is not of the form NAME = VALUE",
+                  err);
+}
+
+/* Gives the error its place; or, under `keep_going`, turns it into a notice and gives true. */
+static bool recover(const MacroLines *lines, MacroPlace place, Error *err)
+{
+    MacroSet *set = lines->set;
+    error_locate(err, macro_place_origin(place));
+    if (!lines->syntax->keep_going || err->code != 0)
+        return false;
+    macro_notice(set, NOTICE_ERROR, place, arena_str(set->arena, str_from(err->message)));
+    return true;
+}
+
+static bool check_source(const MacroLines *from, const MacroSource *source, Error *err)
+{
+    if (from->depth >= MAX_SOURCE_DEPTH || from->set->sources.count >= MAX_SOURCES) {
+        error_set(err, macro_place_origin(source->parent), ELOOP,
+                  "%s includes itself, or there are over %d levels or %d includes", source->name,
+                  MAX_SOURCE_DEPTH, MAX_SOURCES);
+        return false;
+    }
+    if (str_find_char(source->text, '\0') >= 0)
+        return fail_at(
+            err, ((Origin){.file = source->name}),
+            "this is not plain text: it has NUL bytes, as UTF-16 does; save it as UTF-8");
+    return true;
+}
+
+bool source_read(const MacroLines *from, MacroSource source, Error *err)
+{
+    if (!check_source(from, &source, err))
+        return false;
+    MacroSet *set = from->set;
+    const MacroSource *kept = arena_copy(set->arena, &source, sizeof source);
+    VEC_PUSH_IN(set->arena, &set->sources, kept);
+
+    Reader reader;
+    reader.lines =
+        (MacroLines){set, from->syntax, kept, str_skip_bom(source.text), 0, from->depth + 1};
+    reader.if_count = 0;
+    for (MacroText line; macro_lines_next(&reader.lines, &line);) {
+        Statement statement = statement_split(line);
+        if (!run_statement(&reader, &statement, err) &&
+            !recover(&reader.lines, macro_text_place(&line, 0), err))
+            return false;
+    }
+    return reader.if_count == 0 || fail(err, "this `if` has no `endif`") ||
+           recover(&reader.lines, reader.ifs[reader.if_count - 1].place, err);
+}
