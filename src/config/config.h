@@ -6,12 +6,17 @@
 
 #include "macro/read.h"
 
-typedef struct Config Config;
+typedef struct {
+    MacroSet *macros;
+} Config;
+
+#define CONFIG_LIST_SEPARATORS ", \t\r\n"
 
 /* Zeroed options run no command, and stop at the first mistake. */
 typedef struct {
     bool allow_commands;    /* `include command` and `LOCAL_CONFIG_FILE = CMD |` */
     bool keep_going;        /* mistakes become notices of the set */
+    const char *root;       /* for config_load: stands in for $CONDOR_CONFIG */
     const char *subsystem;  /* with "STARTD", STARTD.X hides X */
     const char *local_name; /* likewise, and before the subsystem */
 } ConfigOptions;
@@ -19,7 +24,8 @@ typedef struct {
 /* $CONDOR_CONFIG, else $XDG_CONFIG_HOME/plimsoll/config, else nothing; then _CONDOR_* variables. */
 Config *config_load(Arena *arena, ConfigOptions options, Error *err);
 
-/* These files in order, then the local files that they name. The environment has no say. */
+/* These files or folders in order, then the local files that they name. The environment has no say.
+ */
 Config *config_load_files(Arena *arena, const char *const *paths, size_t count,
                           ConfigOptions options, Error *err);
 
@@ -33,6 +39,9 @@ Config *config_load_text(Arena *arena, const char *name, Str text, ConfigOptions
  */
 const char *config_identity(Arena *arena);
 
+/* The file that config_load starts from, or NULL. */
+const char *config_root_file(Arena *arena);
+
 /* The same config as seen by one daemon, for which "STARTD.X" hides "X". */
 Config *config_for_subsystem(const Config *config, const char *subsystem);
 
@@ -45,12 +54,16 @@ typedef struct {
 
 bool config_get(const Config *config, const char *knob, Setting *setting, Error *err);
 
+/* The same in the shape that rules_load wants, with the Config as `context`; defaults count. */
+bool config_lookup(const void *context, const char *knob, Arena *arena, Str *text, Origin *origin,
+                   Error *err);
+
 /* Whether somebody assigned it something other than nothing. */
 bool config_is_set(const Config *config, const char *knob);
 
 /*
  * Each evaluates the knob as a ClassAd expression, and fails with its place if it is of the wrong
- * type or out of bounds. With no value, not even a default, `*value` is left alone.
+ * type or out of bounds. An empty knob has its default; with none, `*value` is left alone.
  */
 bool config_bool(const Config *config, const char *knob, bool *value, Error *err);
 bool config_int(const Config *config, const char *knob, int64_t least, int64_t most, int64_t *value,
@@ -71,5 +84,11 @@ bool config_list(const Config *config, const char *knob, StrVec *items, Error *e
 /* The assigned knobs whose names start with `prefix`, once each, in order. Each ends in NUL. */
 StrVec config_names(const Config *config, const char *prefix);
 
+/* Whether the regular expression matches within `text`. */
+bool config_pattern_matches(Str pattern, Str text, bool ignore_case, bool *matches, Error *err);
+
 /* Every assignment, source and notice. */
-MacroSet *config_macros(const Config *config);
+static inline MacroSet *config_macros(const Config *config)
+{
+    return config->macros;
+}

@@ -19,12 +19,14 @@ typedef struct {
     const char *name;     /* a '*' stands for a name of the user's choice */
     const char *fallback; /* the default, unexpanded; or NULL */
     KnobType type;
-    bool acted_on; /* else it is accepted, and changes nothing here */
-    const char *help;
+    const char *help; /* NULL if the knob is accepted, and changes nothing here */
 } Knob;
 
 /* Ends in a zeroed row. */
 extern const Knob all_knobs[];
 
-/* The row that covers `name`, or NULL. */
+/* Whether `name` fits a pattern such as "SUBMIT_REQUIREMENT_*_REASON", in any letter case. */
+bool knob_pattern_covers(const char *pattern, Str name);
+
+/* The first row that covers `name`, or NULL. */
 const Knob *knob_find(Str name);

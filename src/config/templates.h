@@ -1,7 +1,7 @@
 /* The bodies of `use CATEGORY : NAME`. */
 #pragma once
 
-#include "macro/set.h"
+#include "base/str.h"
 
 typedef struct {
     const char *category;
@@ -12,5 +12,5 @@ typedef struct {
 /* Ends in a zeroed row. */
 extern const Template all_templates[];
 
-/* For MacroSyntax. A site's own template, assigned as $CATEGORY.NAME, comes first. */
-bool template_find(const MacroSet *set, Str category, Str name, Str *body);
+/* For MacroSyntax; it needs no context. */
+bool template_find(void *context, Str category, Str name, Str *body);

@@ -1,0 +1,143 @@
+#include "config/knobs.h"
+
+/* clang-format off */
+const Knob all_knobs[] = {
+    /* The pool */
+    {"PLIMSOLL_ENGINE", "local", KNOB_TEXT, "Where jobs run: `local` or `slurm`"},
+    {"PLIMSOLL_IDLE_EXIT", "30", KNOB_SECONDS, "How long an idle service waits before it exits"},
+    {"PLIMSOLL_MAX_HISTORY", "1000000", KNOB_COUNT, "Finished jobs kept in the history"},
+    {"MEMORY", "$(DETECTED_MEMORY)", KNOB_MIB, "Memory of the local pool"},
+    {"RESERVED_MEMORY", "0", KNOB_MIB, "Taken from `MEMORY`, for other uses"},
+    {"NUM_CPUS", "$(DETECTED_CPUS_LIMIT)", KNOB_COUNT, "CPUs of the local pool"},
+    {"DISK", NULL, KNOB_KIB, "Disk of the local pool; by default, what is free in `EXECUTE`"},
+    {"EXECUTE", NULL, KNOB_PATH, "Holds jobs' scratch folders; by default, in the pool's folder"},
+    {"MACHINE_RESOURCE_*", NULL, KNOB_TEXT, "A further resource: a count, or a list of ids"},
+    {"STARTD_ATTRS", NULL, KNOB_LIST, "Macros to publish as attributes of the slot"},
+    {"MODIFY_REQUEST_EXPR_REQUESTMEMORY", "quantize(RequestMemory,{128})", KNOB_EXPRESSION, "The slot's `Memory`, from the request"},
+    {"MODIFY_REQUEST_EXPR_REQUESTCPUS", "quantize(RequestCpus,{1})", KNOB_EXPRESSION, "The slot's `Cpus`, from the request"},
+    {"MODIFY_REQUEST_EXPR_REQUESTDISK", "quantize(RequestDisk,{Target.DiskQuantum?:1024})", KNOB_EXPRESSION, "The slot's `Disk`, from the request"},
+
+    /* The memory limit */
+    {"CGROUP_MEMORY_LIMIT_POLICY", NULL, KNOB_TEXT, "`hard`, `custom` or `none`; if unset, `hard`, unless `PREEMPT` limits memory"},
+    {"CGROUP_HARD_MEMORY_LIMIT_EXPR", NULL, KNOB_EXPRESSION, "The limit in MiB under `custom`"},
+    {"PLIMSOLL_METER", "auto", KNOB_TEXT, "How memory is measured: `auto`, `cgroup` or `procfs`"},
+    {"GROW_IN_PLACE", "true", KNOB_BOOL, "A job takes its next retry step without restarting"},
+    {"PLIMSOLL_GROW_WAIT", "10", KNOB_SECONDS, "How long a paused job waits for room to grow"},
+    {"LEND_SPARE_MEMORY", "false", KNOB_BOOL, "A job with no step left may use unclaimed memory"},
+
+    /* Policy on the slot */
+    {"START", "True", KNOB_EXPRESSION, "Whether a job may start"},
+    {"WANT_SUSPEND", "False", KNOB_EXPRESSION, "Whether `SUSPEND` is consulted instead of `PREEMPT`"},
+    {"SUSPEND", "False", KNOB_EXPRESSION, "When to suspend a job"},
+    {"CONTINUE", "True", KNOB_EXPRESSION, "When to resume it"},
+    {"PREEMPT", "False", KNOB_EXPRESSION, "When to evict a job"},
+    {"WANT_HOLD", NULL, KNOB_EXPRESSION, "Whether an evicted job is held instead of restarted"},
+    {"WANT_HOLD_REASON", NULL, KNOB_EXPRESSION, "The text of that hold"},
+    {"WANT_HOLD_SUBCODE", NULL, KNOB_EXPRESSION, "Its subcode"},
+    {"WANT_VACATE", "True", KNOB_EXPRESSION, "Whether an evicted job gets its kill signal before SIGKILL"},
+    {"KILL", "False", KNOB_EXPRESSION, "When to stop waiting for it to exit"},
+    {"MAXJOBRETIREMENTTIME", NULL, KNOB_EXPRESSION, "Seconds from its start for which a job is spared"},
+    {"MachineMaxVacateTime", "$(MaxVacateTime)", KNOB_EXPRESSION, "Seconds from the kill signal to SIGKILL"},
+
+    /* Policy on the queue */
+    {"SYSTEM_PERIODIC_*_NAMES", NULL, KNOB_LIST, "The named rules of one kind, in order"},
+    {"SYSTEM_PERIODIC_*_REASON", NULL, KNOB_EXPRESSION, "A rule's text"},
+    {"SYSTEM_PERIODIC_*_SUBCODE", NULL, KNOB_EXPRESSION, "A rule's subcode"},
+    {"SYSTEM_PERIODIC_HOLD", NULL, KNOB_EXPRESSION, "When to hold a job"},
+    {"SYSTEM_PERIODIC_RELEASE", NULL, KNOB_EXPRESSION, "When to release a job"},
+    {"SYSTEM_PERIODIC_REMOVE", NULL, KNOB_EXPRESSION, "When to remove a job"},
+    {"SYSTEM_PERIODIC_VACATE", NULL, KNOB_EXPRESSION, "When to evict a job"},
+    {"SYSTEM_PERIODIC_HOLD_*", NULL, KNOB_EXPRESSION, "A named rule to hold"},
+    {"SYSTEM_PERIODIC_RELEASE_*", NULL, KNOB_EXPRESSION, "A named rule to release"},
+    {"SYSTEM_PERIODIC_REMOVE_*", NULL, KNOB_EXPRESSION, "A named rule to remove"},
+    {"SYSTEM_PERIODIC_VACATE_*", NULL, KNOB_EXPRESSION, "A named rule to evict"},
+    {"SYSTEM_MAX_RELEASES", "-1", KNOB_COUNT, "Holds after which no rule releases a job; -1 is no limit"},
+    {"PLIMSOLL_MAX_EVICTIONS", "5", KNOB_COUNT, "Evictions by one rule before a job is held"},
+    {"PLIMSOLL_WARN_ONLY", NULL, KNOB_LIST, "Rules that only log what they would have done"},
+
+    /* Submitting */
+    {"SUBMIT_REQUIREMENT_NAMES", NULL, KNOB_LIST, "The submit requirements, in order"},
+    {"SUBMIT_REQUIREMENT_*_REASON", NULL, KNOB_EXPRESSION, "What a refused user is told"},
+    {"SUBMIT_REQUIREMENT_*_IS_WARNING", NULL, KNOB_BOOL, "Warn instead of refusing"},
+    {"SUBMIT_REQUIREMENT_*", NULL, KNOB_EXPRESSION, "What must be true of a submitted job"},
+    {"SUBMIT_ATTRS", NULL, KNOB_LIST, "Macros to add as attributes of every job"},
+    {"SUBMIT_EXPRS", NULL, KNOB_LIST, "The old name of `SUBMIT_ATTRS`"},
+    {"MAX_JOBS_PER_SUBMISSION", NULL, KNOB_COUNT, "The most jobs in one submit"},
+    {"JOB_DEFAULT_REQUESTMEMORY", "128", KNOB_EXPRESSION, "The request of a job that states none; if unset, `auto` from 128"},
+    {"JOB_DEFAULT_REQUESTCPUS", "1", KNOB_EXPRESSION, "The same for CPUs"},
+    {"JOB_DEFAULT_REQUESTDISK", "MAX({1024, (TransferInputSizeMB+1) * 1.25}) * 1024", KNOB_EXPRESSION, "The same for disk"},
+    {"JOB_DEFAULT_REQUESTGPUS", NULL, KNOB_EXPRESSION, "The same for GPUs"},
+    {"JOB_DEFAULT_LEASE_DURATION", "2400", KNOB_SECONDS, "The default `job_lease_duration`"},
+    {"JOB_DEFAULT_NOTIFICATION", NULL, KNOB_TEXT, "The default `notification`"},
+    {"DEFAULT_JOB_MAX_RETRIES", "2", KNOB_COUNT, "The default `max_retries` of a job with `retry_until`"},
+    {"DEFAULT_UNIVERSE", NULL, KNOB_TEXT, "The default `universe`"},
+    {"DEFAULT_RANK", NULL, KNOB_EXPRESSION, "The default `rank`"},
+    {"APPEND_RANK", NULL, KNOB_EXPRESSION, "Added to every `rank`"},
+    {"APPEND_REQUIREMENTS", NULL, KNOB_EXPRESSION, "Joined to every `requirements`"},
+    {"APPEND_REQ_VANILLA", NULL, KNOB_EXPRESSION, "The same, for the vanilla universe"},
+    {"SUBMIT_REQUEST_MISSING_UNITS", NULL, KNOB_TEXT, "`warn` or `error` for a size with no unit"},
+    {"SUBMIT_ALLOW_GETENV", "true", KNOB_BOOL, "Whether `getenv = true` is allowed"},
+    {"SUBMIT_DEFAULT_SHOULD_TRANSFER_FILES", NULL, KNOB_TEXT, "The default `should_transfer_files`"},
+    {"ON_EVICT_CHECK_RequestMemory_REQUIREMENTS", NULL, KNOB_EXPRESSION, "The test written into a job's retry transform"},
+    {"FILESYSTEM_DOMAIN", "$(FULL_HOSTNAME)", KNOB_TEXT, "Names the shared filesystem in jobs' requirements"},
+
+    /* DAGs */
+    {"DAGMAN_MAX_JOBS_IDLE", "1000", KNOB_COUNT, "The default `-maxidle`"},
+    {"DAGMAN_MAX_JOBS_SUBMITTED", "0", KNOB_COUNT, "The default `-maxjobs`; 0 is no limit"},
+    {"DAGMAN_MAX_PRE_SCRIPTS", "20", KNOB_COUNT, "PRE scripts at a time"},
+    {"DAGMAN_MAX_POST_SCRIPTS", "20", KNOB_COUNT, "POST scripts at a time"},
+    {"DAGMAN_ALWAYS_RUN_POST", "false", KNOB_BOOL, "Run a POST script even if the PRE script failed"},
+    {"DAGMAN_AUTO_RESCUE", "true", KNOB_BOOL, "Start from the newest rescue file"},
+    {"DAGMAN_MAX_RESCUE_NUM", "100", KNOB_COUNT, "The most rescue files"},
+    {"DAGMAN_DEFAULT_APPEND_VARS", "false", KNOB_BOOL, "`VARS` override the submit file"},
+    {"DAGMAN_RETRY_NODE_FIRST", "false", KNOB_BOOL, "A retried node goes before other ready nodes"},
+    {"DAGMAN_SUBMIT_DEPTH_FIRST", "false", KNOB_BOOL, "Children go before other ready nodes"},
+    {"DAGMAN_RESET_RETRIES_UPON_RESCUE", "true", KNOB_BOOL, "A rescue file restores every node's retries"},
+
+    /* Reading the config */
+    {"LOCAL_CONFIG_DIR", NULL, KNOB_LIST, "Folders whose files are read next, by name"},
+    {"LOCAL_CONFIG_DIR_EXCLUDE_REGEXP", "^(\\..*|#.*|.*~|.*\\.(pl|py|sh|rpmsave|rpmnew|dpkg-old|dpkg-dist|cfsaved))$", KNOB_TEXT, "Files in them to pass over"},
+    {"LOCAL_CONFIG_FILE", NULL, KNOB_LIST, "Files to read after those, or one command ending in a bar"},
+    {"REQUIRE_LOCAL_CONFIG_FILE", "true", KNOB_BOOL, "Whether a missing one is an error"},
+
+    /* Accepted: every rule here is evaluated on live figures */
+    {"PERIODIC_EXPR_INTERVAL", "60", KNOB_SECONDS, NULL},
+    {"MAX_PERIODIC_EXPR_INTERVAL", "1200", KNOB_SECONDS, NULL},
+    {"POLLING_INTERVAL", "5", KNOB_SECONDS, NULL},
+    {"UPDATE_INTERVAL", "300", KNOB_SECONDS, NULL},
+    {"PID_SNAPSHOT_INTERVAL", "15", KNOB_SECONDS, NULL},
+    {"CGROUP_POLLING_INTERVAL", "5", KNOB_SECONDS, NULL},
+    {"STARTER_INITIAL_UPDATE_INTERVAL", "8", KNOB_SECONDS, NULL},
+    {"STARTER_UPDATE_INTERVAL", "300", KNOB_SECONDS, NULL},
+    {"SHADOW_QUEUE_UPDATE_INTERVAL", "900", KNOB_SECONDS, NULL},
+    {"NEGOTIATOR_INTERVAL", "60", KNOB_SECONDS, NULL},
+    {"KILLING_TIMEOUT", "30", KNOB_SECONDS, NULL},
+    {"CGROUP_IGNORE_CACHE_MEMORY", "true", KNOB_BOOL, NULL},
+    {"MEMORY_USAGE_METRIC", "((ResidentSetSize+1023)/1024)", KNOB_EXPRESSION, NULL},
+    {"IS_OWNER", "False", KNOB_EXPRESSION, NULL},
+    {"RANK", NULL, KNOB_EXPRESSION, NULL},
+    {"PREEMPTION_REQUIREMENTS", "False", KNOB_EXPRESSION, NULL},
+    {"DAEMON_LIST", "MASTER", KNOB_LIST, NULL},
+    {0},
+};
+/* clang-format on */
+
+bool knob_pattern_covers(const char *pattern, Str name)
+{
+    size_t at = 0;
+    for (; pattern[at] && pattern[at] != '*'; at++)
+        if (at == name.len || ascii_lower(pattern[at]) != ascii_lower(name.ptr[at]))
+            return false;
+    if (!pattern[at])
+        return at == name.len;
+    return at < name.len &&
+           str_ends_with_nocase(str_skip(name, at + 1), str_from(pattern + at + 1));
+}
+
+const Knob *knob_find(Str name)
+{
+    for (const Knob *knob = all_knobs; knob->name; knob++)
+        if (knob_pattern_covers(knob->name, name))
+            return knob;
+    return NULL;
+}

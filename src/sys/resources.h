@@ -1,0 +1,8 @@
+/* What this process may really use: the machine, less what affinity, cgroups and Slurm withhold. */
+#pragma once
+
+#include <stdint.h>
+
+/* `root` is put before /proc and /sys, and is "" outside tests. Both are at least 1. */
+int64_t usable_cpus(const char *root);
+int64_t usable_memory_mib(const char *root);
