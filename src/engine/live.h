@@ -14,13 +14,13 @@ typedef struct {
     int64_t peak_bytes;
     int64_t user_cpu_us;
     int64_t system_cpu_us;
-} LiveUsage;
+} RunUsage;
 
-typedef VEC(LiveUsage) LiveUsages;
+typedef VEC(RunUsage) RunUsages;
 
 /*
  * The runs in progress in the pool at `home`, under either engine, in no order. What cannot be read
  * is left out. A guard that was killed leaves its last figures until the service notices, so use an
  * entry only for a job that the queue says is running. The list lives in `arena`.
  */
-LiveUsages live_usage_list(Arena *arena, const char *home);
+RunUsages live_usage_list(Arena *arena, const char *home);
