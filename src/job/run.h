@@ -6,11 +6,19 @@
 #pragma once
 
 #include "base/job_id.h"
+#include "classad/ad.h"
 
 typedef struct {
     JobId job;
     int32_t attempt; /* from 1 */
 } RunId;
+
+/* Where a job's latest run stands, as the pool sees it. The store keeps these numbers. */
+typedef enum {
+    RUN_OVER = 0,     /* or there has been none */
+    RUN_ORDERED = 1,  /* an engine has it */
+    RUN_STOPPING = 2, /* and has been, or must be, told to stop it */
+} RunState;
 
 typedef enum {
     RUN_ALIVE,        /* at recovery: the engine still has this run, begun or not */
@@ -52,4 +60,11 @@ typedef struct {
     bool for_memory;   /* the job used too much memory, whatever the code and subcode say */
     int64_t used_mib;  /* its usage then */
     int64_t claim_mib; /* the slot's Memory then */
+    bool warn_only;    /* NOTICE: the rule would have acted, rather than could not be evaluated */
 } RunReport;
+
+/*
+ * Makes a job's ad that of a job that has just started: status, dates and counters, and none of the
+ * last run's usage. The pool does it on RUN_STARTED, and the guard to the ad that its rules see.
+ */
+void run_begin(Ad *job, int64_t now);
