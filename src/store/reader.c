@@ -1,0 +1,198 @@
+#include "store/reader.h"
+
+#include "classad/lines.h"
+#include "store/schema.h"
+#include "sys/path.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+enum { FIRST_PAGE_ROWS = 64, PAGE_ROWS = 4096, PAGE_BYTES = 1 << 20, CACHED_CLUSTERS = 1024 };
+
+struct StoreReader {
+    Db db;
+    bool is_open;
+    bool has_tables;
+};
+
+typedef struct {
+    int32_t id;
+    Ad *ad;
+    Tally tally;
+} CachedCluster;
+
+typedef struct {
+    ScannedJob job;
+    Str text;
+    const CachedCluster *cluster;
+} PagedJob;
+
+struct JobScan {
+    StoreReader *reader;
+    ScanSpec spec;
+    KeyRange unread; /* of ids in the queue, and of numbers in history */
+    int page_rows;   /* small at first, for those who want only the latest */
+    bool finished;
+
+    Arena page_arena;
+    VEC(PagedJob) page;
+    size_t next;
+    Arena job_arena;
+    Arena cluster_arena;
+    Map clusters;
+};
+
+StoreReader *store_reader_open(const char *home, Error *err)
+{
+    AUTO_ARENA Arena arena = {0};
+    StoreReader *reader = xcalloc(1, sizeof *reader);
+    if (access(path_join(&arena, home, STORE_FILE), F_OK) != 0 && errno == ENOENT)
+        return reader;
+
+    reader->is_open = true;
+    db_open(&reader->db, home, SQLITE_OPEN_READONLY);
+    reader->has_tables = schema_exists(&reader->db);
+    if (db_check(&reader->db, err))
+        return reader;
+    store_reader_close(reader);
+    return NULL;
+}
+
+void store_reader_close(StoreReader *reader)
+{
+    if (reader && reader->is_open)
+        db_close(&reader->db);
+    free(reader);
+}
+
+bool store_tally(StoreReader *reader, int32_t first, int32_t last, Tally *tally, Error *err)
+{
+    *tally = reader->has_tables ? db_sum_tallies(&reader->db, first, last) : (Tally){0};
+    return db_check(&reader->db, err);
+}
+
+JobScan *job_scan_open(StoreReader *reader, ScanSpec spec)
+{
+    JobScan *scan = xmalloc(sizeof *scan);
+    *scan = (JobScan){.reader = reader,
+                      .spec = spec,
+                      .unread = key_range(spec.table == SCAN_QUEUE ? spec.only : (JobId){0}),
+                      .page_rows = FIRST_PAGE_ROWS,
+                      .finished = !reader->has_tables};
+    return scan;
+}
+
+void job_scan_close(JobScan *scan)
+{
+    if (!scan)
+        return;
+    arena_free(&scan->page_arena);
+    arena_free(&scan->job_arena);
+    arena_free(&scan->cluster_arena);
+    map_free(&scan->clusters);
+    VEC_FREE(&scan->page);
+    free(scan);
+}
+
+/* A page begins at a position, and its rows have ids within a range and a status. */
+#define PAGE(position, table, order)                                                               \
+    "SELECT " position ", id, status, attempt, ad FROM " table " WHERE " position                  \
+    " BETWEEN ?1 AND ?2 AND +id BETWEEN ?3 AND ?4 AND (?5 = 0 OR status = ?5)"                     \
+    " ORDER BY " position order
+
+static const char *const page_queries[2][2] = {
+    [SCAN_QUEUE] = {PAGE("id", "jobs", ""), PAGE("id", "jobs", " DESC")},
+    [SCAN_HISTORY] = {PAGE("number", "history", ""), PAGE("number", "history", " DESC")},
+};
+
+/* A cluster's jobs are usually close together in history, so the index gives a short stretch. */
+static void narrow_history(JobScan *scan, KeyRange ids)
+{
+    ROWS rows = db_query(&scan->reader->db,
+                         "SELECT min(+number), max(+number) FROM history WHERE id BETWEEN ? AND ?",
+                         ARGS(INT(ids.first), INT(ids.last)));
+    if (db_next(&rows))
+        scan->unread = (KeyRange){db_int(&rows, 0), db_int(&rows, 1)};
+}
+
+static const CachedCluster *find_cluster(JobScan *scan, int32_t id)
+{
+    CachedCluster *cluster = map_get(&scan->clusters, MAP_KEY(id));
+    if (cluster)
+        return cluster;
+
+    cluster = ARENA_NEW(&scan->cluster_arena, CachedCluster);
+    cluster->id = id;
+    cluster->ad = ad_new(&scan->cluster_arena, NULL);
+    Str text;
+    if (db_cluster(&scan->reader->db, id, &scan->cluster_arena, &text, &cluster->tally))
+        ad_add_lines(cluster->ad, text, SYNTAX_STORED);
+    else
+        db_note_damage(&scan->reader->db, "a job has no cluster");
+    map_put(&scan->clusters, MAP_KEY(cluster->id), cluster);
+    return cluster;
+}
+
+static void forget_page(JobScan *scan)
+{
+    arena_reset(&scan->page_arena);
+    scan->page.count = scan->next = 0;
+    if (scan->clusters.count >= CACHED_CLUSTERS) {
+        map_free(&scan->clusters);
+        arena_reset(&scan->cluster_arena);
+    }
+}
+
+/* The open statement keeps one snapshot, so each job's cluster is sure to be there. */
+static void read_page(JobScan *scan)
+{
+    ScanSpec spec = scan->spec;
+    KeyRange ids = key_range(spec.only);
+    if (spec.table == SCAN_HISTORY && spec.only.cluster && scan->page_rows == FIRST_PAGE_ROWS)
+        narrow_history(scan, ids);
+
+    forget_page(scan);
+    size_t bytes = 0;
+    ROWS rows = db_query(&scan->reader->db, page_queries[spec.table][spec.newest_first],
+                         ARGS(INT(scan->unread.first), INT(scan->unread.last), INT(ids.first),
+                              INT(ids.last), INT(spec.status)));
+    while (scan->page.count < (size_t)scan->page_rows && bytes < PAGE_BYTES &&
+           scan->clusters.count < CACHED_CLUSTERS) {
+        scan->finished = !db_next(&rows);
+        if (scan->finished)
+            break;
+        if (spec.newest_first)
+            scan->unread.last = db_int(&rows, 0) - 1;
+        else
+            scan->unread.first = db_int(&rows, 0) + 1;
+
+        PagedJob paged = {.job = {.id = job_of_key(db_int(&rows, 1)),
+                                  .status = db_status(&rows, 2),
+                                  .attempt = (int32_t)db_int(&rows, 3)},
+                          .text = arena_str(&scan->page_arena, db_bytes(&rows, 4))};
+        paged.cluster = find_cluster(scan, paged.job.id.cluster);
+        bytes += paged.text.len;
+        VEC_PUSH(&scan->page, paged);
+    }
+    scan->page_rows = PAGE_ROWS;
+}
+
+bool job_scan_next(JobScan *scan, const ScannedJob **job, Error *err)
+{
+    *job = NULL;
+    if (scan->next == scan->page.count && !scan->finished) {
+        read_page(scan);
+        if (!db_check(&scan->reader->db, err))
+            return false;
+    }
+    if (scan->next == scan->page.count)
+        return true;
+
+    PagedJob *paged = &scan->page.items[scan->next++];
+    arena_reset(&scan->job_arena);
+    paged->job.ad = ad_new(&scan->job_arena, paged->cluster->ad);
+    paged->job.cluster_tally = &paged->cluster->tally;
+    ad_add_lines(paged->job.ad, paged->text, SYNTAX_STORED);
+    *job = &paged->job;
+    return true;
+}

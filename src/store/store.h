@@ -1,0 +1,100 @@
+/*
+ * The service's side of the store. The first change begins a transaction, and store_commit ends
+ * it. A failure sticks: from then on nothing is read or written, and store_commit reports it.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+#include "job/run.h"
+#include "job/tally.h"
+#include "sizing/sizing.h"
+
+typedef struct Store Store;
+
+/* On a network filesystem, where a write-ahead log cannot be used, every commit is synced. */
+Store *store_open(const char *home, bool on_network, Error *err);
+
+/* What is not committed is undone. Takes NULL. */
+void store_close(Store *store);
+
+bool store_has_changes(const Store *store);
+bool store_has_failed(const Store *store);
+
+/* After a commit, the changes survive a crash of the service; after a sync, a power cut too. */
+bool store_commit(Store *store, Error *err);
+bool store_sync(Store *store, Error *err);
+
+/* Clusters. Texts that are read live in the arena. */
+
+/* Returns the first of `count` ids that were never given before, or 0 if there are none left. */
+int32_t store_reserve_clusters(Store *store, int32_t count);
+bool store_is_reserved(Store *store, int32_t cluster);
+bool store_get_cluster(Store *store, int32_t cluster, Arena *arena, Str *ad, Tally *tally);
+void store_put_cluster(Store *store, int32_t cluster, Str ad);
+void store_put_tally(Store *store, int32_t cluster, const Tally *tally);
+Tally store_sum_tallies(Store *store, int32_t first, int32_t last);
+
+/* The next cluster after this one that has pending jobs, or 0. */
+int32_t store_next_pending_cluster(Store *store, int32_t after);
+
+/* Batches of pending jobs. Those of a cluster that was never put are dropped at the next open. */
+
+void store_put_pending(Store *store, JobId first, Str deltas);
+bool store_get_pending(Store *store, JobId holding, Arena *arena, JobId *first, Str *deltas);
+void store_drop_pending(Store *store, JobId first_or_cluster);
+
+/* Jobs in the queue. */
+
+typedef struct {
+    JobId id;
+    JobStatus status;
+    int32_t attempt, sequence;
+    RunState run;
+    bool watched, stalled;
+    int64_t priority;
+    Str shape; /* empty unless the job could start */
+    Str ad;
+} JobRow;
+
+typedef VEC(JobRow) JobRows;
+typedef enum { JOBS_ALL, JOBS_ACTIVE, JOBS_WATCHED } JobFilter;
+
+/* Up to `limit` of the jobs that `only` names (as in ScanSpec), in order, from just after `after`.
+ */
+JobRows store_get_jobs(Store *store, JobFilter filter, JobId only, JobId after, int limit,
+                       Arena *arena);
+void store_put_job(Store *store, const JobRow *row);
+void store_move_to_history(Store *store, const JobRow *row);
+
+/* The first shape that sorts after this one. */
+bool store_next_shape(Store *store, Str after, Arena *arena, Str *shape);
+
+/* Of the jobs with this shape, the oldest of the highest priority. */
+bool store_first_of_shape(Store *store, Str shape, JobId *id, int64_t *priority);
+
+/* Drops some of the history that is beyond `keep` jobs. Returns whether there is more to drop. */
+bool store_trim_history(Store *store, int64_t keep);
+
+/* Events on their way to a log. */
+
+typedef struct {
+    int64_t number;
+    Str path;
+    int64_t log_bytes; /* the size of the log before these */
+    Str events;
+} OutboxRow;
+
+void store_put_outbox(Store *store, const OutboxRow *row);
+bool store_next_outbox(Store *store, int64_t after, Arena *arena, OutboxRow *row);
+void store_drop_outbox(Store *store, int64_t number);
+
+/* Replies to the last few thousand requests that changed something. */
+
+void store_put_receipt(Store *store, int64_t token, Str reply);
+bool store_get_receipt(Store *store, int64_t token, Arena *arena, Str *reply);
+
+/* What automatically sized jobs used. Only the recent ones are kept. */
+
+void store_put_peak(Store *store, int64_t program, Observation peak);
+void store_replay_peaks(Store *store, int64_t program, SizingModel *model);
