@@ -49,6 +49,9 @@ void client_add_job(Client *client, Str delta);
  */
 bool client_commit(Client *client, bool must_be_runnable, Error *err);
 
+/* Gives up a submission that has not been committed, so that another can begin. */
+void client_abandon(Client *client);
+
 /* The reply counts the jobs that matched, and those of them that were changed. */
 bool client_change(Client *client, const Change *change, Error *err);
 

@@ -55,7 +55,7 @@ typedef struct {
     RequestKind kind;
     int64_t token;   /* the same in a request that is sent again, and in all of one submission */
     int32_t cluster; /* CLUSTER, and the first for AWAIT */
-    int32_t count;   /* of clusters for RESERVE and AWAIT */
+    int32_t count;   /* of clusters for RESERVE and AWAIT; of all the jobs for COMMIT */
     int timeout_ms;  /* AWAIT */
     bool flag;       /* must_be_runnable for COMMIT, fast for OFF */
     Str text;        /* the ad for CLUSTER; the deltas, as wire strings, for JOBS */
