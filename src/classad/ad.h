@@ -15,7 +15,10 @@
 typedef struct {
     const Name *name;
     /* Private; use attr_expr and attr_print. */
-    const Expr *expr;
+    union {
+        const Expr *expr;
+        Expr *scalar; /* if `owns_scalar` */
+    };
     const char *text;
     uint32_t text_len;
     uint8_t syntax;
@@ -33,6 +36,9 @@ struct Ad {
 
 /* `parent` may be NULL. The Arena itself must stay where it is while the ad lives. */
 __attribute__((returns_nonnull)) Ad *ad_new(Arena *arena, const Ad *parent);
+
+/* Makes room for more attributes at once. It is never needed, and only saves time. */
+void ad_reserve(Ad *ad, size_t extra_count);
 
 /* Copies the attributes that are `source`'s own, and keeps its parent. */
 Ad *ad_copy(Arena *arena, const Ad *source);

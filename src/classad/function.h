@@ -19,10 +19,20 @@ enum {
     TYPE_RELTIME = 1U << VALUE_RELTIME,
     TYPE_NUMBER = TYPE_BOOL | TYPE_INT | TYPE_REAL,
     TYPE_TIME = TYPE_ABSTIME | TYPE_RELTIME,
-    TYPE_ANY = TYPE_NUMBER | TYPE_STRING | TYPE_LIST | TYPE_AD | TYPE_TIME,
+    TYPE_SCALAR = TYPE_NUMBER | TYPE_STRING | TYPE_TIME,
+    TYPE_ANY = TYPE_SCALAR | TYPE_LIST | TYPE_AD,
 };
 
 enum { ANY_COUNT = INT_MAX, FUNCTION_TYPED_ARGS = 4 };
+
+/* What a function gives when an argument is UNDEFINED, ERROR or of the wrong type. */
+typedef enum {
+    ARGS_EXACT,           /* ERROR */
+    ARGS_UNDEFINED_FIRST, /* UNDEFINED if any is; else ERROR */
+    ARGS_ERROR_FIRST,     /* ERROR if any is; else UNDEFINED if any is; else ERROR */
+    ARGS_ANY,             /* it decides for itself */
+    ARGS_LAZY,            /* it also decides which to evaluate */
+} ArgsRule;
 
 typedef struct Call Call;
 
@@ -31,7 +41,8 @@ typedef struct Function {
     int least_args;
     int most_args; /* or ANY_COUNT */
     TypeSet result;
-    TypeSet args[FUNCTION_TYPED_ARGS]; /* read these with function_arg_types */
+    TypeSet args[FUNCTION_TYPED_ARGS]; /* the last one given holds for the rest */
+    ArgsRule rule;
     Value (*run)(Call *call);
     int variant; /* tells apart the functions that share a `run` */
 } Function;

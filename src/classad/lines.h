@@ -23,3 +23,9 @@ void ad_store_merged(Buf *out, const Ad *ad);
 /* Appends one stored line, to build a delta with no ad. */
 void line_store_value(Buf *out, const char *name, Value value);
 void line_store_expr(Buf *out, const char *name, const Expr *expr);
+
+/* One line, without its line break, as ad_add_lines reads it. False if it is junk. */
+bool ad_add_line(Ad *ad, Str line, Syntax syntax);
+
+/* Appends "Name = expression" and a newline. */
+void line_print(Buf *out, const Ad *owner, const Attr *attr, Syntax syntax);

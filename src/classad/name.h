@@ -14,6 +14,9 @@ typedef struct Name {
 
 __attribute__((returns_nonnull)) const Name *name_intern(Str spelling);
 
+/* Some spelling of the name, or NULL if none was ever interned, and so no ad holds it. */
+const Name *name_find(Str spelling);
+
 /* The Name of a string literal, looked up only the first time that this line runs. */
 #define NAME(literal)                                                                              \
     ({                                                                                             \

@@ -17,3 +17,20 @@ void attr_print(Buf *out, const Ad *owner, const Attr *attr, Syntax syntax);
 /* In the old syntax, as in a hold reason. */
 const char *expr_text(Arena *arena, const Expr *expr);
 const char *value_text(Arena *arena, Value value);
+
+/* In quotes if it could not be read back without them. */
+void name_print(Buf *out, const Name *name, Syntax syntax);
+
+/* The inside of a string or name that is to stand between two `quote`s; 0 for neither. */
+void string_print_body(Buf *out, Str text, char quote, Syntax syntax);
+
+/* An attribute, and the ad of the chain that holds it. */
+typedef struct {
+    const Ad *owner;
+    const Attr *attr;
+} AdEntry;
+
+typedef VEC(AdEntry) AdEntries;
+
+/* All that shows through a nested ad, in the order HTCondor prints it: short names first. */
+AdEntries record_entries(const Ad *record); /* on the heap */

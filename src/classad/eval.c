@@ -1,0 +1,341 @@
+#include "classad/evaluator.h"
+#include "classad/function.h"
+#include "classad/functions/call.h"
+#include "classad/operators.h"
+#include "classad/print.h"
+
+#include <time.h>
+
+struct Frame {
+    const Frame *waiting;
+    const Expr *expr;
+    const Scope *scope;
+    int depth;
+};
+
+/* A longer cycle is caught by EVAL_MAX_DEPTH. */
+enum { LONGEST_CYCLE = 64 };
+
+/* So that work on long strings counts for what it costs. */
+enum { STRING_BYTES_PER_STEP = 32 };
+
+static const Scope my_scope, target_scope;
+
+static const Ad *ad_of(const Evaluator *run, const Scope *scope)
+{
+    if (scope->ad)
+        return scope->ad;
+    return scope == &my_scope ? run->eval->my : run->eval->target;
+}
+
+static const Scope *outermost(const Scope *scope)
+{
+    while (scope->outer)
+        scope = scope->outer;
+    return scope;
+}
+
+static const Scope *opposite(const Scope *scope)
+{
+    return outermost(scope) == &my_scope ? &target_scope : &my_scope;
+}
+
+static Value scope_value(const Evaluator *run, const Scope *scope)
+{
+    const Ad *ad = scope ? ad_of(run, scope) : NULL;
+    return ad ? (Value){.type = VALUE_AD, .ad = ad, .scope = scope} : UNDEFINED_VALUE;
+}
+
+Value evaluator_give_up(Evaluator *run, EvalTrouble trouble)
+{
+    if (!run->eval->trouble)
+        run->eval->trouble = trouble;
+    return ERROR_VALUE;
+}
+
+bool evaluator_spend_steps(Evaluator *run, size_t steps)
+{
+    run->steps += steps;
+    if (run->steps > EVAL_MAX_STEPS)
+        evaluator_give_up(run, EVAL_TOO_LONG);
+    return !run->eval->trouble;
+}
+
+bool evaluator_spend_bytes(Evaluator *run, size_t bytes)
+{
+    run->bytes += bytes;
+    if (run->bytes > EVAL_MAX_BYTES)
+        evaluator_give_up(run, EVAL_TOO_LARGE);
+    return !run->eval->trouble;
+}
+
+int64_t evaluator_now(Evaluator *run)
+{
+    run->eval->read_clock = true;
+    return run->eval->now ? run->eval->now : time(NULL);
+}
+
+Value evaluator_nest(Evaluator *run, const Scope *outer, const Ad *ad)
+{
+    if (!evaluator_spend_bytes(run, sizeof(Scope)))
+        return ERROR_VALUE;
+    return scope_value(run, arena_copy(run->eval->arena, &(Scope){ad, outer}, sizeof(Scope)));
+}
+
+void list_add(ListBuilder *list, Value item)
+{
+    /* A list or an ad is shared, but counts in full, since printing the result repeats it. */
+    AUTO_BUF Buf printed = {0};
+    if (!list->run->eval->trouble && (item.type == VALUE_LIST || item.type == VALUE_AD))
+        value_print(&printed, item, SYNTAX_OLD);
+    size_t bytes = item.type == VALUE_STRING ? item.string.len : printed.len;
+    Arena *arena = list->run->eval->arena;
+    if (evaluator_spend_bytes(list->run, 2 * sizeof(Expr) + bytes))
+        VEC_PUSH_IN(arena, &list->items, expr_from_value(arena, item));
+}
+
+Value list_finish(const ListBuilder *list)
+{
+    evaluator_spend_bytes(list->run, sizeof(Expr));
+    const Expr *expr = expr_list(list->run->eval->arena, list->items.items, list->items.count);
+    if (expr->height > EXPR_MAX_HEIGHT)
+        return evaluator_give_up(list->run, EVAL_TOO_DEEP);
+    return (Value){.type = VALUE_LIST, .list = expr, .scope = list->scope};
+}
+
+const Expr *scope_lookup(Evaluator *run, const Scope **scope, const Name *name)
+{
+    for (const Scope *each = *scope; each; each = each->outer, run->steps++) {
+        const Expr *expr = ad_lookup(ad_of(run, each), name);
+        if (expr) {
+            *scope = each;
+            return expr;
+        }
+    }
+    return NULL;
+}
+
+/* Evaluates an attribute or an item, which is how an expression can come back to itself. */
+static Value evaluate_found(Evaluator *run, const Scope *scope, const Expr *expr)
+{
+    if (expr->kind == EXPR_LITERAL)
+        return expr->value;
+    const Frame *waiting = run->frame;
+    for (int i = 0; waiting && i < LONGEST_CYCLE; i++, waiting = waiting->waiting) {
+        if (waiting->expr == expr && waiting->scope == scope)
+            return evaluator_give_up(run, EVAL_CYCLE);
+    }
+    Frame frame = {run->frame, expr, scope, run->frame ? run->frame->depth + 1 : 1};
+    run->frame = &frame;
+    Value value = evaluate(run, scope, expr);
+    run->frame = frame.waiting;
+    return value;
+}
+
+Value evaluate_item(Evaluator *run, Value list, size_t index)
+{
+    if (!evaluator_spend_steps(run, 1))
+        return ERROR_VALUE;
+    return evaluate_found(run, list.scope, list.list->children[index]);
+}
+
+/* The names that every ad has, unless it defines them. */
+static Value implicit_attr(Evaluator *run, const Scope *scope, const Name *name)
+{
+    if (name_equal(name, NAME("CurrentTime")))
+        return value_int(evaluator_now(run));
+    if (name_equal(name, NAME("MY")) || name_equal(name, NAME("self")))
+        return scope_value(run, scope);
+    if (name_equal(name, NAME("TARGET")) || name_equal(name, NAME("other")))
+        return scope_value(run, opposite(scope));
+    if (name_equal(name, NAME("parent")))
+        return scope_value(run, scope->outer);
+    if (name_equal(name, NAME("toplevel")) || name_equal(name, NAME("root")))
+        return scope_value(run, outermost(scope));
+    return UNDEFINED_VALUE;
+}
+
+static Value evaluate_name(Evaluator *run, const Scope *scope, const Name *name)
+{
+    const Expr *expr = scope_lookup(run, &scope, name);
+    return expr ? evaluate_found(run, scope, expr) : implicit_attr(run, scope, name);
+}
+
+static Value select_member(Evaluator *run, Value base, const Name *name)
+{
+    if (base.type == VALUE_AD)
+        return evaluate_name(run, base.scope, name);
+    return base.type == VALUE_UNDEFINED ? base : ERROR_VALUE;
+}
+
+/* Of a list, it is the list of each item's. */
+static Value evaluate_select(Evaluator *run, Value base, const Name *name)
+{
+    if (base.type != VALUE_LIST)
+        return select_member(run, base, name);
+    ListBuilder members = {.run = run, .scope = base.scope};
+    for (size_t i = 0; i < base.list->count; i++)
+        list_add(&members, select_member(run, evaluate_item(run, base, i), name));
+    return list_finish(&members);
+}
+
+static Value evaluate_attr(Evaluator *run, const Scope *scope, const Expr *reference)
+{
+    const Scope *home = scope;
+    if (reference->scope == SCOPE_TARGET) {
+        const Expr *defined = scope_lookup(run, &home, reference->prefix);
+        if (defined)
+            return evaluate_select(run, evaluate_found(run, home, defined), reference->name);
+        home = opposite(scope);
+    } else if (reference->scope == SCOPE_ROOT) {
+        home = outermost(scope);
+    }
+
+    Lookup lookup = {.reference = reference, .depth = run->frame ? run->frame->depth : 0};
+    lookup.expr = scope_lookup(run, &home, reference->name);
+    if (!lookup.expr && (reference->scope != SCOPE_TARGET || ad_of(run, home)))
+        lookup.value = implicit_attr(run, home, reference->name);
+    if (!lookup.expr && lookup.value.type == VALUE_UNDEFINED && reference->scope == SCOPE_ANY &&
+        !scope->outer) {
+        home = opposite(scope);
+        lookup.expr = scope_lookup(run, &home, reference->name);
+    }
+    if (lookup.expr) {
+        lookup.ad = ad_of(run, home);
+        lookup.value = evaluate_found(run, home, lookup.expr);
+    }
+    if (run->eval->observe)
+        run->eval->observe(run->eval->context, &lookup);
+    return lookup.value;
+}
+
+static Value evaluate_subscript(Evaluator *run, const Scope *scope, const Expr *expr)
+{
+    Value base = evaluate(run, scope, expr->children[0]);
+    Value index = evaluate(run, scope, expr->children[1]);
+    if (base.type == VALUE_ERROR || index.type == VALUE_ERROR)
+        return ERROR_VALUE;
+    if (base.type == VALUE_UNDEFINED || index.type == VALUE_UNDEFINED)
+        return UNDEFINED_VALUE;
+    if (base.type == VALUE_AD && index.type == VALUE_STRING) {
+        const Name *name = name_find(index.string);
+        const Expr *member = name ? ad_lookup(base.ad, name) : NULL;
+        return member ? evaluate_found(run, base.scope, member) : UNDEFINED_VALUE;
+    }
+    if (base.type == VALUE_LIST && index.type == VALUE_INT &&
+        (uint64_t)index.integer < base.list->count)
+        return evaluate_item(run, base, (size_t)index.integer);
+    return ERROR_VALUE;
+}
+
+static Value evaluate_binary(Evaluator *run, const Scope *scope, const Expr *expr)
+{
+    Value left = evaluate(run, scope, expr->children[0]);
+    bool truth;
+    if ((expr->op == OP_AND || expr->op == OP_OR) && value_to_bool(left, &truth) &&
+        truth == (expr->op == OP_OR))
+        return value_bool(truth);
+    if (expr->op == OP_ELVIS && left.type != VALUE_UNDEFINED)
+        return left;
+    return operate_binary(expr->op, left, evaluate(run, scope, expr->children[1]));
+}
+
+Value evaluate_choice(Evaluator *run, const Scope *scope, const Expr *expr)
+{
+    Value condition = evaluate(run, scope, expr->children[0]);
+    bool truth;
+    if (value_to_bool(condition, &truth))
+        return evaluate(run, scope, expr->children[truth ? 1 : 2]);
+    return condition.type == VALUE_UNDEFINED ? condition : ERROR_VALUE;
+}
+
+static Value evaluate_node(Evaluator *run, const Scope *scope, const Expr *expr)
+{
+    switch (expr->kind) {
+    case EXPR_LITERAL:
+        return expr->value;
+    case EXPR_ATTR:
+        return evaluate_attr(run, scope, expr);
+    case EXPR_SELECT:
+        return evaluate_select(run, evaluate(run, scope, expr->children[0]), expr->name);
+    case EXPR_SUBSCRIPT:
+        return evaluate_subscript(run, scope, expr);
+    case EXPR_PARENS:
+        return evaluate(run, scope, expr->children[0]);
+    case EXPR_UNARY:
+        return operate_unary(expr->op, evaluate(run, scope, expr->children[0]));
+    case EXPR_BINARY:
+        return evaluate_binary(run, scope, expr);
+    case EXPR_TERNARY:
+        return evaluate_choice(run, scope, expr);
+    case EXPR_CALL:
+        return call_function(run, scope, expr);
+    case EXPR_LIST:
+        return (Value){.type = VALUE_LIST, .list = expr, .scope = scope};
+    case EXPR_RECORD:
+        return evaluator_nest(run, scope, expr->record);
+    }
+    return ERROR_VALUE;
+}
+
+Value evaluate(Evaluator *run, const Scope *scope, const Expr *expr)
+{
+    if (!evaluator_spend_steps(run, 1))
+        return ERROR_VALUE;
+    if (run->depth >= EVAL_MAX_DEPTH)
+        return evaluator_give_up(run, EVAL_TOO_DEEP);
+    run->depth++;
+    Value value = evaluate_node(run, scope, expr);
+    run->depth--;
+    if (value.type == VALUE_STRING)
+        run->steps += value.string.len / STRING_BYTES_PER_STEP;
+    return value;
+}
+
+static Evaluator begin(Eval *eval)
+{
+    eval->trouble = EVAL_FINISHED;
+    return (Evaluator){.eval = eval};
+}
+
+/* Trouble spoils the whole result, even one that came through isError(). */
+static Value conclude(const Eval *eval, Value value)
+{
+    return eval->trouble ? ERROR_VALUE : value;
+}
+
+Value expr_eval(Eval *eval, const Expr *expr)
+{
+    Evaluator run = begin(eval);
+    return conclude(eval, evaluate(&run, &my_scope, expr));
+}
+
+Value eval_attr(Eval *eval, const Name *name)
+{
+    Evaluator run = begin(eval);
+    return conclude(eval, evaluate_name(&run, &my_scope, name));
+}
+
+Value eval_item(Eval *eval, Value list, size_t index)
+{
+    Evaluator run = begin(eval);
+    return conclude(eval, evaluate_item(&run, list, index));
+}
+
+Value eval_member(Eval *eval, Value ad, const Name *name)
+{
+    Evaluator run = begin(eval);
+    return conclude(eval, select_member(&run, ad, name));
+}
+
+const char *eval_trouble_text(EvalTrouble trouble)
+{
+    static const char *const texts[] = {
+        [EVAL_FINISHED] = "the evaluation finished",
+        [EVAL_CYCLE] = "an attribute refers to itself",
+        [EVAL_TOO_DEEP] = "its references are nested too deeply",
+        [EVAL_TOO_LONG] = "it takes too long to evaluate",
+        [EVAL_TOO_LARGE] = "it needs too much memory to evaluate",
+    };
+    return texts[trouble];
+}

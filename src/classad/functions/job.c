@@ -1,0 +1,3 @@
+#include "classad/functions/call.h"
+
+const Function job_functions[] = {{0}};
