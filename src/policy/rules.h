@@ -60,6 +60,7 @@ typedef struct {
 
 typedef struct {
     Rule startd[STARTD_KNOB_COUNT];
+    bool startd_is_constant; /* no knob that bears on a running job is more than a literal */
     RuleList system[PERIODIC_KIND_COUNT]; /* in order: the named rules, then the unnamed one */
     RuleList submit_requirements;         /* `warn_only` if it _IS_WARNING */
     int64_t max_releases;                 /* negative for no limit */
@@ -75,7 +76,10 @@ typedef struct {
 typedef bool KnobLookup(const void *context, const char *name, Arena *arena, Str *text,
                         Origin *origin, Error *err);
 
-/* Fails on a knob that does not parse. The rules live in `arena`, and borrow nothing. */
+/*
+ * Fails on a knob that does not parse, and on a name in PLIMSOLL_WARN_ONLY that is no rule's: that
+ * rule would act unawares. The rules live in `arena`, and borrow nothing.
+ */
 const Rules *rules_load(Arena *arena, KnobLookup *lookup, const void *context, Error *err);
 
 /* The rules of an empty config: the built-in limit alone. */

@@ -15,5 +15,14 @@ typedef struct {
 /* Sets MemoryUsage, ResidentSetSize, ImageSize, the CPU times and so on. `slot` may be NULL. */
 void usage_write(Ad *job, Ad *slot, const Usage *usage);
 
-/* Appends the same attributes of the job as "Name = value" lines. */
+/* The memory figures alone. */
+void usage_write_memory(Ad *job, Ad *slot, int64_t resident_kib, int64_t image_kib);
+
+/* Whether usage_write_memory sets this attribute. */
+bool usage_is_memory_figure(const Name *name);
+
+/* The job's peak resident memory, or 0 before the first reading. */
+int64_t usage_resident_kib(const Ad *job);
+
+/* Appends what usage_write gives the job, as "Name = value" lines. */
 void usage_format(Buf *out, const Usage *usage);

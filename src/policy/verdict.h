@@ -40,8 +40,9 @@ typedef struct {
     const char *rule;
     Origin origin;
     Action action;
-    const char *cause; /* "request_memory is undefined", or the clause that was true */
-    const char *text;  /* a whole sentence, with the rule and the cause */
+    const char *cause;   /* "request_memory is undefined", or the clause that was true */
+    const Name *missing; /* the first attribute that was undefined and is not standard, or NULL */
+    const char *text;    /* a whole sentence, with the rule and the cause */
 } Notice;
 
 typedef struct {

@@ -1,0 +1,131 @@
+#include "policy/excess.h"
+
+#include "policy/probe.h"
+
+#include <inttypes.h>
+
+enum { REQUEST_STEP_MIB = 128, MOST_DOUBLINGS = 6 };
+
+typedef struct {
+    Probe probe;
+    View view;
+    const Expr *condition;
+    bool by_image; /* it is the virtual size that is too large */
+} Excess;
+
+static bool holds(Excess *excess)
+{
+    Value value = pass_value(&excess->probe.pass, excess->view, excess->condition);
+    return view_outcome(excess->view, value) == OUTCOME_TRUE;
+}
+
+static bool holds_at_kib(Excess *excess, int64_t kib)
+{
+    probe_set(&excess->probe, kib, excess->by_image ? kib : excess->probe.image_kib);
+    return holds(excess);
+}
+
+static bool holds_at_mib(void *excess, int64_t mib)
+{
+    return holds_at_kib(excess, mib * KIB);
+}
+
+static int64_t used_kib(const Excess *excess)
+{
+    return excess->by_image ? excess->probe.image_kib : excess->probe.resident_kib;
+}
+
+/* What the job has been given, or failing that what it asks for. */
+static int64_t granted_mib(const Subject *subject)
+{
+    int64_t mib = subject->slot ? ad_get_int(subject->slot, "Memory", 0) : 0;
+    mib = mib > 0 ? mib : ad_get_int(subject->job, "RequestMemory", 0);
+    return MAX(0, MIN(mib, HUGE_USAGE_KIB / KIB));
+}
+
+static bool find_excess(Excess *excess, const Pass *pass, View view, const Expr *condition)
+{
+    if (!condition || condition->kind == EXPR_LITERAL)
+        return false;
+    *excess = (Excess){probe_new(&pass->subject, pass->arena), view, condition, false};
+    if (!holds(excess) || !excess->probe.pass.read_memory)
+        return false;
+
+    if (holds_at_kib(excess, LOW_USAGE_KIB)) {
+        excess->by_image = true;
+        if (holds_at_kib(excess, LOW_USAGE_KIB))
+            return false;
+    }
+    /* A rule on a band of usage may be a tier of a limit, or an under-use rule with a floor. */
+    return used_kib(excess) > LOW_USAGE_KIB &&
+           (holds_at_kib(excess, HUGE_USAGE_KIB) ||
+            used_kib(excess) > granted_mib(&pass->subject) * KIB);
+}
+
+bool excess_is_cause(const Pass *pass, View view, const Expr *condition)
+{
+    Excess excess;
+    return find_excess(&excess, pass, view, condition);
+}
+
+/* The job was stopped as it crossed the line, so what it had used by then is only a floor. */
+static int64_t request_worth_trying(const Subject *subject, int64_t least_mib)
+{
+    int64_t mib = MAX(2 * granted_mib(subject), least_mib + least_mib / 4);
+    return divide_up(mib, REQUEST_STEP_MIB) * REQUEST_STEP_MIB;
+}
+
+static const char *remedy_with(const Pass *pass, int64_t request_mib)
+{
+    const Ad *job = pass->subject.job;
+    JobId id = {(int32_t)ad_get_int(job, "ClusterId", 0), (int32_t)ad_get_int(job, "ProcId", 0)};
+    if (id.cluster <= 0)
+        return "";
+    return arena_printf(pass->arena, ". To run it with more: plimsoll release %s --memory %s",
+                        job_id_text(id).text, size_argument(request_mib).text);
+}
+
+const char *excess_remedy(const Pass *pass, int64_t least_mib)
+{
+    return remedy_with(pass, request_worth_trying(&pass->subject, least_mib));
+}
+
+/* Empty where the limit is absolute, so that no larger request would satisfy the rule. */
+static const char *tested_remedy(const Pass *pass, Excess *excess)
+{
+    Probe *probe = &excess->probe;
+    probe_set(probe, probe->resident_kib, probe->image_kib);
+    int64_t mib = request_worth_trying(&pass->subject, pass->verdict.used_mib);
+    for (int doubling = 0; doubling < MOST_DOUBLINGS; doubling++, mib *= 2) {
+        ad_put(probe->job, NAME("RequestMemory"), value_int(mib));
+        ad_put(probe->job, NAME("MemoryProvisioned"), value_int(mib));
+        if (probe->slot)
+            ad_put(probe->slot, NAME("Memory"), value_int(mib));
+        if (!holds(excess))
+            return remedy_with(pass, mib);
+    }
+    return "";
+}
+
+bool excess_describe(Pass *pass, View view, const Expr *condition, bool reason_was_written)
+{
+    Excess excess;
+    if (!find_excess(&excess, pass, view, condition))
+        return false;
+
+    Verdict *verdict = &pass->verdict;
+    verdict->for_memory = true;
+    verdict->used_mib = divide_up(used_kib(&excess), KIB);
+    verdict->limit_mib =
+        probe_bisect(holds_at_mib, &excess, LOW_USAGE_KIB / KIB, verdict->used_mib) - 1;
+
+    const char *advice = arena_printf(
+        pass->arena, "%s %" PRId64 " MB, over its limit of %" PRId64 " MB%s",
+        excess.by_image ? "The job's image size was" : "The job used", verdict->used_mib,
+        verdict->limit_mib, verdict->action == ACTION_HOLD ? tested_remedy(pass, &excess) : "");
+    if (reason_was_written)
+        verdict->advice = advice;
+    else
+        verdict->reason = arena_printf(pass->arena, "%s. %s", verdict->reason, advice);
+    return true;
+}
