@@ -10,6 +10,7 @@
 
 #include "classad/ad.h"
 #include "config/config.h"
+#include "guard/meter.h"
 #include "job/run.h"
 #include "sys/loop.h"
 
@@ -65,10 +66,16 @@ bool engine_recover(Engine *engine, Error *err);
 /* The largest of each resource over the nodes that jobs may use. False for the local engine. */
 bool engine_largest_node(const Engine *engine, NodeSize *size);
 
+/* How the local engine measures memory, once it is configured. NULL for Slurm. */
+const MeterNote *engine_meter(const Engine *engine);
+
 /* Whether it will take another order now. The local engine always will. */
 bool engine_has_room(const Engine *engine);
 
-/* These three never report from within the call. A run that cannot start ends with a reason. */
+/*
+ * These three never report from within the call. A run that cannot start ends with a reason, and
+ * one that the engine does not have is passed over.
+ */
 void engine_start(Engine *engine, const RunOrder *order);
 void engine_stop(Engine *engine, RunId run, StopManner manner);
 
@@ -77,3 +84,12 @@ void engine_update(Engine *engine, const RunOrder *order);
 
 /* Every report made so far has been committed, and may be forgotten. */
 void engine_committed(Engine *engine);
+
+/*
+ * Drops the files that were saved between a job's runs. Call it when a job whose ad has
+ * SpooledOutputFiles leaves the queue.
+ */
+void engine_forget_job(const char *home, JobId job);
+
+/* Asks Slurm for its nodes, and appends a slot ad for each: stored lines, then a blank line. */
+bool engine_slurm_nodes(const Config *config, Buf *ads, Error *err);
