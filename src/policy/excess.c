@@ -59,7 +59,7 @@ static bool find_excess(Excess *excess, const Pass *pass, View view, const Expr 
     /* A rule on a band of usage may be a tier of a limit, or an under-use rule with a floor. */
     return used_kib(excess) > LOW_USAGE_KIB &&
            (holds_at_kib(excess, HUGE_USAGE_KIB) ||
-            used_kib(excess) > granted_mib(&pass->subject) * KIB);
+            divide_up(used_kib(excess), KIB) > ad_get_int(pass->subject.job, "RequestMemory", 0));
 }
 
 bool excess_is_cause(const Pass *pass, View view, const Expr *condition)
