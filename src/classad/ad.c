@@ -97,19 +97,11 @@ const Attr *ad_find(const Ad *ad, const Name *name, const Ad **owner)
     return NULL;
 }
 
-/* Kept apart so that its Error is not on the stack of every look-up. */
-__attribute__((noinline)) static const Expr *parse_text(Arena *arena, const Attr *attr)
-{
-    Error ignored;
-    const Expr *expr =
-        expr_parse_as(arena, (Str){attr->text, attr->text_len}, attr->syntax, &ignored);
-    return expr ? expr : node_literal(arena, ERROR_VALUE);
-}
-
 const Expr *attr_expr(const Ad *owner, const Attr *attr)
 {
     if (!attr->expr)
-        owner->attrs.items[attr - owner->attrs.items].expr = parse_text(owner->arena, attr);
+        owner->attrs.items[attr - owner->attrs.items].expr =
+            expr_parse_or_error(owner->arena, (Str){attr->text, attr->text_len}, attr->syntax);
     return attr->expr;
 }
 

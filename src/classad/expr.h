@@ -109,6 +109,10 @@ enum {
 const Expr *expr_parse(Arena *arena, Str text, Error *err);
 const Expr *expr_parse_as(Arena *arena, Str text, Syntax syntax, Error *err);
 
+/* For text that is data: what does not parse is the literal ERROR. */
+__attribute__((returns_nonnull)) const Expr *expr_parse_or_error(Arena *arena, Str text,
+                                                                 Syntax syntax);
+
 static inline size_t expr_error_offset(const Error *err)
 {
     return err->column > 0 ? (size_t)err->column - 1 : 0;

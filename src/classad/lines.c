@@ -36,7 +36,7 @@ static size_t quoted_name_length(Str text)
 /* The name of a line "Name = value" that does not begin with a blank, or NULL. */
 static const Name *split_line(Arena *arena, Str line, Str *value)
 {
-    bool quoted = line.ptr[0] == '\'';
+    bool quoted = str_starts_with(line, STR("'"));
     size_t length = quoted ? quoted_name_length(line) : bare_name_length(line);
     Str rest = str_trim_left(str_skip(line, length));
     *value = str_trim(str_skip(rest, 1));
@@ -46,35 +46,34 @@ static const Name *split_line(Arena *arena, Str line, Str *value)
                               : str_slice(line, 0, length));
 }
 
-/* Whether `line` is "Name = value" for that name, with just those blanks. */
-static bool line_fits(Str line, const Name *name, Str *value)
+/* Whether the line begins "Name = " for that name, with just those blanks, and has no others. */
+static bool line_fits(Str line, const Name *name)
 {
     size_t length = name->text.len;
-    if (line.len <= length + 3 || memcmp(line.ptr + length, " = ", 3) != 0 ||
-        memcmp(line.ptr, name->text.ptr, length) != 0 || ascii_is_space(line.ptr[line.len - 1]))
-        return false;
-    *value = (Str){line.ptr + length + 3, line.len - length - 3};
-    return true;
+    return line.len > length + 3 && memcmp(line.ptr + length, " = ", 3) == 0 &&
+           memcmp(line.ptr, name->text.ptr, length) == 0 && !ascii_is_space(line.ptr[line.len - 1]);
 }
 
-bool ad_add_line(Ad *ad, Str line, Syntax syntax)
+size_t ad_take_lines(Ad *ad, Str *rest, Syntax syntax)
 {
-    uint32_t last_id = ad->attrs.count ? VEC_LAST(&ad->attrs).name->id : 0;
-    const Name **follower = &followers[last_id % FOLLOWER_COUNT];
-    const Name *name = *follower;
-    Str value;
-    if (!name || !line_fits(line, name, &value)) {
-        line = str_trim_left(line);
-        if (!line.len || line.ptr[0] == '#')
-            return true;
-        name = split_line(ad->arena, line, &value);
-        if (!name)
-            return false;
-        if (line.ptr[0] != '\'')
-            *follower = name;
+    const Name **guess = &followers[0];
+    size_t count = 0;
+    for (const char *at = rest->ptr, *end = at + rest->len; at < end; count++) {
+        const char *newline = memchr(at, '\n', (size_t)(end - at));
+        Str line = {at, (size_t)((newline ? newline : end) - at)}, value;
+        const Name *name = *guess;
+        if (name && line_fits(line, name))
+            value = (Str){at + name->text.len + 3, line.len - name->text.len - 3};
+        else if (!(name = split_line(ad->arena, str_trim_left(line), &value)))
+            break;
+        else if (is_name_byte(*at))
+            *guess = name;
+        ad_put_text(ad, name, value, syntax);
+        guess = &followers[name->id % FOLLOWER_COUNT];
+        at = newline ? newline + 1 : end;
+        *rest = (Str){at, (size_t)(end - at)};
     }
-    ad_put_text(ad, name, value, syntax);
-    return true;
+    return count;
 }
 
 size_t ad_add_lines(Ad *ad, Str text, Syntax syntax)
@@ -82,8 +81,10 @@ size_t ad_add_lines(Ad *ad, Str text, Syntax syntax)
     if (!ad->attrs.count)
         ad_reserve(ad, MIN(text.len / TYPICAL_LINE_BYTES, MOST_RESERVED));
     size_t junk = 0;
-    for (Str line; str_next_line(&text, &line);)
-        junk += !ad_add_line(ad, line, syntax);
+    for (Str line; ad_take_lines(ad, &text, syntax), str_next_line(&text, &line);) {
+        line = str_trim_left(line);
+        junk += line.len && line.ptr[0] != '#';
+    }
     return junk;
 }
 

@@ -24,8 +24,8 @@ void ad_store_merged(Buf *out, const Ad *ad);
 void line_store_value(Buf *out, const char *name, Value value);
 void line_store_expr(Buf *out, const char *name, const Expr *expr);
 
-/* One line, without its line break, as ad_add_lines reads it. False if it is junk. */
-bool ad_add_line(Ad *ad, Str line, Syntax syntax);
+/* Takes and adds lines from `*rest`, up to one that is not "Name = something". Gives how many. */
+size_t ad_take_lines(Ad *ad, Str *rest, Syntax syntax);
 
 /* Appends "Name = expression" and a newline. */
 void line_print(Buf *out, const Ad *owner, const Attr *attr, Syntax syntax);

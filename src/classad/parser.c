@@ -335,3 +335,10 @@ const Expr *expr_parse(Arena *arena, Str text, Error *err)
 {
     return expr_parse_as(arena, text, SYNTAX_OLD, err);
 }
+
+const Expr *expr_parse_or_error(Arena *arena, Str text, Syntax syntax)
+{
+    Error ignored;
+    const Expr *expr = expr_parse_as(arena, text, syntax, &ignored);
+    return expr ? expr : node_literal(arena, ERROR_VALUE);
+}

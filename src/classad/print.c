@@ -108,18 +108,23 @@ AdEntries record_entries(const Ad *record)
     return entries;
 }
 
-static void print_record(Buf *out, const Ad *record, Syntax syntax)
+void record_print(Buf *out, const AdEntries *entries, Syntax syntax)
 {
-    AUTO_VEC AdEntries entries = record_entries(record);
     buf_add(out, STR("[ "));
-    VEC_EACH(entry, &entries) {
-        if (entry != entries.items)
+    VEC_EACH(entry, entries) {
+        if (entry != entries->items)
             buf_add(out, STR("; "));
         name_print(out, entry->attr->name, syntax);
         buf_add(out, STR(" = "));
         expr_print(out, attr_expr(entry->owner, entry->attr), syntax);
     }
     buf_add(out, STR(" ]"));
+}
+
+static void print_record(Buf *out, const Ad *record, Syntax syntax)
+{
+    AUTO_VEC AdEntries entries = record_entries(record);
+    record_print(out, &entries, syntax);
 }
 
 void value_print(Buf *out, Value value, Syntax syntax)
@@ -266,8 +271,7 @@ void expr_print(Buf *out, const Expr *expr, Syntax syntax)
     }
 }
 
-/* Most attributes are small integers or plain strings, which all syntaxes print as they read. */
-static bool prints_as_read(Str text)
+static bool is_plain(Str text)
 {
     enum { SAFE_DIGITS = 18 };
     if (text.len >= 2 && text.ptr[0] == '"' && text.ptr[text.len - 1] == '"') {
@@ -276,11 +280,19 @@ static bool prints_as_read(Str text)
             end++;
         return end == text.len - 1;
     }
+    if (str_equal(text, STR("true")) || str_equal(text, STR("false")))
+        return true;
     size_t digits = 0;
     while (digits < text.len && ascii_is_digit(text.ptr[digits]))
         digits++;
     return digits == text.len && digits <= SAFE_DIGITS &&
            (digits == 1 || (digits && text.ptr[0] != '0'));
+}
+
+bool attr_is_plain(const Attr *attr, Str *text)
+{
+    *text = (Str){attr->text, attr->text_len};
+    return attr->text && is_plain(*text);
 }
 
 /* The syntaxes differ only in what follows a backslash, and in joining neighbouring strings. */
@@ -295,8 +307,7 @@ static bool stores_as_read(Str text, Syntax syntax)
 void attr_print(Buf *out, const Ad *owner, const Attr *attr, Syntax syntax)
 {
     Str text = {attr->text, attr->text_len};
-    if (text.ptr &&
-        (syntax == SYNTAX_STORED ? stores_as_read(text, attr->syntax) : prints_as_read(text)))
+    if (text.ptr && (syntax == SYNTAX_STORED ? stores_as_read(text, attr->syntax) : is_plain(text)))
         buf_add(out, text);
     else
         expr_print(out, attr_expr(owner, attr), syntax);

@@ -34,3 +34,12 @@ typedef VEC(AdEntry) AdEntries;
 
 /* All that shows through a nested ad, in the order HTCondor prints it: short names first. */
 AdEntries record_entries(const Ad *record); /* on the heap */
+
+/* As "[ a = 1; b = 2 ]". */
+void record_print(Buf *out, const AdEntries *entries, Syntax syntax);
+
+/*
+ * Most attributes are read as a boolean, a small whole number or a string that needs no escapes.
+ * Every syntax, and JSON too, prints those as they were read, so this gives that text.
+ */
+bool attr_is_plain(const Attr *attr, Str *text);

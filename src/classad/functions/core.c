@@ -48,19 +48,13 @@ static Value first_arg(Call *call)
     return call->args[0];
 }
 
-/* Kept apart so that its Error is not on the stack while the tree is evaluated. */
-__attribute__((noinline)) static const Expr *parse_text(Call *call, Str text)
-{
-    Error ignored;
-    if (!evaluator_spend_bytes(call->run, text.len * 2 * sizeof(Expr)))
-        return NULL;
-    return expr_parse_as(call->run->eval->arena, text, SYNTAX_NEW, &ignored);
-}
-
 static Value eval_text(Call *call)
 {
-    const Expr *expr = parse_text(call, call_text(call, call->args[0]));
-    return expr ? evaluate(call->run, call->scope, expr) : ERROR_VALUE;
+    Str text = call_text(call, call->args[0]);
+    if (!evaluator_spend_bytes(call->run, (text.len + 1) * 2 * sizeof(Expr)))
+        return ERROR_VALUE;
+    return evaluate(call->run, call->scope,
+                    expr_parse_or_error(call->run->eval->arena, text, SYNTAX_NEW));
 }
 
 /* The expression that the first argument names, or NULL. False if that is not a name. */

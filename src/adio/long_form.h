@@ -1,0 +1,17 @@
+/* Reads "Name = value" lines, in which a blank line or a banner ends each ad. */
+#pragma once
+
+#include "adio/window.h"
+#include "classad/ad.h"
+
+/* A zeroed one is ready. */
+typedef struct {
+    size_t junk;
+    int first_junk_line;
+    size_t usual_count; /* of attributes, going by the last ad */
+    VEC(Ad *) waiting;  /* going backwards: the rest of a block's ads, in its arena */
+} LongForm;
+
+/* As ad_reader_next. Each resets `arena` when it may; `*line` is where the ad began. */
+bool long_form_next(LongForm *form, Window *window, Arena *arena, Ad **ad, int *line, Error *err);
+bool long_form_previous(LongForm *form, Window *window, Arena *arena, Ad **ad, Error *err);
