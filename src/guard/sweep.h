@@ -4,9 +4,16 @@
  */
 #pragma once
 
-#include <stdint.h>
+#include "base/units.h"
 
 typedef uint64_t GuardMark;
+
+GuardMark mark_new(void);
+
+/* Marks this process and all that it goes on to start. It is safe after vfork. */
+void mark_self(GuardMark mark);
+
+ShortText mark_cgroup_name(GuardMark mark);
 
 /*
  * Kills each process that has the mark, with its descendants, and removes the guard's cgroup.

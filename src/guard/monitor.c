@@ -1,0 +1,162 @@
+#include "guard/monitor.h"
+
+#include "base/units.h"
+#include "sys/clock.h"
+
+#include <sched.h>
+
+enum {
+    MS = 1000 * 1000,
+    DOZE_NS = 250 * MS, /* alarms ring on ticks, which a job that runs in short bursts may miss */
+    CHASE_SLEEP_NS = 1 * MS,
+};
+
+static int count_cpus(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
+}
+
+bool monitor_open(Monitor *monitor, MeterChoice meter, GuardMark mark, Error *err)
+{
+    *monitor = (Monitor){.cpu_count = count_cpus()};
+    return tree_open(&monitor->tree, err) && gauge_open(&monitor->gauge, meter, mark, err);
+}
+
+void monitor_close(Monitor *monitor)
+{
+    tree_close(&monitor->tree);
+    gauge_close(&monitor->gauge);
+}
+
+void monitor_begin(Monitor *monitor)
+{
+    tree_reset(&monitor->tree);
+    gauge_reset(&monitor->gauge);
+    monitor->timeline = (Timeline){0};
+    monitor->reading = (Reading){0};
+    monitor->remains = (Remains){0};
+    monitor->is_dozing = false;
+    monitor->began_ns = clock_steady_ns();
+    monitor->ended_ns = 0;
+    monitor->due_ns = INT64_MAX;
+    monitor->pace = pace_begin(monitor->cpu_count, monitor->began_ns);
+}
+
+static int64_t next_reading_ns(Monitor *monitor, int64_t now_ns, int64_t used_bytes)
+{
+    int64_t sleep_ns = pace_sleep_ns(&monitor->pace, now_ns, used_bytes, monitor->limit_bytes,
+                                     monitor->tree.active_count);
+    if (gauge_is_chasing(&monitor->gauge, now_ns))
+        sleep_ns = MIN(sleep_ns, CHASE_SLEEP_NS);
+    return now_ns + sleep_ns;
+}
+
+void monitor_set_limit(Monitor *monitor, int64_t limit_bytes, int64_t backstop_bytes)
+{
+    gauge_set_backstop(&monitor->gauge, backstop_bytes);
+    if (limit_bytes == monitor->limit_bytes && monitor->due_ns != INT64_MAX)
+        return;
+    monitor->limit_bytes = limit_bytes;
+    int64_t due_ns = next_reading_ns(monitor, clock_steady_ns(), monitor->reading.memory_bytes);
+    monitor->due_ns = MIN(monitor->due_ns, due_ns);
+}
+
+void monitor_raise_peak(Monitor *monitor, int64_t bytes)
+{
+    Reading *reading = &monitor->reading;
+    reading->peak_bytes = MAX(reading->peak_bytes, bytes);
+    reading->image_bytes = MAX(reading->image_bytes, bytes);
+    timeline_add(&monitor->timeline, (clock_steady_ns() - monitor->began_ns) / MS, bytes);
+}
+
+static void raise_cpu(Reading *reading, int64_t user_us, int64_t system_us)
+{
+    reading->user_cpu_us = MAX(reading->user_cpu_us, user_us);
+    reading->system_cpu_us = MAX(reading->system_cpu_us, system_us);
+}
+
+static void add_up_processes(Monitor *monitor)
+{
+    Remains *remains = &monitor->remains;
+    int64_t user_us = remains->user_cpu_us, system_us = remains->system_cpu_us, virtual_bytes = 0;
+    Reading *reading = &monitor->reading;
+    VEC_EACH(each, &monitor->tree.processes) {
+        const ProcMemory *memory = &(*each)->memory;
+        user_us += (*each)->stat.user_cpu_us;
+        system_us += (*each)->stat.system_cpu_us;
+        virtual_bytes += memory->virtual;
+        reading->image_bytes = MAX(reading->image_bytes, memory->peak_virtual);
+        remains->file_bytes = MAX(remains->file_bytes, memory->mapped - memory->shmem);
+    }
+    reading->image_bytes = MAX(reading->image_bytes, virtual_bytes);
+    raise_cpu(reading, user_us, system_us);
+}
+
+bool monitor_read(Monitor *monitor)
+{
+    int64_t began_ns = clock_steady_ns();
+    Bounds bounds = gauge_read(&monitor->gauge, &monitor->tree, monitor->limit_bytes);
+    monitor->reading.memory_bytes = bounds.least;
+    monitor_raise_peak(monitor, bounds.least);
+    if (monitor->tree.refreshed_at_ns >= began_ns)
+        add_up_processes(monitor);
+
+    bool is_over = bounds.least >= monitor->limit_bytes;
+    int64_t now_ns = clock_steady_ns();
+    monitor->is_dozing = !is_over && tree_doze(&monitor->tree);
+    monitor->due_ns =
+        monitor->is_dozing ? now_ns + DOZE_NS : next_reading_ns(monitor, now_ns, bounds.most);
+    return is_over;
+}
+
+static int64_t microseconds(struct timeval time)
+{
+    return (int64_t)time.tv_sec * 1000000 + time.tv_usec;
+}
+
+void monitor_count_reaped(Monitor *monitor, const struct rusage *used)
+{
+    Remains *remains = &monitor->remains;
+    remains->user_cpu_us += microseconds(used->ru_utime);
+    remains->system_cpu_us += microseconds(used->ru_stime);
+    remains->faults += used->ru_minflt + used->ru_majflt;
+    remains->resident_bytes = MAX(remains->resident_bytes, used->ru_maxrss * KIB);
+}
+
+/*
+ * The peak between two readings, or of a job too short for any. The kernel keeps the highest
+ * resident size, but that includes mapped files, and our own size before the exec. Neither of those
+ * takes a fault for each page, as the job's own memory does. Being an estimate, it condemns no job.
+ */
+static int64_t estimate_peak_bytes(const Monitor *monitor)
+{
+    const Remains *remains = &monitor->remains;
+    int64_t bytes =
+        MIN(remains->resident_bytes - remains->file_bytes, remains->faults * page_bytes());
+    return MIN(bytes, monitor->limit_bytes - 1);
+}
+
+void monitor_end(Monitor *monitor)
+{
+    int64_t estimate_bytes = estimate_peak_bytes(monitor);
+    if (estimate_bytes > monitor->reading.peak_bytes)
+        monitor_raise_peak(monitor, estimate_bytes);
+    monitor_raise_peak(monitor, 0);
+    monitor->reading.memory_bytes = 0;
+    raise_cpu(&monitor->reading, monitor->remains.user_cpu_us, monitor->remains.system_cpu_us);
+    monitor->ended_ns = clock_steady_ns();
+}
+
+Usage monitor_usage(const Monitor *monitor)
+{
+    const Reading *reading = &monitor->reading;
+    int64_t until_ns = monitor->ended_ns ? monitor->ended_ns : clock_steady_ns();
+    return (Usage){
+        .memory_bytes = reading->peak_bytes,
+        .image_bytes = reading->image_bytes,
+        .user_cpu_seconds = (double)reading->user_cpu_us / 1e6,
+        .system_cpu_seconds = (double)reading->system_cpu_us / 1e6,
+        .wall_seconds = (double)(until_ns - monitor->began_ns) / 1e9,
+    };
+}

@@ -1,0 +1,60 @@
+/* Follows what a job uses, and says when to look again. It knows a limit, but no policy. */
+#pragma once
+
+#include "guard/gauge.h"
+#include "guard/pace.h"
+#include "guard/timeline.h"
+#include "policy/usage.h"
+
+#include <sys/resource.h>
+
+typedef struct {
+    int64_t memory_bytes, peak_bytes, image_bytes;
+    int64_t user_cpu_us, system_cpu_us;
+} Reading;
+
+/* What is known of the processes that have ended. */
+typedef struct {
+    int64_t user_cpu_us, system_cpu_us, faults;
+    int64_t resident_bytes; /* the most that any one had */
+    int64_t file_bytes;     /* the most of mapped files that any one was seen with */
+} Remains;
+
+typedef struct {
+    Tree tree;
+    Gauge gauge;
+    Timeline timeline;
+    Reading reading;
+    int64_t limit_bytes; /* the least usage that needs a decision */
+    int64_t due_ns;      /* of the next reading */
+    bool is_dozing;      /* read at SIGCHLD too: it may mean that the job has woken */
+
+    /* Private. */
+    int cpu_count;
+    Pace pace;
+    int64_t began_ns, ended_ns;
+    Remains remains;
+} Monitor;
+
+/* Call monitor_close whether or not it succeeds. */
+bool monitor_open(Monitor *monitor, MeterChoice meter, GuardMark mark, Error *err);
+void monitor_close(Monitor *monitor);
+
+/* Call this just before a job starts, and then set its limit. */
+void monitor_begin(Monitor *monitor);
+
+/* The kernel, if it can, kills at `backstop_bytes`. Either may be INT64_MAX. */
+void monitor_set_limit(Monitor *monitor, int64_t limit_bytes, int64_t backstop_bytes);
+
+/* True if the job has reached the limit; it is then paused. */
+bool monitor_read(Monitor *monitor);
+
+/* Raises the peak to a figure that the job is known by other means to have reached. */
+void monitor_raise_peak(Monitor *monitor, int64_t bytes);
+
+void monitor_count_reaped(Monitor *monitor, const struct rusage *used);
+
+/* Completes the reading once every process has been reaped. */
+void monitor_end(Monitor *monitor);
+
+Usage monitor_usage(const Monitor *monitor);

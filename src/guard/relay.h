@@ -1,0 +1,13 @@
+/* For a process that stands in for an attached job: signals go in, and the status comes out. */
+#pragma once
+
+#include "guard/supervisor.h"
+
+/* Takes over this process's signals. Call it after supervisor_new. Gives a descriptor, or -1. */
+int relay_open(Error *err);
+
+/* As supervisor_next, but it passes on signals meanwhile, and never gives GUARD_WOKEN. */
+GuardEvent relay_next(Supervisor *supervisor, int relay_fd);
+
+/* Dies of the signal that the job died of, without a core; or gives the status to exit with. */
+int relay_status(int wait_status);

@@ -1,0 +1,255 @@
+#include "guard/tree.h"
+
+#include "sys/clock.h"
+#include "sys/fd.h"
+#include "sys/kernel_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+enum {
+    MAX_OPEN_PROCESSES = 192, /* four descriptors each, within the usual limit of 1024 */
+    FULL_READING_NS = 100 * 1000 * 1000,
+    FULL_WALK_NS = 1000 * 1000 * 1000,
+    MAX_PAUSE_ROUNDS = 16,
+};
+
+bool tree_open(Tree *tree, Error *err)
+{
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    *tree = (Tree){
+        .loadavg_fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC),
+        .own_children_fd = open("/proc/thread-self/children", O_RDONLY | O_CLOEXEC),
+        .quiet_ns = 3 * tick.tv_nsec, /* a CPU clock may lag by a tick, and a tick may be late */
+    };
+    if (tree->own_children_fd < 0)
+        return fail_errno(err, "cannot follow a job's processes: /proc/thread-self/children");
+    return prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 || fail_errno(err, "cannot become a subreaper");
+}
+
+static void forget(Tree *tree, Process *process)
+{
+    map_remove(&tree->by_pid, MAP_KEY(process->pid));
+    tree->open_count -= process->keeps_files;
+    process_free(process);
+}
+
+static void forget_all(Tree *tree)
+{
+    VEC_EACH(process, &tree->processes)
+        forget(tree, *process);
+    tree->processes.count = tree->active_count = 0;
+    tree->has_forks = tree->is_paused = false;
+    tree->refreshed_at_ns = 0;
+}
+
+void tree_close(Tree *tree)
+{
+    forget_all(tree);
+    VEC_FREE(&tree->processes);
+    VEC_FREE(&tree->strangers);
+    VEC_FREE(&tree->found);
+    map_free(&tree->by_pid);
+    buf_free(&tree->text);
+    fd_close(&tree->own_children_fd);
+    fd_close(&tree->loadavg_fd);
+}
+
+static void list_own_children(Tree *tree, PidVec *children)
+{
+    children->count = 0;
+    if (kernel_file_reread(tree->own_children_fd, &tree->text))
+        proc_parse_pids(buf_str(&tree->text), children);
+}
+
+void tree_reset(Tree *tree)
+{
+    forget_all(tree);
+    list_own_children(tree, &tree->strangers);
+}
+
+bool tree_is_stranger(const Tree *tree, pid_t pid)
+{
+    VEC_EACH(stranger, &tree->strangers) {
+        if (*stranger == pid)
+            return true;
+    }
+    return false;
+}
+
+bool tree_has_members(Tree *tree)
+{
+    list_own_children(tree, &tree->found);
+    VEC_EACH(child, &tree->found) {
+        if (!tree_is_stranger(tree, *child))
+            return true;
+    }
+    return false;
+}
+
+const Process *tree_find(const Tree *tree, pid_t pid)
+{
+    return map_get(&tree->by_pid, MAP_KEY(pid));
+}
+
+static void adopt_found(Tree *tree)
+{
+    VEC_EACH(pid, &tree->found) {
+        if (tree_find(tree, *pid) || tree_is_stranger(tree, *pid))
+            continue;
+        Process *process = process_new(*pid, tree->open_count < MAX_OPEN_PROCESSES);
+        tree->open_count += process->keeps_files;
+        map_put(&tree->by_pid, MAP_KEY(process->pid), process);
+        VEC_PUSH(&tree->processes, process);
+    }
+    tree->found.count = 0;
+}
+
+/* One pass over the tree. */
+typedef struct {
+    int64_t now_ns;
+    RefreshDepth depth;
+    pid_t last_pid; /* 0 until it is needed */
+    bool saw_forks;
+} Walk;
+
+/* Whether anybody on the machine has forked since the process's children were listed. */
+static bool may_have_forked(Tree *tree, Walk *walk, Process *process)
+{
+    if (process->stat.threads == 1)
+        return true; /* the list itself costs no more than asking */
+    if (!walk->last_pid && kernel_file_reread(tree->loadavg_fd, &tree->text))
+        walk->last_pid = proc_parse_last_pid(buf_str(&tree->text));
+    bool moved = walk->last_pid != process->listed_at_pid;
+    process->listed_at_pid = walk->last_pid;
+    return moved;
+}
+
+/* False if the process is gone. */
+static bool visit(Tree *tree, Walk *walk, Process *process)
+{
+    if (!process_check_clock(process, walk->now_ns))
+        return false;
+    bool is_active = walk->now_ns - process->ran_at_ns < tree->quiet_ns;
+    if (!is_active && walk->depth == REFRESH_ACTIVE)
+        return true;
+
+    bool is_due = walk->depth == REFRESH_ALL || !process->read_at_ns ||
+                  walk->now_ns - process->read_at_ns > FULL_READING_NS;
+    if ((is_due || !process_read_growth(process, tree->has_forks, &tree->text)) &&
+        !process_read_fully(process, &tree->by_pid, walk->now_ns, &tree->text))
+        return false;
+    if (may_have_forked(tree, walk, process) || is_due)
+        process_list_children(process, &tree->found, &tree->text);
+    if (is_active) {
+        tree->active_count++;
+        tree->ran_at_ns = walk->now_ns;
+    }
+    return true;
+}
+
+void tree_refresh(Tree *tree, RefreshDepth depth)
+{
+    Walk walk = {.now_ns = clock_steady_ns(), .depth = depth};
+    /* A sleeping process can gain an orphan, if it is a subreaper too. */
+    if (tree->ran_at_ns > tree->walked_at_ns && walk.now_ns - tree->walked_at_ns > FULL_WALK_NS)
+        walk.depth = REFRESH_ALL;
+    if (walk.depth == REFRESH_ALL || !tree->processes.count)
+        tree->walked_at_ns = walk.now_ns;
+
+    list_own_children(tree, &tree->found);
+    adopt_found(tree);
+    tree->active_count = 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < tree->processes.count; i++) {
+        Process *process = tree->processes.items[i];
+        if (visit(tree, &walk, process)) {
+            tree->processes.items[kept++] = process;
+            walk.saw_forks |= process->stat.forked && process->memory.virtual;
+            adopt_found(tree);
+        } else {
+            forget(tree, process);
+        }
+    }
+    tree->processes.count = kept;
+    tree->has_forks = walk.saw_forks;
+    tree->refreshed_at_ns = clock_steady_ns();
+}
+
+/* True if there was any to stop. */
+static bool stop_the_rest(Tree *tree)
+{
+    bool stopped_any = false;
+    VEC_EACH(each, &tree->processes) {
+        Process *process = *each;
+        if (!process->is_paused && process->stat.state != 'T' && kill(process->pid, SIGSTOP) == 0)
+            stopped_any = process->is_paused = true;
+    }
+    return stopped_any;
+}
+
+/* Signals go by pid, so only to processes that were seen a moment ago. */
+static void refresh_if_stale(Tree *tree)
+{
+    if (clock_steady_ns() - tree->refreshed_at_ns > tree->quiet_ns)
+        tree_refresh(tree, REFRESH_ACTIVE);
+}
+
+void tree_pause(Tree *tree)
+{
+    tree->is_paused = true;
+    refresh_if_stale(tree);
+    stop_the_rest(tree);
+    int rounds = 0;
+    do
+        tree_refresh(tree, REFRESH_ALL);
+    while (stop_the_rest(tree) && ++rounds < MAX_PAUSE_ROUNDS);
+}
+
+void tree_resume(Tree *tree)
+{
+    if (!tree->is_paused)
+        return;
+    tree->is_paused = false;
+    refresh_if_stale(tree);
+    /* Children first: a parent that waits on them, as a shell does, then never sees them stopped.
+     */
+    for (size_t i = tree->processes.count; i-- > 0;) {
+        Process *process = tree->processes.items[i];
+        if (process->is_paused) {
+            kill(process->pid, SIGCONT);
+            process->is_paused = false;
+            process->stat.state = process->stat.state == 'T' ? 'R' : process->stat.state;
+            process->ran_at_ns = clock_steady_ns();
+        }
+    }
+}
+
+void tree_kill(Tree *tree)
+{
+    if (!tree->is_paused)
+        tree_pause(tree);
+    else
+        refresh_if_stale(tree);
+    tree->is_paused = false;
+    VEC_EACH(each, &tree->processes) {
+        pid_t pid = (*each)->pid;
+        if (kill(pid, SIGKILL) != 0 && errno == EPERM && !tree_is_stranger(tree, pid))
+            VEC_PUSH(&tree->strangers, pid);
+    }
+}
+
+bool tree_doze(Tree *tree)
+{
+    if (tree->active_count || !tree->processes.count)
+        return false;
+    VEC_EACH(process, &tree->processes) {
+        if ((*process)->memory.virtual && !process_set_alarm(*process))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,61 @@
+/*
+ * The processes of a job. We are a subreaper, so orphans stay beneath us, and the job is all our
+ * descendants but the strangers: children that we had before it, and any that we may not signal.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/map.h"
+#include "guard/process.h"
+
+typedef struct {
+    VEC(Process *) processes; /* a parent comes before its children */
+    size_t active_count;      /* of those that had run lately, at the last refresh */
+    int64_t ran_at_ns;        /* when any last had */
+    int64_t refreshed_at_ns;
+    bool has_forks; /* some may share anonymous pages */
+    bool is_paused;
+
+    /* Private. */
+    Map by_pid;
+    PidVec strangers, found;
+    int own_children_fd, loadavg_fd;
+    size_t open_count;
+    int64_t quiet_ns;
+    int64_t walked_at_ns;
+    Buf text;
+} Tree;
+
+/* Makes this process a subreaper. Call tree_close whether or not it succeeds. */
+bool tree_open(Tree *tree, Error *err);
+void tree_close(Tree *tree);
+
+/* Forgets the last job, and takes each child that we have now for a stranger. */
+void tree_reset(Tree *tree);
+
+bool tree_is_stranger(const Tree *tree, pid_t pid);
+
+/* Whether any process of the job is left, be it only a zombie. It costs one read. */
+bool tree_has_members(Tree *tree);
+
+typedef enum {
+    REFRESH_ACTIVE, /* only what can have changed, as far as CPU clocks tell */
+    REFRESH_ALL,
+} RefreshDepth;
+
+/* Finds new processes, drops those that are gone, and reads the rest. */
+void tree_refresh(Tree *tree, RefreshDepth depth);
+
+const Process *tree_find(const Tree *tree, pid_t pid);
+
+/* Stops every process, and leaves the tree wholly refreshed. */
+void tree_pause(Tree *tree);
+
+/* Continues those that tree_pause stopped: not those that the job had stopped itself. */
+void tree_resume(Tree *tree);
+
+/* Sends SIGKILL to all. One that forks meanwhile may leave a child, so repeat it until empty. */
+void tree_kill(Tree *tree);
+
+/* If every process is asleep, arranges for SIGCHLD when one wakes, and returns true. */
+bool tree_doze(Tree *tree);
