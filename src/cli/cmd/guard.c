@@ -1,0 +1,192 @@
+#include "cli/args.h"
+#include "cli/output.h"
+#include "config/rules.h"
+#include "guard/relay.h"
+#include "sys/clock.h"
+#include "sys/fd.h"
+#include "sys/identity.h"
+#include "sys/resources.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/wait.h>
+
+enum { FLAG_MEMORY = 1, FLAG_CONFIG, FLAG_METER, FLAG_VERBOSE };
+enum { REFUSED = 2, CANNOT_RUN = 126, NOT_FOUND = 127, STOPPED = 137 };
+enum { VANILLA_UNIVERSE = 5 };
+
+static const Flag flags[] = {
+    {FLAG_MEMORY, "--memory", "SIZE", "the limit: 512MB, 4GB (default: all that may be used here)"},
+    {FLAG_CONFIG, "--config", "FILE", "apply the policy in this HTCondor config"},
+    {FLAG_METER, "--meter", "METER", "auto (the default), cgroup or procfs"},
+    {FLAG_VERBOSE, "-v", NULL, "say which meter is used and why, and at the end what was used"},
+    {FLAG_VERBOSE, "--verbose", NULL, NULL},
+    {0},
+};
+
+typedef struct {
+    int64_t memory_mib; /* 0 if not given */
+    const char *config;
+    MeterChoice meter;
+    bool verbose;
+    const char *const *argv;
+} Options;
+
+static Options read_options(Args *args)
+{
+    Options options = {0};
+    while (!options.argv && args_next(args)) {
+        switch (args->id) {
+        case FLAG_MEMORY:
+            options.memory_mib = args_size_mib(args);
+            break;
+        case FLAG_CONFIG:
+            options.config = args->value;
+            break;
+        case FLAG_METER:
+            if (!meter_choice_parse(str_from(args->value), &options.meter))
+                args_refuse(args, "the meter is auto, cgroup or procfs, not '%s'", args->value);
+            break;
+        case FLAG_VERBOSE:
+            options.verbose = true;
+            break;
+        default:
+            options.argv = (const char *const *)(args->rest - 1);
+        }
+    }
+    if (!options.argv)
+        args_refuse(args, "there is no command to run");
+    return options;
+}
+
+/* The command as rules would see it in a pool: a job on its first run. */
+static Ad *make_job_ad(Arena *arena, const char *command, int64_t memory_mib)
+{
+    static const char *const ones[] = {"RequestCpus", "NumJobStarts", "NumShadowStarts",
+                                       "JobRunCount"};
+    static const char *const dates[] = {"QDate", "EnteredCurrentStatus", "JobStartDate",
+                                        "JobCurrentStartDate", "JobCurrentStartExecutingDate"};
+    Ad *job = ad_new(arena, NULL);
+    for (size_t i = 0; i < COUNT_OF(ones); i++)
+        ad_set_int(job, ones[i], 1);
+    for (size_t i = 0; i < COUNT_OF(dates); i++)
+        ad_set_int(job, dates[i], clock_epoch_s());
+    ad_set_int(job, "ClusterId", 0); /* in no queue */
+    ad_set_int(job, "ProcId", 0);
+    ad_set_int(job, "JobStatus", JOB_RUNNING);
+    ad_set_int(job, "JobUniverse", VANILLA_UNIVERSE);
+    ad_set_int(job, "RequestMemory", memory_mib);
+    ad_set_int(job, "MemoryProvisioned", memory_mib);
+    ad_set_string(job, "Cmd", command);
+    return job;
+}
+
+static bool make_terms(Arena *arena, const Options *options, Terms *terms, Error *err)
+{
+    int64_t memory_mib = options->memory_mib ? options->memory_mib : usable_memory_mib("");
+    *terms = (Terms){.job = make_job_ad(arena, options->argv[0], memory_mib),
+                     .slot = ad_new(arena, NULL)};
+    ad_set_int(terms->slot, "Memory", memory_mib);
+    ad_set_int(terms->slot, "Cpus", 1);
+    if (!options->config) {
+        terms->rules = rules_default(arena);
+        return true;
+    }
+
+    ad_set_string(terms->job, "Owner", user_name());
+    ad_set_string(terms->slot, "Machine", host_name());
+    const Config *config =
+        config_load_files(arena, &options->config, 1, (ConfigOptions){.allow_commands = true}, err);
+    terms->rules = config ? config_rules(config, arena, err) : NULL;
+    return terms->rules;
+}
+
+static void tell_of_verdict(const char *command, const Verdict *verdict)
+{
+    if (verdict->for_memory)
+        complain("stopped %s: it used %" PRId64 " MB of memory, over its limit of %" PRId64 " MB",
+                 command, verdict->used_mib, verdict->limit_mib);
+    else
+        complain("stopped %s", command);
+    if (verdict->code != REASON_OUT_OF_RESOURCES)
+        complain("%s: %s", verdict->rule, verdict->reason);
+}
+
+static void tell_of_usage(const Supervisor *supervisor)
+{
+    Usage usage = supervisor_usage(supervisor);
+    complain("peak memory %" PRId64 " MB, CPU time %s, run time %s",
+             divide_up(usage.memory_bytes, MIB),
+             duration_text(usage.user_cpu_seconds + usage.system_cpu_seconds).text,
+             duration_text(usage.wall_seconds).text);
+}
+
+static GuardEvent follow(Supervisor *supervisor, int relay_fd, const char *command)
+{
+    for (;;) {
+        GuardEvent event = relay_next(supervisor, relay_fd);
+        if (event.kind == GUARD_ENDED)
+            return event;
+        if (event.kind == GUARD_NOTICE)
+            complain("%s", event.notice->text);
+        else if (event.kind == GUARD_SUSPENDED || event.kind == GUARD_RESUMED)
+            complain("%s %s", event.kind == GUARD_SUSPENDED ? "suspended" : "continued", command);
+    }
+}
+
+/* Gives a wait status, so that a death by a signal can be passed on once all is cleared up. */
+static int supervise(Supervisor *supervisor, const Options *options, const Terms *terms)
+{
+    if (options->verbose) {
+        const MeterNote *meter = supervisor_meter(supervisor);
+        complain("the meter is %s: %s", meter->name, meter->why);
+    }
+    Error err;
+    AUTO_CLOSE int relay_fd = relay_open(&err);
+    Launch launch = {.argv = options->argv, .attached = true};
+    if (relay_fd < 0 || supervisor_start(supervisor, &launch, terms, &err) != LAUNCH_DONE)
+        return W_EXITCODE(complain_of(&err, err.code == ENOENT ? NOT_FOUND : CANNOT_RUN), 0);
+
+    GuardEvent end = follow(supervisor, relay_fd, options->argv[0]);
+    if (end.verdict)
+        tell_of_verdict(options->argv[0], end.verdict);
+    if (options->verbose)
+        tell_of_usage(supervisor);
+    return end.verdict ? W_EXITCODE(STOPPED, 0) : end.wait_status;
+}
+
+static int run(Args *args)
+{
+    Options options = read_options(args);
+    AUTO_ARENA Arena arena = {0};
+    Error err;
+    Terms terms;
+    Supervisor *supervisor = NULL;
+    if (!make_terms(&arena, &options, &terms, &err) ||
+        !(supervisor = supervisor_new(options.meter, NULL, &err)))
+        return complain_of(&err, REFUSED);
+    int wait_status = supervise(supervisor, &options, &terms);
+    supervisor_free(supervisor);
+    return relay_status(wait_status);
+}
+
+const Command guard_command = {
+    .name = "guard",
+    .summary = "Run one command under a memory limit or a policy",
+    .usage = "[--memory SIZE] [--config FILE] [--meter auto|cgroup|procfs] [-v] -- COMMAND...",
+    .description =
+        "Runs COMMAND, and kills it with all that it has started as soon as together they hold "
+        "more than SIZE. What counts is the memory that they cannot give back: anonymous and "
+        "shared pages, each once, and never file cache. It needs no pool, privilege or cgroup.\n\n"
+        "With --config, COMMAND is treated as a job in a slot of that size, under the file's "
+        "startd and SYSTEM_PERIODIC rules. A config with an error in its policy is refused.\n\n"
+        "Signals, the terminal and the standard streams pass through. When COMMAND ends, any "
+        "process that it leaves behind is killed.\n\n"
+        "The exit status is COMMAND's; or 137 if the limit or a rule stopped it, 126 if it cannot "
+        "be run, 127 if it is not found, and 2 if the options or the config are refused.",
+    .examples = "plimsoll guard --memory 4GB -- python3 train.py\n"
+                "plimsoll guard -v -- make -j8\n"
+                "plimsoll guard --memory 2GB --config site.conf -- ./analysis",
+    .flags = {flags},
+    .run = run,
+};
