@@ -27,11 +27,12 @@ typedef enum {
 
 typedef struct {
     const char *name;
-    const char *attribute; /* or NULL. As a rule it is one more spelling of the command. */
+    const char *attribute; /* or NULL */
     SubmitKind kind;
     const char *alias; /* or NULL */
     SubmitSupport support;
-    const char *lack; /* if NOTED or REFUSED, what plimsoll does not do: "send mail" */
+    const char *lack;              /* if NOTED or REFUSED, what plimsoll does not do: "send mail" */
+    bool attribute_is_no_spelling; /* as a rule, "RequestMemory = 1G" is the command too */
 } SubmitCommand;
 
 /* The rows that take more than a copy into their attribute. The plain ones follow them. */
@@ -97,6 +98,7 @@ typedef enum {
 
 /* Ends in a zeroed row. */
 extern const SubmitCommand submit_commands[];
+extern const size_t submit_command_count;
 
 /* By any of its spellings, in any case; or NULL. */
 const SubmitCommand *submit_command_find(Str name);

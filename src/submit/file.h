@@ -4,12 +4,14 @@
  */
 #pragma once
 
-#include "config/config.h"
+#include "base/units.h"
+#include "submit/knobs.h"
 #include "submit/queue.h"
 
 typedef struct {
     Str name; /* "+Attr" is understood */
     Str value;
+    MacroPlace place; /* zeroed, it is the command line */
 } SubmitVariable;
 
 typedef VEC(SubmitVariable) SubmitVariables;
@@ -18,6 +20,7 @@ typedef struct {
     const char *path; /* "-" is standard input; with `text`, only a name for messages */
     const Str *text;  /* or NULL */
     const Config *config;
+    const SubmitKnobs *knobs; /* NULL has them read from `config`, into whose arena that goes */
 
     SubmitVariables before; /* the file overrides these: NAME=VALUE, a DAG's VARS */
     StrVec appended;        /* lines that override the file: -append */
@@ -33,7 +36,8 @@ typedef struct {
     MacroSet macros;   /* its defaults are SUBMIT_FILE, ARCH, Cluster, Process and their like */
     VEC(Queue) queues; /* at least one */
     int64_t submit_time;
-    int32_t cluster; /* what $(Cluster) gives */
+    ShortText cluster; /* what $(Cluster) gives */
+    Str dates[4];      /* private: $(YEAR) and its like, once asked for */
 } SubmitFile;
 
 /* It lives in `arena`, as all that `source` points to must. */

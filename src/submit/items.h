@@ -3,16 +3,19 @@
 
 #include "submit/file.h"
 
+enum { QUEUE_NUMBER_BYTES = 20 };
+
 typedef struct {
     MacroScope scope; /* the file as of the statement, with the current job's variables */
 
     /* Private. */
     const Queue *queue;
     size_t variable_count;
-    Str rows;
+    Str rows, current;
     Slice slice;
     int64_t row, step;
-    Buf numbers, expanded_row;
+    char numbers[3][QUEUE_NUMBER_BYTES];
+    Buf expanded_row;
 } QueueCursor;
 
 /* Reads the statement's file, runs its command or matches its patterns. */

@@ -1,0 +1,229 @@
+#include "submit/items.h"
+
+#include "base/words.h"
+#include "macro/expand.h"
+#include "sys/file.h"
+#include "sys/spawn.h"
+
+#include <glob.h>
+
+enum { ITEMS_MAX_BYTES = 512 << 20 };
+
+/* These follow the statement's own variables in the scope. */
+static const char *const counter_names[] = {"Process", "ProcId", "Step", "Row", "ItemIndex"};
+
+static bool next_row(Str *rows, Str *row)
+{
+    while (str_next_line(rows, row)) {
+        *row = str_trim(*row);
+        if (row->len)
+            return true;
+    }
+    return false;
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Each pattern's matches in byte order, and no name twice. A folder's name ends in a slash. */
+static Str match_patterns(Arena *arena, const Queue *queue)
+{
+    AUTO_BUF Buf rows = {0};
+    AUTO_ARENA Arena scratch = {0};
+    Map seen = {.arena = &scratch};
+    for (Str patterns = queue->source, pattern; next_row(&patterns, &pattern);) {
+        glob_t found = {0};
+        if (glob(arena_cstr(&scratch, pattern), GLOB_MARK | GLOB_NOSORT, NULL, &found) == 0)
+            qsort(found.gl_pathv, found.gl_pathc, sizeof(char *), compare_paths);
+        for (size_t i = 0; i < found.gl_pathc; i++) {
+            Str path = arena_str(&scratch, str_from(found.gl_pathv[i]));
+            QueueForm barred =
+                str_ends_with(path, STR("/")) ? QUEUE_MATCHING_FILES : QUEUE_MATCHING_FOLDERS;
+            if (queue->form == barred || map_get(&seen, path))
+                continue;
+            map_put(&seen, path, &seen);
+            buf_add(&rows, path);
+            buf_add_char(&rows, '\n');
+        }
+        globfree(&found);
+    }
+    return arena_str(arena, buf_str(&rows));
+}
+
+static bool run_command(Arena *arena, Str command, Str *rows, Error *err)
+{
+    StrVec words = {0};
+    if (!words_split_quoted(arena, command, &words, err))
+        return false;
+    const char **argv = ARENA_ARRAY(arena, const char *, words.count + 1);
+    for (size_t i = 0; i < words.count; i++)
+        argv[i] = words.items[i].ptr;
+    AUTO_BUF Buf output = {0};
+    bool ran = spawn_capture(argv, ITEMS_MAX_BYTES, &output, err);
+    *rows = arena_str(arena, buf_str(&output));
+    return ran;
+}
+
+static bool load_rows(SubmitFile *file, const Queue *queue, Str *rows, Error *err)
+{
+    Arena *arena = file->macros.arena;
+    switch (queue->form) {
+    case QUEUE_COUNT_ONLY:
+        *rows = STR("-");
+        return true;
+    case QUEUE_LISTED:
+        *rows = queue->source;
+        return true;
+    case QUEUE_FROM_FILE:
+        return file_read(arena, queue->source.ptr, ITEMS_MAX_BYTES, rows, err);
+    case QUEUE_FROM_COMMAND:
+        return file->source.allow_commands ? run_command(arena, queue->source, rows, err)
+                                           : fail(err, "commands are not allowed here");
+    default:
+        *rows = match_patterns(arena, queue);
+        return true;
+    }
+}
+
+static void resolve_slice(Slice *slice, Str rows)
+{
+    if (slice->start >= 0 && slice->stop >= 0)
+        return;
+    int64_t count = 0;
+    for (Str row; next_row(&rows, &row);)
+        count++;
+    slice->start = slice->start < 0 ? MAX(0, slice->start + count) : slice->start;
+    slice->stop = slice->stop < 0 ? slice->stop + count : slice->stop;
+}
+
+static void start(QueueCursor *cursor, SubmitFile *file, const Queue *queue, Str rows)
+{
+    Arena *arena = file->macros.arena;
+    *cursor = (QueueCursor){
+        .scope = {.set = &file->macros, .bounded = true, .bound = queue->bound},
+        .queue = queue,
+        .rows = str_skip_bom(rows),
+        .slice = queue->slice,
+        .row = -1,
+        .step = queue->count - 1,
+    };
+    StrVec names = queue->variables;
+    Str header;
+    if (queue->is_table && next_row(&cursor->rows, &header)) {
+        names = (StrVec){0};
+        for (Str name; str_next_token(&header, ",", &name);)
+            VEC_PUSH_IN(arena, &names, str_trim(name));
+    }
+    resolve_slice(&cursor->slice, cursor->rows);
+
+    MacroLive *live = ARENA_ARRAY(arena, MacroLive, names.count + COUNT_OF(counter_names));
+    for (size_t i = 0; i < names.count; i++)
+        live[i].name = names.items[i];
+    /* A file may take a counter's name for a variable of its own. */
+    for (size_t i = 0; i < COUNT_OF(counter_names); i++) {
+        if (!macro_find(&cursor->scope, str_from(counter_names[i])))
+            live[names.count + i].name = str_from(counter_names[i]);
+    }
+    cursor->variable_count = names.count;
+    cursor->scope.live = live;
+    cursor->scope.live_count = names.count + COUNT_OF(counter_names);
+}
+
+bool queue_open(QueueCursor *cursor, SubmitFile *file, const Queue *queue, Error *err)
+{
+    Str rows;
+    if (!load_rows(file, queue, &rows, err))
+        return fail_context(err, macro_place_origin(queue->place), "queue");
+    if (str_find_char(rows, '\0') >= 0)
+        return fail_at(err, macro_place_origin(queue->place),
+                       "queue: the items hold a NUL byte; save them as UTF-8, not UTF-16");
+    start(cursor, file, queue, rows);
+    return true;
+}
+
+/* One separator ends each field but the last, which takes the rest of the row. */
+static void split_row(QueueCursor *cursor, Str row)
+{
+    const char *separators = cursor->queue->is_table ? "," : ", \t";
+    if (str_find_char(row, '\x1F') >= 0)
+        separators = "\x1F";
+    for (size_t i = 0; i < cursor->variable_count; i++) {
+        size_t len = i + 1 == cursor->variable_count ? row.len : 0;
+        while (len < row.len && !strchr(separators, row.ptr[len]))
+            len++;
+        cursor->scope.live[i].value = str_trim(str_slice(row, 0, len));
+        row = str_trim_left(str_skip(row, len + 1));
+    }
+}
+
+/* An item may refer to variables. One that cannot be expanded stays as it is written. */
+static Str expand_row(QueueCursor *cursor, Str row)
+{
+    if (str_find_char(row, '$') < 0)
+        return row;
+    MacroScope scope = cursor->scope;
+    for (size_t i = 0; i < cursor->variable_count; i++)
+        scope.live[i].value = STR("");
+    Error ignored;
+    buf_clear(&cursor->expanded_row);
+    return macro_append_text(&scope, row, &cursor->expanded_row, &ignored)
+               ? buf_str(&cursor->expanded_row)
+               : row;
+}
+
+static bool next_selected_row(QueueCursor *cursor, Str *row)
+{
+    const Slice *slice = &cursor->slice;
+    while (++cursor->row < slice->stop && next_row(&cursor->rows, row)) {
+        if (cursor->row >= slice->start && (cursor->row - slice->start) % slice->step == 0)
+            return true;
+    }
+    return false;
+}
+
+static Str number_text(char (*room)[QUEUE_NUMBER_BYTES], int64_t number)
+{
+    char *end = *room + sizeof *room, *at = end;
+    do {
+        *--at = (char)('0' + number % 10);
+        number /= 10;
+    } while (number);
+    return (Str){at, (size_t)(end - at)};
+}
+
+bool queue_next(QueueCursor *cursor, int32_t proc)
+{
+    if (++cursor->step >= cursor->queue->count) {
+        if (!cursor->queue->count || !next_selected_row(cursor, &cursor->current))
+            return false;
+        cursor->step = 0;
+    }
+    MacroLive *counters = cursor->scope.live + cursor->variable_count;
+    counters[0].value = counters[1].value = number_text(&cursor->numbers[0], proc);
+    counters[2].value = number_text(&cursor->numbers[1], cursor->step);
+    counters[3].value = counters[4].value = number_text(&cursor->numbers[2], cursor->row);
+    split_row(cursor, expand_row(cursor, cursor->current));
+    return true;
+}
+
+void queue_close(QueueCursor *cursor)
+{
+    buf_free(&cursor->expanded_row);
+}
+
+MacroScope queue_sample(SubmitFile *file, const Queue *queue)
+{
+    QueueCursor cursor;
+    start(&cursor, file, queue, queue->form == QUEUE_LISTED ? queue->source : STR(""));
+    bool known = queue_next(&cursor, 0);
+    for (size_t i = 0; i < cursor.scope.live_count; i++) {
+        MacroLive *live = &cursor.scope.live[i];
+        live->value = known                       ? arena_str(file->macros.arena, live->value)
+                      : i < cursor.variable_count ? STR("1")
+                                                  : STR("0");
+    }
+    queue_close(&cursor);
+    return cursor.scope;
+}

@@ -1,0 +1,76 @@
+#include "submit/knobs.h"
+
+#include "classad/lines.h"
+
+const char *const site_knob_names[SITE_KNOB_COUNT] = {
+#define AS_NAME(name) #name,
+    SUBMIT_KNOBS(AS_NAME)
+#undef AS_NAME
+};
+
+/* Policies are written on the strength of these being defined from the start. */
+static const char new_job[] = "MyType = \"Job\"\n"
+                              "TargetType = \"Machine\"\n"
+                              "JobSubmitMethod = 0\n"
+                              "JobPrio = 0\n"
+                              "Rank = 0.0\n"
+                              "JobNotification = 0\n"
+                              "LeaveJobInQueue = false\n"
+                              "MinHosts = 1\n"
+                              "MaxHosts = 1\n"
+                              "CurrentHosts = 0\n"
+                              "ExitStatus = 0\n"
+                              "ExitBySignal = false\n"
+                              "NumCkpts = 0\n"
+                              "NumRestarts = 0\n"
+                              "NumJobStarts = 0\n"
+                              "NumJobCompletions = 0\n"
+                              "NumSystemHolds = 0\n"
+                              "RemoteWallClockTime = 0.0\n"
+                              "RemoteUserCpu = 0.0\n"
+                              "RemoteSysCpu = 0.0\n"
+                              "CumulativeRemoteUserCpu = 0.0\n"
+                              "CumulativeRemoteSysCpu = 0.0\n"
+                              "CommittedTime = 0\n"
+                              "CommittedSlotTime = 0\n"
+                              "CumulativeSlotTime = 0\n"
+                              "TotalSuspensions = 0\n"
+                              "LastSuspensionTime = 0\n"
+                              "CommittedSuspensionTime = 0\n"
+                              "CumulativeSuspensionTime = 0\n";
+
+static bool add_site_attributes(Ad *ad, const Config *config, const char *list, Error *err)
+{
+    StrVec names = {0};
+    if (!config_list(config, list, &names, err))
+        return false;
+    VEC_EACH(each, &names) {
+        Str name = str_skip(*each, each->ptr[0] == '+');
+        if (str_starts_with_nocase(name, STR("MY.")))
+            name = str_skip(name, strlen("MY."));
+        Setting setting;
+        if (!config_get(config, name.ptr, &setting, err))
+            return false;
+        if (setting.text.len && !ad_set_parsed(ad, name.ptr, setting.text, err))
+            return fail_context(err, setting.origin, "%s, which %s names", name.ptr, list);
+    }
+    return true;
+}
+
+const SubmitKnobs *submit_knobs_load(Arena *arena, const Config *config, Error *err)
+{
+    SubmitKnobs *knobs = ARENA_NEW(arena, SubmitKnobs);
+    for (size_t i = 0; i < SITE_KNOB_COUNT; i++) {
+        if (!config_get(config, site_knob_names[i], &knobs->settings[i], err))
+            return NULL;
+    }
+    Ad *defaults = ad_new(arena, NULL);
+    ad_add_lines(defaults, str_from(new_job), SYNTAX_STORED);
+    knobs->defaults = defaults;
+    bool loaded =
+        config_int(config, "DEFAULT_JOB_MAX_RETRIES", 0, INT32_MAX, &knobs->max_retries, err) &&
+        config_bool(config, "SUBMIT_ALLOW_GETENV", &knobs->allow_getenv, err) &&
+        add_site_attributes(defaults, config, "SUBMIT_EXPRS", err) &&
+        add_site_attributes(defaults, config, "SUBMIT_ATTRS", err);
+    return loaded ? knobs : NULL;
+}

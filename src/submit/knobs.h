@@ -1,0 +1,38 @@
+/* What the config has to say to submit. Read it once for any number of files. */
+#pragma once
+
+#include "classad/ad.h"
+#include "config/config.h"
+
+/* clang-format off */
+#define SUBMIT_KNOBS(X) \
+    X(ARCH) X(OPSYS) X(OPSYSVER) X(OPSYSANDVER) X(OPSYSMAJORVER) X(SPOOL) \
+    X(FILESYSTEM_DOMAIN) X(DEFAULT_UNIVERSE) \
+    X(JOB_DEFAULT_REQUESTMEMORY) X(JOB_DEFAULT_REQUESTCPUS) X(JOB_DEFAULT_REQUESTDISK) \
+    X(JOB_DEFAULT_REQUESTGPUS) X(JOB_DEFAULT_LEASE_DURATION) X(JOB_DEFAULT_NOTIFICATION) \
+    X(SUBMIT_REQUEST_MISSING_UNITS) X(SUBMIT_DEFAULT_SHOULD_TRANSFER_FILES) \
+    X(APPEND_REQUIREMENTS) X(APPEND_REQ_VANILLA) X(DEFAULT_RANK) X(APPEND_RANK) \
+    X(ON_EVICT_CHECK_REQUESTMEMORY_REQUIREMENTS) X(ON_EVICT_CHECK_REQUESTDISK_REQUIREMENTS)
+/* clang-format on */
+
+typedef enum {
+#define AS_ID(name) SITE_##name,
+    SUBMIT_KNOBS(AS_ID)
+#undef AS_ID
+        SITE_KNOB_COUNT
+} SiteKnob;
+
+/* The knobs up to this one are also variables of every submit file. */
+enum { SITE_LAST_VARIABLE = SITE_SPOOL };
+
+extern const char *const site_knob_names[SITE_KNOB_COUNT];
+
+typedef struct {
+    Setting settings[SITE_KNOB_COUNT];
+    int64_t max_retries;
+    bool allow_getenv;
+    const Ad *defaults; /* what every job starts from, with SUBMIT_ATTRS */
+} SubmitKnobs;
+
+/* They live as long as both `arena` and the config do. */
+const SubmitKnobs *submit_knobs_load(Arena *arena, const Config *config, Error *err);
