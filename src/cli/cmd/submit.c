@@ -1,0 +1,300 @@
+#include "classad/print.h"
+#include "cli/args.h"
+#include "cli/output.h"
+#include "cli/submitting.h"
+#include "client/home.h"
+
+enum {
+    FLAG_FILE = 1,
+    FLAG_TERSE,
+    FLAG_VERBOSE,
+    FLAG_APPEND,
+    FLAG_QUEUE,
+    FLAG_BATCH_NAME,
+    FLAG_DRY_RUN,
+    FLAG_DUMP,
+    FLAG_DISABLE,
+    FLAG_MAX_JOBS,
+    FLAG_SINGLE_CLUSTER,
+    FLAG_ALLOW_CRLF,
+    FLAG_MOOT,
+    FLAG_ELSEWHERE,
+    FLAG_INTERACTIVE,
+};
+
+static const Flag flags[] = {
+    {FLAG_FILE, "-fi|le", "FILE", "The submit file"},
+    {FLAG_TERSE, "-te|rse", NULL, "Print only the range of job ids"},
+    {FLAG_VERBOSE, "-v|erbose", NULL, "Print each job's ad"},
+    {FLAG_APPEND, "-a|ppend", "LINE", "Add a line before each queue statement; may be repeated"},
+    {FLAG_QUEUE, "-q|ueue", "ARGUMENTS...", "The queue statement, for a file with none; goes last"},
+    {FLAG_BATCH_NAME, "-b|atch-name", "NAME", "What q calls these jobs"},
+    {FLAG_DRY_RUN, "-dry|-run:", "OUT",
+     "Write the ads to OUT (- is standard output); queue nothing"},
+    {FLAG_DUMP, "-du|mp", "OUT", NULL},
+    {FLAG_DISABLE, "-dis|able", NULL, "Do not check the jobs' inputs and outputs"},
+    {FLAG_MAX_JOBS, "-max|jobs", "N", "Refuse a file that makes more than N jobs"},
+    {FLAG_SINGLE_CLUSTER, "-si|ngle-cluster", NULL, "Refuse a file that makes two clusters"},
+    {FLAG_ALLOW_CRLF, "-allow-crlf-script", NULL, "Accept a script with Windows line ends"},
+    {FLAG_MOOT, "-s|pool", NULL, NULL},
+    {FLAG_MOOT, "-fa|ctory", NULL, NULL},
+    {FLAG_MOOT, "-u|nused", NULL, NULL},
+    {FLAG_MOOT, "-deb|ug:", NULL, NULL},
+    {FLAG_ELSEWHERE, "-n|ame", "SCHEDD", NULL},
+    {FLAG_ELSEWHERE, "-r|emote", "SCHEDD", NULL},
+    {FLAG_ELSEWHERE, "-po|ol", "HOST", NULL},
+    {FLAG_ELSEWHERE, "-ad|dr", "ADDRESS", NULL},
+    {FLAG_INTERACTIVE, "-i|nteractive", NULL, NULL},
+    {0},
+};
+
+typedef struct {
+    Arena arena;
+    SubmitSource source;
+    Submission submission;
+    bool terse, verbose;
+    const char *ads_path; /* of a dry run */
+    bool dumps;
+    FILE *ads;
+    Buf text, listing;
+} Submit;
+
+static void set_file(Submit *submit, const Args *args)
+{
+    if (submit->source.path)
+        args_refuse(args, "there can be only one submit file");
+    submit->source.path = args->value;
+}
+
+static void take_queue(Submit *submit, Args *args)
+{
+    const char *words = args->value;
+    while (*args->rest)
+        words = arena_printf(&submit->arena, "%s %s", words, args_take(args));
+    submit->source.queue = words;
+}
+
+static void override(Submit *submit, Str name, Str value)
+{
+    VEC_PUSH_IN(&submit->arena, &submit->source.after,
+                (SubmitVariable){.name = name, .value = arena_str(&submit->arena, value)});
+}
+
+static void take_batch_name(Submit *submit, const char *name)
+{
+    AUTO_BUF Buf quoted = {0};
+    value_print(&quoted, value_string(str_from(name)), SYNTAX_OLD);
+    override(submit, STR("+JobBatchName"), buf_str(&quoted));
+}
+
+static void read_argument(Submit *submit, Args *args)
+{
+    ExpandOptions *options = &submit->submission.expand;
+    switch (args->id) {
+    case ARG_OPERAND:
+        if (!submitting_take_variable(&submit->arena, &submit->source, args->value))
+            set_file(submit, args);
+        break;
+    case FLAG_FILE:
+        set_file(submit, args);
+        break;
+    case FLAG_TERSE:
+        submit->terse = true;
+        break;
+    case FLAG_VERBOSE:
+        submit->verbose = true;
+        break;
+    case FLAG_APPEND:
+        VEC_PUSH_IN(&submit->arena, &submit->source.appended, str_from(args->value));
+        break;
+    case FLAG_QUEUE:
+        take_queue(submit, args);
+        break;
+    case FLAG_BATCH_NAME:
+        take_batch_name(submit, args->value);
+        break;
+    case FLAG_DRY_RUN:
+    case FLAG_DUMP:
+        submit->ads_path = args->value;
+        submit->dumps = args->id == FLAG_DUMP;
+        options->rigour = RIGOUR_DRY_RUN;
+        break;
+    case FLAG_DISABLE:
+        override(submit, STR("skip_filechecks"), STR("true"));
+        break;
+    case FLAG_MAX_JOBS:
+        options->max_jobs = args_int(args);
+        break;
+    case FLAG_SINGLE_CLUSTER:
+        options->single_cluster = true;
+        break;
+    case FLAG_ALLOW_CRLF:
+        options->allow_crlf_script = true;
+        break;
+    case FLAG_ELSEWHERE:
+        args_refuse(args, "%s names another pool; plimsoll submits only to your own", args->word);
+    case FLAG_INTERACTIVE:
+        args_refuse(args,
+                    "there are no interactive jobs; try `plimsoll guard --memory SIZE -- bash`");
+    default:
+        break;
+    }
+}
+
+static void read_arguments(Submit *submit, Args *args)
+{
+    static const Str no_text = {"", 0};
+    while (args_next(args))
+        read_argument(submit, args);
+    SubmitSource *source = &submit->source;
+    submit->verbose = !submit->terse && (submit->verbose || str_is(str_from(source->path), "-"));
+    if (source->path)
+        return;
+    if (submit->ads_path && !str_is(str_from(submit->ads_path), "-"))
+        args_refuse(args, "name the submit file too (- is standard input): %s would be overwritten",
+                    submit->ads_path);
+    source->path = "-";
+    source->text = source->queue ? &no_text : NULL;
+}
+
+static void add_line(Buf *out, const Ad *owner, const Attr *attr, const char *equals)
+{
+    buf_add(out, attr->name->text);
+    buf_add_cstr(out, equals);
+    attr_print(out, owner, attr, SYNTAX_OLD);
+    buf_add_char(out, '\n');
+}
+
+/* A cluster's first job is written whole, and the others as what they change. */
+static void write_ad(Submit *submit, const Ad *job)
+{
+    bool is_first = ad_get_int(job, "ProcId", 0) == 0;
+    AD_EACH(each, job)
+    {
+        if (is_first || each.owner == job)
+            add_line(&submit->text, each.owner, each.attr, "=");
+    }
+    buf_add_cstr(&submit->text, submit->ads == stdout ? ".\n" : "\n");
+    (void)fwrite(submit->text.ptr, 1, submit->text.len, submit->ads);
+    buf_clear(&submit->text);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return str_compare_nocase(((const AdCursor *)a)->attr->name->text,
+                              ((const AdCursor *)b)->attr->name->text);
+}
+
+static void list_ad(Buf *out, const Ad *job)
+{
+    VEC(AdCursor) attrs = {0};
+    AD_EACH(each, job)
+    VEC_PUSH_IN(job->arena, &attrs, each);
+    VEC_SORT(&attrs, compare_names);
+    buf_printf(out, "\n** Proc %d.%d:\n", (int)ad_get_int(job, "ClusterId", 0),
+               (int)ad_get_int(job, "ProcId", 0));
+    VEC_EACH(each, &attrs)
+        add_line(out, each->owner, each->attr, " = ");
+    buf_add_char(out, '\n');
+}
+
+static void show_job(void *context, const Ad *job)
+{
+    Submit *submit = context;
+    if (submit->ads)
+        write_ad(submit, job);
+    if (submit->verbose)
+        list_ad(&submit->listing, job);
+}
+
+static const char *heading(const Submit *submit)
+{
+    return !submit->ads_path ? "Submitting job(s)"
+           : submit->dumps   ? "Storing job ClassAd(s)"
+                             : "Dry-Run job(s)";
+}
+
+static void report(Submit *submit)
+{
+    const QueuedClusters *clusters = &submit->submission.clusters;
+    Buf *out = &submit->text;
+    if (!submit->terse && submit->ads != stdout) {
+        buf_add_cstr(out, heading(submit));
+        VEC_EACH(each, clusters)
+            buf_add_repeated(out, '.', submit->verbose ? 0 : (size_t)each->job_count);
+        buf_add(out, submit->verbose ? buf_str(&submit->listing) : STR(""));
+        buf_add_char(out, '\n');
+    }
+    VEC_EACH(each, clusters) {
+        if (submit->terse)
+            buf_printf(out, "%d.0 - %d.%d\n", each->cluster, each->cluster, each->job_count - 1);
+        else if (!submit->verbose)
+            buf_printf(out, "%d job(s) %s to cluster %d.\n", each->job_count,
+                       submit->ads_path && !submit->dumps ? "dry-run" : "submitted", each->cluster);
+    }
+    out_write(out);
+}
+
+static bool dry_run(Submit *submit, SubmitFile *file, Error *err)
+{
+    submit->ads = strcmp(submit->ads_path, "-") == 0 ? stdout : fopen(submit->ads_path, "we");
+    if (!submit->ads)
+        return fail_errno(err, "cannot write %s", submit->ads_path);
+    if (submit->ads == stdout && !submit->terse)
+        say("%s", heading(submit));
+    bool expanded = submitting_queue(&submit->submission, file, err);
+    if (submit->ads != stdout && (ferror(submit->ads) | fclose(submit->ads)) && expanded)
+        return fail_errno(err, "cannot write %s", submit->ads_path);
+    return expanded;
+}
+
+static bool queue_jobs(Submit *submit, SubmitFile *file, Error *err)
+{
+    const char *home = home_find(&submit->arena, err);
+    submit->submission.client = home ? client_connect(home, START_ALWAYS, err) : NULL;
+    bool queued = submit->submission.client && submitting_queue(&submit->submission, file, err);
+    client_close(submit->submission.client);
+    return queued;
+}
+
+static int run(Args *args)
+{
+    Submit submit = {.submission = {.expand.rigour = RIGOUR_REAL, .context = &submit}};
+    read_arguments(&submit, args);
+    if (submit.ads_path || submit.verbose)
+        submit.submission.show = show_job;
+
+    Error err;
+    SubmitFile *file = submitting_read(&submit.arena, submit.source, &err);
+    bool done = file && (submit.ads_path ? dry_run : queue_jobs)(&submit, file, &err);
+    if (done)
+        report(&submit);
+    buf_free(&submit.text);
+    buf_free(&submit.listing);
+    arena_free(&submit.arena);
+    return done ? 0 : complain_of(&err, 1);
+}
+
+const Command submit_command = {
+    .name = "submit",
+    .condor_name = "condor_submit",
+    .summary = "Queue the jobs of a submit file",
+    .usage = "[FLAG...] [NAME=VALUE...] [FILE] [-queue ARGUMENTS...]",
+    .description =
+        "Reads an HTCondor submit file and queues its jobs: all of them, or after any mistake, "
+        "none. "
+        "With no FILE, or with -, it reads standard input. NAME=VALUE sets a variable that the "
+        "file "
+        "may override; -append overrides the file.\n\n"
+        "A missing executable or input, an output or log that cannot be written, and a command "
+        "that "
+        "plimsoll cannot honour are named with their file and line. Likely mistakes, and the "
+        "memory "
+        "that a job will request after each stop for using too much, go to standard error.",
+    .examples = "plimsoll submit align.sub\n"
+                "plimsoll submit align.sub -append 'request_memory = 4GB'\n"
+                "plimsoll submit align.sub -queue sample matching '*.fq'\n"
+                "plimsoll submit -dry-run - align.sub",
+    .flags = {flags},
+    .run = run,
+};

@@ -1,0 +1,115 @@
+#include "cli/submitting.h"
+
+#include "classad/lines.h"
+#include "cli/output.h"
+#include "job/ladder.h"
+#include "sys/identity.h"
+
+typedef struct {
+    Submission *submission;
+    SubmitFile *file;
+    Arena cluster_arena, job_arena;
+    Ad *cluster_ad;
+    Buf ladders; /* a line for each cluster that has one */
+} Stream;
+
+bool submitting_take_variable(Arena *arena, SubmitSource *source, const char *word)
+{
+    Str name, value;
+    if (!str_cut(str_from(word), '=', &name, &value) || !str_trim(name).len ||
+        str_find_char(name, '/') >= 0)
+        return false;
+    VEC_PUSH_IN(arena, &source->before,
+                (SubmitVariable){.name = str_trim(name), .value = str_trim(value)});
+    return true;
+}
+
+SubmitFile *submitting_read(Arena *arena, SubmitSource source, Error *err)
+{
+    source.allow_commands = true;
+    source.config =
+        config_load(arena, (ConfigOptions){.allow_commands = true, .subsystem = "SUBMIT"}, err);
+    return source.config ? submit_read(arena, &source, err) : NULL;
+}
+
+static bool next_cluster(void *context, int32_t *cluster, Error *err)
+{
+    const Submission *submission = ((Stream *)context)->submission;
+    *cluster = (int32_t)submission->clusters.count + 1;
+    return !submission->client || client_reserve(submission->client, 1, cluster, err);
+}
+
+static void take_cluster(void *context, int32_t cluster, Str text)
+{
+    Stream *stream = context;
+    Submission *submission = stream->submission;
+    VEC_PUSH_IN(stream->file->macros.arena, &submission->clusters, (QueuedCluster){cluster, 0});
+    if (submission->client)
+        client_add_cluster(submission->client, cluster, text);
+
+    arena_reset(&stream->cluster_arena);
+    Ad *ad = stream->cluster_ad = ad_load(&stream->cluster_arena, text, NULL);
+    ad_set_int(ad, "ClusterId", cluster);
+    ad_set_string(ad, "Owner", submission->show ? user_name() : "");
+    ad_set_int(ad, "QDate", stream->file->submit_time);
+    ad_set_int(ad, "EnteredCurrentStatus", stream->file->submit_time);
+    if (ladder_exists(ad)) {
+        LadderPreview ladder = ladder_preview(ad, stream->file->submit_time);
+        buf_printf(&stream->ladders, "Memory for job %d.0: ", cluster);
+        ladder_format(&stream->ladders, &ladder);
+        buf_add_char(&stream->ladders, '\n');
+    }
+}
+
+static void take_job(void *context, Str delta)
+{
+    Stream *stream = context;
+    Submission *submission = stream->submission;
+    int32_t proc = VEC_LAST(&submission->clusters).job_count++;
+    if (submission->client)
+        client_add_job(submission->client, delta);
+    if (submission->show) {
+        arena_reset(&stream->job_arena);
+        Ad *ad = ad_load(&stream->job_arena, delta, stream->cluster_ad);
+        ad_put(ad, NAME("ProcId"), value_int(proc));
+        submission->show(submission->context, ad);
+    }
+}
+
+static void warn(void *context __attribute__((unused)), Origin origin, const char *text)
+{
+    AUTO_BUF Buf place = {0};
+    origin_format(&place, origin);
+    say_aside("%s: warning: %s", buf_cstr(&place), text);
+}
+
+static void say_lines_aside(Str text)
+{
+    for (Str line; str_next_line(&text, &line);)
+        say_aside(STR_FMT, STR_ARG(line));
+}
+
+static bool commit(const Submission *submission, Error *err)
+{
+    bool committed = client_commit(submission->client, submission->must_be_runnable, err);
+    say_lines_aside(client_reply(submission->client)->text);
+    return committed;
+}
+
+bool submitting_queue(Submission *submission, SubmitFile *file, Error *err)
+{
+    Stream stream = {.submission = submission, .file = file};
+    const SubmitSink sink = {next_cluster, take_cluster, take_job, warn, &stream};
+    bool queued = submit_expand(file, &submission->expand, &sink, err);
+    if (queued && !submission->clusters.count)
+        warn(NULL, macro_place_origin(file->queues.items[0].place),
+             "queue: there are no jobs to queue");
+    else if (queued && submission->client)
+        queued = commit(submission, err);
+    if (queued)
+        say_lines_aside(buf_str(&stream.ladders));
+    buf_free(&stream.ladders);
+    arena_free(&stream.cluster_arena);
+    arena_free(&stream.job_arena);
+    return queued;
+}
