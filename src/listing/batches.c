@@ -1,0 +1,167 @@
+#include "listing/batches.h"
+
+#include "listing/job_totals.h"
+#include "listing/selection.h"
+
+struct Batch {
+    Str owner;
+    Str name;
+    JobId leader; /* the manager of a DAG, or the first job; it places the row */
+    Value submitted;
+    JobId first, last; /* but for a manager */
+    int64_t count;
+    int64_t by_state[JOB_STATUS_COUNT];
+    int64_t total;    /* of its clusters, or the nodes of a DAG */
+    int64_t admitted; /* of those, the jobs that have entered the queue */
+    bool is_dag;
+    int64_t nodes_done;
+};
+
+/* The key is the owner and a NUL, then a letter for the kind of batch and its name or number. */
+static void make_key(Buf *key, const Ad *job, int64_t dag, int64_t cluster)
+{
+    Str name = text_of(job, NAME("JobBatchName"));
+    buf_clear(key);
+    buf_add(key, text_of(job, NAME("Owner")));
+    buf_add_char(key, '\0');
+    buf_add_char(key, dag ? 'd' : name.len ? 'n' : 'c');
+    int64_t number = dag ? dag : cluster;
+    buf_add(key, !dag && name.len ? name : MAP_KEY(number));
+}
+
+static Batch *find_batch(Batches *batches, const Ad *job, int64_t dag, JobId id)
+{
+    make_key(&batches->key, job, dag, id.cluster);
+    Batch *batch = map_get(&batches->by_key, buf_str(&batches->key));
+    if (batch)
+        return batch;
+    batch = ARENA_NEW(batches->arena, Batch);
+    batch->owner = arena_str(batches->arena, text_of(job, NAME("Owner")));
+    batch->is_dag = dag != 0;
+    batch->leader = (JobId){INT32_MAX, INT32_MAX};
+    map_put(&batches->by_key, arena_str(batches->arena, buf_str(&batches->key)), batch);
+    VEC_PUSH_IN(batches->arena, &batches->all, batch);
+    return batch;
+}
+
+static void lead(Batch *batch, Arena *arena, const Ad *job, JobId id)
+{
+    Str name = text_of(job, NAME("JobBatchName"));
+    if (name.len)
+        batch->name = arena_str(arena, name);
+    else if (batch->is_dag && !job_is_manager(job))
+        batch->name = str_from(
+            arena_printf(arena, "NODE: " STR_FMT, STR_ARG(text_of(job, NAME("DAGNodeName")))));
+    else
+        batch->name =
+            str_from(arena_printf(arena, "%s: %d", batch->is_dag ? "DAG" : "ID", id.cluster));
+    int64_t date = int_of(job, NAME("QDate"), -1);
+    batch->submitted = date < 0 ? UNDEFINED_VALUE : value_int(date);
+    batch->leader = id;
+}
+
+static void count_cluster(Batches *batches, Batch *batch, const Ad *job, int32_t cluster)
+{
+    if (cluster == batches->last_cluster || map_get(&batches->clusters, MAP_KEY(cluster)))
+        return;
+    batches->last_cluster = cluster;
+    map_put(&batches->clusters, arena_str(batches->arena, MAP_KEY(cluster)), batch);
+    int32_t total = (int32_t)int_of(job, NAME("TotalSubmitProcs"), 0);
+    batch->total += total;
+    batch->admitted += (int32_t)int_of(job, NAME("JobMaterializeNextProcId"), total);
+}
+
+void batches_add(Batches *batches, const Ad *job)
+{
+    JobId id = job_id_of(job);
+    int64_t dag = int_of(job, NAME("DAGManJobId"), 0);
+    bool manages = !dag && job_is_manager(job);
+    Batch *batch = find_batch(batches, job, manages ? id.cluster : dag, id);
+    if (job_id_precedes(id, batch->leader))
+        lead(batch, batches->arena, job, id);
+    if (manages) {
+        batch->total = int_of(job, NAME("DAG_NodesTotal"), 0);
+        batch->nodes_done = int_of(job, NAME("DAG_NodesDone"), 0);
+        return;
+    }
+    if (!batch->is_dag)
+        count_cluster(batches, batch, job, id.cluster);
+    if (!batch->count || job_id_precedes(id, batch->first))
+        batch->first = id;
+    if (!batch->count || job_id_precedes(batch->last, id))
+        batch->last = id;
+    batch->count++;
+    batch->by_state[job_state_of(job)]++;
+}
+
+static const char *describe_ids(Arena *arena, const Batch *batch)
+{
+    ShortText first = job_id_text(batch->first);
+    if (job_id_equal(batch->first, batch->last))
+        return arena_printf(arena, "%s", first.text);
+    if (batch->first.cluster == batch->last.cluster)
+        return arena_printf(arena, "%s-%d", first.text, batch->last.proc);
+    return arena_printf(arena, "%s ... %s", first.text, job_id_text(batch->last).text);
+}
+
+static Ad *describe_batch(Arena *arena, const Batch *batch, bool complete)
+{
+    Ad *ad = ad_new(arena, NULL);
+    if (batch->owner.len)
+        ad_put(ad, NAME("Owner"), value_string(batch->owner));
+    ad_put(ad, NAME("Name"), value_string(batch->name));
+    ad_put(ad, NAME("ClusterId"), value_int(batch->leader.cluster));
+    ad_put(ad, NAME("QDate"), batch->submitted);
+    int64_t done = complete ? batch->admitted - batch->count : 0;
+    ad_put(ad, NAME("Done"), value_int(batch->is_dag ? batch->nodes_done : done));
+    ad_put(ad, NAME("Running"), value_int(batch->by_state[JOB_RUNNING]));
+    ad_put(ad, NAME("Idle"), value_int(batch->by_state[JOB_IDLE] + batch->by_state[JOB_SUSPENDED]));
+    ad_put(ad, NAME("Held"), value_int(batch->by_state[JOB_HELD]));
+    ad_put(ad, NAME("Total"), value_int(batch->total));
+    ad_put(ad, NAME("Ids"), value_string(str_from(describe_ids(arena, batch))));
+    return ad;
+}
+
+static void choose_columns(Layout *layout, const Batches *batches)
+{
+    static const ColumnSpec first[] = {
+        {"OWNER", "Owner", -5, FIT_GROW, render_string, .missing = '?'},
+        {"BATCH_NAME", "Name", -13, FIT_GROW, .format = "%s "},
+        {"  SUBMITTED", "QDate", 11, .render = render_date},
+        {"  DONE", "Done", 6, FIT_GROW, render_count},
+        {"  RUN", "Running", 6, FIT_GROW, render_count},
+        {"  IDLE", "Idle", 6, FIT_GROW, render_count},
+        {0},
+    };
+    static const ColumnSpec held[] = {{"  HOLD", "Held", 6, FIT_GROW, render_count}, {0}};
+    static const ColumnSpec last[] = {
+        {" TOTAL", "Total", 6, FIT_GROW, render_count},
+        {"JOB_IDS", "Ids"},
+        {0},
+    };
+    bool any_held = false;
+    VEC_EACH(batch, &batches->all)
+        any_held |= (*batch)->by_state[JOB_HELD] > 0;
+    layout_add_table(layout, first);
+    if (any_held || !batches->all.count)
+        layout_add_table(layout, held);
+    layout_add_table(layout, last);
+}
+
+void batches_list(const Batches *batches, Listing *listing, bool complete)
+{
+    AUTO_ARENA Arena scratch = {0};
+    choose_columns(&listing->layout, batches);
+    listing_order_by(listing, "ClusterId");
+    VEC_EACH(batch, &batches->all) {
+        listing_add(listing, describe_batch(&scratch, *batch, complete));
+        arena_reset(&scratch);
+    }
+}
+
+void batches_free(Batches *batches)
+{
+    map_free(&batches->by_key);
+    map_free(&batches->clusters);
+    buf_free(&batches->key);
+}

@@ -1,0 +1,87 @@
+#include "listing/job_tables.h"
+
+static const ColumnSpec OWNER[] = {
+    {"OWNER", "Owner", -14, FIT_CUT, render_string, .missing = '?'},
+    {0},
+};
+
+static const ColumnSpec OWNER_OR_NODE[] = {
+    {"OWNER/NODENAME", "Owner", -17, FIT_CUT, render_dag_owner},
+    {0},
+};
+
+static const ColumnSpec SUBMITTED[] = {
+    {"  SUBMITTED", "QDate", 11, .render = render_date},
+    {0},
+};
+
+static const ColumnSpec TIMES[][2] = {
+    [TIME_OF_THIS_RUN] = {{"    RUN_TIME", "JobStatus", 12, .render = render_run_time}},
+    [TIME_OF_ALL_RUNS] = {{"    RUN_TIME", "RemoteWallClockTime", 12,
+                           .render = render_total_run_time}},
+    [TIME_ON_CPU] = {{"    CPU_TIME", "RemoteUserCpu", 12, .render = render_duration}},
+};
+
+static const ColumnSpec ANY_JOB[] = {
+    {"ST", "JobStatus", -2, .render = render_job_state},
+    {"PRI", "JobPrio", -3, FIT_GROW, .format = "%d"},
+    {"SIZE", "ImageSize", 4, FIT_GROW, render_size},
+    {"CMD", "Cmd", .render = render_command},
+    {0},
+};
+
+static const ColumnSpec RUNNING_JOB[] = {
+    {"HOST(S)", "RemoteHost", .render = render_string},
+    {0},
+};
+
+static const ColumnSpec IDLE_JOB[] = {
+    {"UNIVERSE", "JobUniverse", -9, .render = render_universe},
+    {"CPUS", "RequestCpus", 4, FIT_GROW},
+    {"MEMORY", "RequestMemory", 6, FIT_GROW},
+    {"STARTS", "NumJobStarts", 6, FIT_GROW},
+    {"LAST_HOST", "LastRemoteHost"},
+    {0},
+};
+
+static const ColumnSpec HELD_JOB[] = {
+    {"HELD_SINCE", "EnteredCurrentStatus", 11, .render = render_date},
+    {"CODE/SUB", "HoldReasonCode", -8, FIT_GROW, render_hold_code},
+    {"HOLD_REASON", "strcat(HoldReason, \" -- \", PlimsollAdvice) ?: HoldReason",
+     .render = render_string},
+    {0},
+};
+
+void queue_table(Layout *layout, JobTableStyle style)
+{
+    static const ColumnSpec *const last_columns[] = {
+        [JOB_TABLE_ALL] = ANY_JOB,
+        [JOB_TABLE_RUNNING] = RUNNING_JOB,
+        [JOB_TABLE_IDLE] = IDLE_JOB,
+        [JOB_TABLE_HELD] = HELD_JOB,
+    };
+    layout_add_job_id(layout);
+    layout_add_table(layout,
+                     style.node_names && style.table == JOB_TABLE_ALL ? OWNER_OR_NODE : OWNER);
+    if (style.table == JOB_TABLE_ALL || style.table == JOB_TABLE_RUNNING) {
+        layout_add_table(layout, SUBMITTED);
+        layout_add_table(layout, TIMES[style.time]);
+    }
+    layout_add_table(layout, last_columns[style.table]);
+}
+
+void history_table(Layout *layout)
+{
+    static const ColumnSpec id[] = {{" ID", "ClusterId", -12, .render = render_job_id}, {0}};
+    static const ColumnSpec outcome[] = {
+        {"  RUN_TIME", "RemoteWallClockTime ?: RemoteUserCpu ?: 0", 12, .render = render_duration},
+        {"ST", "JobStatus", -2, .render = render_job_state},
+        {"  COMPLETED", "CompletionDate", 11, .render = render_date},
+        {"CMD", "Cmd", .render = render_command},
+        {0},
+    };
+    layout_add_table(layout, id);
+    layout_add_table(layout, OWNER);
+    layout_add_table(layout, SUBMITTED);
+    layout_add_table(layout, outcome);
+}
