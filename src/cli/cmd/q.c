@@ -1,0 +1,386 @@
+#include "adio/reader.h"
+#include "base/escape.h"
+#include "cli/dispatch.h"
+#include "cli/job_source.h"
+#include "cli/output.h"
+#include "cli/pool_flags.h"
+#include "cli/query.h"
+#include "listing/batches.h"
+#include "listing/hold_codes.h"
+#include "listing/job_tables.h"
+#include "listing/job_totals.h"
+#include "sys/clock.h"
+#include "sys/identity.h"
+
+#include <sys/stat.h>
+
+enum {
+    FLAG_JOBADS = 1,
+    FLAG_EVERYBODY,
+    FLAG_SUBMITTER,
+    FLAG_HOLD,
+    FLAG_HOLD_CODES,
+    FLAG_RUN,
+    FLAG_IDLE,
+    FLAG_BATCH,
+    FLAG_NO_BATCH,
+    FLAG_DAG,
+    FLAG_TOTALS,
+    FLAG_CURRENT_RUN,
+    FLAG_CUMULATIVE_TIME,
+    FLAG_CPU_TIME,
+    FLAG_STREAM,
+    FLAG_ANALYZE,
+};
+
+static const Flag flags[] = {
+    {FLAG_JOBADS, "-j|obads:", "FILE", "read a file of ads in any form; - is standard input"},
+    {FLAG_EVERYBODY, "-al|lusers", NULL, "accepted, as -global is: the pool has one user"},
+    {FLAG_EVERYBODY, "-g|lobal"},
+    {FLAG_SUBMITTER, "-sub|mitter", "USER"},
+    {FLAG_HOLD, "-ho|ld", NULL, "held jobs, with the reason"},
+    {FLAG_HOLD, "-held"},
+    {FLAG_HOLD_CODES, "-hold-|codes", NULL, "a count and an example of each kind of hold"},
+    {FLAG_RUN, "-r|un", NULL, "running jobs, with their slots"},
+    {FLAG_IDLE, "-id|le", NULL, "idle jobs, with their requests"},
+    {FLAG_BATCH, "-ba|tch:", NULL, "a row for each cluster, named batch or DAG, as by default"},
+    {FLAG_NO_BATCH, "-nob|atch", NULL, "a row for each job"},
+    {FLAG_DAG, "-da|g", NULL, "with -nobatch, a DAG's nodes by name beneath it"},
+    {FLAG_TOTALS, "-tot|als", NULL, "only the totals"},
+    {FLAG_CURRENT_RUN, "-cur|rentrun"},
+    {FLAG_CUMULATIVE_TIME, "-cum|ulative-time", NULL, "the time of all runs, not of this one"},
+    {FLAG_CPU_TIME, "-cp|utime", NULL, "CPU time, not run time"},
+    {FLAG_STREAM, "-st|ream-results", NULL, "keep a file's order, and print each job at once"},
+    {FLAG_ANALYZE, "-an|alyze:", NULL, "as 'plimsoll why' for each job; also -better-analyze"},
+    {FLAG_ANALYZE, "-be|tter-analyze:"},
+    {0},
+};
+
+/* The pool's queue is in order already, so its rows wait only until this many have set widths. */
+enum { MEASURED_ROWS = 20000 };
+
+typedef enum { SHOW_JOBS, SHOW_BATCHES, SHOW_HOLD_CODES, SHOW_TOTALS } Show;
+
+typedef struct {
+    const char *file;
+    JobTableStyle style;
+    bool batch, no_batch, hold_codes, totals, stream, analyze;
+} Options;
+
+typedef struct {
+    Query *query;
+    const char *file;
+    Show show;
+    JobStatus status; /* that all selected jobs have, or 0 */
+    bool titled;
+    JobTotals totals;
+    Batches batches;
+    HoldCodes hold_codes;
+} Survey;
+
+static void choose_table(Options *options, const Args *args, JobTable table)
+{
+    if (options->style.table != JOB_TABLE_ALL && options->style.table != table)
+        args_refuse(args, "only one of -run, -idle and -hold may be given");
+    options->style.table = table;
+}
+
+static void read_arguments(Args *args, Query *query, Options *options)
+{
+    while (args_next(args)) {
+        switch (args->id) {
+        case ARG_OPERAND:
+        case FLAG_SUBMITTER:
+            selection_add_word(&query->selection, args->value);
+            break;
+        case FLAG_JOBADS:
+            options->file = args->value;
+            break;
+        case FLAG_EVERYBODY:
+            break;
+        case FLAG_HOLD:
+        case FLAG_HOLD_CODES:
+            choose_table(options, args, JOB_TABLE_HELD);
+            options->hold_codes = args->id == FLAG_HOLD_CODES;
+            break;
+        case FLAG_RUN:
+            choose_table(options, args, JOB_TABLE_RUNNING);
+            break;
+        case FLAG_IDLE:
+            choose_table(options, args, JOB_TABLE_IDLE);
+            break;
+        case FLAG_BATCH:
+        case FLAG_NO_BATCH:
+            options->batch = args->id == FLAG_BATCH;
+            options->no_batch = !options->batch;
+            break;
+        case FLAG_DAG:
+            options->style.node_names = true;
+            break;
+        case FLAG_TOTALS:
+            options->totals = true;
+            break;
+        case FLAG_CURRENT_RUN:
+            options->style.time = TIME_OF_THIS_RUN;
+            break;
+        case FLAG_CUMULATIVE_TIME:
+            options->style.time = TIME_OF_ALL_RUNS;
+            break;
+        case FLAG_CPU_TIME:
+            options->style.time = TIME_ON_CPU;
+            break;
+        case FLAG_STREAM:
+            options->stream = true;
+            break;
+        case FLAG_ANALYZE:
+            options->analyze = true;
+            break;
+        default:
+            query_take_flag(query, args);
+        }
+    }
+}
+
+static JobStatus select_state(Selection *selection, JobTable table)
+{
+    if (table == JOB_TABLE_RUNNING)
+        selection_require(selection, "JobStatus == 2 || JobStatus == 6 || JobStatus == 7");
+    return table == JOB_TABLE_HELD ? JOB_HELD : table == JOB_TABLE_IDLE ? JOB_IDLE : 0;
+}
+
+static Show choose_show(const Options *options, bool has_layout)
+{
+    bool batches_by_default = options->style.table == JOB_TABLE_ALL && !options->no_batch &&
+                              options->style.time == TIME_OF_THIS_RUN;
+    if (options->totals)
+        return SHOW_TOTALS;
+    if (has_layout)
+        return SHOW_JOBS;
+    if (options->hold_codes)
+        return SHOW_HOLD_CODES;
+    return options->batch || batches_by_default ? SHOW_BATCHES : SHOW_JOBS;
+}
+
+/* Whole ads are too large to wait for a sort that they seldom need, so this looks first. */
+static bool file_is_in_order(const char *file)
+{
+    Error err;
+    struct stat status;
+    if (strcmp(file, "-") == 0 || stat(file, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    AUTO_AD_READER AdReader *reader = ad_reader_open(file, AD_READ_FORWARDS, &err);
+    JobId last = {0};
+    for (Ad *job; reader && ad_reader_next(reader, &job, &err); last = job_id_of(job)) {
+        if (!job)
+            return true;
+        if (job_id_precedes(job_id_of(job), last))
+            break;
+    }
+    return false;
+}
+
+static void choose_order(Listing *listing, const Options *options)
+{
+    if (options->stream)
+        return;
+    listing->measured_rows = MEASURED_ROWS;
+    bool bulky = listing->whole && !listing->attributes.count;
+    if (options->style.node_names)
+        listing_order_by(listing, "DAGManJobId ?: ClusterId");
+    else if (!options->file || (bulky && file_is_in_order(options->file)))
+        return;
+    listing_order_by(listing, "ClusterId");
+    listing_order_by(listing, "ProcId");
+}
+
+static void plan(Survey *survey, Options *options)
+{
+    Query *query = survey->query;
+    Listing *listing = &query->listing;
+    if (listing->whole && listing->layout.columns.count)
+        listing_add_attributes(listing, STR("ClusterId ProcId"));
+    listing->bare_when_empty = true;
+    bool has_layout = query_has_layout(query);
+    survey->show = choose_show(options, has_layout);
+    survey->status = select_state(&query->selection, options->style.table);
+    query->selection.with_dag_nodes = survey->show == SHOW_BATCHES || options->style.node_names;
+    if (survey->show == SHOW_HOLD_CODES)
+        query->surroundings.no_summary = true;
+    if (survey->show != SHOW_JOBS)
+        return;
+
+    choose_order(listing, options);
+    if (has_layout)
+        return;
+    JobTable table = options->style.table;
+    if (table == JOB_TABLE_RUNNING && options->style.node_names)
+        table = options->style.table = JOB_TABLE_ALL;
+    query->surroundings.no_summary = table == JOB_TABLE_RUNNING || table == JOB_TABLE_IDLE;
+    queue_table(&listing->layout, options->style);
+}
+
+/* `job` is the first that is listed, or NULL. */
+static void add_title(Survey *survey, const Ad *job)
+{
+    if (survey->titled || survey->query->surroundings.no_title)
+        return;
+    survey->titled = true;
+    char when[32] = "";
+    struct tm date;
+    time_t now = job ? int_of(job, NAME("ServerTime"), clock_epoch_s()) : clock_epoch_s();
+    if (localtime_r(&now, &date))
+        snprintf(when, sizeof when, "%02d/%02d/%02d %02d:%02d:%02d", date.tm_mon + 1, date.tm_mday,
+                 date.tm_year % 100, date.tm_hour, date.tm_min, date.tm_sec);
+
+    Buf *out = &survey->query->listing.out;
+    buf_add_cstr(out, survey->file ? "\n\n-- Jobads: " : "\n\n-- Schedd: ");
+    if (survey->file)
+        escape_printable(out, str_from(survey->file));
+    else
+        buf_printf(out, "%s@%s : <127.0.0.1:0?...", user_name(), host_name());
+    buf_printf(out, " @ %s\n", when);
+}
+
+static void add_job(Survey *survey, const Ad *job)
+{
+    add_title(survey, job);
+    if (survey->show == SHOW_TOTALS || !survey->query->surroundings.no_summary)
+        job_totals_add(&survey->totals, job);
+    if (survey->show == SHOW_JOBS)
+        listing_add(&survey->query->listing, job);
+    else if (survey->show == SHOW_BATCHES)
+        batches_add(&survey->batches, job);
+    else if (survey->show == SHOW_HOLD_CODES)
+        hold_codes_add(&survey->hold_codes, job);
+}
+
+static bool scan(Survey *survey, JobSource *source, Error *err)
+{
+    for (int64_t listed = 0; listed < survey->query->limit;) {
+        Ad *job;
+        if (!job_source_next(source, &job, err))
+            return false;
+        if (!job)
+            break;
+        if (selection_matches(&survey->query->selection, job)) {
+            add_job(survey, job);
+            listed++;
+        }
+    }
+    return true;
+}
+
+/* Whether each cluster that has a job in the listing has all of them there. */
+static bool takes_whole_clusters(const Survey *survey)
+{
+    const Selection *selection = &survey->query->selection;
+    VEC_EACH(id, &selection->ids) {
+        if (id->proc != ANY_PROC)
+            return false;
+    }
+    return !selection->constraint && !survey->status && survey->query->limit == INT64_MAX;
+}
+
+/* `cluster` may be 0, for the whole queue. */
+static bool read_tally(JobSource *source, int32_t cluster, JobTotals *totals, Error *err)
+{
+    Tally tally;
+    if (!job_source_tally(source, cluster, cluster ? cluster : INT32_MAX, &tally, err))
+        return false;
+    memcpy(totals->jobs, tally.queued, sizeof totals->jobs);
+    return true;
+}
+
+static bool gather(Survey *survey, JobSource *source, Error *err)
+{
+    const Selection *selection = &survey->query->selection;
+    bool tallied = survey->show == SHOW_TOTALS && !survey->file && takes_whole_clusters(survey) &&
+                   !selection->owners.count && selection->ids.count <= 1;
+    return tallied ? read_tally(source, selection_scope(selection).cluster, &survey->totals, err)
+                   : scan(survey, source, err);
+}
+
+static bool add_summary(Survey *survey, JobSource *source, Error *err)
+{
+    Buf *out = &survey->query->listing.out;
+    JobTotals everybody = {0};
+    if (!survey->file && !read_tally(source, 0, &everybody, err))
+        return false;
+    buf_add_repeated(out, '\n', survey->show != SHOW_TOTALS);
+    job_totals_write(out, &survey->totals, "query");
+    if (!survey->file)
+        job_totals_write(out, &everybody, "all users");
+    buf_add_char(out, '\n');
+    return true;
+}
+
+static bool show_queue(Survey *survey, Error *err)
+{
+    Query *query = survey->query;
+    JobQuery wanted = {survey->file, FROM_QUEUE, selection_scope(&query->selection),
+                       survey->status};
+    AUTO_JOB_SOURCE JobSource *source = job_source_open(wanted, err);
+    if (!source || !gather(survey, source, err))
+        return false;
+
+    add_title(survey, NULL);
+    if (survey->show == SHOW_BATCHES)
+        batches_list(&survey->batches, &query->listing, takes_whole_clusters(survey));
+    else if (survey->show == SHOW_HOLD_CODES)
+        hold_codes_list(&survey->hold_codes, &query->listing);
+    else if (survey->show == SHOW_TOTALS && query->surroundings.no_summary)
+        listing_add(&query->listing, job_totals_ad(&query->arena, &survey->totals));
+    listing_finish(&query->listing);
+    return query->surroundings.no_summary || add_summary(survey, source, err);
+}
+
+static int analyze(const Args *args, Query *query, const char *file)
+{
+    const Command *why = command_find("why");
+    if (!query->selection.ids.count)
+        args_refuse(args, "-analyze needs a job, such as 12.0");
+    int status = why ? 0 : 1;
+    VEC_EACH(id, &query->selection.ids) {
+        char *words[] = {arena_printf(&query->arena, "%s", job_id_text(*id).text),
+                         file ? arena_printf(&query->arena, "--jobs=%s", file) : NULL, NULL};
+        if (why && why->run(&(Args){.command = why, .rest = words}) != 0)
+            status = 1;
+    }
+    return status;
+}
+
+static int run(Args *args)
+{
+    AUTO_QUERY Query query;
+    query_init(&query);
+    Options options = {0};
+    read_arguments(args, &query, &options);
+    if (options.analyze)
+        return analyze(args, &query, options.file);
+
+    Survey survey = {&query, options.file, .batches.arena = &query.arena,
+                     .hold_codes.jobs.arena = &query.arena};
+    plan(&survey, &options);
+    Error err;
+    int status = show_queue(&survey, &err) ? 0 : complain_of(&err, 1);
+    batches_free(&survey.batches);
+    return status;
+}
+
+const Command q_command = {
+    .name = "q",
+    .condor_name = "condor_q",
+    .summary = "Show the jobs in the queue",
+    .usage = "[OPTION...] [CLUSTER[.PROC]|USER]...",
+    .description =
+        "Lists the queue of your pool, or a file of job ads. A job is listed if it is one of those "
+        "named and meets every constraint.\n\n"
+        "The figures of a running job are live: MemoryUsage, and SIZE in the table, is its peak so "
+        "far in MiB, and MemoryInUse is what it holds at this moment.",
+    .examples = "plimsoll q\n"
+                "plimsoll q -hold\n"
+                "plimsoll q -run -af:jh MemoryInUse MemoryUsage RequestMemory\n"
+                "condor_q -all -long | plimsoll q -jobads - -hold-codes",
+    .flags = {flags, query_flags, pool_flags},
+    .run = run,
+};

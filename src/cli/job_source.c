@@ -1,0 +1,178 @@
+#include "cli/job_source.h"
+
+#include "base/map.h"
+#include "classad/lines.h"
+#include "cli/ad_file.h"
+#include "client/client.h"
+#include "client/home.h"
+#include "engine/live.h"
+#include "listing/selection.h"
+#include "policy/usage.h"
+#include "store/reader.h"
+#include "sys/clock.h"
+
+struct JobSource {
+    JobQuery query;
+    Arena arena;
+
+    AdReader *file;
+    size_t ads_read;
+    bool reversing; /* the file can only be read forwards, so its ads wait in `stack` */
+    StrVec stack;
+    Arena scratch;
+
+    StoreReader *store;
+    JobScan *scan;
+    ScanTable table;
+    Map running; /* from RunId to RunUsage */
+    int64_t now;
+};
+
+static bool stack_up(JobSource *source, Error *err)
+{
+    AUTO_BUF Buf text = {0};
+    for (Ad *ad; ad_file_next(source->file, &source->ads_read, &ad, err); buf_clear(&text)) {
+        if (!ad)
+            return true;
+        ad_store(&text, ad);
+        VEC_PUSH_IN(&source->arena, &source->stack, arena_str(&source->arena, buf_str(&text)));
+    }
+    return false;
+}
+
+static bool open_file(JobSource *source, Error *err)
+{
+    AdDirection direction = source->query.newest_first ? AD_READ_BACKWARDS : AD_READ_FORWARDS;
+    source->file = ad_reader_open(source->query.file, direction, err);
+    if (!source->file)
+        return false;
+    source->reversing = ad_reader_direction(source->file) != direction;
+    return !source->reversing || stack_up(source, err);
+}
+
+static bool read_from_file(JobSource *source, Ad **job, Error *err)
+{
+    if (!source->reversing)
+        return ad_file_next(source->file, &source->ads_read, job, err);
+    arena_reset(&source->scratch);
+    StrVec *stack = &source->stack;
+    *job = stack->count ? ad_load(&source->scratch, stack->items[--stack->count], NULL) : NULL;
+    return true;
+}
+
+static bool is_wanted(const JobQuery *query, const Ad *job)
+{
+    return (!query->only.cluster || job_id_covers(query->only, job_id_of(job))) &&
+           (!query->status || int_of(job, NAME("JobStatus"), 0) == query->status);
+}
+
+static bool next_from_file(JobSource *source, Ad **job, Error *err)
+{
+    while (read_from_file(source, job, err)) {
+        if (!*job || is_wanted(&source->query, *job))
+            return true;
+    }
+    return false;
+}
+
+static void start_scan(JobSource *source, ScanTable table)
+{
+    const JobQuery *query = &source->query;
+    if (source->scan)
+        job_scan_close(source->scan);
+    source->table = table;
+    source->scan = job_scan_open(
+        source->store, (ScanSpec){table, query->only, query->status, query->newest_first});
+}
+
+static bool open_pool(JobSource *source, Error *err)
+{
+    const char *home = home_find(&source->arena, err);
+    if (!home || !client_revive(home, err) || !(source->store = store_reader_open(home, err)))
+        return false;
+    source->now = clock_epoch_s();
+    source->running.arena = &source->arena;
+    if (source->query.part != FROM_HISTORY) {
+        RunUsages usages = live_usage_list(&source->arena, home);
+        VEC_EACH(usage, &usages)
+            map_put(&source->running, MAP_KEY(usage->run), usage);
+    }
+    start_scan(source, source->query.part == FROM_HISTORY ? SCAN_HISTORY : SCAN_QUEUE);
+    return true;
+}
+
+static void add_usage(Ad *job, const RunUsage *usage)
+{
+    const double us_per_s = 1e6;
+    int64_t peak_kib = divide_up(usage->peak_bytes, KIB);
+    if (peak_kib)
+        usage_write_memory(job, NULL, peak_kib, MAX(int_of(job, NAME("ImageSize"), 0), peak_kib));
+    ad_put(job, NAME("MemoryInUse"), value_int(divide_up(usage->memory_bytes, MIB)));
+    ad_put(job, NAME("RemoteUserCpu"), value_real((double)usage->user_cpu_us / us_per_s));
+    ad_put(job, NAME("RemoteSysCpu"), value_real((double)usage->system_cpu_us / us_per_s));
+}
+
+static void bring_up_to_date(const JobSource *source, const ScannedJob *job)
+{
+    ad_put(job->ad, NAME("ServerTime"), value_int(source->now));
+    const Tally *tally = job->cluster_tally;
+    if (tally->pending)
+        ad_put(job->ad, NAME("JobMaterializeNextProcId"),
+               value_int(tally->submitted - tally->pending));
+    if (job->status != JOB_RUNNING && job->status != JOB_SUSPENDED)
+        return;
+    RunId run = {job->id, job->attempt};
+    const RunUsage *usage = map_get(&source->running, MAP_KEY(run));
+    if (usage)
+        add_usage(job->ad, usage);
+}
+
+static bool next_from_pool(JobSource *source, Ad **job, Error *err)
+{
+    const ScannedJob *scanned;
+    if (!job_scan_next(source->scan, &scanned, err))
+        return false;
+    if (!scanned && source->table == SCAN_QUEUE && source->query.part == FROM_QUEUE_AND_HISTORY) {
+        start_scan(source, SCAN_HISTORY);
+        if (!job_scan_next(source->scan, &scanned, err))
+            return false;
+    }
+    if (scanned && source->table == SCAN_QUEUE)
+        bring_up_to_date(source, scanned);
+    *job = scanned ? scanned->ad : NULL;
+    return true;
+}
+
+JobSource *job_source_open(JobQuery query, Error *err)
+{
+    JobSource *source = xcalloc(1, sizeof *source);
+    source->query = query;
+    if (query.file ? open_file(source, err) : open_pool(source, err))
+        return source;
+    job_source_close(source);
+    return NULL;
+}
+
+bool job_source_next(JobSource *source, Ad **job, Error *err)
+{
+    return source->file ? next_from_file(source, job, err) : next_from_pool(source, job, err);
+}
+
+bool job_source_tally(JobSource *source, int32_t first, int32_t last, Tally *tally, Error *err)
+{
+    return store_tally(source->store, first, last, tally, err);
+}
+
+void job_source_close(JobSource *source)
+{
+    if (!source)
+        return;
+    ad_reader_close(source->file);
+    if (source->scan)
+        job_scan_close(source->scan);
+    if (source->store)
+        store_reader_close(source->store);
+    arena_free(&source->scratch);
+    arena_free(&source->arena);
+    free(source);
+}
