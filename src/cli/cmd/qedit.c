@@ -1,0 +1,252 @@
+#include "adio/reader.h"
+#include "classad/catalogue.h"
+#include "classad/lines.h"
+#include "cli/job_source.h"
+#include "cli/output.h"
+#include "cli/pool_client.h"
+#include "cli/pool_flags.h"
+#include "listing/selection.h"
+
+#include <inttypes.h>
+
+enum { FLAG_CONSTRAINT = 1, FLAG_OWNER, FLAG_JOB_IDS, FLAG_EDITS, FLAG_DRY_RUN, FLAG_FORWARD };
+
+static const Flag flags[] = {
+    {FLAG_CONSTRAINT, "-c|onstraint", "EXPR", "only the jobs for which EXPR is true"},
+    {FLAG_OWNER, "-o|wner", "USER", "only that user's jobs"},
+    {FLAG_JOB_IDS, "-j|obids", "A,B", "only these jobs or clusters"},
+    {FLAG_EDITS, "-ed|its:", "FILE", "take the edits from a file that holds an ad"},
+    {FLAG_DRY_RUN, "-dr|y-run", NULL, "only say how many jobs would be edited"},
+    {FLAG_FORWARD, "-f|orward"},
+    {0},
+};
+
+typedef struct {
+    Arena *arena;
+    Selection who;
+    Ad *edits;
+    bool dry_run;
+} Editing;
+
+/* The attribute that a submit command such as request_memory sets, or NULL. */
+static const AttrInfo *attribute_of_command(Str name)
+{
+    AUTO_BUF Buf joined = {0};
+    for (Str rest = name, word; str_next_token(&rest, "_", &word);)
+        buf_add(&joined, word);
+    return catalogue_find(name) ? NULL : catalogue_find(buf_str(&joined));
+}
+
+static bool check_name(Str name, Error *err)
+{
+    if (!name_is_plain(name))
+        return fail(
+            err, "Update aborted, illegal attribute-name specified for attribute \"" STR_FMT "\".",
+            STR_ARG(name));
+    const AttrInfo *meant = attribute_of_command(name);
+    if (meant)
+        return fail(err, STR_FMT " is a word of submit files, and means nothing in a job; edit %s",
+                    STR_ARG(name), meant->name);
+    const char *near = catalogue_find(name) ? NULL : catalogue_suggest(name, IN_JOB);
+    if (near)
+        complain("warning: " STR_FMT " is not a standard attribute; did you mean %s?",
+                 STR_ARG(name), near);
+    return true;
+}
+
+/* Reads 2GB, quoted or not, in the unit of an attribute that is a size. */
+static bool parse_size_for(Str name, Str text, int64_t *size)
+{
+    const AttrInfo *info = catalogue_find(name);
+    AttrUnit unit = info ? info->unit : UNIT_NONE;
+    int64_t unit_bytes = unit == UNIT_MIB ? MIB : unit == UNIT_KIB ? KIB : unit == UNIT_BYTES;
+    if (str_starts_with(text, STR("\"")) && str_ends_with(text, STR("\"")))
+        text = str_slice(text, 1, text.len - 1);
+    return unit_bytes && size_parse(text, unit_bytes, size);
+}
+
+static bool add_edit(Editing *editing, Str name, Str value, Error *err)
+{
+    name = str_trim(name);
+    if (!check_name(name, err))
+        return false;
+    int64_t size;
+    const Expr *expr = parse_size_for(name, str_trim(value), &size)
+                           ? expr_from_value(editing->arena, value_int(size))
+                           : parse_argument(editing->arena, value, err);
+    if (!expr)
+        return fail_context(err, NO_ORIGIN, "Update aborted, illegal value for : " STR_FMT,
+                            STR_ARG(name));
+    ad_put_expr(editing->edits, name_intern(name), expr);
+    return true;
+}
+
+static bool add_edits_from_file(Editing *editing, const char *path, Error *err)
+{
+    const Ad *ad = ad_read_file(editing->arena, path, err);
+    if (!ad)
+        return false;
+    VEC_EACH(attr, &ad->attrs) {
+        const Expr *expr = attr_expr(ad, attr);
+        if (expr->kind == EXPR_LITERAL && expr->value.type == VALUE_ERROR)
+            return fail_at(err, ((Origin){path}), "Update aborted, illegal value for : %s",
+                           attr->name->text.ptr);
+        if (!check_name(attr->name->text, err))
+            return false;
+    }
+    ad_update(editing->edits, ad);
+    return true;
+}
+
+static bool names_jobs(const Selection *who)
+{
+    return who->ids.count || who->owners.count || who->constraint;
+}
+
+static bool take_operand(Editing *editing, Args *args, Error *err)
+{
+    JobId id;
+    Str word = str_from(args->value), name, value;
+    if (!names_jobs(&editing->who) || (!editing->edits->attrs.count && job_id_parse(word, &id))) {
+        selection_add_word(&editing->who, args->value);
+        return true;
+    }
+    if (!str_cut(word, '=', &name, &value))
+        value = str_from(args_take(args));
+    return add_edit(editing, name, value, err);
+}
+
+static void take_job_ids(Editing *editing, const Args *args)
+{
+    JobId id;
+    for (Str rest = str_from(args->value), word; str_next_token(&rest, ", ", &word);) {
+        if (!job_id_parse(word, &id))
+            args_refuse(args, "'" STR_FMT "' is not a job or a cluster", STR_ARG(word));
+        VEC_PUSH_IN(editing->arena, &editing->who.ids, id);
+    }
+}
+
+static bool take_owner(Editing *editing, const char *owner, Error *err)
+{
+    Selection owned = {.arena = editing->arena};
+    VEC_PUSH_IN(owned.arena, &owned.owners, str_from(owner));
+    return selection_constrain(&editing->who, str_from(selection_names_text(&owned)), err);
+}
+
+static bool take_argument(Editing *editing, Args *args, Error *err)
+{
+    switch (args->id) {
+    case ARG_OPERAND:
+        return take_operand(editing, args, err);
+    case FLAG_CONSTRAINT:
+        return selection_constrain(&editing->who, str_from(args->value), err);
+    case FLAG_OWNER:
+        return take_owner(editing, args->value, err);
+    case FLAG_EDITS:
+        return add_edits_from_file(editing, args->value, err);
+    case FLAG_JOB_IDS:
+        take_job_ids(editing, args);
+        break;
+    case FLAG_DRY_RUN:
+        editing->dry_run = true;
+        break;
+    case FLAG_FORWARD:
+        break;
+    default:
+        pool_flags_take(args);
+    }
+    return true;
+}
+
+/* Counts the jobs that match, and those whose request for memory the edit would lower. */
+static bool look_ahead(const Editing *editing, int64_t *matched, int64_t *lowered, Error *err)
+{
+    int64_t new_mib = int_of(editing->edits, NAME("RequestMemory"), INT64_MAX);
+    if (!editing->dry_run && new_mib == INT64_MAX)
+        return true;
+    JobQuery query = {.only = selection_scope(&editing->who)};
+    AUTO_JOB_SOURCE JobSource *source = job_source_open(query, err);
+    for (Ad *job; source && job_source_next(source, &job, err);) {
+        if (!job)
+            return true;
+        if (selection_matches(&editing->who, job)) {
+            ++*matched;
+            *lowered += int_of(job, NAME("RequestMemory"), 0) > new_mib;
+        }
+    }
+    return false;
+}
+
+static bool send_edits(const Editing *editing, int64_t *matched, Error *err)
+{
+    AUTO_BUF Buf edits = {0};
+    ad_store(&edits, editing->edits);
+    Change change = {.kind = CHANGE_EDIT,
+                     .only = selection_scope(&editing->who),
+                     .constraint = selection_text(&editing->who),
+                     .edits = buf_str(&edits)};
+    AUTO_CLIENT Client *client = pool_connect(START_ALWAYS, err);
+    if (!client || !client_change(client, &change, err))
+        return false;
+    pool_print_notes(client);
+    pool_compare_config(client);
+    *matched = client_reply(client)->changed;
+    return true;
+}
+
+static bool edit(Editing *editing, Args *args, Error *err)
+{
+    while (args_next(args)) {
+        if (!take_argument(editing, args, err))
+            return false;
+    }
+    if (!names_jobs(&editing->who) || !editing->edits->attrs.count)
+        args_refuse(args, "name the jobs, then at least one attribute and its value");
+
+    int64_t matched = 0, lowered = 0;
+    if (!look_ahead(editing, &matched, &lowered, err) ||
+        (!editing->dry_run && !send_edits(editing, &matched, err)))
+        return false;
+    if (!matched)
+        return fail(err, "no job in the queue matches " STR_FMT,
+                    STR_ARG(selection_text(&editing->who)));
+    VEC_EACH(attr, &editing->edits->attrs)
+        say("%sSet attribute \"%s\" for %" PRId64 " matching jobs.", editing->dry_run ? "Can " : "",
+            attr->name->text.ptr, matched);
+    if (lowered)
+        complain("warning: this lowers the RequestMemory of %" PRId64
+                 " job(s); 'plimsoll release --memory' only raises it",
+                 lowered);
+    return true;
+}
+
+static int run(Args *args)
+{
+    AUTO_ARENA Arena arena = {0};
+    Editing editing = {&arena, .who.arena = &arena, .edits = ad_new(&arena, NULL)};
+    Error err;
+    if (edit(&editing, args, &err))
+        return 0;
+    AUTO_BUF Buf cause = {0};
+    error_format(&cause, &err);
+    say_aside("%s", buf_cstr(&cause));
+    say_aside("Transaction failed.  No attributes were set.");
+    return 1;
+}
+
+const Command qedit_command = {
+    .name = "qedit",
+    .condor_name = "condor_qedit",
+    .summary = "Change attributes of jobs in the queue",
+    .usage = "[OPTION...] CLUSTER[.PROC]...|USER NAME VALUE...\n"
+             "[OPTION...] -constraint EXPR NAME=VALUE...",
+    .description =
+        "Sets each attribute in each job, or none at all. A value is a ClassAd expression, so a "
+        "string needs its quotes; a size, such as RequestMemory or RequestDisk, may carry a unit. "
+        "The words of submit files, such as request_memory, are refused, with the attribute that "
+        "was meant.",
+    .examples = "plimsoll qedit 12 RequestMemory 2GB\n"
+                "plimsoll qedit -constraint 'JobStatus == 1' JobPrio=10 'Project=\"urgent\"'",
+    .flags = {flags, pool_flags},
+    .run = run,
+};
