@@ -8,9 +8,9 @@
 
 enum {
     /* A model remembers this many jobs, so replaying the last so many rebuilds it. */
-    SIZING_HISTORY = 512,
+    SIZING_HISTORY = 256,
     SIZING_FIRST_MIB = 128, /* the request when nothing is known */
-    SIZING_MAX_STEPS = 8,
+    SIZING_MAX_STEPS = 4,
 };
 
 typedef struct {
@@ -25,6 +25,7 @@ typedef struct {
     int64_t input_bytes; /* 0 if not known */
     int64_t quantum_mib; /* slots are cut in multiples of this; 0 is 1 */
     int64_t floor_mib;   /* a request that has already failed for this job, or 0 */
+    bool for_batch;      /* for many jobs to come, so the latest peaks count no more than others */
 } SizingQuery;
 
 /*
@@ -45,5 +46,5 @@ void sizing_free(SizingModel *model);
 
 void sizing_observe(SizingModel *model, Observation observation);
 
-/* Answers are cached, so this takes well under a microsecond while little has changed. */
+/* The answer is kept, and is worked out again only when the observations call for that. */
 SizingLadder sizing_ladder(SizingModel *model, SizingQuery query);

@@ -1,0 +1,121 @@
+#include "sizing/sizing.h"
+
+#include "base/alloc.h"
+#include "base/units.h"
+#include "sizing/forecast.h"
+
+/* A retry also costs a wait: call it a tenth of a usual job, and a gigabyte for a second. */
+static const double RETRY_SHARE_OF_PEAK = 0.1, RETRY_MIB_SECONDS = 1024;
+
+/* An exbibyte: sizes are capped here so that no sum or multiple of them overflows. */
+static const int64_t GREATEST_MIB = (int64_t)1 << 40;
+
+struct SizingModel {
+    History history;
+    Mixture mixture;
+    SizingQuery query; /* the latest without a floor, and its answer */
+    SizingLadder answer;
+    int answer_life; /* in observations; at 0 there is no answer */
+};
+
+SizingModel *sizing_new(void)
+{
+    return xcalloc(1, sizeof(SizingModel));
+}
+
+void sizing_free(SizingModel *model)
+{
+    free(model);
+}
+
+static void forget(History *history, int index)
+{
+    history->count--;
+    memmove(history->items + index, history->items + index + 1,
+            (size_t)(history->count - index) * sizeof *history->items);
+}
+
+static void remember(History *history, Observation observation)
+{
+    for (int i = history->count; observation.job && i-- > 0;)
+        if (history->items[i].job == observation.job && history->items[i].stopped)
+            forget(history, i);
+    if (history->count == SIZING_HISTORY)
+        forget(history, 0);
+    history->items[history->count++] = observation;
+}
+
+/* Whether the kept answer's first request was the very slot that this job needed. */
+static bool confirms_answer(const SizingModel *model, Observation observation)
+{
+    int64_t spare_mib = model->answer.step_mib[0] - observation.peak_mib;
+    return model->answer_life && !observation.stopped && spare_mib >= 0 &&
+           spare_mib < model->query.quantum_mib;
+}
+
+void sizing_observe(SizingModel *model, Observation observation)
+{
+    observation.peak_mib = MIN(MAX(observation.peak_mib, 1), GREATEST_MIB);
+    observation.run_s = observation.run_s > 0 ? MIN(observation.run_s, 1e12) : 0;
+    observation.input_bytes = MAX(observation.input_bytes, 0);
+    if (!observation.stopped) {
+        Views views;
+        views_take(&views, &model->history, (SizingQuery){.input_bytes = observation.input_bytes});
+        if (views.count)
+            mixture_learn(&model->mixture, &views, (double)observation.peak_mib);
+    }
+    remember(&model->history, observation);
+    model->answer_life = confirms_answer(model, observation) ? model->answer_life - 1 : 0;
+}
+
+/* While no job has finished: fourfold as long as that is cheap, and then twofold. */
+static SizingLadder blind_ladder(const History *history, SizingQuery query)
+{
+    int64_t mib = query.floor_mib;
+    for (int i = 0; i < history->count; i++)
+        mib = MAX(mib, history->items[i].peak_mib);
+    SizingLadder ladder = {0};
+    while (ladder.count < SIZING_MAX_STEPS) {
+        mib = MAX(mib * (mib <= 512 ? 4 : 2), SIZING_FIRST_MIB);
+        mib = divide_up(mib, query.quantum_mib) * query.quantum_mib;
+        ladder.step_mib[ladder.count++] = mib;
+    }
+    return ladder;
+}
+
+static double retry_cost_mib(const Views *views)
+{
+    double usual_mib = 0;
+    for (int i = 0; i < views->count; i++)
+        usual_mib += views->weight[VIEW_ALL][i] * views->peak_mib[i];
+    return RETRY_SHARE_OF_PEAK * usual_mib + RETRY_MIB_SECONDS / MAX(views->mean_run_s, 0.05);
+}
+
+static SizingLadder work_out(const SizingModel *model, SizingQuery query)
+{
+    Views views;
+    views_take(&views, &model->history, query);
+    if (!views.count)
+        return blind_ladder(&model->history, query);
+    Parts shares = mixture_shares(&model->mixture, views.usable);
+    size_t count = 0;
+    AUTO_FREE Candidate *candidates =
+        candidates_list(&views, &shares, &model->history, query, &count);
+    return ladder_choose(candidates, count, query.floor_mib, retry_cost_mib(&views));
+}
+
+SizingLadder sizing_ladder(SizingModel *model, SizingQuery query)
+{
+    query.quantum_mib = MIN(MAX(query.quantum_mib, 1), GREATEST_MIB);
+    query.floor_mib = MIN(MAX(query.floor_mib, 0), GREATEST_MIB);
+    if (query.floor_mib)
+        return work_out(model, query);
+    if (!model->answer_life || query.input_bytes != model->query.input_bytes ||
+        query.quantum_mib != model->query.quantum_mib ||
+        query.for_batch != model->query.for_batch) {
+        model->query = query;
+        model->answer = work_out(model, query);
+        model->answer_life = 1 + model->history.count / 8;
+    }
+    return model->answer;
+}
