@@ -2,6 +2,7 @@
 
 #include "classad/lines.h"
 #include "cli/output.h"
+#include "cli/pool_client.h"
 #include "job/ladder.h"
 #include "sys/identity.h"
 
@@ -83,16 +84,11 @@ static void warn(void *context __attribute__((unused)), Origin origin, const cha
     say_aside("%s: warning: %s", buf_cstr(&place), text);
 }
 
-static void say_lines_aside(Str text)
-{
-    for (Str line; str_next_line(&text, &line);)
-        say_aside(STR_FMT, STR_ARG(line));
-}
-
 static bool commit(const Submission *submission, Error *err)
 {
     bool committed = client_commit(submission->client, submission->must_be_runnable, err);
-    say_lines_aside(client_reply(submission->client)->text);
+    pool_print_notes(submission->client);
+    pool_compare_config(submission->client);
     return committed;
 }
 
@@ -107,7 +103,7 @@ bool submitting_queue(Submission *submission, SubmitFile *file, Error *err)
     else if (queued && submission->client)
         queued = commit(submission, err);
     if (queued)
-        say_lines_aside(buf_str(&stream.ladders));
+        (void)fputs(buf_cstr(&stream.ladders), stderr);
     buf_free(&stream.ladders);
     arena_free(&stream.cluster_arena);
     arena_free(&stream.job_arena);

@@ -69,10 +69,14 @@ static void assign_all(MacroSet *set, const SubmitVariables *variables)
         Str name = each->name;
         if (str_starts_with(name, STR("+")))
             name = str_from(arena_printf(set->arena, "MY." STR_FMT, STR_ARG(str_skip(name, 1))));
-        if (each->place.source)
-            macro_assign_text(set, name, each->place, (MacroText){.text = each->value});
-        else
+        if (!each->place.source) {
             macro_assign(set, name, each->value, COMMAND_LINE);
+            continue;
+        }
+        MacroText value = {.text = each->value};
+        VEC_PUSH_IN(set->arena, &value.pieces,
+                    (MacroPiece){.computed = true, .place = each->place});
+        macro_assign_text(set, name, each->place, value);
     }
 }
 

@@ -1,8 +1,9 @@
 #include "classad/print.h"
 #include "cli/args.h"
 #include "cli/output.h"
+#include "cli/pool_client.h"
+#include "cli/pool_flags.h"
 #include "cli/submitting.h"
-#include "client/home.h"
 
 enum {
     FLAG_FILE = 1,
@@ -39,10 +40,8 @@ static const Flag flags[] = {
     {FLAG_MOOT, "-s|pool", NULL, NULL},
     {FLAG_MOOT, "-fa|ctory", NULL, NULL},
     {FLAG_MOOT, "-u|nused", NULL, NULL},
-    {FLAG_MOOT, "-deb|ug:", NULL, NULL},
-    {FLAG_ELSEWHERE, "-n|ame", "SCHEDD", NULL},
+
     {FLAG_ELSEWHERE, "-r|emote", "SCHEDD", NULL},
-    {FLAG_ELSEWHERE, "-po|ol", "HOST", NULL},
     {FLAG_ELSEWHERE, "-ad|dr", "ADDRESS", NULL},
     {FLAG_INTERACTIVE, "-i|nteractive", NULL, NULL},
     {0},
@@ -136,8 +135,10 @@ static void read_argument(Submit *submit, Args *args)
     case FLAG_INTERACTIVE:
         args_refuse(args,
                     "there are no interactive jobs; try `plimsoll guard --memory SIZE -- bash`");
-    default:
+    case FLAG_MOOT:
         break;
+    default:
+        pool_flags_take(args);
     }
 }
 
@@ -250,11 +251,8 @@ static bool dry_run(Submit *submit, SubmitFile *file, Error *err)
 
 static bool queue_jobs(Submit *submit, SubmitFile *file, Error *err)
 {
-    const char *home = home_find(&submit->arena, err);
-    submit->submission.client = home ? client_connect(home, START_ALWAYS, err) : NULL;
-    bool queued = submit->submission.client && submitting_queue(&submit->submission, file, err);
-    client_close(submit->submission.client);
-    return queued;
+    AUTO_CLIENT Client *client = submit->submission.client = pool_connect(START_ALWAYS, err);
+    return client && submitting_queue(&submit->submission, file, err);
 }
 
 static int run(Args *args)
@@ -295,6 +293,6 @@ const Command submit_command = {
                 "plimsoll submit align.sub -append 'request_memory = 4GB'\n"
                 "plimsoll submit align.sub -queue sample matching '*.fq'\n"
                 "plimsoll submit -dry-run - align.sub",
-    .flags = {flags},
+    .flags = {flags, pool_flags},
     .run = run,
 };
