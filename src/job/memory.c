@@ -1,0 +1,184 @@
+#include "job/memory.h"
+
+#include "job/attributes.h"
+#include "job/events.h"
+#include "job/ladder.h"
+#include "policy/claim.h"
+#include "policy/usage.h"
+
+#include <inttypes.h>
+
+enum { MOST_STEPS_TRIED = 10000 };
+
+static int64_t largest_mib(const Site *site)
+{
+    return site->machine->total.of[RESOURCE_MEMORY];
+}
+
+static int64_t provisioned_mib(const Job *job)
+{
+    return ad_get_int(job->ad, "MemoryProvisioned", 0);
+}
+
+bool job_is_auto(const Ad *job)
+{
+    return ad_lookup(job, NAME("PlimsollAutoMemory")) &&
+           ad_get_bool(job, "PlimsollAutoMemory", false) && !job_is_unslotted(job);
+}
+
+bool job_awaits_sizing(const Ad *job)
+{
+    return job_is_auto(job) && !ad_find_own(job, NAME("MemoryProvisioned"));
+}
+
+static int64_t learnt_request_mib(const Site *site, const Ad *job, int64_t floor_mib)
+{
+    SizingQuery query = {.input_bytes = ad_get_int(job, "PlimsollInputBytes", 0),
+                         .quantum_mib = machine_quantum_mib(site->machine),
+                         .floor_mib = floor_mib};
+    int64_t request_mib = sizing_ladder(site->model_of(site->context, job), query).step_mib[0];
+    return MIN(request_mib, largest_mib(site));
+}
+
+int64_t job_auto_request_mib(const Site *site, const Ad *job)
+{
+    return learnt_request_mib(site, job, 0);
+}
+
+static bool rules_allow(const Site *site, const Ad *job, int64_t slot_mib, int64_t used_mib)
+{
+    AUTO_ARENA Arena scratch = {0};
+    Ad *using = ad_new(&scratch, job);
+    Ad *slot = ad_new(&scratch, site->machine->ad);
+    ad_set_int(using, "JobStatus", JOB_RUNNING);
+    ad_set_int(using, "MemoryProvisioned", slot_mib);
+    ad_set_int(slot, "Memory", slot_mib);
+    ad_set_int(slot, "Cpus", ad_get_int(job, "CpusProvisioned", 1));
+    usage_write(using, slot, &(Usage){.memory_bytes = used_mib * MIB});
+
+    Claim claim = claim_begin(ad_get_int(job, "JobCurrentStartDate", site_now(site)));
+    Subject subject = {.rules = site->rules, .job = using, .slot = slot, .now = site_now(site)};
+    return !claim_step(&claim, &subject, &scratch).for_memory;
+}
+
+/* Raises RequestMemory by one step, if there is one. */
+static bool take_step(const Site *site, Ad *job)
+{
+    int64_t request_mib = job_request_mib(job, site_now(site));
+    if (request_mib >= largest_mib(site))
+        return false;
+
+    int64_t next_mib = 0;
+    if (ladder_exists(job))
+        next_mib = ladder_step(job, site_now(site));
+    else if (job_is_auto(job))
+        next_mib = learnt_request_mib(site, job, request_mib);
+    if (next_mib > request_mib)
+        ad_set_int(job, "RequestMemory", MIN(next_mib, largest_mib(site)));
+    return next_mib > request_mib;
+}
+
+bool job_find_step(const Site *site, const Job *job, int64_t used_mib, MemoryStep *step)
+{
+    step->changes = ad_new(job->ad->arena, job->ad);
+    for (int i = 0; i < MOST_STEPS_TRIED && take_step(site, step->changes); i++) {
+        int64_t slot_mib = machine_slot_mib(site->machine, step->changes, site_now(site));
+        step->slot_mib = MAX(slot_mib, provisioned_mib(job));
+        if (rules_allow(site, step->changes, step->slot_mib, used_mib))
+            return true;
+    }
+    return false;
+}
+
+static void log_update(const Site *site, Job *job, const char *name, int64_t from, int64_t to)
+{
+    Arena *arena = job->ad->arena;
+    Event *event = job_log(site, job, EVENT_ATTRIBUTE_UPDATE, STR(""));
+    event->attribute = str_from(name);
+    event->old_value = str_from(arena_printf(arena, "%" PRId64, from));
+    event->new_value = str_from(arena_printf(arena, "%" PRId64, to));
+}
+
+static void change_request(const Site *site, Job *job, const Ad *changes)
+{
+    int64_t old_mib = job_request_mib(job->ad, site_now(site));
+    if (!ad_has(job->ad, "PlimsollFirstRequestMemory"))
+        ad_set_int(job->ad, "PlimsollFirstRequestMemory", old_mib);
+    ad_update(job->ad, changes);
+    log_update(site, job, "RequestMemory", old_mib, job_request_mib(job->ad, site_now(site)));
+}
+
+void job_grow(const Site *site, Job *job, const MemoryStep *step)
+{
+    job_note_peak(site, job, true);
+    change_request(site, job, step->changes);
+    ad_set_int(job->ad, "MemoryProvisioned", step->slot_mib);
+    attribute_increment(job->ad, "PlimsollGrowths");
+}
+
+bool job_is_helped_by_slot(const Site *site, const Job *job, int64_t slot_mib, int64_t used_mib)
+{
+    return rules_allow(site, job->ad, slot_mib, used_mib);
+}
+
+void job_borrow(const Site *site, Job *job, int64_t loan_mib)
+{
+    int64_t slot_mib = provisioned_mib(job);
+    ad_set_int(job->ad, "MemoryProvisioned", slot_mib + loan_mib);
+    ad_set_int(job->ad, "PlimsollLoan", ad_get_int(job->ad, "PlimsollLoan", 0) + loan_mib);
+    log_update(site, job, "MemoryProvisioned", slot_mib, slot_mib + loan_mib);
+}
+
+/* A borrower comes back asking for what it had, or for half as much again if that was too little.
+ */
+static bool find_request_after_loan(const Site *site, const Job *job, bool outgrown,
+                                    MemoryStep *step)
+{
+    int64_t had_mib = provisioned_mib(job);
+    if (outgrown && had_mib >= largest_mib(site))
+        return false;
+    step->changes = ad_new(job->ad->arena, job->ad);
+    ad_set_int(step->changes, "RequestMemory",
+               MIN(outgrown ? had_mib + had_mib / 2 : had_mib, largest_mib(site)));
+    return true;
+}
+
+bool job_raise_for_retry(const Site *site, Job *job, const RunReport *end)
+{
+    MemoryStep step;
+    bool found = ad_has(job->ad, "PlimsollLoan")
+                     ? find_request_after_loan(site, job, end->for_memory, &step)
+                     : end->for_memory && job_find_step(site, job, end->used_mib, &step);
+    if (found) {
+        change_request(site, job, step.changes);
+        attribute_increment(job->ad, "PlimsollRetries");
+    }
+    return found;
+}
+
+void job_note_peak(const Site *site, Job *job, bool stopped)
+{
+    if (!job_is_auto(job->ad))
+        return;
+    int64_t started_ms = ad_get_int(job->ad, "PlimsollStartMs", site->now_ms);
+    int64_t used_mib = ad_get_int(job->ad, "MemoryUsage", 0);
+    VEC_PUSH_IN(job->ad->arena, &job->peaks,
+                (Observation){.peak_mib = stopped ? provisioned_mib(job) : MAX(used_mib, 1),
+                              .run_s = (double)MAX(site->now_ms - started_ms, 1) / 1000,
+                              .input_bytes = ad_get_int(job->ad, "PlimsollInputBytes", 0),
+                              .stopped = stopped,
+                              .job = (int64_t)job->id.cluster << 32 | job->id.proc});
+}
+
+bool job_is_held_for_memory(const Job *job)
+{
+    return job->status == JOB_HELD &&
+           (ad_get_bool(job->ad, "PlimsollHeldForMemory", false) ||
+            ad_get_int(job->ad, "HoldReasonSubCode", 0) == SUBCODE_MEMORY);
+}
+
+int64_t job_suggested_request_mib(const Site *site, const Job *job)
+{
+    int64_t used_mib = ad_get_int(job->ad, "MemoryUsage", 0);
+    return learnt_request_mib(site, job->ad, MAX(provisioned_mib(job), used_mib));
+}

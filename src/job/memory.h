@@ -1,0 +1,45 @@
+/* How much memory a job asks for next: by its ladder, or by what its siblings used. */
+#pragma once
+
+#include "job/job.h"
+
+/* Whether the pool chooses its request. */
+bool job_is_auto(const Ad *job);
+
+/* Whether the pool is yet to choose its first request. */
+bool job_awaits_sizing(const Ad *job);
+
+/* The first request for such a job, or for a cluster of them. */
+int64_t job_auto_request_mib(const Site *site, const Ad *job);
+
+/* A larger request, not yet made. */
+typedef struct {
+    Ad *changes; /* chained to the job's ad */
+    int64_t slot_mib;
+} MemoryStep;
+
+/*
+ * Finds the first of the job's steps under which the rules would let it use `used_mib`. Steps end
+ * at the largest slot. False if there is none, as when the rule pays no heed to the request.
+ */
+bool job_find_step(const Site *site, const Job *job, int64_t used_mib, MemoryStep *step);
+
+/* Takes the step while the job runs on. */
+void job_grow(const Site *site, Job *job, const MemoryStep *step);
+
+/* Whether a slot of this size would let it go on, with its request as it is. */
+bool job_is_helped_by_slot(const Site *site, const Job *job, int64_t slot_mib, int64_t used_mib);
+
+/* Enlarges its slot with memory that it must give back when asked. */
+void job_borrow(const Site *site, Job *job, int64_t loan_mib);
+
+/* A run has ended early: raises the request for the next, if the job has earned that. */
+bool job_raise_for_retry(const Site *site, Job *job, const RunReport *end);
+
+/* Tells the sizing of an automatically sized job what the run that is ending or growing showed. */
+void job_note_peak(const Site *site, Job *job, bool stopped);
+
+bool job_is_held_for_memory(const Job *job);
+
+/* A request worth trying after such a hold. */
+int64_t job_suggested_request_mib(const Site *site, const Job *job);

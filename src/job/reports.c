@@ -1,0 +1,267 @@
+/* What the reports of a run do to its job. */
+#include "classad/lines.h"
+#include "job/attributes.h"
+#include "job/events.h"
+#include "job/memory.h"
+#include "job/transitions.h"
+#include "policy/periodic.h"
+
+#include <inttypes.h>
+
+static void add_lines(Job *job, Str lines)
+{
+    ad_add_lines(job->ad, arena_str(job->ad->arena, lines), SYNTAX_STORED);
+}
+
+void job_dispatch(Job *job, Str ticket)
+{
+    job->run = RUN_ORDERED;
+    job->attempt++;
+    job->sequence = 0;
+    add_lines(job, ticket);
+}
+
+static void take_start(const Site *site, Job *job, Str attributes)
+{
+    /* A hold or removal may have crossed the report on its way. */
+    if (job->status != JOB_IDLE)
+        return;
+    run_begin(job->ad, site_now(site));
+    add_lines(job, attributes);
+    job->status = JOB_RUNNING;
+    ad_set_int(job->ad, "PlimsollStartMs", site->now_ms);
+    ad_remove(job->ad, "PlimsollWaitReason");
+    job_log_execute(site, job);
+}
+
+static void take_usage(const Site *site, Job *job, Str attributes)
+{
+    int64_t before_mib = ad_get_int(job->ad, "MemoryUsage", 0);
+    add_lines(job, attributes);
+    if (job_is_executing(job) && ad_get_int(job->ad, "MemoryUsage", 0) != before_mib)
+        job_log_usage(site, job);
+}
+
+static void end_suspension(const Site *site, Job *job)
+{
+    int64_t since = ad_get_int(job->ad, "LastSuspensionTime", 0);
+    if (since <= 0)
+        return;
+    ad_set_int(job->ad, "CumulativeSuspensionTime",
+               ad_get_int(job->ad, "CumulativeSuspensionTime", 0) + site_now(site) - since);
+    ad_set_int(job->ad, "LastSuspensionTime", 0);
+}
+
+/* As in HTCondor, a job that the startd suspends still counts as running. */
+static void take_suspension(const Site *site, Job *job, bool suspended)
+{
+    if (!job_is_executing(job))
+        return;
+    end_suspension(site, job);
+    if (suspended) {
+        attribute_increment(job->ad, "TotalSuspensions");
+        ad_set_int(job->ad, "LastSuspensionTime", site_now(site));
+    }
+    job_log(site, job, suspended ? EVENT_SUSPENDED : EVENT_UNSUSPENDED, STR(""))->process_count = 1;
+}
+
+static void account_for_run(const Site *site, Job *job)
+{
+    Ad *ad = job->ad;
+    int64_t started_ms = ad_get_int(ad, "PlimsollStartMs", 0);
+    if (started_ms == 0)
+        return;
+    double wall_s = (double)MAX(site->now_ms - started_ms, 0) / 1000;
+    end_suspension(site, job);
+    attribute_add(ad, "RemoteWallClockTime", wall_s);
+    attribute_add(ad, "CumulativeRemoteUserCpu", ad_get_real(ad, "RemoteUserCpu", 0));
+    attribute_add(ad, "CumulativeRemoteSysCpu", ad_get_real(ad, "RemoteSysCpu", 0));
+    ad_set_real(ad, "LastRemoteWallClockTime", wall_s);
+}
+
+static void forget_run(const Site *site, Job *job)
+{
+    static const char *const of_the_run[] = {"PlimsollStartMs",    "PlimsollLoan", "PlimsollEngine",
+                                             "PlimsollWaitReason", "DSlotId",      "ShadowBday"};
+    for (size_t i = 0; i < COUNT_OF(of_the_run); i++)
+        ad_remove(job->ad, of_the_run[i]);
+    attribute_rename(job->ad, "RemoteHost", "LastRemoteHost");
+    if (!job_is_finished(job)) {
+        for (size_t i = RESOURCE_GPUS; i < site->machine->count; i++) {
+            ad_remove(job->ad, site->machine->resources[i].assigned->text.ptr);
+            ad_remove(job->ad, site->machine->resources[i].provisioned->text.ptr);
+        }
+    }
+}
+
+static void take_exit(const Site *site, Job *job, const RunReport *end)
+{
+    Ad *ad = job->ad;
+    ad_set_bool(ad, "ExitBySignal", end->exit_signal != 0);
+    ad_remove(ad, end->exit_signal ? "ExitCode" : "ExitSignal");
+    ad_set_int(ad, end->exit_signal ? "ExitSignal" : "ExitCode",
+               end->exit_signal ? end->exit_signal : end->exit_code);
+    ad_set_int(ad, "ExitStatus", end->exit_code);
+    attribute_increment(ad, "NumJobCompletions");
+
+    /* A program that failed may not have reached its peak. */
+    if (!end->exit_signal && end->exit_code == 0)
+        job_note_peak(site, job, false);
+
+    Subject subject = {.rules = site->rules, .job = ad, .now = site_now(site)};
+    Verdict verdict = policy_at_exit(&subject, ad->arena);
+    if (job_obey(site, job, &verdict))
+        return;
+    if (verdict.action == ACTION_COMPLETE) {
+        ad_set_int(ad, "CommittedTime", ad_get_int(ad, "LastRemoteWallClockTime", 0));
+        job_complete(site, job);
+        return;
+    }
+    Event *event = job_log_run_end(site, job, EVENT_EVICTED, str_from(verdict.reason));
+    event->requeued = true;
+    event->exit_code = end->exit_code;
+    event->exit_signal = end->exit_signal;
+    job_enter(site, job, JOB_IDLE);
+}
+
+static void log_eviction(const Site *site, Job *job, ReasonCode code, int subcode, Str reason)
+{
+    ad_set_str(job->ad, "VacateReason", reason);
+    ad_set_int(job->ad, "VacateReasonCode", code);
+    ad_set_int(job->ad, "VacateReasonSubCode", subcode);
+    ad_set_int(job->ad, "LastVacateTime", site_now(site));
+    if (!job_is_executing(job))
+        return;
+
+    if (code == REASON_STARTD_HELD || code == REASON_OUT_OF_RESOURCES) {
+        Event *error = job_log(site, job, EVENT_REMOTE_ERROR, reason);
+        error->slot = str_from(ad_get_string(job->ad, "RemoteHost", ""));
+        error->code = (int)code;
+        error->subcode = subcode;
+    }
+    Event *event = job_log_run_end(site, job, EVENT_EVICTED, reason);
+    event->code = (int)code;
+    event->subcode = subcode;
+}
+
+static void requeue(const Site *site, Job *job)
+{
+    if (job->status != JOB_IDLE)
+        job_enter(site, job, JOB_IDLE);
+}
+
+static Str hold_reason(const Site *site, const Job *job, const RunReport *end)
+{
+    int64_t largest_mib = site->machine->total.of[RESOURCE_MEMORY];
+    if (!end->for_memory || end->claim_mib < largest_mib)
+        return end->reason;
+    return str_from(arena_printf(job->ad->arena,
+                                 "Job used %" PRId64 " MB of memory and was stopped by " STR_FMT
+                                 ". No retry can give it more: the largest slot has %" PRId64
+                                 " MB. It needs a larger machine, or a higher MEMORY.",
+                                 end->used_mib, STR_ARG(end->rule), largest_mib));
+}
+
+static void hold_for_looping(const Site *site, Job *job, const RunReport *end, int64_t count)
+{
+    ReasonCode code = end->code == REASON_VACATE_JOB_POLICY ? REASON_JOB_POLICY
+                      : end->code == REASON_VACATE_PREEMPT  ? REASON_STARTD_HELD
+                                                            : REASON_SYSTEM_POLICY;
+    const char *reason = arena_printf(
+        job->ad->arena,
+        "Job was evicted %" PRId64 " times%s" STR_FMT ", and would restart for ever: " STR_FMT,
+        count, end->rule.len ? " by " : "", STR_ARG(end->rule), STR_ARG(end->reason));
+    job_hold(site, job, code, end->for_memory ? SUBCODE_MEMORY : 0, str_from(reason));
+}
+
+static void take_eviction(const Site *site, Job *job, const RunReport *end)
+{
+    enum { FIRST_VACATE_CODE = 1000, LEAST_HOLD_SUBCODE = -999 };
+    bool asks_for_hold =
+        end->code > 0 && (int)end->code < FIRST_VACATE_CODE && end->subcode >= LEAST_HOLD_SUBCODE;
+    bool counts = end->rule.len || !asks_for_hold;
+    int64_t count = counts ? job_count_stop(job, end->rule) : 0;
+
+    log_eviction(site, job, end->code ? end->code : REASON_VACATE_UNSPECIFIED, end->subcode,
+                 end->reason);
+    if (end->for_memory)
+        job_note_peak(site, job, true);
+
+    if ((end->for_memory || !asks_for_hold) && job_raise_for_retry(site, job, end))
+        requeue(site, job);
+    else if (asks_for_hold)
+        job_hold(site, job, end->code, end->subcode, hold_reason(site, job, end));
+    else if (count % site->max_evictions == 0)
+        hold_for_looping(site, job, end, count);
+    else
+        requeue(site, job);
+
+    if (job->status == JOB_HELD && end->for_memory)
+        ad_set_bool(job->ad, "PlimsollHeldForMemory", true);
+}
+
+/* The pool asked for this, and noted why when it did. */
+static void take_vacating(const Site *site, Job *job, const RunReport *end)
+{
+    if (job_is_executing(job)) {
+        log_eviction(site, job,
+                     (ReasonCode)ad_get_int(job->ad, "VacateReasonCode", REASON_VACATE_UNSPECIFIED),
+                     0, str_from(ad_get_string(job->ad, "VacateReason", "")));
+        job_raise_for_retry(site, job, end);
+    }
+    requeue(site, job);
+}
+
+static void take_end(const Site *site, Job *job, const RunReport *end)
+{
+    bool was_stopping = job->run == RUN_STOPPING;
+    job->run = RUN_OVER;
+    take_usage(site, job, end->attributes);
+    account_for_run(site, job);
+
+    if (job->status == JOB_REMOVED)
+        job_log_removal(site, job);
+    else if (job->status == JOB_HELD)
+        ; /* The hold has had its say, however the run then ended. */
+    else if (end->ending == ENDED_BY_EXIT)
+        take_exit(site, job, end);
+    else if (end->ending == ENDED_BY_REMOVAL)
+        job_remove(site, job, end->reason);
+    else if (end->ending == ENDED_BY_ORDER || (was_stopping && !end->for_memory))
+        take_vacating(site, job, end);
+    else if (end->ending == ENDED_BY_EVICTION || job_is_executing(job) || end->sequence)
+        take_eviction(site, job, end);
+    forget_run(site, job);
+}
+
+void job_take_report(const Site *site, Job *job, const RunReport *report)
+{
+    if (job->run == RUN_OVER || (report->sequence && report->sequence <= job->sequence))
+        return;
+    job->sequence = MAX(job->sequence, report->sequence);
+
+    /* A report that was journaled while no service ran keeps its own time. */
+    Site then = *site;
+    then.now_ms = report->epoch_ms ? report->epoch_ms : site->now_ms;
+    Arena *arena = job->ad->arena;
+
+    switch (report->kind) {
+    case RUN_STARTED:
+        take_start(&then, job, report->attributes);
+        break;
+    case RUN_SUSPENDED:
+    case RUN_RESUMED:
+        take_suspension(&then, job, report->kind == RUN_SUSPENDED);
+        break;
+    case RUN_NOTICE:
+        VEC_PUSH_IN(arena, &job->notices,
+                    (JobNotice){arena_cstr(arena, report->rule), arena_cstr(arena, report->reason),
+                                report->warn_only});
+        break;
+    case RUN_ENDED:
+        take_end(&then, job, report);
+        break;
+    default:
+        take_usage(&then, job, report->attributes);
+    }
+}
