@@ -78,6 +78,19 @@ static void turn_backwards(AdReader *reader)
     *window = (Window){window->file_name, window->fd, window->bytes, .offset = status.st_size};
 }
 
+AdReader *ad_reader_adopt(int fd, Str head, const char *file_name, Error *err)
+{
+    AdReader *reader = reader_new(file_name, fd);
+    buf_add(&reader->window.bytes, head);
+    reader->window.unread = buf_str(&reader->window.bytes);
+    if (!window_extend(&reader->window, err)) {
+        ad_reader_close(reader);
+        return NULL;
+    }
+    begin(reader);
+    return reader;
+}
+
 AdReader *ad_reader_open(const char *path, AdDirection direction, Error *err)
 {
     bool is_input = strcmp(path, "-") == 0;
@@ -87,13 +100,8 @@ AdReader *ad_reader_open(const char *path, AdDirection direction, Error *err)
         fail_errno(err, "cannot read %s", file_name);
         return NULL;
     }
-    AdReader *reader = reader_new(file_name, fd);
-    if (!window_extend(&reader->window, err)) {
-        ad_reader_close(reader);
-        return NULL;
-    }
-    begin(reader);
-    if (direction == AD_READ_BACKWARDS)
+    AdReader *reader = ad_reader_adopt(fd, STR(""), file_name, err);
+    if (reader && direction == AD_READ_BACKWARDS)
         turn_backwards(reader);
     return reader;
 }

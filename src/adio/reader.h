@@ -24,6 +24,9 @@ enum { AD_MAX_BYTES = 16 << 20 }; /* of one ad's text */
 /* A `path` of "-" is standard input. */
 AdReader *ad_reader_open(const char *path, AdDirection direction, Error *err);
 
+/* Takes over `fd`, even on failure. `head` is what has been read from it already, and is copied. */
+AdReader *ad_reader_adopt(int fd, Str head, const char *file_name, Error *err);
+
 /* Reads text that is in memory. Both arguments must outlive the reader. */
 AdReader *ad_reader_from_text(Str text, const char *file_name);
 

@@ -1,5 +1,7 @@
 #include "classad/ad.h"
 
+#include "classad/ad_table.h"
+#include "classad/lazy.h"
 #include "classad/node.h"
 
 /* Up to this many attributes, going through them is as quick as a table. */
@@ -12,21 +14,11 @@ Ad *ad_new(Arena *arena, const Ad *parent)
     return ad;
 }
 
-/* The slot that holds `name`, or the empty one where it belongs. */
-static uint32_t *slot_for(const Ad *ad, const Name *name)
-{
-    size_t mask = ad->slot_count - 1;
-    size_t at = (name->id * UINT64_C(0x9E3779B97F4A7C15) >> 32) & mask;
-    while (ad->slots[at] && !name_equal(ad->attrs.items[ad->slots[at] - 1].name, name))
-        at = (at + 1) & mask;
-    return &ad->slots[at];
-}
-
 static void fill_slots(Ad *ad)
 {
     memset(ad->slots, 0, ad->slot_count * sizeof *ad->slots);
     for (size_t i = 0; i < ad->attrs.count; i++)
-        *slot_for(ad, ad->attrs.items[i].name) = (uint32_t)i + 1;
+        *ad_slot_for(ad, ad->attrs.items[i].name) = (uint32_t)i + 1;
 }
 
 void ad_reserve(Ad *ad, size_t extra_count)
@@ -52,7 +44,7 @@ void ad_reserve(Ad *ad, size_t extra_count)
 static Attr *find_own(const Ad *ad, const Name *name)
 {
     if (ad->slots) {
-        uint32_t position = *slot_for(ad, name);
+        uint32_t position = *ad_slot_for(ad, name);
         return position ? &ad->attrs.items[position - 1] : NULL;
     }
     VEC_EACH(attr, &ad->attrs) {
@@ -65,18 +57,15 @@ static Attr *find_own(const Ad *ad, const Name *name)
 /* The attribute of that name, which is added, empty, if there is none. */
 static Attr *claim(Ad *ad, const Name *name)
 {
-    uint32_t *slot = ad->slots ? slot_for(ad, name) : NULL;
-    Attr *attr = slot && !*slot ? NULL : find_own(ad, name);
+    Attr *attr = find_own(ad, name);
     if (attr)
         return attr;
-    if (ad->attrs.count == ad->attrs.capacity) {
+    if (ad->attrs.count == ad->attrs.capacity)
         ad_reserve(ad, UNINDEXED_MOST / 2);
-        slot = ad->slots ? slot_for(ad, name) : NULL;
-    }
     attr = &ad->attrs.items[ad->attrs.count++];
     *attr = (Attr){.name = name};
-    if (slot)
-        *slot = (uint32_t)ad->attrs.count;
+    if (ad->slots)
+        *ad_slot_for(ad, name) = (uint32_t)ad->attrs.count;
     return attr;
 }
 
@@ -101,7 +90,7 @@ const Expr *attr_expr(const Ad *owner, const Attr *attr)
 {
     if (!attr->expr)
         owner->attrs.items[attr - owner->attrs.items].expr =
-            expr_parse_or_error(owner->arena, (Str){attr->text, attr->text_len}, attr->syntax);
+            lazy_parse(owner->arena, (Str){attr->text, attr->text_len}, attr->syntax);
     return attr->expr;
 }
 
@@ -162,11 +151,7 @@ void ad_put_expr(Ad *ad, const Name *name, const Expr *expr)
 
 void ad_put_text(Ad *ad, const Name *name, Str text, Syntax syntax)
 {
-    Attr *attr = claim(ad, name);
-    *attr = (Attr){.name = attr->name,
-                   .text = text.ptr ? text.ptr : "",
-                   .text_len = (uint32_t)text.len,
-                   .syntax = (uint8_t)syntax};
+    attr_set_text(claim(ad, name), text.ptr ? text : STR(""), syntax);
 }
 
 void ad_put_attr(Ad *ad, const Attr *attr)

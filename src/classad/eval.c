@@ -115,11 +115,18 @@ const Expr *scope_lookup(Evaluator *run, const Scope **scope, const Name *name)
     return NULL;
 }
 
+static Value evaluate_literal(Evaluator *run, const Expr *expr)
+{
+    if (expr->value.type == VALUE_STRING)
+        run->steps += expr->value.string.len / STRING_BYTES_PER_STEP;
+    return expr->value;
+}
+
 /* Evaluates an attribute or an item, which is how an expression can come back to itself. */
 static Value evaluate_found(Evaluator *run, const Scope *scope, const Expr *expr)
 {
     if (expr->kind == EXPR_LITERAL)
-        return expr->value;
+        return evaluate_literal(run, expr);
     const Frame *waiting = run->frame;
     for (int i = 0; waiting && i < LONGEST_CYCLE; i++, waiting = waiting->waiting) {
         if (waiting->expr == expr && waiting->scope == scope)
@@ -161,35 +168,34 @@ static Value evaluate_name(Evaluator *run, const Scope *scope, const Name *name)
     return expr ? evaluate_found(run, scope, expr) : implicit_attr(run, scope, name);
 }
 
-static Value select_member(Evaluator *run, Value base, const Name *name)
-{
-    if (base.type == VALUE_AD)
-        return evaluate_name(run, base.scope, name);
-    return base.type == VALUE_UNDEFINED ? base : ERROR_VALUE;
-}
-
 /* Of a list, it is the list of each item's. */
 static Value evaluate_select(Evaluator *run, Value base, const Name *name)
 {
+    if (base.type == VALUE_AD)
+        return evaluate_name(run, base.scope, name);
     if (base.type != VALUE_LIST)
-        return select_member(run, base, name);
+        return base.type == VALUE_UNDEFINED ? base : ERROR_VALUE;
+    if (run->depth >= EVAL_MAX_DEPTH)
+        return evaluator_give_up(run, EVAL_TOO_DEEP);
     ListBuilder members = {.run = run, .scope = base.scope};
-    for (size_t i = 0; i < base.list->count; i++)
-        list_add(&members, select_member(run, evaluate_item(run, base, i), name));
+    run->depth++;
+    for (size_t i = 0; i < base.list->count && !run->eval->trouble; i++)
+        list_add(&members, evaluate_select(run, evaluate_item(run, base, i), name));
+    run->depth--;
     return list_finish(&members);
 }
 
 static Value evaluate_attr(Evaluator *run, const Scope *scope, const Expr *reference)
 {
     const Scope *home = scope;
-    if (reference->scope == SCOPE_TARGET) {
-        const Expr *defined = scope_lookup(run, &home, reference->prefix);
-        if (defined)
-            return evaluate_select(run, evaluate_found(run, home, defined), reference->name);
+    /* MY and TARGET are names like any other, which an ad may define. */
+    const Expr *defined = reference->prefix ? scope_lookup(run, &home, reference->prefix) : NULL;
+    if (defined)
+        return evaluate_select(run, evaluate_found(run, home, defined), reference->name);
+    if (reference->scope == SCOPE_TARGET)
         home = opposite(scope);
-    } else if (reference->scope == SCOPE_ROOT) {
+    else if (reference->scope == SCOPE_ROOT)
         home = outermost(scope);
-    }
 
     Lookup lookup = {.reference = reference, .depth = run->frame ? run->frame->depth : 0};
     lookup.expr = scope_lookup(run, &home, reference->name);
@@ -253,7 +259,7 @@ static Value evaluate_node(Evaluator *run, const Scope *scope, const Expr *expr)
 {
     switch (expr->kind) {
     case EXPR_LITERAL:
-        return expr->value;
+        return evaluate_literal(run, expr);
     case EXPR_ATTR:
         return evaluate_attr(run, scope, expr);
     case EXPR_SELECT:
@@ -278,18 +284,21 @@ static Value evaluate_node(Evaluator *run, const Scope *scope, const Expr *expr)
     return ERROR_VALUE;
 }
 
+static void step_out(Evaluator **run)
+{
+    (*run)->depth--;
+}
+
 Value evaluate(Evaluator *run, const Scope *scope, const Expr *expr)
 {
     if (!evaluator_spend_steps(run, 1))
         return ERROR_VALUE;
     if (run->depth >= EVAL_MAX_DEPTH)
         return evaluator_give_up(run, EVAL_TOO_DEEP);
-    run->depth++;
-    Value value = evaluate_node(run, scope, expr);
-    run->depth--;
-    if (value.type == VALUE_STRING)
-        run->steps += value.string.len / STRING_BYTES_PER_STEP;
-    return value;
+    /* Stepping back at scope exit lets the result go straight to the caller, with no copy. */
+    __attribute__((cleanup(step_out))) Evaluator *inside = run;
+    inside->depth++;
+    return evaluate_node(run, scope, expr);
 }
 
 static Evaluator begin(Eval *eval)
@@ -325,7 +334,7 @@ Value eval_item(Eval *eval, Value list, size_t index)
 Value eval_member(Eval *eval, Value ad, const Name *name)
 {
     Evaluator run = begin(eval);
-    return conclude(eval, select_member(&run, ad, name));
+    return conclude(eval, evaluate_select(&run, ad, name));
 }
 
 const char *eval_trouble_text(EvalTrouble trouble)

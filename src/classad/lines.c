@@ -1,14 +1,56 @@
 #include "classad/lines.h"
 
+#include "classad/ad_table.h"
 #include "classad/lexer.h"
 #include "classad/print.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+enum { GUESS_COUNT = 1024, SCAN_BYTES = 64, TYPICAL_LINE_BYTES = 20, MOST_RESERVED = 512 };
+
+typedef uint64_t Chunk __attribute__((vector_size(16)));
+
 /*
- * The ads of one file list their attributes in much the same order, so the name that followed this
- * one last time is a good guess, and checking it is several times as quick as interning.
+ * The ads of one file list their attributes in much the same order. So each name remembers how the
+ * next line began last time, and two masked comparisons then do the work of finding, hashing and
+ * interning a name.
  */
-enum { FOLLOWER_COUNT = 1024, TYPICAL_LINE_BYTES = 20, MOST_RESERVED = 512 };
-static const Name *followers[FOLLOWER_COUNT];
+typedef struct Guess {
+    Chunk head[2]; /* "Name = ", then zeros */
+    Chunk mask[2];
+    size_t length;
+    const Name *name; /* NULL until there is a guess */
+    struct Guess *next;
+} Guess;
+
+static Guess guesses[GUESS_COUNT];
+
+static Guess *guess_after(const Name *name)
+{
+    return &guesses[name->id % GUESS_COUNT];
+}
+
+static void guess_learn(Guess *guess, const Name *name, Str head)
+{
+    if (head.len > sizeof guess->head)
+        return;
+    *guess = (Guess){.length = head.len, .name = name, .next = guess_after(name)};
+    memcpy(guess->head, head.ptr, head.len);
+    memset(guess->mask, 0xff, head.len);
+}
+
+/* It reads sizeof guess->head bytes. */
+static bool guess_fits(const Guess *guess, const char *line)
+{
+    Chunk first, second;
+    memcpy(&first, line, sizeof first);
+    memcpy(&second, line + sizeof first, sizeof second);
+    Chunk differences =
+        ((first ^ guess->head[0]) & guess->mask[0]) | ((second ^ guess->head[1]) & guess->mask[1]);
+    return !(differences[0] | differences[1]) && guess->name;
+}
 
 static bool is_name_byte(char c)
 {
@@ -46,32 +88,73 @@ static const Name *split_line(Arena *arena, Str line, Str *value)
                               : str_slice(line, 0, length));
 }
 
-/* Whether the line begins "Name = " for that name, with just those blanks, and has no others. */
-static bool line_fits(Str line, const Name *name)
+/* A bit for each newline in the SCAN_BYTES that begin at `block`. */
+static uint64_t newlines_in(const char *block)
 {
-    size_t length = name->text.len;
-    return line.len > length + 3 && memcmp(line.ptr + length, " = ", 3) == 0 &&
-           memcmp(line.ptr, name->text.ptr, length) == 0 && !ascii_is_space(line.ptr[line.len - 1]);
+    uint64_t found = 0;
+#ifdef __SSE2__
+#pragma GCC unroll 4
+    for (size_t i = 0; i < SCAN_BYTES; i += sizeof(__m128i)) {
+        __m128i bytes = _mm_loadu_si128((const void *)(block + i));
+        found |= (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('\n'))) << i;
+    }
+#else
+    for (const char *at = block; (at = memchr(at, '\n', (size_t)(block + SCAN_BYTES - at))); at++)
+        found |= UINT64_C(1) << (at - block);
+#endif
+    return found;
+}
+
+/* Takes lines for as long as each is as guessed, has a new name, and fits in the ad's table. */
+static Guess *take_guessed_lines(Ad *whole, Str *rest, Syntax syntax, Guess *guess)
+{
+    /* A copy that nothing else can point to stays in registers. */
+    Ad ad = *whole;
+    const char *at = rest->ptr, *end = at + rest->len;
+    uint64_t newlines = 0;
+    for (const char *block = at;
+         !newlines && end - block >= SCAN_BYTES + (ptrdiff_t)sizeof guess->head;
+         block += SCAN_BYTES) {
+        for (newlines = newlines_in(block); newlines; newlines &= newlines - 1) {
+            const char *value = at + guess->length, *newline = block + __builtin_ctzll(newlines);
+            if (!guess_fits(guess, at) || newline == value || (unsigned char)newline[-1] <= ' ')
+                break;
+            uint32_t *slot = ad_slot_for(&ad, guess->name);
+            if (*slot || ad.attrs.count == ad.attrs.capacity)
+                break;
+            Attr *attr = &ad.attrs.items[ad.attrs.count++];
+            attr->name = guess->name;
+            attr_set_text(attr, (Str){value, (size_t)(newline - value)}, syntax);
+            *slot = (uint32_t)ad.attrs.count;
+            guess = guess->next;
+            at = newline + 1;
+        }
+    }
+    whole->attrs.count = ad.attrs.count;
+    *rest = (Str){at, (size_t)(end - at)};
+    return guess;
 }
 
 size_t ad_take_lines(Ad *ad, Str *rest, Syntax syntax)
 {
-    const Name **guess = &followers[0];
     size_t count = 0;
-    for (const char *at = rest->ptr, *end = at + rest->len; at < end; count++) {
-        const char *newline = memchr(at, '\n', (size_t)(end - at));
-        Str line = {at, (size_t)((newline ? newline : end) - at)}, value;
-        const Name *name = *guess;
-        if (name && line_fits(line, name))
-            value = (Str){at + name->text.len + 3, line.len - name->text.len - 3};
-        else if (!(name = split_line(ad->arena, str_trim_left(line), &value)))
+    for (Guess *guess = &guesses[0]; rest->len; count++) {
+        size_t before = ad->attrs.count;
+        if (ad->slots)
+            guess = take_guessed_lines(ad, rest, syntax, guess);
+        count += ad->attrs.count - before;
+
+        Str after = *rest, line, value;
+        const Name *name = str_next_line(&after, &line)
+                               ? split_line(ad->arena, str_trim_left(line), &value)
+                               : NULL;
+        if (!name)
             break;
-        else if (is_name_byte(*at))
-            *guess = name;
         ad_put_text(ad, name, value, syntax);
-        guess = &followers[name->id % FOLLOWER_COUNT];
-        at = newline ? newline + 1 : end;
-        *rest = (Str){at, (size_t)(end - at)};
+        if (ad->slots)
+            guess_learn(guess, name, (Str){line.ptr, (size_t)(value.ptr - line.ptr)});
+        guess = guess_after(name);
+        *rest = after;
     }
     return count;
 }
@@ -107,10 +190,23 @@ static void line_start(Buf *out, Str name)
     buf_add(out, STR(" = "));
 }
 
+static void spell_line_breaks(Buf *out, size_t start)
+{
+    AUTO_BUF Buf raw = {0};
+    buf_add(&raw, str_skip(buf_str(out), start));
+    out->len = start;
+    for (size_t i = 0; i < raw.len; i++)
+        buf_add(out, raw.ptr[i] == '\n' ? STR("\\n") : (Str){&raw.ptr[i], 1});
+}
+
 void line_print(Buf *out, const Ad *owner, const Attr *attr, Syntax syntax)
 {
     line_start(out, attr->name->text);
+    size_t start = out->len;
     attr_print(out, owner, attr, syntax);
+    /* The old syntax has no way to write a line break, which would begin another attribute. */
+    if (syntax == SYNTAX_OLD && memchr(out->ptr + start, '\n', out->len - start))
+        spell_line_breaks(out, start);
     buf_add_char(out, '\n');
 }
 

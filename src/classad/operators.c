@@ -149,7 +149,7 @@ static Value on_bits(Operator op, int64_t left, int64_t right)
     case OP_SHIFT_LEFT:
         return wrapped((uint64_t)left << shift);
     case OP_SHIFT_RIGHT:
-        return value_int(left >> shift);
+        return value_int(left >> (left < 0 && right > 63 ? 63 : shift));
     default:
         return wrapped((uint64_t)left >> shift);
     }
@@ -183,7 +183,8 @@ static Value on_reltime(Operator op, double seconds, Value right)
         return compare_reals(op, seconds, right.real);
     if (right.type == VALUE_RELTIME && (op == OP_ADD || op == OP_SUBTRACT))
         return value_reltime(op == OP_ADD ? seconds + right.real : seconds - right.real);
-    if (value_to_real(right, &factor) && (op == OP_MULTIPLY || op == OP_DIVIDE))
+    if (right.type != VALUE_BOOL && value_to_real(right, &factor) &&
+        (op == OP_MULTIPLY || op == OP_DIVIDE))
         return value_reltime(op == OP_MULTIPLY ? seconds * factor : seconds / factor);
     return ERROR_VALUE;
 }

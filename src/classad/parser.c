@@ -123,15 +123,13 @@ static Expr *parse_items(Parser *parser, ExprKind kind, char closer)
     AUTO_VEC ExprVec items = {0};
     if (!advance(parser))
         return NULL;
-    while (!at_mark(parser, closer)) {
+    for (bool more = !at_mark(parser, closer); more;) {
         const Expr *item = parse_expression(parser);
         if (!item)
             return NULL;
         VEC_PUSH(&items, item);
-        bool separated = at_mark(parser, ',') || (kind == EXPR_CALL && at_mark(parser, ';'));
-        if (!separated)
-            break;
-        if (!advance(parser))
+        more = at_mark(parser, ',') || (kind == EXPR_CALL && at_mark(parser, ';'));
+        if (more && !advance(parser))
             return NULL;
     }
     if (!expect_mark(parser, closer))

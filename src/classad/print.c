@@ -1,5 +1,6 @@
 #include "classad/print.h"
 
+#include "classad/lazy.h"
 #include "classad/lexer.h"
 #include "classad/node.h"
 #include "classad/times.h"
@@ -271,28 +272,10 @@ void expr_print(Buf *out, const Expr *expr, Syntax syntax)
     }
 }
 
-static bool is_plain(Str text)
-{
-    enum { SAFE_DIGITS = 18 };
-    if (text.len >= 2 && text.ptr[0] == '"' && text.ptr[text.len - 1] == '"') {
-        size_t end = 1;
-        while (!needs_escape(text.ptr[end], '"', SYNTAX_NEW))
-            end++;
-        return end == text.len - 1;
-    }
-    if (str_equal(text, STR("true")) || str_equal(text, STR("false")))
-        return true;
-    size_t digits = 0;
-    while (digits < text.len && ascii_is_digit(text.ptr[digits]))
-        digits++;
-    return digits == text.len && digits <= SAFE_DIGITS &&
-           (digits == 1 || (digits && text.ptr[0] != '0'));
-}
-
 bool attr_is_plain(const Attr *attr, Str *text)
 {
     *text = (Str){attr->text, attr->text_len};
-    return attr->text && is_plain(*text);
+    return attr->text && text_is_plain(*text);
 }
 
 /* The syntaxes differ only in what follows a backslash, and in joining neighbouring strings. */
@@ -307,7 +290,8 @@ static bool stores_as_read(Str text, Syntax syntax)
 void attr_print(Buf *out, const Ad *owner, const Attr *attr, Syntax syntax)
 {
     Str text = {attr->text, attr->text_len};
-    if (text.ptr && (syntax == SYNTAX_STORED ? stores_as_read(text, attr->syntax) : is_plain(text)))
+    if (text.ptr &&
+        (syntax == SYNTAX_STORED ? stores_as_read(text, attr->syntax) : text_is_plain(text)))
         buf_add(out, text);
     else
         expr_print(out, attr_expr(owner, attr), syntax);

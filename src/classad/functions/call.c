@@ -4,6 +4,8 @@
 #include "classad/print.h"
 #include "classad/times.h"
 
+#include <math.h>
+
 static const Function *const tables[] = {
     core_functions,        number_functions, list_functions, string_functions,
     string_list_functions, regex_functions,  time_functions, job_functions,
@@ -91,6 +93,8 @@ Value call_string(Call *call, Str text)
 bool call_append(Call *call, Buf *out, Value value)
 {
     size_t before = out->len;
+    if (value.type == VALUE_RELTIME)
+        value.real = trunc(value.real);
     if (value.type == VALUE_STRING)
         buf_add(out, value.string);
     else if (value.type == VALUE_ABSTIME || value.type == VALUE_RELTIME)
@@ -120,7 +124,7 @@ bool coerce_to_real(Value value, double *real)
         *real = (double)value.time.epoch;
         return true;
     case VALUE_RELTIME:
-        *real = value.real;
+        *real = trunc(value.real);
         return true;
     default:
         return value_to_real(value, real);

@@ -62,16 +62,9 @@ static bool find_named(Call *call, const Expr **expr)
 {
     const Expr *reference = call->expr->children[0];
     const Scope *scope = call->scope;
-    if (reference->kind == EXPR_SELECT || (reference->kind == EXPR_ATTR && reference->prefix)) {
-        const Expr prefix = {.kind = EXPR_ATTR, .name = reference->prefix};
-        Value base =
-            evaluate(call->run, scope, reference->count ? reference->children[0] : &prefix);
-        scope = base.type == VALUE_AD ? base.scope : NULL;
-    } else if (reference->kind != EXPR_ATTR) {
-        return false;
-    }
-    *expr = scope_lookup(call->run, &scope, reference->name);
-    return true;
+    bool is_mine = reference->kind == EXPR_ATTR && reference->scope != SCOPE_TARGET;
+    *expr = is_mine ? scope_lookup(call->run, &scope, reference->name) : NULL;
+    return reference->kind == EXPR_ATTR || reference->kind == EXPR_SELECT;
 }
 
 static Value unparse(Call *call)
@@ -106,7 +99,7 @@ static bool note_reference(const Expr *node, void *context)
         map_put(&references->seen, arena_str(references->seen.arena, key), references);
         if (found)
             VEC_PUSH_IN(references->seen.arena, &references->unvisited, found);
-        else
+        else if (!name_equal(node->name, NAME("CurrentTime")))
             VEC_PUSH_IN(references->seen.arena, &references->missing, node->name->text);
     }
     return true;
@@ -168,7 +161,7 @@ const Function core_functions[] = {
     {"isAbsTime",   1, 1, TYPE_BOOL, {TYPE_ANY}, ARGS_ANY, is_type, VALUE_ABSTIME},
     {"isRelTime",   1, 1, TYPE_BOOL, {TYPE_ANY}, ARGS_ANY, is_type, VALUE_RELTIME},
 
-    {"bool",   1, 1, TYPE_BOOL,   {TYPE_SCALAR}, ARGS_ERROR_FIRST, to_bool},
+    {"bool",   1, 1, TYPE_BOOL,   {TYPE_SCALAR & ~TYPE_ABSTIME}, ARGS_ERROR_FIRST, to_bool},
     {"int",    1, 1, TYPE_INT,    {TYPE_SCALAR}, ARGS_ERROR_FIRST, to_int},
     {"real",   1, 1, TYPE_REAL,   {TYPE_SCALAR}, ARGS_ERROR_FIRST, to_real},
     {"string", 1, 1, TYPE_STRING, {TYPE_ANY},    ARGS_ERROR_FIRST, to_string},

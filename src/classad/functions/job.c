@@ -3,6 +3,8 @@
 #include "base/words.h"
 #include "classad/functions/call.h"
 
+#include <pwd.h>
+
 enum { PLAIN_SYNTAX = 1, QUOTED_SYNTAX = 2, BYTES_PER_SPLIT_BYTE = 32 };
 
 static int64_t syntax_asked(const Call *call)
@@ -104,15 +106,19 @@ static Value merge_environments(Call *call)
     return join_environment(call, &settings);
 }
 
-/* As HTCondor does by default, it looks nobody up, and gives the fallback. */
 static Value user_home(Call *call)
 {
-    Value fallback = call->args[1];
+    enum { LOOKUP_STEPS = 10000 };
+    Value user = call->args[0], fallback = call->args[1];
+    if (user.type == VALUE_STRING && evaluator_spend_steps(call->run, LOOKUP_STEPS)) {
+        const struct passwd *entry = getpwnam(user.string.ptr);
+        if (entry)
+            return call_string(call, str_from(entry->pw_dir));
+    }
     if (fallback.type == VALUE_STRING && fallback.string.len)
         return fallback;
-    return call->args[0].type == VALUE_STRING || call->args[0].type == VALUE_UNDEFINED
-               ? UNDEFINED_VALUE
-               : ERROR_VALUE;
+    return user.type == VALUE_STRING || user.type == VALUE_UNDEFINED ? UNDEFINED_VALUE
+                                                                     : ERROR_VALUE;
 }
 
 /* There are no maps, so nobody is in one, and it gives the fallback. */

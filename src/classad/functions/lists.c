@@ -23,11 +23,13 @@ static Value fold_step(int kind, Value total, Value item)
         return operate_binary(OP_ADD, total, item);
     bool beats =
         value_is_true(operate_binary(kind == FOLD_LEAST ? OP_LESS : OP_GREATER, item, total));
-    Value best = beats ? item : total;
-    double real;
-    if ((total.type == VALUE_REAL || item.type == VALUE_REAL) && value_to_real(best, &real))
-        return value_real(real);
-    return best;
+    Value result =
+        total.type == VALUE_REAL || item.type == VALUE_REAL ? value_real(0) : value_int(0);
+    if (result.type == VALUE_REAL)
+        value_to_real(beats ? item : total, &result.real);
+    else
+        value_to_int(beats ? item : total, &result.integer);
+    return result;
 }
 
 /* UNDEFINED items are passed over. */

@@ -49,9 +49,8 @@ enum { KEEP_REST = 1, EVERY_MATCH = 2 };
 static int mode_of(const Call *call)
 {
     const char *options = call->count == 4 ? call->args[3].string.ptr : "";
-    if (call->variant)
-        return call->variant;
-    return (strpbrk(options, "fF") ? KEEP_REST : 0) | (strpbrk(options, "gG") ? EVERY_MATCH : 0);
+    return call->variant | (strpbrk(options, "fF") ? KEEP_REST : 0) |
+           (strpbrk(options, "gG") ? EVERY_MATCH : 0);
 }
 
 static Value substitute(Call *call)
@@ -62,8 +61,8 @@ static Value substitute(Call *call)
     int mode = mode_of(call);
     Str subject = call->args[1].string;
     AUTO_BUF Buf text = {0};
-    size_t copied = 0, from = 0;
-    while (from <= subject.len && pattern_match(call, pattern, subject, from)) {
+    size_t copied = 0;
+    while (pattern_match(call, pattern, subject, copied)) {
         Str match = pattern_group(pattern, subject, 0);
         size_t start = (size_t)(match.ptr - subject.ptr);
         if (mode & KEEP_REST)
@@ -71,9 +70,11 @@ static Value substitute(Call *call)
         if (!append_substitute(call, &text, pattern))
             return ERROR_VALUE;
         copied = start + match.len;
-        from = copied + (match.len == 0);
         if (!(mode & EVERY_MATCH))
             break;
+        /* HTCondor does not step past an empty match. */
+        if (!match.len)
+            return ERROR_VALUE;
     }
     if (mode & KEEP_REST)
         buf_add(&text, str_skip(subject, copied));

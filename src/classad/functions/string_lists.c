@@ -16,6 +16,9 @@ static Items items_of(Call *call, size_t list_index, size_t separators_index)
     Value list = call->args[list_index], given = call->args[separators_index];
     Items items = {call, list.type == VALUE_STRING ? list.string : STR("")};
     Str separators = given.type == VALUE_STRING ? given.string : STR(", ");
+    /* HTCondor's functions that take two lists, or an item and a list, also part them at tabs. */
+    if (given.type != VALUE_STRING && separators_index == 2)
+        separators = STR(", \t\r\n");
     for (size_t i = 0; i < separators.len; i++)
         items.separates[(unsigned char)separators.ptr[i]] = true;
     return items;
@@ -119,7 +122,12 @@ static bool has_item_that_is(Call *call, bool present)
 static Value is_subset(Call *call)
 {
     Value result;
-    return check_loose_args(call, &result) ? value_bool(!has_item_that_is(call, false)) : result;
+    if (!check_loose_args(call, &result))
+        return result;
+    /* "" is part of every list, but "," is part of none. */
+    Items first = items_of(call, 0, 2);
+    bool only_separators = first.rest.len && !items_next(&first, &(Str){0});
+    return value_bool(!only_separators && !has_item_that_is(call, false));
 }
 
 static Value intersect(Call *call)

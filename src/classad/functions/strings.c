@@ -37,11 +37,13 @@ static Value join(Call *call)
             return part;
         if (part.type == VALUE_UNDEFINED)
             continue;
-        if (joined++)
+        joined++;
+        if (text.len)
             call_append(call, &text, separator);
         call_append(call, &text, part);
     }
-    return count && !joined ? UNDEFINED_VALUE : call_string(call, buf_str(&text));
+    return !joined && (count || first.type == VALUE_UNDEFINED) ? UNDEFINED_VALUE
+                                                               : call_string(call, buf_str(&text));
 }
 
 enum { TO_LOWER, TO_UPPER };
@@ -112,10 +114,10 @@ static Value split(Call *call)
     const char *separators = call->count == 2 ? call->args[1].string.ptr : ", \t";
     const char *at = call->args[0].string.ptr;
     ListBuilder items = call_list(call);
-    at += strspn(at, separators);
     while (*at && evaluator_spend_steps(call->run, 1 + call->args[1].string.len / 32)) {
         size_t length = strcspn(at, separators);
-        list_add(&items, value_string((Str){at, length}));
+        if (length)
+            list_add(&items, value_string((Str){at, length}));
         at += length;
         char last_mark = 0;
         for (const char *end = at + strspn(at, separators); at < end; at++) {

@@ -47,17 +47,19 @@ static Value to_abstime(Call *call)
     Value time = given.type == VALUE_STRING    ? abstime_parse(given.string)
                  : given.type == VALUE_ABSTIME ? given
                                                : local_time(whole_seconds(given));
-    if (call->count == 2 && time.type == VALUE_ABSTIME)
+    if (call->count == 2 && time.type == VALUE_ABSTIME && given.type != VALUE_ABSTIME)
         time.time.offset_seconds = whole_seconds(call->args[1]);
     return time;
 }
 
 static Value to_reltime(Call *call)
 {
-    double seconds;
-    if (call->args[0].type == VALUE_STRING)
-        return reltime_parse(call->args[0].string);
-    return coerce_to_real(call->args[0], &seconds) ? value_reltime(seconds) : ERROR_VALUE;
+    Value given = call->args[0];
+    if (given.type == VALUE_STRING)
+        return reltime_parse(given.string);
+    if (given.type == VALUE_ABSTIME)
+        return value_reltime((double)given.time.epoch);
+    return value_reltime(given.type == VALUE_INT ? (double)given.integer : given.real);
 }
 
 typedef enum {
@@ -95,29 +97,43 @@ static Value get_field(Call *call)
     return value_int(field_of(call->args[0], (Field)call->variant));
 }
 
+static void split_abstime(Ad *parts, Value time)
+{
+    ad_set_string(parts, "Type", "AbsoluteTime");
+    ad_set_int(parts, "Year", field_of(time, YEAR));
+    ad_set_int(parts, "Month", field_of(time, MONTH));
+    ad_set_int(parts, "Day", field_of(time, DAY_OF_MONTH));
+    ad_set_int(parts, "Hours", field_of(time, HOURS));
+    ad_set_int(parts, "Minutes", field_of(time, MINUTES));
+    ad_set_int(parts, "Seconds", field_of(time, SECONDS));
+    ad_set_int(parts, "Offset", time.time.offset_seconds);
+}
+
+/* Only the first field that is not 0 has the sign. */
+static void split_reltime(Ad *parts, double seconds)
+{
+    static const char *const names[] = {[DAYS] = "Days", [HOURS] = "Hours", [MINUTES] = "Minutes"};
+    int sign = seconds < 0 ? -1 : 1;
+    ad_set_string(parts, "Type", "RelativeTime");
+    for (Field field = DAYS; field < SECONDS; field++) {
+        int64_t count = field_of(value_reltime(fabs(seconds)), field);
+        ad_set_int(parts, names[field], sign * count);
+        sign = count ? 1 : sign;
+    }
+    ad_set_real(parts, "Seconds", sign * fmod(fabs(seconds), MINUTE_SECONDS));
+}
+
 static Value split_time(Call *call)
 {
     enum { RECORD_BYTES = 2048 };
-    Value time = call->args[0];
     if (!evaluator_spend_bytes(call->run, RECORD_BYTES))
         return ERROR_VALUE;
-    if (time.type != VALUE_ABSTIME && time.type != VALUE_RELTIME)
-        time = local_time(whole_seconds(time));
+    Value time = call->args[0];
     Ad *parts = ad_new(call->run->eval->arena, NULL);
-    ad_set_int(parts, "Hours", field_of(time, HOURS));
-    ad_set_int(parts, "Minutes", field_of(time, MINUTES));
-    if (time.type == VALUE_RELTIME) {
-        ad_set_string(parts, "Type", "RelativeTime");
-        ad_set_int(parts, "Days", field_of(time, DAYS));
-        ad_set_real(parts, "Seconds", fmod(time.real, MINUTE_SECONDS));
-    } else {
-        ad_set_string(parts, "Type", "AbsoluteTime");
-        ad_set_int(parts, "Year", field_of(time, YEAR));
-        ad_set_int(parts, "Month", field_of(time, MONTH));
-        ad_set_int(parts, "Day", field_of(time, DAY_OF_MONTH));
-        ad_set_int(parts, "Seconds", field_of(time, SECONDS));
-        ad_set_int(parts, "Offset", time.time.offset_seconds);
-    }
+    if (time.type == VALUE_RELTIME)
+        split_reltime(parts, time.real);
+    else
+        split_abstime(parts, time.type == VALUE_ABSTIME ? time : local_time(whole_seconds(time)));
     return evaluator_nest(call->run, call->scope, parts);
 }
 
@@ -142,6 +158,8 @@ static Value format_time(Call *call)
 /* As relTime prints it, but the first field is not padded. */
 static Value interval(Call *call)
 {
+    if (!coerce_to_real(call->args[0], &(double){0}))
+        return ERROR_VALUE;
     AUTO_BUF Buf text = {0};
     time_print(&text, value_reltime((double)whole_seconds(call->args[0])));
     size_t first = text.ptr[0] == '-';
@@ -164,7 +182,7 @@ const Function time_functions[] = {
     {"relTime",    1, 1, TYPE_RELTIME, {TYPE_SECONDS | TYPE_STRING | TYPE_TIME}, ARGS_ERROR_FIRST, to_reltime},
     {"splitTime",  1, 1, TYPE_AD,      {TYPE_SECONDS | TYPE_TIME}, ARGS_ERROR_FIRST, split_time},
     {"formatTime", 0, 2, TYPE_STRING,  {TYPE_SECONDS | TYPE_ABSTIME, TYPE_STRING}, ARGS_EXACT, format_time},
-    {"interval",   1, 1, TYPE_STRING,  {TYPE_NUMBER | TYPE_TIME}, ARGS_EXACT, interval},
+    {"interval",   1, 1, TYPE_STRING,  {TYPE_SCALAR}, ARGS_EXACT, interval},
 
     {"getYear",       1, 1, TYPE_INT, {TYPE_ABSTIME}, ARGS_EXACT, get_field, YEAR},
     {"getMonth",      1, 1, TYPE_INT, {TYPE_ABSTIME}, ARGS_EXACT, get_field, MONTH},

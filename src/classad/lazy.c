@@ -1,0 +1,77 @@
+#include "classad/lazy.h"
+
+#include "base/map.h"
+#include "classad/node.h"
+
+static bool is_plain_string(Str text)
+{
+    size_t end = 1;
+    while (end < text.len && text.ptr[end] >= ' ' && text.ptr[end] <= '~' && text.ptr[end] != '"' &&
+           text.ptr[end] != '\\')
+        end++;
+    return end == text.len - 1 && text.ptr[end] == '"';
+}
+
+static bool is_plain_number(Str text)
+{
+    enum { SAFE_DIGITS = 18 };
+    for (size_t i = 0; i < text.len; i++) {
+        if (!ascii_is_digit(text.ptr[i]))
+            return false;
+    }
+    return text.len == 1 || (text.len <= SAFE_DIGITS && text.ptr[0] != '0');
+}
+
+bool text_is_plain(Str text)
+{
+    if (!text.len)
+        return false;
+    if (text.ptr[0] == '"')
+        return is_plain_string(text);
+    return is_plain_number(text) || str_equal(text, STR("true")) || str_equal(text, STR("false"));
+}
+
+static const Expr *parse_plain(Arena *arena, Str text)
+{
+    Expr *node = node_new(arena, EXPR_LITERAL, NULL, 0);
+    node->end = (uint32_t)text.len;
+    if (text.ptr[0] == '"') {
+        node->value = value_string(arena_str(arena, str_slice(text, 1, text.len - 1)));
+    } else if (ascii_is_digit(text.ptr[0])) {
+        int64_t number = 0;
+        for (size_t i = 0; i < text.len; i++)
+            number = number * 10 + (text.ptr[i] - '0');
+        node->value = value_int(number);
+    } else {
+        node->value = value_bool(text.ptr[0] == 't');
+    }
+    return node;
+}
+
+/*
+ * The same few expressions come in ad after ad, so the first ones met are parsed once and kept.
+ * Strings and numbers are not: they would use up the allowance.
+ */
+enum { KEPT_TEXT_BYTES = 32 << 10 };
+
+const Expr *lazy_parse(Arena *arena, Str text, Syntax syntax)
+{
+    static Arena kept_arena;
+    static Map kept[SYNTAX_STORED + 1];
+    static size_t kept_bytes;
+
+    if (text_is_plain(text))
+        return parse_plain(arena, text);
+    const Expr *const *found = map_get(&kept[syntax], text);
+    if (found)
+        return *found;
+
+    const Expr *expr = expr_parse_or_error(arena, text, syntax);
+    if (expr->kind != EXPR_LITERAL && kept_bytes + text.len <= KEPT_TEXT_BYTES) {
+        const Expr *copy = expr_copy(&kept_arena, expr);
+        map_put(&kept[syntax], arena_str(&kept_arena, text),
+                arena_copy(&kept_arena, &copy, sizeof(const Expr *)));
+        kept_bytes += text.len;
+    }
+    return expr;
+}
