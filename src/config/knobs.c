@@ -16,6 +16,20 @@ const Knob all_knobs[] = {
     {"MODIFY_REQUEST_EXPR_REQUESTMEMORY", "quantize(RequestMemory,{128})", KNOB_EXPRESSION, "The slot's `Memory`, from the request"},
     {"MODIFY_REQUEST_EXPR_REQUESTCPUS", "quantize(RequestCpus,{1})", KNOB_EXPRESSION, "The slot's `Cpus`, from the request"},
     {"MODIFY_REQUEST_EXPR_REQUESTDISK", "quantize(RequestDisk,{Target.DiskQuantum?:1024})", KNOB_EXPRESSION, "The slot's `Disk`, from the request"},
+    {"STARTER_JOB_ENVIRONMENT", NULL, KNOB_TEXT, "Variables to add to every job's environment"},
+    {"STARTER_NUM_THREADS_ENV_VARS", "CUBACORES GOMAXPROCS JULIA_NUM_THREADS MKL_NUM_THREADS NUMEXPR_NUM_THREADS OMP_NUM_THREADS OMP_THREAD_LIMIT OPENBLAS_NUM_THREADS PYTHON_CPU_COUNT ROOT_MAX_THREADS TF_LOOP_PARALLEL_ITERATIONS TF_NUM_THREADS", KNOB_LIST, "Variables that are set to the job's number of CPUs"},
+    {"JOB_RENICE_INCREMENT", NULL, KNOB_EXPRESSION, "How much nicer jobs are than the service"},
+
+    /* Slurm */
+    {"PLIMSOLL_SLURM_PARTITION", NULL, KNOB_TEXT, "For `sbatch --partition`"},
+    {"PLIMSOLL_SLURM_ACCOUNT", NULL, KNOB_TEXT, "For `sbatch --account`"},
+    {"PLIMSOLL_SLURM_QOS", NULL, KNOB_TEXT, "For `sbatch --qos`"},
+    {"PLIMSOLL_SLURM_ARGS", NULL, KNOB_TEXT, "Further arguments for `sbatch`"},
+    {"PLIMSOLL_SLURM_MAX_JOBS", "1000", KNOB_COUNT, "Jobs handed to Slurm at a time"},
+    {"PLIMSOLL_SLURM_POLL_INTERVAL", "10", KNOB_SECONDS, "Between calls of `squeue`"},
+    {"PLIMSOLL_SLURM_PACK_TIME", "60", KNOB_SECONDS, "A task younger than this takes another job; 0 is never"},
+    {"PLIMSOLL_SLURM_MEMORY_MARGIN", "64", KNOB_MIB, "Asked of Slurm above the job's limit"},
+    {"PLIMSOLL_SLURM_RESULT_WAIT", "120", KNOB_SECONDS, "How long to wait for a finished task's result file"},
 
     /* The memory limit */
     {"CGROUP_MEMORY_LIMIT_POLICY", NULL, KNOB_TEXT, "`hard`, `custom` or `none`; if unset, `hard`, unless `PREEMPT` limits memory"},

@@ -82,8 +82,9 @@ static bool refuse(const Statement *statement, Str part, const char *complaint, 
     return fail(err, "'" STR_FMT "' %s", STR_ARG(str_slice(part, 0, SHOWN_BYTES)), complaint);
 }
 
-static bool assign(MacroLines *lines, const Statement *statement, MacroText value, Error *err)
+static bool assign(const Reader *reader, const Statement *statement, MacroText value, Error *err)
 {
+    const MacroLines *lines = &reader->lines;
     MacroSet *set = lines->set;
     Str name = statement->name;
     if (str_find_char(name, '$') >= 0 && !statement_expand(lines, statement, name, &name, err))
@@ -101,6 +102,7 @@ static bool assign(MacroLines *lines, const Statement *statement, MacroText valu
         macro_notice(set, NOTICE_ODD_ASSIGNMENT, statement_place(statement, statement->options),
                      statement->options);
     macro_assign_text(set, name, statement_place(statement, statement->name), value);
+    VEC_LAST(&set->assignments)->conditional = reader->if_count > 0;
     return true;
 }
 
@@ -110,7 +112,7 @@ static bool run_block(Reader *reader, const Statement *statement, Error *err)
     if (!lines_take_block(&reader->lines, statement->value, &block))
         return fail(err, "this block has no line @" STR_FMT " to end it",
                     STR_ARG(statement->value));
-    return !is_active(reader) || assign(&reader->lines, statement, block, err);
+    return !is_active(reader) || assign(reader, statement, block, err);
 }
 
 static bool run_message(const MacroLines *lines, const Statement *statement, bool fatal, Error *err)
@@ -156,7 +158,7 @@ static bool run_statement(Reader *reader, const Statement *statement, Error *err
     bool removes =
         syntax->submit_syntax && str_starts_with(word, STR("-")) && !statement->options.len;
     if (statement->sign == '=' || (statement->sign == ':' && !syntax->submit_syntax) || removes)
-        return assign(lines, statement, statement_part(lines, statement, statement->value), err);
+        return assign(reader, statement, statement_part(lines, statement, statement->value), err);
     return refuse(statement, statement->line.text,
                   str_is(word, "use") || str_is(word, "include")
                       ? "needs a ':' before what it names"

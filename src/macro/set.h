@@ -16,6 +16,7 @@ typedef struct MacroAssignment {
     MacroText value;  /* unexpanded */
     size_t index;     /* in the set's assignments */
     const struct MacroAssignment *previous; /* to the same name */
+    bool conditional;                       /* it stands within an `if` */
     bool used;                              /* it has been expanded or referred to */
 } MacroAssignment;
 
