@@ -7,10 +7,10 @@
 Findings check_config(Arena *arena, const Config *config);
 
 /*
- * Whether a pool can carry out this config's policy. `report` gains, rendered, the errors that
+ * Whether a pool can carry out this config's policy. `out` gains, rendered, the errors that
  * stand in the way; or, if there are none, any other errors and warnings.
  */
-bool check_policy_is_usable(const Config *config, Buf *report);
+bool check_policy_is_usable(const Config *config, Buf *out);
 
 /* The file's `source.config` is the site's policy, against which its retries are judged. */
 Findings check_submit(Arena *arena, SubmitFile *file);

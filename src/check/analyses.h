@@ -1,0 +1,61 @@
+/* The analyses, a file each. Private to this layer. */
+#pragma once
+
+#include "check/checker.h"
+
+/* formula.c: expands an assignment. The formula is not yet parsed or one of the checker's. */
+Formula *formula_expand(Checker *checker, MacroAssignment *assignment, Role role, bool is_policy);
+
+/* Parses it, reports why if that fails, and makes it one of the checker's. */
+void formula_parse(Checker *checker, Formula *formula);
+
+/* Runs every analysis of one formula on each, once all have been parsed. */
+void formulas_analyse(Checker *checker);
+
+/* syntax.c: says why a formula does not parse; or, with no error, what expansion lost from it. */
+void explain_syntax(Checker *checker, Formula *formula, const Error *error);
+
+/* The same for a setting that is plain text. */
+void check_plain_text(Checker *checker, Formula *setting);
+
+/* Each of these judges one node. */
+Visit check_function, check_attribute; /* names.c */
+Visit check_operand_types;             /* types.c */
+Visit check_grouping;                  /* grouping.c */
+
+/* types.c: TYPE_ANY if it is not known. */
+TypeSet type_of(const Checker *checker, const Expr *expr);
+void check_result_type(Checker *checker, Formula *formula);
+
+void check_limits(Checker *checker, Formula *formula);   /* limits.c */
+void check_clocks(Checker *checker, Formula *formula);   /* clocks.c */
+void check_outcomes(Checker *checker, Formula *formula); /* outcomes.c */
+void check_request(Checker *checker, Formula *formula);  /* requests.c */
+
+/* requests.c: the most that the first run may ask for, or 0 if that is not known. */
+double first_request_mib(const Checker *checker, const Formula *request);
+
+/* Each of these judges the formulas together. */
+void check_retries(Checker *checker);  /* requests.c */
+void check_releases(Checker *checker); /* releases.c */
+void check_startd(Checker *checker);   /* startd.c */
+
+/* settings.c */
+void check_notices(Checker *checker);
+
+/* What kind of thing a name holds, which decides when replacing it is a mistake. */
+typedef enum {
+    OVERWRITTEN_RULE,   /* a knob or a command: if it was more than a constant */
+    OVERWRITTEN_HELPER, /* a macro for rules to use: the same, within one file */
+    OVERWRITTEN_LIST,   /* the names of rules: always */
+    OVERWRITTEN_VALUE,  /* a request: within one file */
+} Overwritten;
+
+/* `later` has replaced the assignment before it, and no job was queued between the two. */
+void check_overwrite(Checker *checker, MacroAssignment *later, Overwritten what, Role role);
+
+/* Whether any line, in force or not, could refer to the macro. */
+bool name_is_mentioned(Checker *checker, Str name);
+
+/* The assignment's name, as seen by the daemon that reads it: without "STARTD." or "SCHEDD.". */
+Str name_without_daemon(Str name);

@@ -1,0 +1,155 @@
+/*
+ * What the analyses share. A check turns each setting that will be evaluated into a Formula, judges
+ * each formula alone (formula_analyse), and then judges how they work together.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "check/finding.h"
+#include "check/kinds.h"
+#include "classad/catalogue.h"
+#include "classad/expr.h"
+#include "config/config.h"
+
+/* What a formula's value is used for. */
+typedef enum {
+    ROLE_HOLD, /* these three are periodic rules that stop a job */
+    ROLE_REMOVE,
+    ROLE_VACATE,
+    ROLE_RELEASE,
+    ROLE_EXIT_HOLD,
+    ROLE_JOB_TEST, /* any other condition on the job alone */
+    ROLE_JOB_REASON,
+    ROLE_JOB_NUMBER,
+    ROLE_ADMISSION, /* a submit requirement */
+    ROLE_ADMISSION_REASON,
+    ROLE_PREEMPT,
+    ROLE_WANT_HOLD,
+    ROLE_KILL,
+    ROLE_SLOT_TEST,
+    ROLE_SLOT_REASON,
+    ROLE_SLOT_NUMBER,
+    ROLE_REQUIREMENTS,
+    ROLE_MEMORY, /* a request in MiB */
+    ROLE_DISK,   /* a request in KiB */
+    ROLE_COUNT,  /* any other request */
+    ROLE_RETRY,
+    ROLE_RANK,
+    ROLE_ATTRIBUTE, /* of the user's own */
+    ROLE_CONSTANT,  /* a knob that is evaluated once, with no ad */
+} Role;
+
+typedef struct {
+    AttrAds my, target; /* 0 where there is no such ad */
+    TypeSet type;       /* that its value must have */
+    bool stops_job;
+} RoleInfo;
+
+const RoleInfo *role_info(Role role);
+
+typedef struct Comparison Comparison;
+
+typedef struct {
+    const char *name;
+    const MacroAssignment *assignment;
+    Role role;
+    bool is_policy; /* a pool here would evaluate it */
+    bool guessed;   /* stand-ins took the place of a queue's items, so its numbers mean nothing */
+    bool faulty;    /* it has drawn a warning or an error */
+    bool broken;    /* it has drawn an error */
+    MacroText text;
+    const Expr *expr; /* NULL if it is empty, does not parse, or is a size such as 4GB */
+    int64_t size;     /* that size, in the unit of its role; or 0 */
+    VEC(Comparison) comparisons;
+} Formula;
+
+typedef struct {
+    Arena *arena;
+    MacroScope scope;
+    bool is_submit;
+    const Config *site;
+    bool incomplete; /* a file or a command went unread, so anything may be set there */
+    VEC(Formula *) formulas;
+    Map attributes; /* that the files themselves give to ads: each is a Formula */
+    Map mentions;   /* see name_is_mentioned */
+    Map reported;
+    size_t counts[SEVERITY_ERROR + 1];
+    Findings findings;
+    Finding dropped;
+} Checker;
+
+Checker checker_new(Arena *arena, MacroSet *set, const Config *site, bool is_submit);
+
+/* Sorted. */
+Findings checker_finish(Checker *checker);
+
+/* What a finding points at. */
+typedef struct {
+    MacroPlace place;
+    size_t length;
+    bool whole; /* `length` covers all that was meant, and is as somebody wrote it */
+    const MacroLink *via;
+    Formula *formula; /* or NULL */
+} Spot;
+
+Spot spot_in_text(const MacroText *text, size_t start, size_t end);
+Spot spot_in(Formula *formula, size_t start, size_t end);
+Spot spot_of_node(Formula *formula, const Expr *node);
+Spot spot_of_name(const MacroAssignment *assignment);
+Spot spot_of_value(const MacroAssignment *assignment);
+Spot spot_of_formula(Formula *formula);
+
+/* The `$(...)` that starts at `place`. */
+Spot spot_of_reference(MacroPlace place);
+
+/* What somebody wrote there. */
+Str spot_text(Spot spot);
+
+/*
+ * The result may be changed until the next report. A finding that is silenced, or repeats another
+ * of its kind at that spot, goes nowhere.
+ */
+__attribute__((returns_nonnull)) Finding *report(Checker *checker, Kind kind, Severity severity,
+                                                 Spot spot, const char *format, ...) PRINTF_LIKE(5);
+
+typedef enum { EDIT_LIKELY, EDIT_CERTAIN } Certainty;
+
+/* Offers to replace the spot; where that cannot be done in one piece, it becomes advice. */
+void propose(Checker *checker, Finding *finding, Spot spot, Certainty certainty, const char *format,
+             ...) PRINTF_LIKE(5);
+
+/* The first formula of that name or role which has a value, or NULL. */
+Formula *formula_named(const Checker *checker, const char *name);
+Formula *formula_with_role(const Checker *checker, Role role);
+
+/* The text of a node, as it stands after expansion. */
+static inline Str node_text(const Formula *formula, const Expr *node)
+{
+    return str_slice(formula->text.text, node->start, node->end);
+}
+
+/* Where the operator of a unary, binary or conditional node stands. */
+size_t operator_offset(const Formula *formula, const Expr *node);
+
+static inline bool is_operation(const Expr *node, Operator op)
+{
+    return (node->kind == EXPR_BINARY || node->kind == EXPR_UNARY) && node->op == op;
+}
+
+static inline bool is_call(const Expr *node, const char *function)
+{
+    return node->kind == EXPR_CALL && str_is(node->name->text, function);
+}
+
+/* a ? b : c, or ifThenElse(a, b, c). */
+static inline bool is_choice(const Expr *node)
+{
+    return node->count == 3 && (node->kind == EXPR_TERNARY || is_call(node, "ifThenElse"));
+}
+
+/* The first reference to that attribute, or NULL. */
+const Expr *find_attribute(const Expr *expr, const char *name);
+
+/* Calls `visit` on each node of the formula, with its parent (NULL for the root). */
+typedef void Visit(Checker *checker, Formula *formula, const Expr *node, const Expr *parent);
+void formula_visit(Checker *checker, Formula *formula, Visit *visit);

@@ -1,0 +1,128 @@
+/* Rules on time: which clock they read, in which states, and how soon they trust a reading. */
+#include "check/analyses.h"
+#include "check/comparison.h"
+
+#include <math.h>
+
+enum { DAY_SECONDS = 86400 };
+
+/* The moment from which the comparison counts, if it makes the rule fire once that is long ago. */
+static const Term *counts_from(const Comparison *comparison)
+{
+    const Term *now = NULL, *since = NULL;
+    for (size_t i = 0; i < comparison->excess.count; i++) {
+        const Term *term = &comparison->excess.terms[i];
+        if (term_is(term, "CurrentTime") || term_is(term, "ServerTime"))
+            now = term;
+        else if (term->attribute->unit == UNIT_EPOCH)
+            since = term;
+    }
+    return comparison->decides && now && since && now->factor > 0 && since->factor < 0 ? since
+                                                                                       : NULL;
+}
+
+/* Moments must cancel, or else be compared with a date. */
+static void check_moments(Checker *checker, Formula *formula, const Comparison *comparison)
+{
+    const Linear *excess = &comparison->excess;
+    const Term *moment = NULL;
+    double weight = 0;
+    for (size_t i = 0; i < excess->count; i++) {
+        if (excess->terms[i].attribute->unit == UNIT_EPOCH) {
+            moment = &excess->terms[i];
+            weight += moment->factor;
+        }
+    }
+    if (!moment || excess->divisor.attribute || fabs(weight) < 1e-9 ||
+        (excess->count == 1 && fabs(excess->constant) <= 1) ||
+        fabs(excess->constant / weight) > 1e8)
+        return;
+    report(
+        checker, KIND_WRONG_CLOCK, SEVERITY_WARNING, spot_of_node(formula, comparison->node),
+        "this weighs a date, in seconds since 1970, against a duration, so in %s it never changes",
+        formula->name)
+        ->advice = "a duration is (time() - DATE), in brackets";
+}
+
+static void check_start(Checker *checker, Formula *formula, const Comparison *comparison,
+                        const Term *since)
+{
+    World rerun = world_of_status(checker, JOB_RUNNING), idle = world_of_status(checker, JOB_IDLE);
+    world_pin(&rerun, "NumJobStarts", range_exactly(2));
+    bool hits_rerun = comparison_may_count(comparison, &rerun);
+    Spot spot = spot_of_node(formula, since->node);
+    if (hits_rerun && term_is(since, "JobStartDate"))
+        propose(
+            checker,
+            report(
+                checker, KIND_WRONG_CLOCK, SEVERITY_WARNING, spot,
+                "JobStartDate is the first start ever, so %s counts time spent held or idle, and "
+                "stops a restarted job at once",
+                formula->name),
+            spot, EDIT_LIKELY, "JobCurrentStartDate");
+
+    if (formula->role != ROLE_HOLD && formula->role != ROLE_REMOVE)
+        return;
+    bool hits_idle = comparison_may_count(comparison, &idle);
+    if (hits_rerun && !hits_idle && term_is(since, "QDate"))
+        propose(checker,
+                report(checker, KIND_WRONG_CLOCK, SEVERITY_WARNING, spot,
+                       "QDate is when the job was submitted, so %s counts time in the queue "
+                       "against a running job",
+                       formula->name),
+                spot, EDIT_LIKELY, "JobCurrentStartDate");
+
+    /* Weeks in one state are too long whatever the state is. */
+    bool times_run = term_is(since, "JobCurrentStart") ||
+                     (term_is(since, "EnteredCurrentStatus") &&
+                      comparison->excess.constant / since->factor < 7 * DAY_SECONDS);
+    if (!hits_rerun || !hits_idle || !times_run)
+        return;
+    spot = spot_of_node(formula, comparison->node);
+    propose(checker,
+            report(checker, KIND_MISSING_STATUS_GUARD, SEVERITY_WARNING, spot,
+                   "this clock also runs while the job waits, so %s stops idle jobs as well as "
+                   "running ones",
+                   formula->name),
+            spot, EDIT_LIKELY, "(JobStatus == 2 && " STR_FMT ")",
+            STR_ARG(node_text(formula, comparison->node)));
+}
+
+static int64_t interval(const Checker *checker, const char *knob)
+{
+    int64_t seconds = 0;
+    Error ignored;
+    return config_int(checker->site, knob, 0, INT32_MAX, &seconds, &ignored) ? seconds : 0;
+}
+
+static void check_freshness(Checker *checker, Formula *formula, const Comparison *comparison)
+{
+    int64_t reported = interval(checker, "STARTER_UPDATE_INTERVAL");
+    int64_t queued =
+        formula->role == ROLE_PREEMPT ? 0 : interval(checker, "SHADOW_QUEUE_UPDATE_INTERVAL");
+    int64_t settled = MAX(reported, queued);
+    World young = world_of_young_run(checker, (double)settled - 1);
+    if (settled == 0 || !comparison_may_count(comparison, &young))
+        return;
+    report(checker, KIND_STALE_USAGE, SEVERITY_WARNING, spot_of_node(formula, comparison->node),
+           "%s can judge under-use within %lld s of the start, when HTCondor may have only the "
+           "reading "
+           "from start-up, so a busy job looks empty; plimsoll reads live figures",
+           formula->name, (long long)settled)
+        ->advice = arena_printf(checker->arena, "also require time() - JobCurrentStartDate > %lld",
+                                2 * (long long)settled);
+}
+
+void check_clocks(Checker *checker, Formula *formula)
+{
+    bool periodic = role_info(formula->role)->stops_job && formula->role != ROLE_EXIT_HOLD;
+    bool was_faulty = formula->faulty;
+    VEC_EACH(comparison, &formula->comparisons) {
+        const Term *since = counts_from(comparison);
+        check_moments(checker, formula, comparison);
+        if (periodic && since)
+            check_start(checker, formula, comparison, since);
+        if (periodic && !was_faulty && tests_underuse(comparison) && !find_memory_overuse(formula))
+            check_freshness(checker, formula, comparison);
+    }
+}

@@ -1,0 +1,152 @@
+#include "check/files.h"
+
+#include "check/check.h"
+#include "check/checker.h"
+#include "submit/expand.h"
+#include "sys/file.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define HTCONDOR_CONFIG "/etc/condor/condor_config"
+
+enum { MAX_FILE_BYTES = 64 << 20 };
+
+typedef struct {
+    const char *path;
+    const Str *text; /* if it cannot be read a second time */
+} Input;
+
+static bool is_submit_file(Str path, Str text)
+{
+    if (str_ends_with(path, STR(".conf")) || str_ends_with(path, STR(".config")))
+        return false;
+    if (str_ends_with(path, STR(".sub")) || str_ends_with(path, STR(".submit")))
+        return true;
+    text = str_skip_bom(text);
+    for (Str line, word; str_next_line(&text, &line);)
+        if (str_next_token(&line, " \t=", &word) &&
+            (str_is(word, "queue") || str_is(word, "executable")))
+            return true;
+    return false;
+}
+
+static void add_all(Arena *arena, Survey *survey, Findings findings, const MacroSet *set)
+{
+    VEC_EACH(finding, &findings)
+        VEC_PUSH_IN(arena, &survey->findings, *finding);
+    VEC_EACH(source, &set->sources)
+        survey->file_count +=
+            (*source)->kind == SOURCE_FILE || ((*source)->text.len && source == set->sources.items);
+}
+
+/* An Error has only numbers for its place, so the line is read again to be shown. */
+static void add_refusal(Arena *arena, Survey *survey, const char *path, const Error *err)
+{
+    MacroSource *source = ARENA_NEW(arena, MacroSource);
+    *source = (MacroSource){
+        SOURCE_TEXT, arena_cstr(arena, str_from(err->file[0] ? err->file : path)), .text = STR("")};
+    MacroPlace place = {.source = source, .line = err->line};
+    Error ignored;
+    Str rest = {0}, line = {0};
+    if (err->line && strcmp(source->name, "-") != 0 &&
+        file_read(arena, source->name, MAX_FILE_BYTES, &rest, &ignored)) {
+        source->text = rest;
+        rest = str_skip_bom(rest);
+        for (int number = 0; number < err->line && str_next_line(&rest, &line);)
+            number++;
+        place.offset = line.ptr ? (uint32_t)(line.ptr - source->text.ptr) : 0;
+    }
+    VEC_PUSH_IN(arena, &survey->findings,
+                (Finding){SEVERITY_ERROR, all_kinds[KIND_REFUSED].name,
+                          arena_cstr(arena, str_from(err->message)), place, line.len,
+                          .statement = place});
+}
+
+static bool lacks_variables(const Findings *findings)
+{
+    VEC_EACH(finding, findings)
+        if (finding->kind == all_kinds[KIND_UNDEFINED_MACRO].name)
+            return true;
+    return false;
+}
+
+static void check_submit_file(Arena *arena, Input input, const Config *config, bool allow_commands,
+                              Survey *survey)
+{
+    SubmitSource source = {input.path, input.text, config, .allow_commands = allow_commands,
+                           .keep_going = true};
+    Error err;
+    SubmitFile *file = submit_read(arena, &source, &err);
+    if (!file) {
+        add_refusal(arena, survey, input.path, &err);
+        return;
+    }
+    Findings findings = check_submit(arena, file);
+    add_all(arena, survey, findings, &file->macros);
+    if (findings_count(&findings, SEVERITY_ERROR) == 0 && !lacks_variables(&findings) &&
+        !submit_sample_job(file, file->queues.items, &err))
+        add_refusal(arena, survey, input.path, &err);
+}
+
+typedef struct {
+    VEC(const char *) configs;
+    Input piped_config;
+    VEC(Input) submits;
+} Inputs;
+
+static bool sort_input(Arena *arena, Str path, Inputs *inputs, Error *err)
+{
+    struct stat status = {0};
+    bool is_stdin = str_is(path, "-");
+    Str *text = ARENA_NEW(arena, Str);
+    if (!is_stdin && stat(path.ptr, &status) < 0)
+        return fail_errno(err, "cannot open %s", path.ptr);
+    if (str_ends_with(path, STR(".dag")))
+        return fail(err, "%s is a DAG: name the submit files of its nodes", path.ptr);
+    if (!S_ISDIR(status.st_mode) && !file_read(arena, path.ptr, MAX_FILE_BYTES, text, err))
+        return false;
+
+    Input input = {path.ptr, S_ISDIR(status.st_mode) || S_ISREG(status.st_mode) ? NULL : text};
+    if (is_submit_file(path, *text))
+        VEC_PUSH_IN(arena, &inputs->submits, input);
+    else if (input.text && input.text->len && !inputs->piped_config.path)
+        inputs->piped_config = input;
+    else
+        VEC_PUSH_IN(arena, &inputs->configs, input.path);
+    return !(inputs->piped_config.path && inputs->configs.count) ||
+           fail(err, "a config from a pipe cannot be checked together with other config files");
+}
+
+static Config *load_config(Arena *arena, const Inputs *inputs, bool any_named,
+                           ConfigOptions options, Error *err)
+{
+    if (inputs->piped_config.path)
+        return config_load_text(arena, inputs->piped_config.path, *inputs->piped_config.text,
+                                options, err);
+    if (any_named)
+        return config_load_files(arena, inputs->configs.items, inputs->configs.count, options, err);
+    if (!getenv("CONDOR_CONFIG") && !config_root_file(arena) && access(HTCONDOR_CONFIG, F_OK) == 0)
+        options.root = HTCONDOR_CONFIG;
+    return config_load(arena, options, err);
+}
+
+bool check_files(Arena *arena, const StrVec *paths, bool allow_commands, Survey *survey, Error *err)
+{
+    Inputs inputs = {0};
+    *survey = (Survey){0};
+    VEC_EACH(path, paths)
+        if (!sort_input(arena, *path, &inputs, err))
+            return false;
+
+    ConfigOptions options = {.allow_commands = allow_commands, .keep_going = true};
+    const Config *config = load_config(arena, &inputs, paths->count > 0, options, err);
+    if (!config) {
+        add_refusal(arena, survey, "", err);
+        return err->file[0] != '\0';
+    }
+    add_all(arena, survey, check_config(arena, config), config->macros);
+    VEC_EACH(input, &inputs.submits)
+        check_submit_file(arena, *input, config, allow_commands, survey);
+    return true;
+}

@@ -1,0 +1,172 @@
+/* Statements that the reader stumbled on, and assignments that a later one throws away. */
+#include "check/analyses.h"
+#include "check/linear.h"
+#include "macro/expand.h"
+
+static void report_notice(Checker *checker, const MacroNotice *notice)
+{
+    Str line = macro_place_line(notice->place), text = notice->text;
+    Spot spot = {.place = notice->place};
+    if (notice->place.source)
+        spot.length =
+            (size_t)(line.ptr + line.len - notice->place.source->text.ptr) - notice->place.offset;
+    switch (notice->kind) {
+    case NOTICE_ERROR:
+        report(checker, KIND_SYNTAX_ERROR, SEVERITY_ERROR, spot, STR_FMT, STR_ARG(text));
+        break;
+    case NOTICE_WARNING:
+        report(checker, KIND_FILE_WARNING, SEVERITY_NOTE, spot, "the file warns: " STR_FMT,
+               STR_ARG(text));
+        break;
+    case NOTICE_SKIPPED_COMMAND:
+        report(checker, KIND_NOT_READ, SEVERITY_NOTE, spot,
+               "skipped the command '" STR_FMT "', so what it sets is unknown", STR_ARG(text))
+            ->advice = "--allow-commands runs it";
+        break;
+    case NOTICE_UNREADABLE:
+        report(checker, KIND_NOT_READ, SEVERITY_WARNING, spot,
+               STR_FMT "; unless it exists where this is used, nothing will load", STR_ARG(text));
+        break;
+    case NOTICE_INNER_COMMENT:
+        report(checker, KIND_CONTINUED_COMMENT, SEVERITY_WARNING, spot,
+               "HTCondor ends the continued line at this comment, and adds its last character to "
+               "the value")
+            ->advice = "move the comment above the statement, or end it with a backslash";
+        break;
+    case NOTICE_ODD_ASSIGNMENT:
+        spot.length = text.len;
+        report(checker, KIND_SYNTAX_ERROR, SEVERITY_WARNING, spot,
+               "'" STR_FMT "' is ignored: this is a plain assignment to the word before it",
+               STR_ARG(text));
+        break;
+    }
+}
+
+void check_notices(Checker *checker)
+{
+    VEC_EACH(notice, &checker->scope.set->notices)
+        report_notice(checker, notice);
+}
+
+Str name_without_daemon(Str name)
+{
+    Str daemon, rest;
+    return str_cut(name, '.', &daemon, &rest) &&
+                   (str_is(daemon, "STARTD") || str_is(daemon, "SCHEDD"))
+               ? rest
+               : name;
+}
+
+/* In a config, a list may name a macro. In a submit file only $(NAME) and `if defined NAME` do. */
+static void index_mentions(Checker *checker, Str line)
+{
+    Str assigned, value;
+    bool is_test =
+        str_starts_with_nocase(line, STR("if ")) || str_starts_with_nocase(line, STR("elif "));
+    if (!checker->is_submit && !is_test && str_cut(line, '=', &assigned, &value) &&
+        str_find_char(str_trim(assigned), ' ') < 0)
+        line = value;
+    for (size_t at = 0; at < line.len; at++) {
+        size_t end = at;
+        while (end < line.len && (ascii_is_word(line.ptr[end]) || line.ptr[end] == '.'))
+            end++;
+        if (end > at && (!checker->is_submit || is_test ||
+                         (at > 0 && (line.ptr[at - 1] == '(' || line.ptr[at - 1] == ','))))
+            map_put(&checker->mentions, str_slice(line, at, end), checker);
+        at = end;
+    }
+}
+
+bool name_is_mentioned(Checker *checker, Str name)
+{
+    if (checker->mentions.count == 0) {
+        map_put(&checker->mentions, STR(""), checker);
+        VEC_EACH(source, &checker->scope.set->sources)
+            for (Str rest = (*source)->text, line; str_next_line(&rest, &line);)
+                if (!str_starts_with(str_trim(line), STR("#")))
+                    index_mentions(checker, str_trim(line));
+    }
+    return map_get(&checker->mentions, name) != NULL;
+}
+
+static bool is_from_template(const MacroAssignment *assignment)
+{
+    return assignment->place.source->kind == SOURCE_TEMPLATE;
+}
+
+static Str expanded(Checker *checker, MacroAssignment *assignment)
+{
+    AUTO_BUF Buf text = {0};
+    Error ignored;
+    bool sound = macro_append_assignment(&checker->scope, assignment, &text, &ignored);
+    return sound ? arena_str(checker->arena, str_trim(buf_str(&text))) : STR("");
+}
+
+/* Whether the text is an expression that depends on a job or a slot. */
+static bool is_rule(Checker *checker, Str text)
+{
+    Error ignored;
+    double constant;
+    const Expr *expr = expr_parse(checker->arena, text, &ignored);
+    return expr && expr->count > 0 && !constant_value(checker, expr, &constant) &&
+           (expr_skip_parens(expr)->kind == EXPR_CALL || type_of(checker, expr) == TYPE_BOOL);
+}
+
+/* Whether the value refers to its own name, and so builds on the assignment before. */
+static bool builds_on_earlier(const MacroAssignment *assignment)
+{
+    Str name = name_without_daemon(assignment->name);
+    for (Str rest = assignment->value.text, word; str_next_token(&rest, " \t\n$():!&|,", &word);)
+        if (word.ptr > assignment->value.text.ptr && word.ptr[-1] == '(' &&
+            str_equal_nocase(name_without_daemon(word), name))
+            return true;
+    return false;
+}
+
+static void propose_joining(Checker *checker, Finding *finding, const MacroAssignment *later,
+                            Role role)
+{
+    bool all_must_hold =
+        role == ROLE_REQUIREMENTS || role == ROLE_ADMISSION || str_is(later->name, "START");
+    if (is_from_template(later))
+        finding->advice = "put this `use` line first";
+    else if (role_info(role)->type == TYPE_BOOL)
+        propose(checker, finding, spot_of_value(later), EDIT_LIKELY,
+                "($(" STR_FMT ")) %s (" STR_FMT ")", STR_ARG(later->name),
+                all_must_hold ? "&&" : "||", STR_ARG(later->value.text));
+}
+
+void check_overwrite(Checker *checker, MacroAssignment *later, Overwritten what, Role role)
+{
+    MacroAssignment *earlier = macro_find_before(checker->scope.set, later->name, later->index);
+    if (!earlier || !macro_place_written(earlier->place).line ||
+        !macro_place_written(later->place).line || builds_on_earlier(later) ||
+        (later->conditional && !is_from_template(earlier) && !is_from_template(later)))
+        return;
+    bool same_file =
+        macro_place_written(earlier->place).source == macro_place_written(later->place).source;
+    if ((what != OVERWRITTEN_RULE && what != OVERWRITTEN_LIST && !same_file) ||
+        (what == OVERWRITTEN_HELPER && (earlier->used || is_from_template(earlier))))
+        return;
+    Str before = expanded(checker, earlier), after = expanded(checker, later);
+    bool repeats =
+        !is_from_template(earlier) &&
+        (what == OVERWRITTEN_VALUE ? str_equal(after, before) : str_find(after, before) >= 0);
+    if (before.len == 0 || repeats || str_equal(before, after) ||
+        ((what == OVERWRITTEN_RULE || what == OVERWRITTEN_HELPER) && !is_rule(checker, before)))
+        return;
+
+    /* Other words for a hold leave it in force. */
+    bool cosmetic = role_info(role)->type == TYPE_STRING;
+    Origin origin = macro_place_origin(earlier->place);
+    Finding *finding = report(
+        checker, KIND_OVERWRITTEN_SETTING, cosmetic ? SEVERITY_NOTE : SEVERITY_WARNING,
+        spot_of_name(later), "this discards the " STR_FMT " that %s%s set at %s:%d",
+        STR_ARG(later->name), is_from_template(earlier) ? "use " : "was",
+        is_from_template(earlier) ? earlier->place.source->name : "", origin.file, origin.line);
+    if (what == OVERWRITTEN_LIST)
+        propose(checker, finding, spot_of_value(later), EDIT_LIKELY, "$(" STR_FMT ") " STR_FMT,
+                STR_ARG(later->name), STR_ARG(later->value.text));
+    else if (what == OVERWRITTEN_RULE)
+        propose_joining(checker, finding, later, role);
+}

@@ -1,0 +1,155 @@
+/* Values of the wrong type: strings for numbers, numbers for conditions, == with UNDEFINED. */
+#include "base/units.h"
+#include "check/analyses.h"
+#include "check/linear.h"
+
+static TypeSet type_of_operation(const Checker *checker, const Expr *expr)
+{
+    if (expr->op == OP_ELVIS)
+        return type_of(checker, expr->children[0]) | type_of(checker, expr->children[1]);
+    if (operator_compares(expr->op) || expr->op == OP_AND || expr->op == OP_OR ||
+        expr->op == OP_NOT)
+        return TYPE_BOOL;
+    return TYPE_INT | TYPE_REAL;
+}
+
+TypeSet type_of(const Checker *checker, const Expr *expr)
+{
+    expr = expr_skip_parens(expr);
+    if (is_choice(expr))
+        return type_of(checker, expr->children[1]) | type_of(checker, expr->children[2]);
+    const Expr *defined = expr->kind == EXPR_ATTR ? own_attribute(checker, expr) : NULL;
+    if (defined && defined->kind == EXPR_LITERAL)
+        expr = defined;
+    const AttrInfo *info = expr->kind == EXPR_ATTR ? standard_attribute(checker, expr) : NULL;
+    if (info)
+        return info->type;
+    if (expr->kind == EXPR_LITERAL && expr->value.type > VALUE_ERROR)
+        return 1U << expr->value.type;
+    if (expr->kind == EXPR_UNARY || expr->kind == EXPR_BINARY)
+        return type_of_operation(checker, expr);
+    if (expr->kind == EXPR_CALL && expr->function && expr->function->result)
+        return expr->function->result;
+    return expr->kind == EXPR_LIST ? TYPE_LIST : TYPE_ANY;
+}
+
+static bool is_undefined_literal(const Expr *expr)
+{
+    expr = expr_skip_parens(expr);
+    return expr->kind == EXPR_LITERAL && expr->value.type == VALUE_UNDEFINED;
+}
+
+/* Offers what a quoted value would be without its quotes; a size loses its unit unless it is alone.
+ */
+static void propose_unquoted(Checker *checker, Finding *finding, Formula *formula,
+                             const Expr *string)
+{
+    static const char *const states[] = {"", "Idle", "Running", "Removed", "Completed", "Held"};
+    string = expr_skip_parens(string);
+    if (string->kind != EXPR_LITERAL)
+        return;
+    Str text = string->value.string;
+    Spot spot = spot_of_node(formula, string);
+    int64_t number;
+    for (size_t state = 1; state < COUNT_OF(states); state++)
+        if (str_is(text, states[state]))
+            propose(checker, finding, spot, EDIT_LIKELY, "%zu", state);
+    bool is_size = size_parse(text, MIB, &number), alone = string == formula->expr;
+    if (str_to_int(text, &number) || (alone && is_size && checker->is_submit))
+        propose(checker, finding, spot, EDIT_CERTAIN, "%s", text.ptr);
+    else if (alone && !is_size)
+        propose(checker, finding, spot, EDIT_LIKELY, "%s", text.ptr);
+}
+
+static void report_undefined_comparison(Checker *checker, Formula *formula, const Expr *node)
+{
+    size_t sign = operator_offset(formula, node);
+    Finding *finding =
+        report(checker, KIND_UNDEFINED_COMPARISON, SEVERITY_ERROR, spot_of_node(formula, node),
+               "%s against undefined is itself always UNDEFINED, so this test in %s is never true",
+               operator_text(node->op), formula->name);
+    propose(checker, finding, spot_in(formula, sign, sign + 2), EDIT_CERTAIN, "%s",
+            operator_text(node->op == OP_EQUAL ? OP_IS : OP_ISNT));
+}
+
+static void check_comparison(Checker *checker, Formula *formula, const Expr *node)
+{
+    const Expr *left = node->children[0], *right = node->children[1];
+    if ((node->op == OP_EQUAL || node->op == OP_NOT_EQUAL) &&
+        (is_undefined_literal(left) || is_undefined_literal(right))) {
+        report_undefined_comparison(checker, formula, node);
+        return;
+    }
+    TypeSet left_type = type_of(checker, left), right_type = type_of(checker, right);
+    TypeSet other = left_type == TYPE_STRING ? right_type : left_type;
+    if ((left_type != TYPE_STRING && right_type != TYPE_STRING) || (other & ~(TypeSet)TYPE_NUMBER))
+        return;
+    bool strict = node->op == OP_IS || node->op == OP_ISNT;
+    Finding *finding =
+        report(checker, KIND_TYPE_MISMATCH, strict ? SEVERITY_WARNING : SEVERITY_ERROR,
+               spot_of_node(formula, node),
+               "this compares a string with a number, so in %s it is always %s", formula->name,
+               !strict             ? "ERROR"
+               : node->op == OP_IS ? "false"
+                                   : "true");
+    propose_unquoted(checker, finding, formula, left_type == TYPE_STRING ? left : right);
+}
+
+void check_operand_types(Checker *checker, Formula *formula, const Expr *node, const Expr *parent)
+{
+    (void)parent;
+    if ((node->kind != EXPR_BINARY && node->kind != EXPR_UNARY) || node->op == OP_ELVIS)
+        return;
+    if (operator_compares(node->op)) {
+        check_comparison(checker, formula, node);
+        return;
+    }
+    for (uint32_t i = 0; i < node->count; i++) {
+        if (type_of(checker, node->children[i]) != TYPE_STRING)
+            continue;
+        Finding *finding =
+            report(checker, KIND_TYPE_MISMATCH, SEVERITY_ERROR, spot_of_node(formula, node),
+                   "%s cannot be applied to a string, so in %s this is ERROR",
+                   operator_text(node->op), formula->name);
+        if (node->op == OP_ADD)
+            finding->advice = "strings are joined by strcat()";
+        propose_unquoted(checker, finding, formula, node->children[i]);
+        return;
+    }
+}
+
+/* A choice is judged by each of its branches. */
+static void check_result(Checker *checker, Formula *formula, const Expr *result)
+{
+    const Expr *bare = expr_skip_parens(result);
+    if (is_choice(bare)) {
+        check_result(checker, formula, bare->children[1]);
+        check_result(checker, formula, bare->children[2]);
+        return;
+    }
+    TypeSet wanted = role_info(formula->role)->type, given = type_of(checker, bare);
+    Spot spot = spot_of_node(formula, bare);
+    if (wanted == TYPE_STRING && !(given & TYPE_STRING)) {
+        report(checker, KIND_TYPE_MISMATCH, SEVERITY_WARNING, spot,
+               "%s must be a string, so the default text is used instead", formula->name);
+    } else if (wanted != TYPE_STRING && given == TYPE_STRING) {
+        Finding *finding = report(checker, KIND_TYPE_MISMATCH, SEVERITY_ERROR, spot,
+                                  "this is a string, and %s must be a %s", formula->name,
+                                  wanted == TYPE_BOOL ? "condition" : "number");
+        propose_unquoted(checker, finding, formula, bare);
+    } else if (wanted == TYPE_BOOL && !(given & TYPE_BOOL) && bare->kind != EXPR_LITERAL &&
+               !formula->faulty) {
+        report(checker, KIND_TYPE_MISMATCH, SEVERITY_WARNING, spot,
+               "this is not a condition: %s takes any number but 0 for true", formula->name);
+    }
+}
+
+void check_result_type(Checker *checker, Formula *formula)
+{
+    double value;
+    if (formula->role == ROLE_CONSTANT && !constant_value(checker, formula->expr, &value))
+        report(checker, KIND_TYPE_MISMATCH, SEVERITY_ERROR, spot_of_node(formula, formula->expr),
+               "%s must be a number or a boolean, and this evaluates to neither", formula->name);
+    else if (formula->role != ROLE_ATTRIBUTE)
+        check_result(checker, formula, formula->expr);
+}
