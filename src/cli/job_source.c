@@ -1,8 +1,8 @@
 #include "cli/job_source.h"
 
 #include "base/map.h"
-#include "classad/lines.h"
 #include "cli/ad_file.h"
+#include "cli/log_jobs.h"
 #include "client/client.h"
 #include "client/home.h"
 #include "engine/live.h"
@@ -17,8 +17,9 @@ struct JobSource {
 
     AdReader *file;
     size_t ads_read;
-    bool reversing; /* the file can only be read forwards, so its ads wait in `stack` */
-    StrVec stack;
+    bool is_loaded; /* all the ads of the file are in `loaded` */
+    Ads loaded;
+    size_t handed_out;
     Arena scratch;
 
     StoreReader *store;
@@ -28,35 +29,42 @@ struct JobSource {
     int64_t now;
 };
 
-static bool stack_up(JobSource *source, Error *err)
+/* For a file that can only be read forwards, and is wanted backwards. */
+static bool load_file(JobSource *source, Error *err)
 {
-    AUTO_BUF Buf text = {0};
-    for (Ad *ad; ad_file_next(source->file, &source->ads_read, &ad, err); buf_clear(&text)) {
+    for (Ad *ad; ad_file_next(source->file, &source->ads_read, &ad, err);) {
         if (!ad)
             return true;
-        ad_store(&text, ad);
-        VEC_PUSH_IN(&source->arena, &source->stack, arena_str(&source->arena, buf_str(&text)));
+        VEC_PUSH_IN(&source->arena, &source->loaded, ad_copy(&source->arena, ad));
     }
     return false;
 }
 
 static bool open_file(JobSource *source, Error *err)
 {
+    source->is_loaded = source->query.is_log;
+    if (source->query.is_log)
+        return log_jobs_read(&source->arena, source->query.file, &source->loaded, err);
     AdDirection direction = source->query.newest_first ? AD_READ_BACKWARDS : AD_READ_FORWARDS;
     source->file = ad_reader_open(source->query.file, direction, err);
     if (!source->file)
         return false;
-    source->reversing = ad_reader_direction(source->file) != direction;
-    return !source->reversing || stack_up(source, err);
+    source->is_loaded = ad_reader_direction(source->file) != direction;
+    return !source->is_loaded || load_file(source, err);
 }
 
 static bool read_from_file(JobSource *source, Ad **job, Error *err)
 {
-    if (!source->reversing)
+    if (!source->is_loaded)
         return ad_file_next(source->file, &source->ads_read, job, err);
-    arena_reset(&source->scratch);
-    StrVec *stack = &source->stack;
-    *job = stack->count ? ad_load(&source->scratch, stack->items[--stack->count], NULL) : NULL;
+    *job = NULL;
+    size_t left = source->loaded.count - source->handed_out;
+    if (left) {
+        size_t index = source->query.newest_first ? left - 1 : source->handed_out;
+        source->handed_out++;
+        arena_reset(&source->scratch);
+        *job = ad_copy(&source->scratch, source->loaded.items[index]);
+    }
     return true;
 }
 
@@ -155,7 +163,7 @@ JobSource *job_source_open(JobQuery query, Error *err)
 
 bool job_source_next(JobSource *source, Ad **job, Error *err)
 {
-    return source->file ? next_from_file(source, job, err) : next_from_pool(source, job, err);
+    return source->query.file ? next_from_file(source, job, err) : next_from_pool(source, job, err);
 }
 
 bool job_source_tally(JobSource *source, int32_t first, int32_t last, Tally *tally, Error *err)

@@ -25,6 +25,7 @@ typedef struct {
     JobId only;        /* a job, a cluster (ANY_PROC), or all (cluster 0) */
     JobStatus status;  /* only jobs in this state, or 0 for all */
     bool newest_first; /* the end of the file or the history first */
+    bool is_log;       /* `file` is a job event log */
 } JobQuery;
 
 typedef struct JobSource JobSource;

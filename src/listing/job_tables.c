@@ -37,9 +37,9 @@ static const ColumnSpec RUNNING_JOB[] = {
 
 static const ColumnSpec IDLE_JOB[] = {
     {"UNIVERSE", "JobUniverse", -9, .render = render_universe},
-    {"CPUS", "RequestCpus", 4, FIT_GROW},
-    {"MEMORY", "RequestMemory", 6, FIT_GROW},
-    {"STARTS", "NumJobStarts", 6, FIT_GROW},
+    {"CPUS", "RequestCpus", 4, FIT_GROW, .format = "%d"},
+    {"MEMORY", "RequestMemory", 6, FIT_GROW, .format = "%d"},
+    {"STARTS", "NumJobStarts ?: 0", 6, FIT_GROW},
     {"LAST_HOST", "LastRemoteHost"},
     {0},
 };

@@ -78,9 +78,10 @@ bool layout_add_auto(Layout *layout, const char *modifiers, const char *const *s
     const char *format = strpbrk(modifiers, "ro") ? "%r" : strchr(modifiers, 'V') ? "%V" : "%v";
     choose_separators(layout, modifiers);
     layout->headings |= headed;
-    if (strchr(modifiers, 'j') && headed)
+    bool with_id = strchr(modifiers, 'j') && !layout->of_slots;
+    if (with_id && headed)
         layout_add_job_id(layout);
-    else if (strchr(modifiers, 'j'))
+    else if (with_id)
         add_bare_job_id(layout, labelled);
 
     for (size_t i = 0; i < count; i++) {

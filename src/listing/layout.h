@@ -37,6 +37,7 @@ typedef struct {
     Str after_cell; /* these two go between cells */
     Str before_cell;
     Str row_end;
+    bool of_slots; /* they have no job id to show */
     bool headings;
     bool gap_after_headings;
     bool printable;   /* values are made fit for a terminal */

@@ -62,6 +62,8 @@ static void make_row(Listing *listing, const Ad *ad, Eval *eval)
     listing->writer.only = listing->attributes.items;
     listing->writer.only_count = listing->attributes.count;
     ad_writer_body(&listing->writer, &listing->row, ad);
+    if (str_equal(buf_str(&listing->row), STR("\n")))
+        buf_clear(&listing->row); /* an ad with nothing to show needs no blank line to end it */
 }
 
 static void write_row(Listing *listing, Str row)

@@ -25,7 +25,7 @@
 
 static const ColumnSpec ALL[] = {
     ACTIVITY_COLUMNS,
-    {" ActvtyTime", "EnteredCurrentActivity", 12, FIT_GROW, render_age, .joined = true},
+    {"  ActvtyTime", "EnteredCurrentActivity", 12, FIT_GROW, render_age, .joined = true},
     {0},
 };
 

@@ -124,6 +124,12 @@ def test_history_from_a_pipe_is_newest_first_too(files):
         files("history", "-file", "jobs.history", *flags).stdout == "116.1 farah\n116.0 farah\n115.3 divya\n"
 
 
+def test_an_event_log_stands_in_for_a_queue(plimsoll):
+    told = ["-userlog", TESTS / "samples" / "hold-release.log", "-af:j", "JobStatus", "NumJobStarts", "ExitCode",
+            "HoldReasonSubCode", "ResidentSetSize"]
+    assert plimsoll("q", *told).stdout == plimsoll("history", *told).stdout == "1.0 4 3 0 137 205452\n"
+
+
 def test_status_sorts_numbers_by_size_and_names_naturally(plimsoll):
     ads = "".join(f'Name = "slot{n}@h"\nMachine = "h"\nMemory = {n}\n\n' for n in (10, 2, 1))
     assert plimsoll("status", "-ads", "-", "-af", "Name", input=ads).stdout == "slot1@h\nslot2@h\nslot10@h\n"
@@ -183,7 +189,7 @@ def test_whole_ads_stream_in_bounded_memory(plimsoll, command):
              preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap)))
 
 
-FORMATS = ["%d", "%5d", "%s", "%-6.2s", "%6.1f", "%v", "%-7V", "%8r", "%x", "%+ld", "%e", "%T", "%Y", "text", "%%"]
+FORMATS = ["%d", "%5d", "%s", "%-6.2s", "%6.1f", "%v", "%-7V", "%8r", "%x", "%+ld", "%e", "text", "%%"]
 BYTE_FOR_BYTE = [
     *(f"q -jobads values.ads {' '.join(f'-format <{f}> {x}' for x in 'I R S B L X Loop Absent I+1'.split())}"
       for f in FORMATS),

@@ -8,6 +8,7 @@
 
 enum {
     FLAG_FILE = 1,
+    FLAG_USER_LOG,
     FLAG_LOCAL,
     FLAG_FORWARDS,
     FLAG_BACKWARDS,
@@ -18,8 +19,9 @@ enum {
 };
 
 static const Flag flags[] = {
-    {FLAG_FILE, "-f|ile", "FILE", "read a history file, or any file of ads; - is standard input"},
+    {FLAG_FILE, "-fi|le", "FILE", "read a history file, or any file of ads; - is standard input"},
     {FLAG_FILE, "-sea|rch", "FILE"},
+    {FLAG_USER_LOG, "-u|serlog", "LOG", "read what a job event log tells, in its order"},
     {FLAG_LOCAL, "-loc|al"},
     {FLAG_LOCAL, "-sch|edd"},
     {FLAG_FORWARDS, "-forw|ards", NULL, "oldest first"},
@@ -33,6 +35,7 @@ static const Flag flags[] = {
 
 typedef struct {
     const char *file;
+    bool is_log;
     bool forwards;
     int64_t scan_limit;
     Selection stop; /* meaningful only if `stops` */
@@ -60,6 +63,10 @@ static void read_arguments(Args *args, Query *query, Reading *reading)
             break;
         case FLAG_FILE:
             reading->file = args->value;
+            break;
+        case FLAG_USER_LOG:
+            reading->file = args->value;
+            reading->is_log = reading->forwards = true;
             break;
         case FLAG_LOCAL:
             break;
@@ -92,7 +99,8 @@ static void read_arguments(Args *args, Query *query, Reading *reading)
 
 static bool list_jobs(Query *query, const Reading *reading, Error *err)
 {
-    JobQuery wanted = {reading->file, FROM_HISTORY, .newest_first = !reading->forwards};
+    JobQuery wanted = {reading->file, FROM_HISTORY, .newest_first = !reading->forwards,
+                       .is_log = reading->is_log};
     if (!reading->stops && !reading->scan_limit)
         wanted.only = selection_scope(&query->selection);
     AUTO_JOB_SOURCE JobSource *source = job_source_open(wanted, err);

@@ -16,6 +16,7 @@
 
 enum {
     FLAG_JOBADS = 1,
+    FLAG_USER_LOG,
     FLAG_EVERYBODY,
     FLAG_SUBMITTER,
     FLAG_HOLD,
@@ -35,6 +36,7 @@ enum {
 
 static const Flag flags[] = {
     {FLAG_JOBADS, "-j|obads:", "FILE", "read a file of ads in any form; - is standard input"},
+    {FLAG_USER_LOG, "-u|serlog", "LOG", "read what a job event log tells"},
     {FLAG_EVERYBODY, "-al|lusers", NULL, "accepted, as -global is: the pool has one user"},
     {FLAG_EVERYBODY, "-g|lobal"},
     {FLAG_SUBMITTER, "-sub|mitter", "USER"},
@@ -63,6 +65,7 @@ typedef enum { SHOW_JOBS, SHOW_BATCHES, SHOW_HOLD_CODES, SHOW_TOTALS } Show;
 
 typedef struct {
     const char *file;
+    bool is_log;
     JobTableStyle style;
     bool batch, no_batch, hold_codes, totals, stream, analyze;
 } Options;
@@ -70,6 +73,7 @@ typedef struct {
 typedef struct {
     Query *query;
     const char *file;
+    bool is_log;
     Show show;
     JobStatus status; /* that all selected jobs have, or 0 */
     bool titled;
@@ -94,7 +98,9 @@ static void read_arguments(Args *args, Query *query, Options *options)
             selection_add_word(&query->selection, args->value);
             break;
         case FLAG_JOBADS:
+        case FLAG_USER_LOG:
             options->file = args->value;
+            options->is_log = args->id == FLAG_USER_LOG;
             break;
         case FLAG_EVERYBODY:
             break;
@@ -150,8 +156,7 @@ static JobStatus select_state(Selection *selection, JobTable table)
 
 static Show choose_show(const Options *options, bool has_layout)
 {
-    bool batches_by_default = options->style.table == JOB_TABLE_ALL && !options->no_batch &&
-                              options->style.time == TIME_OF_THIS_RUN;
+    bool batches_by_default = options->style.table == JOB_TABLE_ALL && !options->no_batch;
     if (options->totals)
         return SHOW_TOTALS;
     if (has_layout)
@@ -184,7 +189,7 @@ static void choose_order(Listing *listing, const Options *options)
     if (options->stream)
         return;
     listing->measured_rows = MEASURED_ROWS;
-    bool bulky = listing->whole && !listing->attributes.count;
+    bool bulky = listing->whole && !listing->attributes.count && !options->is_log;
     if (options->style.node_names)
         listing_order_by(listing, "DAGManJobId ?: ClusterId");
     else if (!options->file || (bulky && file_is_in_order(options->file)))
@@ -233,7 +238,9 @@ static void add_title(Survey *survey, const Ad *job)
                  date.tm_year % 100, date.tm_hour, date.tm_min, date.tm_sec);
 
     Buf *out = &survey->query->listing.out;
-    buf_add_cstr(out, survey->file ? "\n\n-- Jobads: " : "\n\n-- Schedd: ");
+    buf_add_cstr(out, survey->is_log ? "\n\n-- Userlog: "
+                      : survey->file ? "\n\n-- Jobads: "
+                                     : "\n\n-- Schedd: ");
     if (survey->file)
         escape_printable(out, str_from(survey->file));
     else
@@ -317,8 +324,8 @@ static bool add_summary(Survey *survey, JobSource *source, Error *err)
 static bool show_queue(Survey *survey, Error *err)
 {
     Query *query = survey->query;
-    JobQuery wanted = {survey->file, FROM_QUEUE, selection_scope(&query->selection),
-                       survey->status};
+    JobQuery wanted = {survey->file, FROM_QUEUE, selection_scope(&query->selection), survey->status,
+                       .is_log = survey->is_log};
     AUTO_JOB_SOURCE JobSource *source = job_source_open(wanted, err);
     if (!source || !gather(survey, source, err))
         return false;
@@ -358,7 +365,7 @@ static int run(Args *args)
     if (options.analyze)
         return analyze(args, &query, options.file);
 
-    Survey survey = {&query, options.file, .batches.arena = &query.arena,
+    Survey survey = {&query, options.file, options.is_log, .batches.arena = &query.arena,
                      .hold_codes.jobs.arena = &query.arena};
     plan(&survey, &options);
     Error err;

@@ -195,6 +195,7 @@ static int run(Args *args)
 {
     AUTO_QUERY Query query;
     query_init(&query);
+    query.listing.layout.of_slots = true;
     Options options = {0};
     read_arguments(args, &query, &options);
     plan(&query, &options);
