@@ -2,6 +2,7 @@
 #include "base/map.h"
 #include "base/utf8.h"
 #include "base/vec.h"
+#include "classad/lexer.h"
 #include "eventlog/forms.h"
 #include "eventlog/record_fields.h"
 
@@ -89,7 +90,8 @@ static void close_element(void *context, const char *element)
     if (strcmp(element, "c") == 0)
         scan->depth--;
     else if (strcmp(element, "a") != 0)
-        record_add(scan->record, scan->name, buf_str(&scan->text), scan->depth > 1);
+        record_add(scan->record, scan->name,
+                   string_unescape(scan->record->arena, buf_str(&scan->text)), scan->depth > 1);
 }
 
 static void add_characters(void *context, const char *text, int length)
@@ -119,8 +121,9 @@ static Str without_forbidden_bytes(Arena *arena, Str text)
     char *copy = arena_cstr(arena, text);
     for (Str rest = text; rest.len;) {
         char *at = copy + (text.len - rest.len);
-        if (utf8_next(&rest) < ' ' && *at != '\n')
-            *at = ascii_is_space(*at) ? ' ' : '?';
+        int32_t code_point = utf8_next(&rest);
+        if ((code_point < ' ' && code_point != '\n') || (code_point | 1) == 0xFFFF)
+            memset(at, ascii_is_space(*at) ? ' ' : '?', (size_t)(copy + text.len - rest.len - at));
     }
     return (Str){copy, text.len};
 }

@@ -37,9 +37,16 @@ static void close_record(Record *record)
     add(record, "</c>", "}");
 }
 
-static void add_quoted(Record *record, Str text)
+/* HTCondor's XML reader undoes backslash escapes, and knows no entity for a quote. */
+static void add_xml_string(Buf *out, Str printable)
 {
-    (record->xml ? escape_markup : escape_json)(record->out, text);
+    for (size_t i = 0; i < printable.len; i++) {
+        char c = printable.ptr[i];
+        if (c == '<' || c == '>' || c == '&')
+            escape_markup(out, str_slice(printable, i, i + 1));
+        else
+            buf_add_repeated(out, c, c == '\\' ? 2 : 1);
+    }
 }
 
 static void open_value(Record *record, Str name)
@@ -49,7 +56,7 @@ static void open_value(Record *record, Str name)
     record->empty = false;
     new_line(record);
     add(record, "<a n=\"", "");
-    add_quoted(record, name);
+    (record->xml ? escape_markup : escape_json)(record->out, name);
     add(record, "\">", ": ");
 }
 
@@ -60,7 +67,7 @@ static void put_string(Record *record, Str name, const char *lead, Str text)
     escape_printable(&record->scratch, text);
     open_value(record, name);
     add(record, "<s>", "");
-    add_quoted(record, buf_str(&record->scratch));
+    (record->xml ? add_xml_string : escape_json)(record->out, buf_str(&record->scratch));
     add(record, "</s></a>", "");
 }
 

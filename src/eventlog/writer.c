@@ -1,6 +1,12 @@
 #include "eventlog/writer.h"
 
 #include "eventlog/forms.h"
+#include "eventlog/record_fields.h"
+
+bool event_kind_is_known(EventKind kind)
+{
+    return record_layout(kind) != NULL;
+}
 
 void event_write(Buf *out, const Event *event, EventLogFormat format)
 {

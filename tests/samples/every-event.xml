@@ -7,7 +7,7 @@
     <a n="EventTime"><s>2027-01-02T06:06:40.000</s></a>
     <a n="SubmitHost"><s>&lt;127.0.0.1:0?alias=a&amp;b&gt;</s></a>
     <a n="LogNotes"><s>DAG Node: A</s></a>
-    <a n="UserNotes"><s>\x1b[2J &quot;é&quot; \ &amp; } ... 005 (007.000.000) 2027-01-02 06:00:00 Job terminated. ... &lt;/c&gt;</s></a>
+    <a n="UserNotes"><s>\\x1b[2J "é" \\ &amp; } ... 005 (007.000.000) 2027-01-02 06:00:00 Job terminated. ... &lt;/c&gt;</s></a>
 </c>
 <c>
     <a n="MyType"><s>SubmitEvent</s></a>
@@ -93,7 +93,7 @@
     <a n="Subproc"><i>0</i></a>
     <a n="EventTime"><s>2027-01-02T06:06:48.000</s></a>
     <a n="ExecuteHost"><s>slot1_1@a</s></a>
-    <a n="ErrorMsg"><s>\x1b[2J &quot;é&quot; \ &amp; } ... 005 (007.000.000) 2027-01-02 06:00:00 Job terminated. ... &lt;/c&gt;</s></a>
+    <a n="ErrorMsg"><s>\\x1b[2J "é" \\ &amp; } ... 005 (007.000.000) 2027-01-02 06:00:00 Job terminated. ... &lt;/c&gt;</s></a>
     <a n="HoldReasonCode"><i>34</i></a>
     <a n="HoldReasonSubCode"><i>102</i></a>
     <a n="Daemon"><s>starter</s></a>
@@ -105,7 +105,7 @@
     <a n="Proc"><i>9</i></a>
     <a n="Subproc"><i>0</i></a>
     <a n="EventTime"><s>2027-01-02T06:06:49.000</s></a>
-    <a n="Reason"><s>\x1b[2J &quot;é&quot; \ &amp; } ... 005 (007.000.000) 2027-01-02 06:00:00 Job terminated. ... &lt;/c&gt;</s></a>
+    <a n="Reason"><s>\\x1b[2J "é" \\ &amp; } ... 005 (007.000.000) 2027-01-02 06:00:00 Job terminated. ... &lt;/c&gt;</s></a>
     <a n="ReasonCode"><i>34</i></a>
     <a n="ReasonSubCode"><i>102</i></a>
     <a n="TerminatedAndRequeued"><b v="f"/></a>
@@ -187,7 +187,7 @@
     <a n="Proc"><i>12</i></a>
     <a n="Subproc"><i>0</i></a>
     <a n="EventTime"><s>2027-01-02T06:06:52.000</s></a>
-    <a n="HoldReason"><s>\x1b[2J &quot;é&quot; \ &amp; } ... 005 (007.000.000) 2027-01-02 06:00:00 Job terminated. ... &lt;/c&gt;</s></a>
+    <a n="HoldReason"><s>\\x1b[2J "é" \\ &amp; } ... 005 (007.000.000) 2027-01-02 06:00:00 Job terminated. ... &lt;/c&gt;</s></a>
     <a n="HoldReasonCode"><i>34</i></a>
     <a n="HoldReasonSubCode"><i>102</i></a>
 </c>
@@ -203,22 +203,24 @@
     <a n="HoldReasonSubCode"><i>0</i></a>
 </c>
 <c>
-    <a n="MyType"><s>JobReleaseEvent</s></a>
-    <a n="EventTypeNumber"><i>13</i></a>
+    <a n="MyType"><s>JobHeldEvent</s></a>
+    <a n="EventTypeNumber"><i>12</i></a>
     <a n="Cluster"><i>7</i></a>
     <a n="Proc"><i>14</i></a>
     <a n="Subproc"><i>0</i></a>
     <a n="EventTime"><s>2027-01-02T06:06:54.000</s></a>
-    <a n="Reason"><s>\x1b[2J &quot;é&quot; \ &amp; } ... 005 (007.000.000) 2027-01-02 06:00:00 Job terminated. ... &lt;/c&gt;</s></a>
+    <a n="HoldReason"><s>C:\\033 \\0 \\</s></a>
+    <a n="HoldReasonCode"><i>1</i></a>
+    <a n="HoldReasonSubCode"><i>0</i></a>
 </c>
 <c>
-    <a n="MyType"><s>GenericEvent</s></a>
-    <a n="EventTypeNumber"><i>8</i></a>
+    <a n="MyType"><s>JobReleaseEvent</s></a>
+    <a n="EventTypeNumber"><i>13</i></a>
     <a n="Cluster"><i>7</i></a>
     <a n="Proc"><i>15</i></a>
     <a n="Subproc"><i>0</i></a>
     <a n="EventTime"><s>2027-01-02T06:06:55.000</s></a>
-    <a n="Info"><s>\x1b[2J &quot;é&quot; \ &amp; } ... 005 (007.000.000) 2027-01-02 06:00:00 Job terminated. ... &lt;/c&gt;</s></a>
+    <a n="Reason"><s>\\x1b[2J "é" \\ &amp; } ... 005 (007.000.000) 2027-01-02 06:00:00 Job terminated. ... &lt;/c&gt;</s></a>
 </c>
 <c>
     <a n="MyType"><s>GenericEvent</s></a>
@@ -227,15 +229,24 @@
     <a n="Proc"><i>16</i></a>
     <a n="Subproc"><i>0</i></a>
     <a n="EventTime"><s>2027-01-02T06:06:56.000</s></a>
+    <a n="Info"><s>\\x1b[2J "é" \\ &amp; } ... 005 (007.000.000) 2027-01-02 06:00:00 Job terminated. ... &lt;/c&gt;</s></a>
+</c>
+<c>
+    <a n="MyType"><s>GenericEvent</s></a>
+    <a n="EventTypeNumber"><i>8</i></a>
+    <a n="Cluster"><i>7</i></a>
+    <a n="Proc"><i>17</i></a>
+    <a n="Subproc"><i>0</i></a>
+    <a n="EventTime"><s>2027-01-02T06:06:57.000</s></a>
     <a n="Info"><s>...</s></a>
 </c>
 <c>
     <a n="MyType"><s>JobTerminatedEvent</s></a>
     <a n="EventTypeNumber"><i>5</i></a>
     <a n="Cluster"><i>7</i></a>
-    <a n="Proc"><i>17</i></a>
+    <a n="Proc"><i>18</i></a>
     <a n="Subproc"><i>0</i></a>
-    <a n="EventTime"><s>2027-01-02T06:06:57.000</s></a>
+    <a n="EventTime"><s>2027-01-02T06:06:58.000</s></a>
     <a n="RunRemoteUsage"><s>Usr 0 00:00:01, Sys 0 00:00:02</s></a>
     <a n="TotalRemoteUsage"><s>Usr 0 00:00:03, Sys 0 00:00:04</s></a>
     <a n="TerminatedNormally"><b v="t"/></a>
@@ -259,9 +270,9 @@
     <a n="MyType"><s>JobTerminatedEvent</s></a>
     <a n="EventTypeNumber"><i>5</i></a>
     <a n="Cluster"><i>7</i></a>
-    <a n="Proc"><i>18</i></a>
+    <a n="Proc"><i>19</i></a>
     <a n="Subproc"><i>0</i></a>
-    <a n="EventTime"><s>2027-01-02T06:06:58.000</s></a>
+    <a n="EventTime"><s>2027-01-02T06:06:59.000</s></a>
     <a n="RunRemoteUsage"><s>Usr 0 00:00:00, Sys 0 00:00:00</s></a>
     <a n="TotalRemoteUsage"><s>Usr 0 00:00:00, Sys 0 00:00:00</s></a>
     <a n="TerminatedNormally"><b v="f"/></a>
@@ -271,9 +282,9 @@
     <a n="MyType"><s>PostScriptTerminatedEvent</s></a>
     <a n="EventTypeNumber"><i>16</i></a>
     <a n="Cluster"><i>7</i></a>
-    <a n="Proc"><i>19</i></a>
+    <a n="Proc"><i>20</i></a>
     <a n="Subproc"><i>0</i></a>
-    <a n="EventTime"><s>2027-01-02T06:06:59.000</s></a>
+    <a n="EventTime"><s>2027-01-02T06:07:00.000</s></a>
     <a n="DAGNodeName"><s>A</s></a>
     <a n="TerminatedNormally"><b v="t"/></a>
     <a n="ReturnValue"><i>1</i></a>
@@ -282,9 +293,9 @@
     <a n="MyType"><s>PostScriptTerminatedEvent</s></a>
     <a n="EventTypeNumber"><i>16</i></a>
     <a n="Cluster"><i>7</i></a>
-    <a n="Proc"><i>20</i></a>
+    <a n="Proc"><i>21</i></a>
     <a n="Subproc"><i>0</i></a>
-    <a n="EventTime"><s>2027-01-02T06:07:00.000</s></a>
+    <a n="EventTime"><s>2027-01-02T06:07:01.000</s></a>
     <a n="DAGNodeName"><s>A</s></a>
     <a n="TerminatedNormally"><b v="f"/></a>
     <a n="TerminatedBySignal"><i>9</i></a>
@@ -293,17 +304,17 @@
     <a n="MyType"><s>PreSkipEvent</s></a>
     <a n="EventTypeNumber"><i>34</i></a>
     <a n="Cluster"><i>7</i></a>
-    <a n="Proc"><i>21</i></a>
+    <a n="Proc"><i>22</i></a>
     <a n="Subproc"><i>0</i></a>
-    <a n="EventTime"><s>2027-01-02T06:07:01.000</s></a>
+    <a n="EventTime"><s>2027-01-02T06:07:02.000</s></a>
     <a n="SkipEventLogNotes"><s>DAG Node: B</s></a>
 </c>
 <c>
     <a n="MyType"><s>JobAbortedEvent</s></a>
     <a n="EventTypeNumber"><i>9</i></a>
     <a n="Cluster"><i>7</i></a>
-    <a n="Proc"><i>22</i></a>
+    <a n="Proc"><i>23</i></a>
     <a n="Subproc"><i>0</i></a>
-    <a n="EventTime"><s>2027-01-02T06:07:02.000</s></a>
-    <a n="Reason"><s>\x1b[2J &quot;é&quot; \ &amp; } ... 005 (007.000.000) 2027-01-02 06:00:00 Job terminated. ... &lt;/c&gt;</s></a>
+    <a n="EventTime"><s>2027-01-02T06:07:03.000</s></a>
+    <a n="Reason"><s>\\x1b[2J "é" \\ &amp; } ... 005 (007.000.000) 2027-01-02 06:00:00 Job terminated. ... &lt;/c&gt;</s></a>
 </c>

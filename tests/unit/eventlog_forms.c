@@ -48,6 +48,7 @@ static const Event every_event[] = {
     {EVENT_EVICTED, WITH_TABLE},
     {EVENT_HELD, .text = S(FORGERY), .code = 34, .subcode = 102},
     {EVENT_HELD, .text = S("..."), .code = 1},
+    {EVENT_HELD, .text = S("C:\\033 \\0 \\"), .code = 1},
     {EVENT_RELEASED, .text = S(FORGERY)},
     {EVENT_GENERIC, .text = S(FORGERY)},
     {EVENT_GENERIC, .text = S("...")},
