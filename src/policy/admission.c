@@ -11,7 +11,7 @@ static bool refuses(Pass *pass, View view, const Rule *rule)
 
     const char *written = pass_written_reason(pass, view, rule);
     if (written)
-        pass_warn(pass, rule, ACTION_REFUSE, written);
+        pass_warn(pass, rule, ACTION_REFUSE, (Clause){.text = written});
     else
         pass_warn_of_clause(pass, view, rule, ACTION_REFUSE, rule->when);
     return false;

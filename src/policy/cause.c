@@ -52,7 +52,8 @@ static void blame_attribute(Inquiry *inquiry, const Eval *eval, const Expr *refe
         detail = ": it is in the job's ad, not the machine's";
     else if (info && info->ads == IN_MACHINE && reference->scope != SCOPE_ANY && sees_job)
         detail = ": it is in the machine's ad, not the job's";
-    else if (info && info->ads & IN_JOB && attr_undefined_when(info->defined))
+    else if (info && info->ads & IN_JOB && info->defined != DEFINED_ONCE_STARTED &&
+             attr_undefined_when(info->defined))
         detail = arena_printf(eval->arena, " %s", attr_undefined_when(info->defined));
     if (!info && !inquiry->missing)
         inquiry->missing = reference->name;

@@ -11,9 +11,20 @@ Claim claim_begin(int64_t now)
     return (Claim){.activity = ACTIVITY_BUSY, .started = now, .entered_activity = now};
 }
 
+Subject claim_subject(const Claim *claim, const Subject *subject, Arena *arena)
+{
+    Subject claimed = startd_subject(subject, claim, arena);
+    Ad *job = ad_new(arena, subject->job);
+    double earlier_runs = ad_get_real(subject->job, "RemoteWallClockTime", 0);
+    ad_put(job, NAME("RemoteWallClockTime"),
+           value_real(earlier_runs + (double)MAX(0, subject->now - claim->started)));
+    claimed.job = job;
+    return claimed;
+}
+
 static Pass claim_pass(const Claim *claim, const Subject *subject, Arena *arena)
 {
-    return (Pass){.subject = startd_subject(subject, claim, arena), .arena = arena};
+    return (Pass){.subject = claim_subject(claim, subject, arena), .arena = arena};
 }
 
 static bool ends_run(Action action)
@@ -58,7 +69,6 @@ static bool grace_is_forfeit(Pass *pass, const Claim *claim)
 static void step_vacating(Claim *claim, Pass *pass)
 {
     int64_t now = pass->subject.now, limit_mib = limit_in_force_mib(pass, claim);
-    pass->verdict.read_clock = true;
 
     /* The clock counts whole seconds, and the job must get no less than it was promised. */
     if (now > claim->kill_at || grace_is_forfeit(pass, claim) ||
@@ -79,7 +89,6 @@ static void step_running(Claim *claim, Pass *pass)
         finding = startd_find(pass, claim);
         if (ends_run(finding.action) || !limit_stops(pass, claim))
             startd_conclude(pass, claim, &finding);
-        verdict->read_clock |= claim->preempted || !pass->subject.rules->startd_is_constant;
     }
     if (ends_run(verdict->action))
         verdict->grace_seconds =
@@ -93,6 +102,7 @@ Verdict claim_step(Claim *claim, const Subject *subject, Arena *arena)
         step_vacating(claim, &pass);
     else if (claim->activity != ACTIVITY_KILLING)
         step_running(claim, &pass);
+    pass.verdict.read_clock = true; /* the ages of the run and the claim do not come from time() */
     return pass.verdict;
 }
 
@@ -149,7 +159,7 @@ int64_t claim_memory_threshold(const Claim *claim, const Subject *subject, Arena
     if (claim->activity == ACTIVITY_KILLING)
         return NO_THRESHOLD;
 
-    Subject claimed = startd_subject(subject, claim, arena);
+    Subject claimed = claim_subject(claim, subject, arena);
     ThresholdSearch search = {.probe = probe_new(&claimed, arena), .claim = claim};
     int64_t limit_mib = limit_in_force_mib(&search.probe.pass, claim);
     int64_t kib = limit_mib ? limit_mib * KIB + 1 : HUGE_USAGE_KIB;

@@ -38,6 +38,12 @@ Claim claim_begin(int64_t now);
  */
 Verdict claim_step(Claim *claim, const Subject *subject, Arena *arena);
 
+/*
+ * The subject as a step shows it to the rules: the slot has the claim, and the job's
+ * RemoteWallClockTime counts this run too, as it does in HTCondor's shadow.
+ */
+Subject claim_subject(const Claim *claim, const Subject *subject, Arena *arena);
+
 /* Begins an eviction that was ordered from outside. Returns the seconds of grace, which may be 0.
  */
 int64_t claim_vacate(Claim *claim, const Subject *subject, Arena *arena);

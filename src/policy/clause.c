@@ -93,11 +93,13 @@ static bool visit_for_values(const Expr *node, void *context)
     return false;
 }
 
-void clause_values(Buf *out, const Eval *eval, const Expr *const *clauses, size_t count)
+const char *clause_values(const Eval *eval, const Expr *const *clauses, size_t count)
 {
-    ValueList list = {.out = out, .eval = *eval};
+    AUTO_BUF Buf text = {0};
+    ValueList list = {.out = &text, .eval = *eval};
     for (size_t i = 0; i < count; i++)
         expr_walk(clauses[i], visit_for_values, &list);
+    return text.len ? arena_cstr(eval->arena, buf_str(&text)) : NULL;
 }
 
 /* `X =!= undefined` and `!isUndefined(X)` only guard the clause that matters. */
@@ -158,13 +160,13 @@ static void find_deciding(Search *search, const Expr *expr, bool truth)
     }
 }
 
-const char *clause_deciding(const Eval *eval, const Expr *condition)
+Clause clause_deciding(const Eval *eval, const Expr *condition)
 {
     Search search = {.eval = *eval};
     bool truth = value_is_true(expr_eval(&search.eval, condition));
     find_deciding(&search, condition, truth);
     if (!search.clauses.count && !search.guard)
-        return NULL;
+        return (Clause){0};
     if (!search.clauses.count)
         VEC_PUSH_IN(eval->arena, &search.clauses, search.guard);
 
@@ -174,12 +176,13 @@ const char *clause_deciding(const Eval *eval, const Expr *condition)
             buf_add_cstr(&text, truth ? " && " : " || ");
         expr_print(&text, *clause, SYNTAX_OLD);
     }
-    size_t bare = text.len;
-    buf_add_cstr(&text, " (");
-    clause_values(&text, eval, search.clauses.items, search.clauses.count);
-    if (text.len == bare + 2)
-        text.len = bare;
-    else
-        buf_add_char(&text, ')');
-    return arena_cstr(eval->arena, buf_str(&text));
+    return (Clause){arena_cstr(eval->arena, buf_str(&text)),
+                    clause_values(eval, search.clauses.items, search.clauses.count)};
+}
+
+const char *clause_sentence(Arena *arena, const char *sentence, Clause clause)
+{
+    if (clause.values)
+        return arena_printf(arena, "%s: %s (%s)", sentence, clause.text, clause.values);
+    return clause.text ? arena_printf(arena, "%s: %s", sentence, clause.text) : sentence;
 }

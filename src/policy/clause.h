@@ -17,12 +17,20 @@ bool clause_is_conditional(const Expr *expr);
  */
 const Expr *clause_definition(const Eval *eval, const Expr *reference, Eval *within);
 
-/* Appends "MemoryUsage = 201, Memory = 128": what the clauses read. A span of time counts as one.
- */
-void clause_values(Buf *out, const Eval *eval, const Expr *const *clauses, size_t count);
-
 /*
- * The clauses that made a condition true or false, and what they read:
- * "MemoryUsage > Memory (MemoryUsage = 201, Memory = 128)". NULL if it is only a literal.
+ * What the clauses read, "MemoryUsage = 201, Memory = 128"; or NULL if nothing. A span of time
+ * counts as one value.
  */
-const char *clause_deciding(const Eval *eval, const Expr *condition);
+const char *clause_values(const Eval *eval, const Expr *const *clauses, size_t count);
+
+/* Either may be NULL. */
+typedef struct {
+    const char *text;
+    const char *values;
+} Clause;
+
+/* The parts of a condition that made it true or false, unless it is only a literal. */
+Clause clause_deciding(const Eval *eval, const Expr *condition);
+
+/* "SENTENCE: TEXT (VALUES)", with as much as there is. */
+const char *clause_sentence(Arena *arena, const char *sentence, Clause clause);

@@ -69,45 +69,40 @@ bool excess_is_cause(const Pass *pass, View view, const Expr *condition)
 }
 
 /* The job was stopped as it crossed the line, so what it had used by then is only a floor. */
-static int64_t request_worth_trying(const Subject *subject, int64_t least_mib)
+int64_t excess_next_request_mib(const Subject *subject, int64_t used_mib)
 {
-    int64_t mib = MAX(2 * granted_mib(subject), least_mib + least_mib / 4);
+    int64_t mib = MAX(2 * granted_mib(subject), used_mib + used_mib / 4);
     return divide_up(mib, REQUEST_STEP_MIB) * REQUEST_STEP_MIB;
 }
 
-static const char *remedy_with(const Pass *pass, int64_t request_mib)
+const char *excess_remedy_text(const Pass *pass)
 {
     const Ad *job = pass->subject.job;
     JobId id = {(int32_t)ad_get_int(job, "ClusterId", 0), (int32_t)ad_get_int(job, "ProcId", 0)};
-    if (id.cluster <= 0)
+    if (pass->verdict.action != ACTION_HOLD || !pass->verdict.remedy_mib || id.cluster <= 0)
         return "";
     return arena_printf(pass->arena, ". To run it with more: plimsoll release %s --memory %s",
-                        job_id_text(id).text, size_argument(request_mib).text);
+                        job_id_text(id).text, size_argument(pass->verdict.remedy_mib).text);
 }
 
-const char *excess_remedy(const Pass *pass, int64_t least_mib)
-{
-    return remedy_with(pass, request_worth_trying(&pass->subject, least_mib));
-}
-
-/* Empty where the limit is absolute, so that no larger request would satisfy the rule. */
-static const char *tested_remedy(const Pass *pass, Excess *excess)
+/* 0 where the limit is absolute, so that no larger request would satisfy the rule. */
+static int64_t tested_remedy_mib(const Pass *pass, Excess *excess)
 {
     Probe *probe = &excess->probe;
     probe_set(probe, probe->resident_kib, probe->image_kib);
-    int64_t mib = request_worth_trying(&pass->subject, pass->verdict.used_mib);
+    int64_t mib = excess_next_request_mib(&pass->subject, pass->verdict.used_mib);
     for (int doubling = 0; doubling < MOST_DOUBLINGS; doubling++, mib *= 2) {
         ad_put(probe->job, NAME("RequestMemory"), value_int(mib));
         ad_put(probe->job, NAME("MemoryProvisioned"), value_int(mib));
         if (probe->slot)
             ad_put(probe->slot, NAME("Memory"), value_int(mib));
         if (!holds(excess))
-            return remedy_with(pass, mib);
+            return mib;
     }
-    return "";
+    return 0;
 }
 
-bool excess_describe(Pass *pass, View view, const Expr *condition, bool reason_was_written)
+bool excess_describe(Pass *pass, View view, const Expr *condition)
 {
     Excess excess;
     if (!find_excess(&excess, pass, view, condition))
@@ -118,12 +113,13 @@ bool excess_describe(Pass *pass, View view, const Expr *condition, bool reason_w
     verdict->used_mib = divide_up(used_kib(&excess), KIB);
     verdict->limit_mib =
         probe_bisect(holds_at_mib, &excess, LOW_USAGE_KIB / KIB, verdict->used_mib) - 1;
+    verdict->remedy_mib = tested_remedy_mib(pass, &excess);
 
-    const char *advice = arena_printf(
-        pass->arena, "%s %" PRId64 " MB, over its limit of %" PRId64 " MB%s",
-        excess.by_image ? "The job's image size was" : "The job used", verdict->used_mib,
-        verdict->limit_mib, verdict->action == ACTION_HOLD ? tested_remedy(pass, &excess) : "");
-    if (reason_was_written)
+    const char *advice =
+        arena_printf(pass->arena, "%s %" PRId64 " MB, over its limit of %" PRId64 " MB%s",
+                     excess.by_image ? "The job's image size was" : "The job used",
+                     verdict->used_mib, verdict->limit_mib, excess_remedy_text(pass));
+    if (verdict->reason_was_written)
         verdict->advice = advice;
     else
         verdict->reason = arena_printf(pass->arena, "%s. %s", verdict->reason, advice);

@@ -10,7 +10,10 @@ bool excess_is_cause(const Pass *pass, View view, const Expr *condition);
  * If so, marks the verdict `for_memory` and gives usage, limit and remedy: after its reason, or as
  * `advice` if somebody wrote that reason.
  */
-bool excess_describe(Pass *pass, View view, const Expr *condition, bool reason_was_written);
+bool excess_describe(Pass *pass, View view, const Expr *condition);
 
-/* ". To run it with more: COMMAND", for a job that needs `least_mib`; empty if it has no id. */
-const char *excess_remedy(const Pass *pass, int64_t least_mib);
+/* A request worth trying for a job that was stopped at `used_mib`. */
+int64_t excess_next_request_mib(const Subject *subject, int64_t used_mib);
+
+/* ". To run it with more: COMMAND", if the verdict is a hold with a remedy; else empty. */
+const char *excess_remedy_text(const Pass *pass);

@@ -39,26 +39,30 @@ bool limit_stops(Pass *pass, const Claim *claim)
     if (used_mib <= limit_mib || startd_stands_in(pass, claim))
         return false;
 
-    const Rule *rule = &pass->subject.rules->limit;
-    const char *clause =
-        arena_printf(pass->arena, "it used %" PRId64 " MB, over its limit of %" PRId64 " MB",
-                     used_mib, limit_mib);
-    if (rule->warn_only) {
-        pass_warn(pass, rule, ACTION_HOLD, clause);
+    const Rules *rules = pass->subject.rules;
+    const char *limit = rules->limit_policy == LIMIT_CUSTOM ? rules->limit.name : "Memory";
+    Clause clause = {arena_printf(pass->arena, "MemoryUsage > %s", limit),
+                     arena_printf(pass->arena, "MemoryUsage = %" PRId64 ", %s = %" PRId64, used_mib,
+                                  limit, limit_mib)};
+    if (rules->limit.warn_only) {
+        pass_warn(pass, &rules->limit, ACTION_HOLD, clause);
         return false;
     }
-    pass_conclude(pass, VIEW_SLOT, &(Finding){ACTION_HOLD, REASON_OUT_OF_RESOURCES, *rule}, NULL,
-                  arena_printf(pass->arena,
-                               "Job has gone over memory limit of %" PRId64
-                               " megabytes. Last measured usage: %" PRId64 " megabytes%s",
-                               limit_mib, used_mib, excess_remedy(pass, used_mib)));
-    startd_sign(pass);
 
     Verdict *verdict = &pass->verdict;
+    pass_conclude(pass, VIEW_SLOT, &(Finding){ACTION_HOLD, REASON_OUT_OF_RESOURCES, rules->limit},
+                  NULL, "");
     verdict->subcode = SUBCODE_MEMORY;
-    verdict->clause = clause;
+    verdict->clause = clause.text;
+    verdict->values = clause.values;
     verdict->for_memory = true;
     verdict->used_mib = used_mib;
     verdict->limit_mib = limit_mib;
+    verdict->remedy_mib = excess_next_request_mib(&pass->subject, used_mib);
+    verdict->reason = arena_printf(pass->arena,
+                                   "Job has gone over memory limit of %" PRId64
+                                   " megabytes. Last measured usage: %" PRId64 " megabytes%s",
+                                   limit_mib, used_mib, excess_remedy_text(pass));
+    startd_sign(pass);
     return true;
 }

@@ -1,7 +1,6 @@
 #include "policy/pass.h"
 
 #include "policy/cause.h"
-#include "policy/clause.h"
 #include "policy/usage.h"
 
 const char *action_name(Action action)
@@ -105,19 +104,20 @@ bool pass_number(Pass *pass, View view, const Rule *rule, int64_t *number)
     return false;
 }
 
-void pass_warn(Pass *pass, const Rule *rule, Action action, const char *cause)
+void pass_warn(Pass *pass, const Rule *rule, Action action, Clause clause)
 {
     if (!wants_notice(pass, rule))
         return;
-    cause = cause ? cause : "it is the same for every job";
+    const char *sentence = arena_printf(pass->arena, "%s would %s this job, but only warns",
+                                        rule->name, action_name(action));
     Notice notice = {
         .kind = NOTICE_WARN_ONLY,
         .rule = rule->name,
         .origin = rule->origin,
         .action = action,
-        .cause = cause,
-        .text = arena_printf(pass->arena, "%s would %s this job, but only warns: %s", rule->name,
-                             action_name(action), cause),
+        .text = clause_sentence(pass->arena, sentence, clause),
+        .cause = clause.text,
+        .values = clause.values,
     };
     VEC_PUSH_IN(pass->arena, &pass->verdict.notices, notice);
 }
@@ -138,7 +138,7 @@ const char *pass_written_reason(Pass *pass, View view, const Rule *rule)
     return arena_cstr(pass->arena, reason.string);
 }
 
-bool pass_conclude(Pass *pass, View view, const Finding *finding, const Expr *condition,
+void pass_conclude(Pass *pass, View view, const Finding *finding, const Expr *condition,
                    const char *sentence)
 {
     Verdict *verdict = &pass->verdict;
@@ -148,20 +148,17 @@ bool pass_conclude(Pass *pass, View view, const Finding *finding, const Expr *co
     verdict->code = finding->code;
     verdict->rule = rule->name;
     verdict->origin = rule->origin;
-    verdict->clause = condition ? clause_deciding(&eval, condition) : NULL;
+    Clause clause = condition ? clause_deciding(&eval, condition) : (Clause){0};
+    verdict->clause = clause.text;
+    verdict->values = clause.values;
 
     int64_t subcode;
     if (rule->subcode && value_to_int(pass_value(pass, view, rule->subcode), &subcode))
         verdict->subcode = (int)MAX(MIN(subcode, INT32_MAX), INT32_MIN);
 
     const char *written = pass_written_reason(pass, view, rule);
-    if (written)
-        verdict->reason = written;
-    else if (verdict->clause)
-        verdict->reason = arena_printf(pass->arena, "%s: %s", sentence, verdict->clause);
-    else
-        verdict->reason = sentence;
-    return written;
+    verdict->reason_was_written = written;
+    verdict->reason = written ? written : clause_sentence(pass->arena, sentence, clause);
 }
 
 Rule pass_job_rule(const Pass *pass, const Name *name)

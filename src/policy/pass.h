@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "classad/eval.h"
+#include "policy/clause.h"
 #include "policy/verdict.h"
 
 typedef enum {
@@ -42,8 +42,8 @@ Outcome pass_test(Pass *pass, View view, const Rule *rule);
 /* As pass_test, for a rule that gives a number. False also if it is not set. */
 bool pass_number(Pass *pass, View view, const Rule *rule, int64_t *number);
 
-/* Notices that a warn-only rule would have acted. `cause` may be NULL. */
-void pass_warn(Pass *pass, const Rule *rule, Action action, const char *cause);
+/* Notices that a warn-only rule would have acted. */
+void pass_warn(Pass *pass, const Rule *rule, Action action, Clause clause);
 
 /* As pass_warn, with the clause of `condition` that decided it. */
 void pass_warn_of_clause(Pass *pass, View view, const Rule *rule, Action action,
@@ -54,9 +54,9 @@ const char *pass_written_reason(Pass *pass, View view, const Rule *rule);
 
 /*
  * Makes a finding the verdict. `condition` gives the clause. The reason is the rule's own, or else
- * `sentence` and that clause; the result says whether it was the rule's own.
+ * `sentence` and that clause.
  */
-bool pass_conclude(Pass *pass, View view, const Finding *finding, const Expr *condition,
+void pass_conclude(Pass *pass, View view, const Finding *finding, const Expr *condition,
                    const char *sentence);
 
 /* The job's attribute `name` as a rule, without its reason. `when` is NULL if there is none. */

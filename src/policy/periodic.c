@@ -159,9 +159,9 @@ static void conclude_expression(Pass *pass, Finding finding, const char *value)
     const char *sentence = arena_printf(pass->arena, "The %s %s expression '%s' evaluated to %s",
                                         is_system ? "system macro" : "job attribute", rule->name,
                                         expr_text(pass->arena, rule->when), value);
-    bool written = pass_conclude(pass, VIEW_JOB, &finding, rule->when, sentence);
+    pass_conclude(pass, VIEW_JOB, &finding, rule->when, sentence);
     if (finding.action != ACTION_RELEASE)
-        excess_describe(pass, VIEW_JOB, rule->when, written);
+        excess_describe(pass, VIEW_JOB, rule->when);
 }
 
 void schedd_conclude(Pass *pass, Finding finding)

@@ -217,10 +217,11 @@ static void conclude_hold(Pass *pass, const Finding *finding, const Expr *preemp
                                         "The startd put this job on hold.  (At preemption time, "
                                         "WANT_HOLD evaluated to true: WANT_HOLD = %s)",
                                         expr_text(pass->arena, hold));
-    bool written = pass_conclude(pass, VIEW_SLOT, finding, preempt ? preempt : hold, sentence) &&
-                   strcmp(pass->verdict.reason, TEMPLATE_REASON) != 0;
-    if (!excess_describe(pass, VIEW_SLOT, preempt, written))
-        excess_describe(pass, VIEW_SLOT, hold, written);
+    pass_conclude(pass, VIEW_SLOT, finding, preempt ? preempt : hold, sentence);
+    if (strcmp(pass->verdict.reason, TEMPLATE_REASON) == 0)
+        pass->verdict.reason_was_written = false;
+    if (!excess_describe(pass, VIEW_SLOT, preempt))
+        excess_describe(pass, VIEW_SLOT, hold);
     startd_sign(pass);
 }
 
@@ -239,7 +240,7 @@ void startd_conclude(Pass *pass, Claim *claim, const Finding *finding)
             pass, VIEW_SLOT, finding, evicts ? preempt : finding->rule.when,
             arena_printf(pass->arena, "%s expression evaluated to True", finding->rule.name));
         if (evicts)
-            excess_describe(pass, VIEW_SLOT, preempt, false);
+            excess_describe(pass, VIEW_SLOT, preempt);
     }
 }
 

@@ -40,9 +40,10 @@ typedef struct {
     const char *rule;
     Origin origin;
     Action action;
-    const char *cause;   /* "request_memory is undefined", or the clause that was true */
-    const Name *missing; /* the first attribute that was undefined and is not standard, or NULL */
     const char *text;    /* a whole sentence, with the rule and the cause */
+    const char *cause;   /* "request_memory is undefined"; or as a verdict's `clause` */
+    const char *values;  /* WARN_ONLY: as a verdict's */
+    const Name *missing; /* the first attribute that was undefined and is not standard, or NULL */
 } Notice;
 
 typedef struct {
@@ -51,17 +52,19 @@ typedef struct {
     int subcode;
     const char *rule; /* NULL if no rule acted */
     Origin origin;
-    const char *reason; /* never NULL if `rule` is set */
-    const char *clause; /* what was true, with its values: "MemoryUsage (201) > Memory (128)" */
+    const char *reason;      /* never NULL if `rule` is set */
+    bool reason_was_written; /* by the site or the user, so nothing has been added to it */
+    const char *clause;      /* the part that decided, "MemoryUsage > Memory"; or NULL */
+    const char *values;      /* what that read, "MemoryUsage = 201, Memory = 128"; or NULL */
 
     /* When a run ends: how long the job has between its kill signal and SIGKILL. 0 is at once. */
     int64_t grace_seconds;
 
-    /* The job used too much memory, whatever the code says: at a low usage it would have gone on.
-     */
+    /* The job used too much memory, whatever the code says: had it used little, it would go on. */
     bool for_memory;
-    int64_t used_mib, limit_mib; /* for_memory: the limit is the most that the rule allows */
-    const char *advice; /* for_memory: usage, limit and remedy, unless `reason` has them; or NULL */
+    int64_t used_mib, limit_mib; /* the limit is the most that the rule allows */
+    int64_t remedy_mib;          /* a request worth trying, or 0 if the rule pays no heed to it */
+    const char *advice;          /* those three in words, if `reason_was_written`; or NULL */
 
     bool read_clock; /* the outcome may change with time alone */
     VEC(Notice) notices;

@@ -64,6 +64,8 @@ TEST(the_startd_goes_through_its_states)
         {"WANT_SUSPEND = true\nSUSPEND = " AFTER_5 "\nCONTINUE = false\n"
          "PREEMPT = Activity == \"Suspended\" && TotalJobSuspendTime >= 10",
          "", "5:suspend 15:evict+6 22:kill "},
+        {"", "RemoteWallClockTime = 10\nPeriodicRemove = RemoteWallClockTime > 12",
+         "3:remove+6 10:kill "},
         {"", "PeriodicHold = time() - JobCurrentStartDate > 2", "3:hold+6 10:kill "},
         {"PREEMPT = " AFTER_5 "\nPLIMSOLL_WARN_ONLY = PREEMPT", "", ""},
         {"PREEMPT = " AFTER_5 "\nWANT_HOLD = true\nPLIMSOLL_WARN_ONLY = WANT_HOLD", "", ""},

@@ -218,9 +218,9 @@ TEST(a_match_needs_both_sides)
     ad_set_int(fixture->job, "RequestMemory", 64);
     assert_int_equal(policy_match(&fixture->subject, &fixture->arena).action, ACTION_NONE);
     ad_set_int(fixture->job, "RequestMemory", 200);
-    assert_string_equal(
-        policy_match(&fixture->subject, &fixture->arena).clause,
-        "TARGET.Memory >= RequestMemory (TARGET.Memory = 128, RequestMemory = 200)");
+    assert_string_equal(policy_match(&fixture->subject, &fixture->arena).reason,
+                        "The job's Requirements are not met: TARGET.Memory >= RequestMemory "
+                        "(TARGET.Memory = 128, RequestMemory = 200)");
 }
 
 TEST(rules_come_back_from_text_with_their_origins)
