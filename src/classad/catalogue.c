@@ -233,6 +233,7 @@ static const AttrGroup groups[] = {
      "HasJICLocalStdin has_avx has_avx2 has_avx512f has_avx512dq has_avx512_vnni has_sse4_1 "
      "has_sse4_2 has_ssse3"},
     {IN_MACHINE, TYPE_STRING, UNIT_NONE, DEFINED_SOMETIMES,
+     "JobState "
      "WANT_HOLD_REASON Microarch HasFileTransferPluginMethods StarterAbilityList RemoteGroup "
      "PreemptingOwner PreemptingUser DrainReason DrainingRequestId DockerVersion "
      "SingularityVersion JavaVersion JavaVendor VM_Type HardwareAddress SubnetMask "

@@ -86,7 +86,7 @@ static bool timer_fires(Pass *pass, JobStatus status, Finding *finding)
     return true;
 }
 
-static bool may_be_released(const Subject *subject)
+bool policy_may_release(const Subject *subject)
 {
     int64_t most = subject->rules->max_releases;
     return ad_get_int(subject->job, "HoldReasonCode", 0) != REASON_USER_REQUEST &&
@@ -109,7 +109,7 @@ static bool any_fires(Pass *pass, JobStatus status, bool at_exit, Finding *findi
         return true;
     if (may_be_held && periodic_fires(pass, PERIODIC_HOLD, NAME("PeriodicHold"), finding))
         return true;
-    if (status == JOB_HELD && may_be_released(&pass->subject) &&
+    if (status == JOB_HELD && policy_may_release(&pass->subject) &&
         periodic_fires(pass, PERIODIC_RELEASE, NAME("PeriodicRelease"), finding))
         return true;
     return periodic_fires(pass, PERIODIC_REMOVE, NAME("PeriodicRemove"), finding);

@@ -10,6 +10,9 @@
  */
 Verdict policy_periodic(const Subject *subject, Arena *arena);
 
+/* Whether a rule may release this held job: not after a person's hold, or SYSTEM_MAX_RELEASES. */
+bool policy_may_release(const Subject *subject);
+
 /*
  * For a job whose program has ended. Its ad has the exit attributes and the last usage, and its
  * JobStatus is still 2. Gives COMPLETE, HOLD, REMOVE, or EVICT to run it again.

@@ -1,0 +1,42 @@
+/* The parts of the answer to `why`, in the order in which they are printed. */
+#pragma once
+
+#include "explain/why.h"
+#include "policy/pass.h"
+
+typedef struct {
+    const char *purpose;
+    const char *command; /* may be NULL */
+} NextStep;
+
+typedef struct {
+    const Question *question;
+    Page *page;
+    Arena *arena;
+    const char *id; /* "12.0" */
+    JobStatus status;
+    Verdict past;    /* what the rules make of the moment before it was held, removed or ended */
+    Verdict present; /* and of now */
+    bool site_rule_is_broken;
+    const char *broken_job_rule; /* or NULL */
+    VEC(NextStep) steps;
+} Answer;
+
+void answer_facts(Answer *answer);
+
+/* Shows each rule that bears on the scene, and returns what they come to. */
+Verdict answer_rules(Answer *answer, const Scene *scene, const char *title);
+
+/* Why an idle job has not started. */
+void answer_waiting(Answer *answer, const Scene *scene);
+
+void answer_next_steps(Answer *answer);
+
+/* For those parts. */
+void answer_title(Answer *answer, const char *title);
+void answer_suggest(Answer *answer, const char *purpose, const char *command);
+Outcome answer_show_rule(Answer *answer, const Subject *subject, View view, const Rule *rule,
+                         const char *consequence);
+
+/* "plimsoll rm 12.0", or for a job from HTCondor's ads "condor_rm 12.0"; then `rest`. */
+const char *answer_command(const Answer *answer, const char *verb, const char *rest);

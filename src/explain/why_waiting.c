@@ -1,0 +1,163 @@
+#include "explain/answer.h"
+#include "explain/tree.h"
+#include "job/ladder.h"
+#include "policy/admission.h"
+
+#include <math.h>
+
+#define STANDARD_RESOURCES "Cpus Memory Disk GPUs"
+
+typedef struct {
+    const char *name, *unit;
+    double wanted, free, total;
+} Demand;
+
+typedef VEC(Demand) Demands;
+
+static Demands demands_of(const Answer *answer)
+{
+    const Ad *vacant = answer->question->vacant;
+    Arena *arena = answer->arena;
+    Demands demands = {0};
+    Str rest = str_from(ad_get_string(vacant, "MachineResources", STANDARD_RESOURCES)), word;
+    while (str_next_token(&rest, " ,", &word)) {
+        Demand demand = {.name = arena_cstr(arena, word)};
+        Eval eval = {.arena = arena,
+                     .my = answer->question->job,
+                     .target = vacant,
+                     .now = answer->question->now};
+        const Name *request = name_intern(str_from(arena_printf(arena, "Request%s", demand.name)));
+        if (!value_to_real(eval_attr(&eval, request), &demand.wanted) || demand.wanted <= 0)
+            continue;
+        demand.unit = str_is(word, "Memory") ? " MB" : str_is(word, "Disk") ? " KB" : "";
+        demand.free = ad_get_real(vacant, demand.name, 0);
+        demand.total =
+            ad_get_real(vacant, arena_printf(arena, "Total%s", demand.name), demand.free);
+        VEC_PUSH_IN(arena, &demands, demand);
+    }
+    return demands;
+}
+
+/* Each of these says so, and returns true, if it has found the cause. */
+
+static bool request_is_no_size(Answer *answer, const Scene *scene)
+{
+    const Expr *request = ad_get_expr(scene->job, "RequestMemory");
+    if (!request || job_request_mib(scene->job, scene->subject.now))
+        return false;
+    page_line(answer->page, TONE_ALERT, "  Its RequestMemory is not a size, so no slot can match.");
+    tree_print(answer->page, &answer->question->policy, &scene->subject, VIEW_JOB, request);
+    answer_suggest(answer, "Give it a size, in MB",
+                   answer_command(answer, "qedit", "RequestMemory 1024"));
+    return true;
+}
+
+static bool exceeds_machine(Answer *answer, const Demands *demands)
+{
+    bool found = false;
+    VEC_EACH(demand, demands) {
+        if (demand->wanted <= demand->total)
+            continue;
+        found = true;
+        page_line(answer->page, TONE_ALERT,
+                  "  Request%s is %.0f%s, and the largest slot has %.0f%s: it can never start.",
+                  demand->name, ceil(demand->wanted), demand->unit, demand->total, demand->unit);
+        if (demand->total > 0)
+            answer_suggest(answer, "If it can do with less, lower its request",
+                           answer_command(answer, "qedit",
+                                          arena_printf(answer->arena, "Request%s %.0f",
+                                                       demand->name, demand->total)));
+    }
+    if (found)
+        answer_suggest(answer, "Otherwise remove it", answer_command(answer, "rm", ""));
+    return found;
+}
+
+/* Judged on the empty machine, so that a lack of room is not taken for a refusal. */
+static bool is_refused(Answer *answer, const Scene *scene, const Demands *demands)
+{
+    const Question *question = answer->question;
+    Subject subject = scene->subject;
+    Ad *empty = ad_new(answer->arena, question->policy.machine);
+    VEC_EACH(demand, demands)
+        ad_set_int(empty, demand->name, (int64_t)demand->total);
+    subject.slot = empty;
+
+    Verdict verdict = policy_match(&subject, answer->arena);
+    if (!verdict.action)
+        return false;
+    Rule rule = subject.rules->startd[STARTD_START];
+    View view = verdict.rule == rule.name ? VIEW_SLOT : VIEW_JOB_ON_SLOT;
+    if (view == VIEW_JOB_ON_SLOT)
+        rule = (Rule){.name = "Requirements", .when = ad_get_expr(scene->job, "Requirements")};
+
+    /* With no machine at hand, only what is false on every machine is known. */
+    Pass trial = {.subject = subject, .arena = answer->arena, .is_trial = true};
+    if (!question->vacant && pass_test(&trial, view, &rule) != OUTCOME_FALSE)
+        return false;
+
+    page_line(answer->page, TONE_ALERT, "  %s",
+              view == VIEW_SLOT ? "The machine's START does not accept it."
+                                : "The machine does not meet its Requirements.");
+    answer_show_rule(answer, &subject, view, &rule, NULL);
+    answer->broken_job_rule = NULL;
+    if (view == VIEW_SLOT)
+        answer_suggest(answer, "Change the job or START, so that the clauses above are true", NULL);
+    else
+        answer_suggest(answer, "Leave out, or change, the clauses above that are not true",
+                       answer_command(answer, "qedit", "Requirements 'EXPRESSION'"));
+    return true;
+}
+
+static bool waits_elsewhere(Answer *answer)
+{
+    const char *reason = ad_get_string(answer->question->job, "PlimsollWaitReason", NULL);
+    if (reason)
+        page_line(answer->page, TONE_PLAIN, "  It waits in Slurm's queue: %s", reason);
+    return reason;
+}
+
+static bool lacks_room(Answer *answer, const Demands *demands)
+{
+    bool found = false;
+    VEC_EACH(demand, demands) {
+        if (demand->wanted <= demand->free)
+            continue;
+        found = true;
+        page_line(answer->page, TONE_PLAIN,
+                  "  No room yet: Request%s is %.0f%s, and %.0f of %.0f%s are free.", demand->name,
+                  ceil(demand->wanted), demand->unit, demand->free, demand->total, demand->unit);
+    }
+    if (found)
+        answer_suggest(answer, "It starts when running jobs have made room. To see them",
+                       "plimsoll q -run");
+    return found;
+}
+
+static void tell_what_the_ad_knows(Answer *answer)
+{
+    const char *rejection = ad_get_string(answer->question->job, "LastRejMatchReason", NULL);
+    if (rejection)
+        page_line(answer->page, TONE_PLAIN, "  The negotiator last said: " STR_FMT,
+                  STR_ARG(str_trim(str_from(rejection))));
+    page_line(answer->page, TONE_PLAIN,
+              "  Nothing in its own ad bars it; the rest depends on the pool's machines.");
+    answer_suggest(answer, "Ask its pool which machines it matches",
+                   arena_printf(answer->arena, "condor_q -better-analyze %s", answer->id));
+}
+
+void answer_waiting(Answer *answer, const Scene *scene)
+{
+    Demands demands = answer->question->vacant ? demands_of(answer) : (Demands){0};
+    answer_title(answer, "Why it has not started");
+    page_end_line(answer->page);
+    if (waits_elsewhere(answer) || request_is_no_size(answer, scene) ||
+        exceeds_machine(answer, &demands) || is_refused(answer, scene, &demands) ||
+        lacks_room(answer, &demands))
+        return;
+    if (answer->question->is_ours)
+        page_line(answer->page, TONE_PLAIN,
+                  "  Nothing bars it: it waits its turn behind other jobs.");
+    else
+        tell_what_the_ad_knows(answer);
+}
