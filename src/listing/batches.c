@@ -24,7 +24,7 @@ static void make_key(Buf *key, const Ad *job, int64_t dag, int64_t cluster)
     buf_clear(key);
     buf_add(key, text_of(job, NAME("Owner")));
     buf_add_char(key, '\0');
-    buf_add_char(key, dag ? 'd' : name.len ? 'n' : 'c');
+    buf_add_cstr(key, dag ? "d" : name.len ? "n" : "c");
     int64_t number = dag ? dag : cluster;
     buf_add(key, !dag && name.len ? name : MAP_KEY(number));
 }

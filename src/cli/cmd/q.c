@@ -1,16 +1,9 @@
 #include "adio/reader.h"
-#include "base/escape.h"
 #include "cli/dispatch.h"
-#include "cli/job_source.h"
 #include "cli/output.h"
 #include "cli/pool_flags.h"
-#include "cli/query.h"
-#include "listing/batches.h"
-#include "listing/hold_codes.h"
+#include "cli/survey.h"
 #include "listing/job_tables.h"
-#include "listing/job_totals.h"
-#include "sys/clock.h"
-#include "sys/identity.h"
 
 #include <sys/stat.h>
 
@@ -61,26 +54,12 @@ static const Flag flags[] = {
 /* The pool's queue is in order already, so its rows wait only until this many have set widths. */
 enum { MEASURED_ROWS = 20000 };
 
-typedef enum { SHOW_JOBS, SHOW_BATCHES, SHOW_HOLD_CODES, SHOW_TOTALS } Show;
-
 typedef struct {
     const char *file;
     bool is_log;
     JobTableStyle style;
     bool batch, no_batch, hold_codes, totals, stream, analyze;
 } Options;
-
-typedef struct {
-    Query *query;
-    const char *file;
-    bool is_log;
-    Show show;
-    JobStatus status; /* that all selected jobs have, or 0 */
-    bool titled;
-    JobTotals totals;
-    Batches batches;
-    HoldCodes hold_codes;
-} Survey;
 
 static void choose_table(Options *options, const Args *args, JobTable table)
 {
@@ -198,147 +177,30 @@ static void choose_order(Listing *listing, const Options *options)
     listing_order_by(listing, "ProcId");
 }
 
-static void plan(Survey *survey, Options *options)
+static void choose_columns(Query *query, JobTableStyle style)
 {
-    Query *query = survey->query;
+    if (style.table == JOB_TABLE_RUNNING && style.node_names)
+        style.table = JOB_TABLE_ALL;
+    query->surroundings.no_summary =
+        style.table == JOB_TABLE_RUNNING || style.table == JOB_TABLE_IDLE;
+    queue_table(&query->listing.layout, style);
+}
+
+static Show plan(Query *query, const Options *options)
+{
     Listing *listing = &query->listing;
     if (listing->whole && listing->layout.columns.count)
         listing_add_attributes(listing, STR("ClusterId ProcId"));
     listing->bare_when_empty = true;
     bool has_layout = query_has_layout(query);
-    survey->show = choose_show(options, has_layout);
-    survey->status = select_state(&query->selection, options->style.table);
-    query->selection.with_dag_nodes = survey->show == SHOW_BATCHES || options->style.node_names;
-    if (survey->show == SHOW_HOLD_CODES)
-        query->surroundings.no_summary = true;
-    if (survey->show != SHOW_JOBS)
-        return;
-
-    choose_order(listing, options);
-    if (has_layout)
-        return;
-    JobTable table = options->style.table;
-    if (table == JOB_TABLE_RUNNING && options->style.node_names)
-        table = options->style.table = JOB_TABLE_ALL;
-    query->surroundings.no_summary = table == JOB_TABLE_RUNNING || table == JOB_TABLE_IDLE;
-    queue_table(&listing->layout, options->style);
-}
-
-/* `job` is the first that is listed, or NULL. */
-static void add_title(Survey *survey, const Ad *job)
-{
-    if (survey->titled || survey->query->surroundings.no_title)
-        return;
-    survey->titled = true;
-    char when[32] = "";
-    struct tm date;
-    time_t now = job ? int_of(job, NAME("ServerTime"), clock_epoch_s()) : clock_epoch_s();
-    if (localtime_r(&now, &date))
-        snprintf(when, sizeof when, "%02d/%02d/%02d %02d:%02d:%02d", date.tm_mon + 1, date.tm_mday,
-                 date.tm_year % 100, date.tm_hour, date.tm_min, date.tm_sec);
-
-    Buf *out = &survey->query->listing.out;
-    buf_add_cstr(out, survey->is_log ? "\n\n-- Userlog: "
-                      : survey->file ? "\n\n-- Jobads: "
-                                     : "\n\n-- Schedd: ");
-    if (survey->file)
-        escape_printable(out, str_from(survey->file));
-    else
-        buf_printf(out, "%s@%s : <127.0.0.1:0?...", user_name(), host_name());
-    buf_printf(out, " @ %s\n", when);
-}
-
-static void add_job(Survey *survey, const Ad *job)
-{
-    add_title(survey, job);
-    if (survey->show == SHOW_TOTALS || !survey->query->surroundings.no_summary)
-        job_totals_add(&survey->totals, job);
-    if (survey->show == SHOW_JOBS)
-        listing_add(&survey->query->listing, job);
-    else if (survey->show == SHOW_BATCHES)
-        batches_add(&survey->batches, job);
-    else if (survey->show == SHOW_HOLD_CODES)
-        hold_codes_add(&survey->hold_codes, job);
-}
-
-static bool scan(Survey *survey, JobSource *source, Error *err)
-{
-    for (int64_t listed = 0; listed < survey->query->limit;) {
-        Ad *job;
-        if (!job_source_next(source, &job, err))
-            return false;
-        if (!job)
-            break;
-        if (selection_matches(&survey->query->selection, job)) {
-            add_job(survey, job);
-            listed++;
-        }
-    }
-    return true;
-}
-
-/* Whether each cluster that has a job in the listing has all of them there. */
-static bool takes_whole_clusters(const Survey *survey)
-{
-    const Selection *selection = &survey->query->selection;
-    VEC_EACH(id, &selection->ids) {
-        if (id->proc != ANY_PROC)
-            return false;
-    }
-    return !selection->constraint && !survey->status && survey->query->limit == INT64_MAX;
-}
-
-/* `cluster` may be 0, for the whole queue. */
-static bool read_tally(JobSource *source, int32_t cluster, JobTotals *totals, Error *err)
-{
-    Tally tally;
-    if (!job_source_tally(source, cluster, cluster ? cluster : INT32_MAX, &tally, err))
-        return false;
-    memcpy(totals->jobs, tally.queued, sizeof totals->jobs);
-    return true;
-}
-
-static bool gather(Survey *survey, JobSource *source, Error *err)
-{
-    const Selection *selection = &survey->query->selection;
-    bool tallied = survey->show == SHOW_TOTALS && !survey->file && takes_whole_clusters(survey) &&
-                   !selection->owners.count && selection->ids.count <= 1;
-    return tallied ? read_tally(source, selection_scope(selection).cluster, &survey->totals, err)
-                   : scan(survey, source, err);
-}
-
-static bool add_summary(Survey *survey, JobSource *source, Error *err)
-{
-    Buf *out = &survey->query->listing.out;
-    JobTotals everybody = {0};
-    if (!survey->file && !read_tally(source, 0, &everybody, err))
-        return false;
-    buf_add_repeated(out, '\n', survey->show != SHOW_TOTALS);
-    job_totals_write(out, &survey->totals, "query");
-    if (!survey->file)
-        job_totals_write(out, &everybody, "all users");
-    buf_add_char(out, '\n');
-    return true;
-}
-
-static bool show_queue(Survey *survey, Error *err)
-{
-    Query *query = survey->query;
-    JobQuery wanted = {survey->file, FROM_QUEUE, selection_scope(&query->selection), survey->status,
-                       .is_log = survey->is_log};
-    AUTO_JOB_SOURCE JobSource *source = job_source_open(wanted, err);
-    if (!source || !gather(survey, source, err))
-        return false;
-
-    add_title(survey, NULL);
-    if (survey->show == SHOW_BATCHES)
-        batches_list(&survey->batches, &query->listing, takes_whole_clusters(survey));
-    else if (survey->show == SHOW_HOLD_CODES)
-        hold_codes_list(&survey->hold_codes, &query->listing);
-    else if (survey->show == SHOW_TOTALS && query->surroundings.no_summary)
-        listing_add(&query->listing, job_totals_ad(&query->arena, &survey->totals));
-    listing_finish(&query->listing);
-    return query->surroundings.no_summary || add_summary(survey, source, err);
+    Show show = choose_show(options, has_layout);
+    query->selection.with_dag_nodes = show == SHOW_BATCHES || options->style.node_names;
+    query->surroundings.no_summary |= show == SHOW_HOLD_CODES;
+    if (show == SHOW_JOBS)
+        choose_order(listing, options);
+    if (show == SHOW_JOBS && !has_layout)
+        choose_columns(query, options->style);
+    return show;
 }
 
 static int analyze(const Args *args, Query *query, const char *file)
@@ -365,13 +227,11 @@ static int run(Args *args)
     if (options.analyze)
         return analyze(args, &query, options.file);
 
-    Survey survey = {&query, options.file, options.is_log, .batches.arena = &query.arena,
-                     .hold_codes.jobs.arena = &query.arena};
-    plan(&survey, &options);
+    JobQuery wanted = {.file = options.file,
+                       .is_log = options.is_log,
+                       .status = select_state(&query.selection, options.style.table)};
     Error err;
-    int status = show_queue(&survey, &err) ? 0 : complain_of(&err, 1);
-    batches_free(&survey.batches);
-    return status;
+    return survey_queue(&query, wanted, plan(&query, &options), &err) ? 0 : complain_of(&err, 1);
 }
 
 const Command q_command = {

@@ -2,7 +2,6 @@
 #include "cli/output.h"
 #include "cli/pool_flags.h"
 #include "eventlog/reader.h"
-#include "eventlog/record_fields.h"
 #include "eventlog/writer.h"
 #include "listing/selection.h"
 #include "sys/clock.h"
@@ -101,7 +100,7 @@ static void show(const Options *options, const Event *event)
         [EVENT_TERMINATED] = "completed",
         [EVENT_ABORTED] = "aborted",
     };
-    if (options->echo && record_layout(event->kind)) {
+    if (options->echo && event_kind_is_known(event->kind)) {
         AUTO_BUF Buf text = {0};
         event_write(&text, event, options->echo_format);
         out_write(&text);

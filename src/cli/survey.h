@@ -1,0 +1,10 @@
+/* One pass over a queue for q: the title, the rows in one of four forms, and the totals. */
+#pragma once
+
+#include "cli/job_source.h"
+#include "cli/query.h"
+
+typedef enum { SHOW_JOBS, SHOW_BATCHES, SHOW_HOLD_CODES, SHOW_TOTALS } Show;
+
+/* For SHOW_JOBS the query must have its layout and order. `wanted.only` is worked out here. */
+bool survey_queue(Query *query, JobQuery wanted, Show show, Error *err);
