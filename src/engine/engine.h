@@ -92,4 +92,4 @@ void engine_committed(Engine *engine);
 void engine_forget_job(const char *home, JobId job);
 
 /* Asks Slurm for its nodes, and appends a slot ad for each: stored lines, then a blank line. */
-bool engine_slurm_nodes(const Config *config, Buf *ads, Error *err);
+bool engine_slurm_nodes(Buf *ads, Error *err);

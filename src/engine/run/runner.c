@@ -133,10 +133,10 @@ static void gather_usage(Runner *runner)
     usage_format(&runner->attributes, &usage);
 }
 
-static void gather_text(Runner *runner, const char *name, Buf *text)
+static void gather_text(Runner *runner, const char *name, const char *text)
 {
-    if (text->len)
-        line_store_value(&runner->attributes, name, value_string(str_from(buf_cstr(text))));
+    if (text && *text)
+        line_store_value(&runner->attributes, name, value_string(str_from(text)));
 }
 
 static RunReport report_of_verdict(const Runner *runner, RunReportKind kind, const Verdict *verdict)
@@ -318,7 +318,7 @@ static void gather_final_figures(Runner *runner)
     gather_usage(runner);
     AUTO_BUF Buf timeline = {0};
     supervisor_timeline(runner->supervisor, &timeline);
-    gather_text(runner, "MemoryTimeline", &timeline);
+    gather_text(runner, "MemoryTimeline", buf_cstr(&timeline));
     if (runner->stage.transfers) {
         const Transfer *transfer = &runner->stage.transfer;
         line_store_value(&runner->attributes, "BytesRecvd", value_real((double)transfer->bytes_in));
@@ -336,6 +336,7 @@ static void conclude(Runner *runner, const GuardEvent *event)
     bool stopped = true;
     if (event->verdict && !event->ordered) {
         ending = report_of_verdict(runner, RUN_ENDED, event->verdict);
+        gather_text(runner, "PlimsollAdvice", event->verdict->advice);
     } else if (host->was_interrupted && host->was_interrupted(host->context)) {
         ending.ending = ENDED_BY_LOSS;
     } else if (!event->ordered) {

@@ -1,0 +1,225 @@
+#include "engine/slurm/state.h"
+#include "sys/fd.h"
+#include "sys/file.h"
+#include "sys/folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+/* The service's own record of a batch: for each run, Slurm's id of its array, or LEDGER_DONE. */
+#define LEDGER_FILE "ledger"
+typedef uint32_t LedgerItem;
+#define LEDGER_DONE UINT32_MAX
+
+Batch *batch_find(const Slurm *slurm, Str name)
+{
+    return map_get(&slurm->batches_by_name, name);
+}
+
+static Batch *batch_add(Slurm *slurm, const char *name, Str shape)
+{
+    Batch *batch = xcalloc(1, sizeof *batch);
+    batch->name = xstrdup(name);
+    buf_add(&batch->shape, shape);
+    VEC_PUSH(&slurm->batches, batch);
+    map_put(&slurm->batches_by_name, str_from(batch->name), batch);
+    return batch;
+}
+
+static void batch_take(Batch *batch, SlurmRun *run)
+{
+    run->batch = batch;
+    run->index = (int64_t)batch->runs.count;
+    VEC_PUSH(&batch->runs, run);
+}
+
+static void batch_free(Slurm *slurm, Batch *batch)
+{
+    map_remove(&slurm->batches_by_name, str_from(batch->name));
+    VEC_EACH(run, &batch->runs)
+        run_free(*run);
+    VEC_FREE(&batch->runs);
+    buf_free(&batch->shape);
+    free(batch->name);
+    free(batch);
+}
+
+/* The batch is on disk before sbatch is called, and its name is the name of its array. */
+static bool form_batch(Slurm *slurm, size_t first, Error *err)
+{
+    AUTO_ARENA Arena arena = {0};
+    Str shape = buf_str(&slurm->waiting.items[first]->shape);
+    SlurmRuns members = {0};
+    StrVec orders = {0};
+    for (size_t i = first; i < slurm->waiting.count; i++) {
+        SlurmRun *run = slurm->waiting.items[i];
+        if (!run->batch && !run->has_news && str_equal(buf_str(&run->shape), shape) &&
+            (int64_t)members.count < slurm->limits.array_size) {
+            VEC_PUSH_IN(&arena, &members, run);
+            VEC_PUSH_IN(&arena, &orders, buf_str(&run->order));
+        }
+    }
+    uint64_t unique;
+    if (getrandom(&unique, sizeof unique, 0) != sizeof unique)
+        return fail_errno(err, "cannot name a batch");
+    const char *name = arena_printf(&arena, "plimsoll-%012" PRIx64, unique >> 16);
+    BatchHead head = {.count = (int64_t)members.count,
+                      .pack_ms = shape_may_be_packed(shape) ? slurm->options.pack_time_s * 1000 : 0,
+                      .shape = shape};
+    if (!spool_write_batch(slurm->home, name, &head, orders.items, err)) {
+        spool_remove_batch(slurm->home, name);
+        return false;
+    }
+    Batch *batch = batch_add(slurm, name, shape);
+    VEC_EACH(run, &members) {
+        batch_take(batch, *run);
+        (*run)->is_edited = false;
+    }
+    return true;
+}
+
+bool batch_form_next(Slurm *slurm, Error *err)
+{
+    size_t first = 0;
+    while (first < slurm->waiting.count && slurm->waiting.items[first]->has_news)
+        first++;
+    bool ok = first == slurm->waiting.count || form_batch(slurm, first, err);
+    runs_sift_waiting(slurm);
+    return ok;
+}
+
+static bool load_run(Slurm *slurm, SlurmRun *run, LedgerItem item, Error *err)
+{
+    AUTO_ARENA Arena arena = {0};
+    SpooledRun place = run_place(slurm, run);
+    TaskId holder;
+    if (item == LEDGER_DONE || (spool_read_claim(place, &holder) && !holder.array)) {
+        run->stage = STAGE_DONE;
+        return true;
+    }
+    Word word = {0};
+    if (!spool_read_word(&arena, place, &word) &&
+        !spool_read_order(&arena, place, &word.order, err))
+        return false;
+    buf_add(&run->order, word.order);
+    run->id = run_order(run).run;
+    run->stops = word.stops;
+    run->manner = word.manner;
+    run->array = item;
+    run->phase = TASK_UNSURE;
+    run_find_holder(slurm, run);
+    map_put(&slurm->open_runs, MAP_KEY(run->id), run);
+    return true;
+}
+
+static bool load_batch(Slurm *slurm, const char *name, Error *err)
+{
+    AUTO_ARENA Arena arena = {0};
+    BatchHead head;
+    if (!spool_read_head(&arena, slurm->home, name, &head, err)) {
+        if (err->code == ENOENT) /* it was half made, or half removed */
+            spool_remove_batch(slurm->home, name);
+        return err->code == ENOENT;
+    }
+    Str ledger = STR("");
+    Error ignored; /* there is none until something has happened */
+    file_read(&arena, spool_batch_path(&arena, slurm->home, name, LEDGER_FILE),
+              SPOOL_FILE_LIMIT_BYTES, &ledger, &ignored);
+
+    Batch *batch = batch_add(slurm, name, head.shape);
+    for (int64_t index = 0; index < head.count; index++) {
+        LedgerItem item = 0;
+        if (ledger.len >= sizeof item)
+            memcpy(&item, ledger.ptr, sizeof item);
+        ledger = str_skip(ledger, sizeof item);
+        SlurmRun *run = xcalloc(1, sizeof *run);
+        batch_take(batch, run);
+        if (!load_run(slurm, run, item, err))
+            return false;
+    }
+    return true;
+}
+
+bool batches_load(Slurm *slurm, Error *err)
+{
+    AUTO_ARENA Arena arena = {0};
+    StrVec names = {0};
+    if (!folder_list(&arena, spool_path(&arena, slurm->home, BATCHES_FOLDER), &names, err))
+        return err->code == ENOENT;
+    VEC_EACH(name, &names) {
+        if (!load_batch(slurm, name->ptr, err))
+            return false;
+    }
+    return true;
+}
+
+/* It is rewritten in place: any mixture of old and new items is true, if late. */
+static bool write_ledger(const Slurm *slurm, const Batch *batch)
+{
+    AUTO_ARENA Arena arena = {0};
+    AUTO_BUF Buf ledger = {0};
+    VEC_EACH(run, &batch->runs) {
+        LedgerItem item = (*run)->stage == STAGE_DONE ? LEDGER_DONE : (LedgerItem)(*run)->array;
+        buf_add(&ledger, MAP_KEY(item));
+    }
+    AUTO_CLOSE int fd = open(spool_batch_path(&arena, slurm->home, batch->name, LEDGER_FILE),
+                             O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    return fd >= 0 && fd_write_all(fd, buf_str(&ledger));
+}
+
+void batches_note_commit(Slurm *slurm)
+{
+    VEC_EACH(batch, &slurm->batches) {
+        VEC_EACH(run, &(*batch)->runs) {
+            if ((*run)->stage != STAGE_ENDED)
+                continue;
+            (*run)->stage = STAGE_DONE;
+            run_empty(*run);
+            (*batch)->ledger_is_stale = true;
+        }
+    }
+}
+
+static bool is_finished_with(const Slurm *slurm, const Batch *batch)
+{
+    VEC_EACH(run, &batch->runs) {
+        if ((*run)->stage != STAGE_DONE || run_needs_cancel(*run))
+            return false;
+    }
+    return batch != slurm->submitting;
+}
+
+bool batches_settle(Slurm *slurm)
+{
+    bool recorded = true;
+    size_t kept = 0;
+    VEC_EACH(each, &slurm->batches) {
+        Batch *batch = *each;
+        if (batch->ledger_is_stale)
+            batch->ledger_is_stale = !write_ledger(slurm, batch);
+        if (is_finished_with(slurm, batch)) {
+            spool_remove_batch(slurm->home, batch->name);
+            batch_free(slurm, batch);
+        } else {
+            recorded &= !batch->ledger_is_stale;
+            slurm->batches.items[kept++] = batch;
+        }
+    }
+    slurm->batches.count = kept;
+    return recorded;
+}
+
+void batches_close(Slurm *slurm)
+{
+    VEC_EACH(batch, &slurm->batches)
+        batch_free(slurm, *batch);
+    VEC_EACH(run, &slurm->waiting)
+        run_free(*run);
+    VEC_FREE(&slurm->batches);
+    VEC_FREE(&slurm->waiting);
+    map_free(&slurm->batches_by_name);
+    map_free(&slurm->open_runs);
+}

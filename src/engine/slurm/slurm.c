@@ -1,0 +1,377 @@
+/*
+ * The Slurm engine. The pool's calls only take note; all is done on a tick, which reads results,
+ * acts on news, and runs one of Slurm's commands if one is due. Results come by files, so
+ * they need no call to Slurm, and keep coming while its controller is down.
+ */
+#include "engine/slurm/state.h"
+#include "sys/clock.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+enum {
+    SCAN_SOONEST_MS = 20,
+    SCAN_LATEST_MS = 1000,
+
+    /* Orders gather until they stop coming, so that one sbatch takes many. */
+    GATHER_QUIET_MS = 30,
+    ROUND_GAP_MS = 1000,
+
+    CANCEL_GAP_MS = 1000,
+    DOUBT_POLL_MS = 1000,
+    SURVEY_INTERVAL_MS = 600000,
+    FIRST_BACKOFF_MS = 2000,
+    LAST_BACKOFF_MS = 60000,
+
+    CALL_TIMEOUT_MS = 120000,
+    BLOCKING_CALL_TIMEOUT_MS = 3000, /* only as the service starts and stops */
+};
+
+static const char *const errand_names[ERRAND_COUNT] = {"scontrol", "sinfo", "squeue", "scancel",
+                                                       "sbatch"};
+
+static void wake(Slurm *slurm)
+{
+    slurm->scan_pause_ms = SCAN_SOONEST_MS;
+    loop_arm(slurm->engine.host.loop, &slurm->tick, 0);
+}
+
+static void pace_next(Slurm *slurm, Errand errand, bool succeeded)
+{
+    const int64_t pauses_ms[ERRAND_COUNT] = {
+        [ERRAND_LIMITS] = SURVEY_INTERVAL_MS,
+        [ERRAND_NODES] = SURVEY_INTERVAL_MS,
+        [ERRAND_POLL] = slurm->options.poll_interval_s * 1000,
+        [ERRAND_CANCEL] = CANCEL_GAP_MS,
+    };
+    Pace *pace = &slurm->paces[errand];
+    int64_t longest_ms = MAX(LAST_BACKOFF_MS, pauses_ms[errand]);
+    int64_t first_ms = errand == ERRAND_POLL ? pauses_ms[errand] : FIRST_BACKOFF_MS;
+    pace->backoff_ms = succeeded ? 0 : MIN(MAX(2 * pace->backoff_ms, first_ms), longest_ms);
+    pace->due_ms = clock_steady_ms() + (succeeded ? pauses_ms[errand] : pace->backoff_ms);
+}
+
+static void take_nodes(Slurm *slurm, Str sinfo_output)
+{
+    arena_reset(&slurm->nodes_arena);
+    slurm->nodes = nodes_parse(&slurm->nodes_arena, sinfo_output);
+}
+
+static void finish_errand(void *context, const CallResult *result)
+{
+    Slurm *slurm = context;
+    Errand errand = slurm->errand;
+    bool succeeded = result->succeeded;
+    if (errand == ERRAND_SUBMIT) {
+        succeeded = submission_done(slurm, result);
+    } else if (errand == ERRAND_CANCEL) {
+        succeeded = cancellation_done(slurm, result);
+    } else if (!succeeded) {
+        AUTO_ARENA Arena arena = {0};
+        engine_log(&slurm->engine, "%s failed: %s", errand_names[errand],
+                   call_complaint(&arena, result));
+    } else if (errand == ERRAND_POLL) {
+        survey_tasks(slurm, result->output);
+    } else if (errand == ERRAND_NODES) {
+        take_nodes(slurm, result->output);
+    } else {
+        slurm->limits = limits_parse(result->output);
+    }
+    pace_next(slurm, errand, succeeded);
+    wake(slurm);
+}
+
+typedef struct {
+    int64_t pending_tasks;
+    int64_t newest_doubt_ms; /* 0 if there is none */
+    bool needs_poll;
+} Census;
+
+static Census take_census(const Slurm *slurm)
+{
+    Census census = {0};
+    MAP_EACH(entry, &slurm->open_runs) {
+        const SlurmRun *run = entry->value;
+        census.pending_tasks += run->phase == TASK_PENDING;
+        census.needs_poll |= run->phase != TASK_NEEDED || run->holder.array;
+        if (run->doubt.len)
+            census.newest_doubt_ms = MAX(census.newest_doubt_ms, run->doubt_ms);
+    }
+    return census;
+}
+
+static int64_t window(const Slurm *slurm)
+{
+    /* The rest of MaxJobCount is left to others. */
+    return MAX(1, MIN(slurm->options.max_jobs, slurm->limits.job_count / 2));
+}
+
+/*
+ * A round makes batches of all the runs that were waiting when it began, one for each sbatch. While
+ * Slurm has plenty to go on with, rounds are further apart.
+ */
+static bool is_in_round(Slurm *slurm, const Census *census)
+{
+    if (!slurm->waiting.count)
+        return false;
+    int64_t now_ms = clock_steady_ms(), oldest_ms = slurm->waiting.items[0]->ordered_ms;
+    bool has_plenty = census->pending_tasks > window(slurm) / 2;
+    int64_t gap_ms = has_plenty ? slurm->options.poll_interval_s * 1000 : ROUND_GAP_MS;
+    bool has_gathered = now_ms - VEC_LAST(&slurm->waiting)->ordered_ms >= GATHER_QUIET_MS ||
+                        now_ms - oldest_ms >= ROUND_GAP_MS;
+    if (has_gathered && now_ms - slurm->last_round_ms >= gap_ms)
+        slurm->last_round_ms = now_ms;
+    return oldest_ms <= slurm->last_round_ms;
+}
+
+static const char *const *next_submission(Slurm *slurm, const Census *census, Arena *arena)
+{
+    Error err;
+    if ((slurm->spool_is_ready || spool_prepare(slurm, &err)) &&
+        (!is_in_round(slurm, census) || batch_form_next(slurm, &err)))
+        return submission_command(slurm, arena);
+    engine_log(&slurm->engine, "%s", err.message);
+    pace_next(slurm, ERRAND_SUBMIT, false);
+    return NULL;
+}
+
+/* An ending in doubt is asked about early, and again each time that its age has doubled. */
+static bool is_poll_due(Slurm *slurm, const Census *census, int64_t now_ms)
+{
+    Pace *pace = &slurm->paces[ERRAND_POLL];
+    if (!census->needs_poll)
+        pace->due_ms = MAX(pace->due_ms, now_ms + 2 * (int64_t)DOUBT_POLL_MS);
+    int64_t gap_ms = MAX(DOUBT_POLL_MS, slurm->polled_ms - census->newest_doubt_ms);
+    return now_ms >= pace->due_ms || (census->newest_doubt_ms && !pace->backoff_ms &&
+                                      now_ms - census->newest_doubt_ms >= SCAN_SOONEST_MS &&
+                                      now_ms - slurm->polled_ms >= gap_ms);
+}
+
+static const char *const *errand_command(Slurm *slurm, Errand errand, const Census *census,
+                                         Arena *arena)
+{
+    int64_t now_ms = clock_steady_ms();
+    if (errand == ERRAND_POLL ? !is_poll_due(slurm, census, now_ms)
+                              : now_ms < slurm->paces[errand].due_ms)
+        return NULL;
+    switch (errand) {
+    case ERRAND_LIMITS:
+        return scontrol_command;
+    case ERRAND_NODES:
+        return sinfo_command;
+    case ERRAND_POLL:
+        slurm->polled_ms = now_ms;
+        return squeue_command(arena);
+    case ERRAND_CANCEL:
+        return cancellation_command(slurm, arena);
+    default:
+        return next_submission(slurm, census, arena);
+    }
+}
+
+/* Errands take turns, so that one which is slow to fail cannot starve the rest. */
+static void start_errand(Slurm *slurm)
+{
+    AUTO_ARENA Arena arena = {0};
+    Census census = take_census(slurm);
+    for (int step = 1; step <= ERRAND_COUNT; step++) {
+        Errand errand = (Errand)(((int)slurm->errand + step) % ERRAND_COUNT);
+        const char *const *command = errand_command(slurm, errand, &census, &arena);
+        if (!command)
+            continue;
+        slurm->errand = errand;
+        Error err;
+        if (!call_start(&slurm->call, command, CALL_TIMEOUT_MS, &err))
+            finish_errand(slurm, &(CallResult){.output = str_from(err.message)});
+        return;
+    }
+}
+
+static void settle(Slurm *slurm)
+{
+    if (batches_settle(slurm) && !slurm->awaits_commit)
+        results_forget(slurm, true);
+}
+
+static void tick(void *context)
+{
+    Slurm *slurm = context;
+    AUTO_ARENA Arena arena = {0};
+    settle(slurm);
+    bool found = results_scan(slurm, &arena, NULL);
+    runs_act_on_news(slurm);
+    if (!slurm->call.child)
+        start_errand(slurm);
+
+    int64_t pause_ms = slurm->scan_pause_ms + slurm->scan_pause_ms / 8;
+    slurm->scan_pause_ms = found ? SCAN_SOONEST_MS : MIN(pause_ms, SCAN_LATEST_MS);
+    if (!slurm->tick.armed && (slurm->batches.count || slurm->waiting.count))
+        loop_arm(slurm->engine.host.loop, &slurm->tick, slurm->scan_pause_ms);
+}
+
+static void slurm_start(Engine *engine, const RunOrder *order)
+{
+    Slurm *slurm = (Slurm *)engine;
+    if (!map_get(&slurm->open_runs, MAP_KEY(order->run)))
+        run_enqueue(slurm, order);
+    wake(slurm);
+}
+
+static void slurm_update(Engine *engine, const RunOrder *order)
+{
+    Slurm *slurm = (Slurm *)engine;
+    SlurmRun *run = map_get(&slurm->open_runs, MAP_KEY(order->run));
+    if (!run)
+        return;
+    run_set_order(run, order);
+    wake(slurm);
+}
+
+static void slurm_stop(Engine *engine, RunId id, StopManner manner)
+{
+    Slurm *slurm = (Slurm *)engine;
+    SlurmRun *run = map_get(&slurm->open_runs, MAP_KEY(id));
+    if (!run || (run->stops && run->manner == STOP_AT_ONCE))
+        return;
+    run->stops = run->has_news = true;
+    run->manner = manner;
+    wake(slurm);
+}
+
+static void slurm_committed(Engine *engine)
+{
+    Slurm *slurm = (Slurm *)engine;
+    if (!slurm->awaits_commit)
+        return;
+    slurm->awaits_commit = false;
+    batches_note_commit(slurm);
+    if (!slurm->tick.armed)
+        wake(slurm);
+}
+
+static bool slurm_has_room(const Engine *engine)
+{
+    const Slurm *slurm = (const Slurm *)engine;
+    return (int64_t)slurm->open_runs.count < window(slurm);
+}
+
+/* Until Slurm has named its nodes, no job is too large for them. */
+static bool slurm_largest_node(const Engine *engine, NodeSize *size)
+{
+    const Nodes *nodes = &((const Slurm *)engine)->nodes;
+    *size = nodes->count ? nodes_largest(nodes, NULL) : (NodeSize){INT32_MAX, INT32_MAX, INT32_MAX};
+    return true;
+}
+
+/* The first submit should be judged against the real nodes, so this waits for them, if briefly. */
+static bool first_survey(Slurm *slurm, Error *err)
+{
+    AUTO_BUF Buf output = {0};
+    if (!call_and_wait(sinfo_command, BLOCKING_CALL_TIMEOUT_MS, &output, err))
+        return err->code != ENOENT ||
+               fail(err, "PLIMSOLL_ENGINE is slurm, but Slurm's commands are not on the PATH");
+    take_nodes(slurm, buf_str(&output));
+    pace_next(slurm, ERRAND_NODES, true);
+    return true;
+}
+
+static bool slurm_configure(Engine *engine, const Config *config, Str machine_ad, Error *err)
+{
+    Slurm *slurm = (Slurm *)engine;
+    bool is_first = !slurm->options.encoded_settings.len;
+    Arena *next = &slurm->options_arenas[!slurm->options_index];
+    SlurmOptions options;
+    arena_reset(next);
+    if (!slurm_options_load(&options, next, config, machine_ad, err))
+        return false;
+    slurm->options = options;
+    slurm->options_index = !slurm->options_index;
+    slurm->spool_is_ready = false;
+    if (is_first)
+        return first_survey(slurm, err);
+
+    /* Running tasks read the new settings, and a queued one is replaced if its shape has changed.
+     */
+    Error retried;
+    spool_prepare(slurm, &retried);
+    MAP_EACH(entry, &slurm->open_runs)
+        ((SlurmRun *)entry->value)->has_news = true;
+    wake(slurm);
+    return true;
+}
+
+static bool slurm_recover(Engine *engine, Error *err)
+{
+    Slurm *slurm = (Slurm *)engine;
+    AUTO_ARENA Arena arena = {0};
+    if (!batches_load(slurm, err))
+        return false;
+    if (!slurm->batches.count)
+        unlink(spool_path(&arena, slurm->home, TASK_LOG_FILE));
+
+    RunReports reports = {0};
+    results_scan(slurm, &arena, &reports);
+    MAP_EACH(entry, &slurm->open_runs) {
+        const SlurmRun *run = entry->value;
+        VEC_PUSH_IN(&arena, &reports,
+                    (RunReport){.run = run->id,
+                                .kind = RUN_ALIVE,
+                                .epoch_ms = clock_epoch_ms(),
+                                .ticket = arena_str(&arena, run_order(run).ticket)});
+    }
+    slurm->awaits_commit = false; /* a commit in the middle of the replay would not cover it all */
+    engine_replay(engine, &reports);
+    slurm->awaits_commit = reports.count > 0;
+    wake(slurm);
+    return true;
+}
+
+static void slurm_close(Engine *engine)
+{
+    Slurm *slurm = (Slurm *)engine;
+    AUTO_ARENA Arena arena = {0};
+    AUTO_BUF Buf output = {0};
+    Error ignored;
+    call_abandon(&slurm->call);
+    loop_disarm(engine->host.loop, &slurm->tick);
+    const char *const *cancellation = cancellation_command(slurm, &arena);
+    if (cancellation)
+        call_and_wait(cancellation, BLOCKING_CALL_TIMEOUT_MS, &output, &ignored);
+    cancellation_done(slurm, &(CallResult){0});
+    settle(slurm);
+
+    results_forget(slurm, false);
+    batches_close(slurm);
+    for (size_t i = 0; i < COUNT_OF(slurm->options_arenas); i++)
+        arena_free(&slurm->options_arenas[i]);
+    arena_free(&slurm->nodes_arena);
+    free(slurm->program);
+    free(slurm->home);
+    free(slurm);
+}
+
+static const EngineMethods slurm_methods = {
+    .close = slurm_close,
+    .configure = slurm_configure,
+    .recover = slurm_recover,
+    .largest_node = slurm_largest_node,
+    .has_room = slurm_has_room,
+    .start = slurm_start,
+    .stop = slurm_stop,
+    .update = slurm_update,
+    .committed = slurm_committed,
+};
+
+Engine *engine_open_slurm(const EngineHost *host, Error *err)
+{
+    (void)err;
+    Slurm *slurm = xcalloc(1, sizeof *slurm);
+    *slurm = (Slurm){.engine = {.methods = &slurm_methods, .host = *host},
+                     .home = xstrdup(host->home),
+                     .limits = DEFAULT_SLURM_LIMITS,
+                     .submit_limit = INT32_MAX,
+                     .call = {.loop = host->loop, .done = finish_errand, .context = slurm},
+                     .errand = ERRAND_SUBMIT,
+                     .tick = {.due = tick, .context = slurm}};
+    return &slurm->engine;
+}

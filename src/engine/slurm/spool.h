@@ -1,0 +1,89 @@
+/*
+ * The shared folder through which the service and its Slurm tasks talk. Nodes never connect back.
+ *
+ *     slurm/settings           for every guard; tasks look at it again now and then
+ *     slurm/batches/B/orders   runs 0, 1, 2... of the batch B, which never change
+ *     slurm/batches/B/I.claim  who has run I
+ *     slurm/batches/B/I.word   the service's latest word on it: a newer order, or a stop
+ *     slurm/results/B.I.N      the reports of that run so far; N is a count, or "end"
+ *
+ * Task I of the batch's array is there for run I, and a task that finishes early takes other runs,
+ * from the far end. A claim is a symbolic link, which can be made only once, on NFS too. So no run
+ * starts twice, whatever is submitted twice or requeued.
+ */
+#pragma once
+
+#include "engine/codec.h"
+
+#define SPOOL_FOLDER "slurm"
+#define SETTINGS_FILE "settings"
+#define BATCHES_FOLDER "batches"
+#define RESULTS_FOLDER "results"
+#define LAST_RESULT "end"
+#define TASK_LOG_FILE "tasks.log" /* what guards and Slurm itself print; never a job */
+
+enum { SPOOL_FILE_LIMIT_BYTES = 256 << 20 };
+
+/* As in Slurm's "1234_5". */
+typedef struct {
+    int64_t array; /* 0 is no task: the service's own claim, which withdraws a run */
+    int64_t index;
+} TaskId;
+
+ShortText task_id_text(TaskId task);
+
+typedef struct {
+    const char *home, *batch;
+    int64_t index;
+} SpooledRun;
+
+const char *spool_path(Arena *arena, const char *home, const char *name);
+const char *spool_batch_path(Arena *arena, const char *home, const char *batch, const char *name);
+const char *spool_result_path(Arena *arena, SpooledRun run, const char *suffix);
+
+typedef struct {
+    int64_t count;
+    int64_t pack_ms; /* a task younger than this may take another run */
+    Str shape;       /* see shape.h */
+} BatchHead;
+
+/* Makes the batch, durably, from orders as order_put gives them. */
+bool spool_write_batch(const char *home, const char *batch, const BatchHead *head,
+                       const Str *orders, Error *err);
+
+void spool_remove_batch(const char *home, const char *batch);
+
+/* What these two give lives in `arena`. Neither reads more of the file than it needs. */
+bool spool_read_head(Arena *arena, const char *home, const char *batch, BatchHead *head,
+                     Error *err);
+bool spool_read_order(Arena *arena, SpooledRun run, Str *order, Error *err);
+
+typedef enum { CLAIM_WON, CLAIM_LOST, CLAIM_FAILED } ClaimOutcome;
+
+ClaimOutcome spool_claim(SpooledRun run, TaskId claimant, Error *err);
+
+/* False if nobody is known to have the run. */
+bool spool_read_claim(SpooledRun run, TaskId *holder);
+
+/* Sets the flag of each run that has been claimed. */
+void spool_list_claims(const char *home, const char *batch, bool *claimed, int64_t count);
+
+typedef struct {
+    Str order;
+    bool stops;
+    StopManner manner;
+} Word;
+
+bool spool_write_word(SpooledRun run, const Word *word, Error *err);
+
+/* False if there is none. */
+bool spool_read_word(Arena *arena, SpooledRun run, Word *word);
+
+/* The name of the run's page in the live folder. */
+const char *spool_live_path(Arena *arena, const char *home, RunId run);
+
+/*
+ * Whether Slurm may have caused this ending. Its task then takes no other run, and the service
+ * goes by the state in which Slurm says that the task ended.
+ */
+bool ending_is_in_doubt(const RunReport *ending);

@@ -1,0 +1,183 @@
+/*
+ * The Slurm engine's state, shared by its parts: runs.c and batch.c keep runs and their files,
+ * results.c reads what tasks report, submission.c calls sbatch and scancel, survey.c follows
+ * squeue, and slurm.c sets their pace. One of Slurm's commands runs at a time, so each sees the
+ * last one's work.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "engine/backend.h"
+#include "engine/slurm/call.h"
+#include "engine/slurm/shape.h"
+#include "engine/slurm/spool.h"
+
+typedef struct Batch Batch;
+
+/* What is known of the task that was submitted for a run. Another task may end up with the run. */
+typedef enum {
+    TASK_NEEDED,
+    TASK_SUBMITTING,
+    TASK_UNSURE, /* sbatch may have worked; the next squeue will tell */
+    TASK_PENDING,
+    TASK_CANCELLING,
+    TASK_PAST, /* it has started, or is gone */
+} TaskPhase;
+
+typedef enum {
+    STAGE_OPEN,
+    STAGE_ENDED, /* the pool has been told */
+    STAGE_DONE,  /* and has committed it; or the run has moved to another batch */
+} RunStage;
+
+typedef struct {
+    RunId id;
+    RunStage stage;
+    Buf order;      /* the latest, as order_put gives it */
+    Buf shape;      /* of that order, once its news has been acted on */
+    bool is_edited; /* the order is not the one in the batch's file */
+    bool stops;
+    StopManner manner;
+    bool has_news; /* the order or the stop has changed, and that has yet to be acted on */
+
+    int64_t ordered_ms;
+    Batch *batch; /* NULL while it waits for one */
+    int64_t index;
+    TaskPhase phase;
+    int64_t array;      /* Slurm's id for the array of its task, or 0 */
+    int64_t pending_ms; /* when its task was last known to be pending, or 0 */
+    uint64_t wait_hash; /* of the last RUN_QUEUED */
+
+    TaskId holder;    /* the task that has claimed it; `array` is 0 if none is known */
+    int32_t sequence; /* of the last report passed on */
+    Buf doubt;        /* its task's ending, as report_put gives it, until Slurm has had its say */
+    int64_t doubt_ms;
+    int64_t silent_ms; /* since when its task has been over with no result, or 0 */
+} SlurmRun;
+
+typedef VEC(SlurmRun *) SlurmRuns;
+
+struct Batch {
+    char *name;
+    Buf shape;
+    SlurmRuns runs;
+    bool ledger_is_stale;
+};
+
+/* Why a command of Slurm's is called. */
+typedef enum {
+    ERRAND_LIMITS,
+    ERRAND_NODES,
+    ERRAND_POLL,
+    ERRAND_CANCEL,
+    ERRAND_SUBMIT,
+    ERRAND_COUNT
+} Errand;
+
+typedef struct {
+    int64_t due_ms;
+    int64_t backoff_ms; /* 0 unless it failed last time */
+} Pace;
+
+typedef struct {
+    Engine engine;
+    char *home;
+    SlurmOptions options;
+    Arena options_arenas[2]; /* the one in force, and room for the next */
+    int options_index;
+    bool spool_is_ready; /* it has the program and the present settings */
+    char *program;
+
+    Nodes nodes;
+    Arena nodes_arena;
+    SlurmLimits limits;
+    int64_t submit_limit; /* the most tasks to offer at once; Slurm's refusals lower it */
+
+    Map open_runs; /* by RunId */
+    SlurmRuns waiting;
+    VEC(Batch *) batches;
+    Map batches_by_name;
+    Map results_read; /* names of files, each its own value, that go after the next commit */
+    bool awaits_commit;
+
+    Call call;
+    Errand errand;
+    Batch *submitting;
+    int64_t polled_ms; /* when the last squeue began */
+    Timer tick;
+    int64_t scan_pause_ms;
+    int64_t last_round_ms; /* when waiting runs were last made into batches */
+    Pace paces[ERRAND_COUNT];
+} Slurm;
+
+/* runs.c */
+
+SpooledRun run_place(const Slurm *slurm, const SlurmRun *run);
+RunOrder run_order(const SlurmRun *run);
+void run_set_order(SlurmRun *run, const RunOrder *order);
+void run_enqueue(Slurm *slurm, const RunOrder *order);
+
+void run_empty(SlurmRun *run);
+void run_free(SlurmRun *run);
+
+/* `ending` is NULL if the caller reports it. */
+void run_end(Slurm *slurm, SlurmRun *run, const RunReport *ending);
+RunReport run_ending(const SlurmRun *run, RunEnding ending, const char *reason);
+void run_hold(Slurm *slurm, SlurmRun *run, const char *reason);
+
+/* Looks for the run's claim if none is known. Returns whether a task has the run. */
+bool run_find_holder(Slurm *slurm, SlurmRun *run);
+
+/* Makes sure that no task will ever start it. False if one has, or may have. */
+bool run_withdraw(Slurm *slurm, SlurmRun *run);
+
+/* Sends a run that has been withdrawn back to wait for a batch. */
+void run_requeue(Slurm *slurm, SlurmRun *run);
+
+/* Acts on stops and changed orders. */
+void runs_act_on_news(Slurm *slurm);
+
+/* Frees the waiting runs that have ended, and lets go of those that have a batch. */
+void runs_sift_waiting(Slurm *slurm);
+
+/* batch.c */
+
+Batch *batch_find(const Slurm *slurm, Str name);
+
+/* Makes a batch of the first waiting run and others of its shape. */
+bool batch_form_next(Slurm *slurm, Error *err);
+bool batches_load(Slurm *slurm, Error *err);
+
+void batches_note_commit(Slurm *slurm);
+
+/* Removes the batches that are finished with. Returns whether all else is recorded on disk. */
+bool batches_settle(Slurm *slurm);
+void batches_close(Slurm *slurm);
+
+/* results.c */
+
+/* Passes on what tasks have reported; or, given `recovered`, adds it there. False if nothing new.
+ */
+bool results_scan(Slurm *slurm, Arena *arena, RunReports *recovered);
+
+/* Lets go of the files that have been read. They may be removed once all is committed. */
+void results_forget(Slurm *slurm, bool removes_files);
+
+/* submission.c */
+
+bool spool_prepare(Slurm *slurm, Error *err);
+bool run_needs_cancel(const SlurmRun *run);
+
+/* Each gives the command to run, or NULL if there is nothing to do. */
+const char *const *submission_command(Slurm *slurm, Arena *arena);
+const char *const *cancellation_command(Slurm *slurm, Arena *arena);
+
+/* Each returns whether Slurm may be called again at once. */
+bool submission_done(Slurm *slurm, const CallResult *result);
+bool cancellation_done(Slurm *slurm, const CallResult *result);
+
+/* survey.c */
+
+/* Brings every run into line with what squeue printed. */
+void survey_tasks(Slurm *slurm, Str squeue_output);
+void run_report_waiting(Slurm *slurm, SlurmRun *run, Str reason);

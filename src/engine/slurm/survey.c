@@ -1,0 +1,258 @@
+#include "classad/lines.h"
+#include "engine/slurm/state.h"
+#include "sys/clock.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+/* What one squeue showed of one batch. */
+typedef struct {
+    VEC(TaskRecord) records;
+    const TaskRecord **own; /* by index: the task that is there for each run, or NULL */
+} Sighting;
+
+/* How a run ends if its task ends under it. Any other state is a loss, and the job runs again. */
+static const struct {
+    const char *state;
+    RunEnding ending;
+    ReasonCode code;
+    const char *what;
+} fates[] = {
+    {"OUT_OF_MEMORY", ENDED_BY_EVICTION, REASON_OUT_OF_RESOURCES, "ran out of memory"},
+    {"TIMEOUT", ENDED_BY_EVICTION, REASON_JOB_DURATION, "reached its time limit"},
+    {"DEADLINE", ENDED_BY_EVICTION, REASON_JOB_DURATION, "reached its deadline"},
+    {"PREEMPTED", ENDED_BY_EVICTION, REASON_VACATE_PREEMPT, "was preempted"},
+    {"CANCELLED", ENDED_BY_REMOVAL, REASON_NONE, "was cancelled from outside, as by scancel"},
+    {"NODE_FAIL", ENDED_BY_LOSS, REASON_NONE, "lost its node"},
+    {"BOOT_FAIL", ENDED_BY_LOSS, REASON_NONE, "lost its node"},
+};
+
+void run_report_waiting(Slurm *slurm, SlurmRun *run, Str reason)
+{
+    AUTO_ARENA Arena arena = {0};
+    AUTO_BUF Buf attributes = {0};
+    ShortText task = task_id_text((TaskId){run->array, run->index});
+    if (run->phase == TASK_PENDING)
+        line_store_value(&attributes, "SlurmJobId", value_string(str_from(task.text)));
+    line_store_value(&attributes, "PlimsollWaitReason",
+                     str_is(reason, "None") ? UNDEFINED_VALUE
+                                            : value_string(arena_str(&arena, reason)));
+    uint64_t hash = str_hash(buf_str(&attributes));
+    if (hash == run->wait_hash || run->holder.array)
+        return;
+    run->wait_hash = hash;
+    engine_report(&slurm->engine, &(RunReport){.run = run->id,
+                                               .kind = RUN_QUEUED,
+                                               .epoch_ms = clock_epoch_ms(),
+                                               .attributes = buf_str(&attributes)});
+}
+
+/* Rewrites an ending by Slurm's word, if that explains it. */
+static bool apply_fate(RunReport *ending, const TaskRecord *record, TaskId task, Arena *arena)
+{
+    for (size_t i = 0; i < COUNT_OF(fates); i++) {
+        if (!str_is(record->state, fates[i].state))
+            continue;
+        ending->ending = fates[i].ending;
+        ending->code = fates[i].code;
+        ending->for_memory = ending->code == REASON_OUT_OF_RESOURCES;
+        ending->subcode = ending->for_memory ? SUBCODE_MEMORY : 0;
+        ending->reason = str_from(arena_printf(
+            arena, "Slurm job %s %s (%s%s" STR_FMT ")", task_id_text(task).text, fates[i].what,
+            fates[i].state, record->node.len ? " on " : "", STR_ARG(record->node)));
+        return true;
+    }
+    return false;
+}
+
+static void end_with_task(Slurm *slurm, SlurmRun *run, const TaskRecord *record, TaskId task)
+{
+    AUTO_ARENA Arena arena = {0};
+    RunReport ending = run->doubt.len ? report_get(&(WireReader){.rest = buf_str(&run->doubt)})
+                                      : run_ending(run, ENDED_BY_LOSS, "");
+    if (!apply_fate(&ending, record, task, &arena) && ending.ending == ENDED_BY_LOSS)
+        ending.reason =
+            str_from(arena_printf(&arena, "Slurm job %s ended (" STR_FMT ") before the job did",
+                                  task_id_text(task).text, STR_ARG(record->state)));
+    if (ending.for_memory) {
+        ending.claim_mib = run_order(run).memory_mib;
+        ending.used_mib = MAX(ending.used_mib, ending.claim_mib);
+    }
+
+    /* Other runs had used some of the task's time, so this one has not had all that it asked for.
+     */
+    if (ending.code == REASON_JOB_DURATION && task.index != run->index) {
+        ending.ending = ENDED_BY_LOSS;
+        ending.code = REASON_NONE;
+        ending.attributes = str_from(
+            arena_printf(&arena, STR_FMT RUNS_ALONE " = true\n", STR_ARG(ending.attributes)));
+    }
+    if (run->stops && ending.ending != ENDED_BY_EXIT)
+        ending.ending = ENDED_BY_ORDER;
+    unlink(spool_live_path(&arena, slurm->home, run->id));
+    run_end(slurm, run, &ending);
+}
+
+/*
+ * Takes the name of the run's last result, which fails if the file server has that result, even
+ * though this host cannot see it yet.
+ */
+static bool seal(const Slurm *slurm, const SlurmRun *run)
+{
+    AUTO_ARENA Arena arena = {0};
+    const char *path = spool_result_path(&arena, run_place(slurm, run), LAST_RESULT);
+    return symlink("sealed", path) == 0;
+}
+
+static bool covers(const TaskRecord *record, int64_t index)
+{
+    Str indices = record->indices;
+    for (IndexRange range; index_range_next(&indices, &range);) {
+        if (index >= range.first && index <= range.last && (index - range.first) % range.step == 0)
+            return true;
+    }
+    return false;
+}
+
+static const TaskRecord *find_task(const Sighting *sighting, const Batch *batch, TaskId task)
+{
+    bool in_range = task.index >= 0 && (size_t)task.index < batch->runs.count;
+    const TaskRecord *likely = in_range ? sighting->own[task.index] : NULL;
+    if (!likely || likely->array == task.array)
+        return likely;
+    VEC_EACH(record, &sighting->records) {
+        if (record->array == task.array && covers(record, task.index))
+            return record;
+    }
+    return NULL;
+}
+
+static void follow_claimed(Slurm *slurm, SlurmRun *run, const Sighting *sighting)
+{
+    static const TaskRecord forgotten = {.state = {"forgotten", sizeof "forgotten" - 1}};
+    const TaskRecord *record = find_task(sighting, run->batch, run->holder);
+    bool is_over = !record || task_state_is_final(record->state);
+    if (run->doubt.len) {
+        /* Pending after it has run, the task has been requeued, or the controller has lost track.
+         */
+        if (run->doubt_ms < slurm->polled_ms && (is_over || str_is(record->state, "PENDING")))
+            end_with_task(slurm, run, record ?: &forgotten, run->holder);
+        return;
+    }
+    run->silent_ms = is_over ? run->silent_ms ?: clock_steady_ms() : 0;
+    if (!is_over)
+        return;
+
+    /* A task that ended well has written its result. One that Slurm ended may not have. */
+    bool has_waited = clock_steady_ms() - run->silent_ms >= slurm->options.result_wait_s * 1000;
+    bool owes_result = !record || str_is(record->state, "COMPLETED");
+    if ((has_waited || !owes_result) && (seal(slurm, run) || (has_waited && errno != EEXIST)))
+        end_with_task(slurm, run, record ?: &forgotten, run->holder);
+}
+
+/* Slurm keeps no record of a task that is cancelled while it waits: it just leaves its array. */
+static bool was_cancelled(const Slurm *slurm, const SlurmRun *run, const Sighting *sighting)
+{
+    bool would_show =
+        run->pending_ms && clock_steady_ms() - run->pending_ms < slurm->limits.record_life_s * 1000;
+    VEC_EACH(record, &sighting->records) {
+        bool is_cancelled_rest =
+            str_is(record->state, "CANCELLED") && str_is(record->indices, "N/A");
+        if (record->array == run->array && (would_show || is_cancelled_rest))
+            return true;
+    }
+    return false;
+}
+
+static void end_unstarted(Slurm *slurm, SlurmRun *run, const TaskRecord *record)
+{
+    AUTO_ARENA Arena arena = {0};
+    TaskId task = {run->array, run->index};
+    if (!str_is(record->state, "FAILED") && !str_is(record->state, "COMPLETED")) {
+        end_with_task(slurm, run, record, task);
+        return;
+    }
+    run_hold(slurm, run,
+             arena_printf(&arena,
+                          "Slurm job %s could not start its guard on " STR_FMT " (" STR_FMT
+                          "). The pool's folder must be shared with the nodes; see %s",
+                          task_id_text(task).text, STR_ARG(record->node), STR_ARG(record->reason),
+                          spool_path(&arena, slurm->home, TASK_LOG_FILE)));
+}
+
+static void follow_unclaimed(Slurm *slurm, SlurmRun *run, const Sighting *sighting)
+{
+    static const TaskRecord cancelled = {.state = {"CANCELLED", sizeof "CANCELLED" - 1}};
+    const TaskRecord *record = sighting->own[run->index];
+    if (!record && run->phase != TASK_NEEDED && was_cancelled(slurm, run, sighting))
+        record = &cancelled;
+    if (!record)
+        run->phase = TASK_NEEDED;
+    else if (task_state_is_final(record->state) && run_withdraw(slurm, run))
+        end_unstarted(slurm, run, record);
+}
+
+static void follow_run(Slurm *slurm, SlurmRun *run, const Sighting *sighting)
+{
+    const TaskRecord *own = sighting->own[run->index];
+    bool is_pending = own && str_is(own->state, "PENDING");
+    if (own) {
+        run->batch->ledger_is_stale |= run->array != own->array;
+        run->array = own->array;
+        run->pending_ms = is_pending ? clock_steady_ms() : run->pending_ms;
+        run->phase = is_pending ? TASK_PENDING : TASK_PAST;
+    }
+
+    /* A run that another task has taken is noticed by its first report, or when its own task ends.
+     */
+    if (run->stage == STAGE_OPEN && is_pending && !run->holder.array)
+        run_report_waiting(slurm, run, own->reason);
+    else if (run->stage == STAGE_OPEN && run_find_holder(slurm, run))
+        follow_claimed(slurm, run, sighting);
+    else if (run->stage == STAGE_OPEN)
+        follow_unclaimed(slurm, run, sighting);
+    if (!own && run->phase != TASK_NEEDED)
+        run->phase = TASK_PAST;
+}
+
+/* Of two tasks for one run, as after an sbatch that was never answered, the live one counts. */
+static void index_records(Sighting *sighting, const Batch *batch, Arena *arena)
+{
+    int64_t count = (int64_t)batch->runs.count;
+    sighting->own = ARENA_ARRAY(arena, const TaskRecord *, batch->runs.count);
+    VEC_EACH(record, &sighting->records) {
+        Str indices = record->indices;
+        for (IndexRange range; index_range_next(&indices, &range);) {
+            for (int64_t i = range.first; i <= range.last && i < count; i += range.step) {
+                if (!sighting->own[i] || task_state_is_final(sighting->own[i]->state))
+                    sighting->own[i] = record;
+            }
+        }
+    }
+}
+
+void survey_tasks(Slurm *slurm, Str squeue_output)
+{
+    AUTO_ARENA Arena arena = {0};
+    Map sightings = {.arena = &arena};
+    VEC_EACH(batch, &slurm->batches)
+        map_put(&sightings, str_from((*batch)->name), ARENA_NEW(&arena, Sighting));
+
+    /* Tasks are known by name: a controller that has lost its state gives out the same ids again.
+     */
+    for (TaskRecord record; task_record_next(&squeue_output, &record);) {
+        Sighting *sighting = map_get(&sightings, record.name);
+        if (sighting)
+            VEC_PUSH_IN(&arena, &sighting->records, record);
+    }
+
+    /* Whatever a task wrote before it ended must be seen before its end is judged. */
+    results_scan(slurm, &arena, NULL);
+    VEC_EACH(each, &slurm->batches) {
+        Batch *batch = *each;
+        Sighting *sighting = map_get(&sightings, str_from(batch->name));
+        index_records(sighting, batch, &arena);
+        VEC_EACH(run, &batch->runs)
+            follow_run(slurm, *run, sighting);
+    }
+}
