@@ -13,12 +13,14 @@ endif()
 include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Libraries.cmake)
+include(cmake/Fuzz.cmake)
 include(cmake/Layers.cmake)
 
 add_executable(plimsoll src/main.c)
 target_link_libraries(plimsoll PRIVATE plimsoll_cli)
 
 include(cmake/Install.cmake)
+include(cmake/Links.cmake)
 
 if(PLIMSOLL_TESTS)
     enable_testing()

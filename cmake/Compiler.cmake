@@ -4,6 +4,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_C_FLAGS_RELEASE "-O2")
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 PLIMSOLL_VERSION="${PROJECT_VERSION}")
+# With -I, our sys/ would hide the system's.
+add_compile_options(-iquote${PROJECT_SOURCE_DIR}/src)
 add_compile_options(
     -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wvla -Wundef -Wcast-qual
     -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers

@@ -10,7 +10,6 @@ function(layer name)
     list(TRANSFORM arg_USES PREPEND plimsoll_)
     add_library(plimsoll_${name} STATIC ${sources})
     set_target_properties(plimsoll_${name} PROPERTIES LINKER_LANGUAGE C)
-    target_include_directories(plimsoll_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
     target_link_libraries(plimsoll_${name} PUBLIC ${arg_USES} ${arg_LINKS})
 endfunction()
 
