@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "sys/file.h"
+#include "sys/kernel_file.h"
 
 #include <sched.h>
 #include <unistd.h>
@@ -112,4 +113,34 @@ int64_t usable_memory_mib(const char *root)
                                &granted_mib))
         granted_mib = INT64_MAX;
     return MAX(MIN(MIN(installed, limit) / MIB, granted_mib), 1);
+}
+
+/* A fiftieth, but not less than a fast job takes between two looks, nor more than is ever needed.
+ */
+static int64_t reserve_bytes(int64_t total_bytes)
+{
+    return MIN(MIN(MAX(total_bytes / 50, 256 * MIB), total_bytes / 10), 2 * GIB);
+}
+
+static int64_t memory_spare_bytes(Arena *arena, const char *folder, bool unified)
+{
+    int64_t limit = memory_limit_bytes(arena, folder, unified);
+    if (limit >= TIB << 10)
+        return INT64_MAX;
+    Str usage = read_control(arena, folder, unified ? "memory.current" : "memory.usage_in_bytes");
+    Str stat = read_control(arena, folder, "memory.stat");
+    int64_t cache =
+        kernel_keyed_number(stat, unified ? "inactive_file" : "total_inactive_file", 0) +
+        kernel_keyed_number(stat, unified ? "active_file" : "total_active_file", 0);
+    return limit - reserve_bytes(limit) - (kernel_next_number(&usage) - cache);
+}
+
+int64_t memory_spare_mib(const char *root)
+{
+    AUTO_ARENA Arena arena = {0};
+    Str meminfo = read_or_empty(&arena, arena_printf(&arena, "%s/proc/meminfo", root));
+    int64_t machine = kernel_keyed_number(meminfo, "MemAvailable:", TIB) * KIB -
+                      reserve_bytes(kernel_keyed_number(meminfo, "MemTotal:", 0) * KIB);
+    int64_t cgroups = cgroup_limit(root, "memory", memory_spare_bytes);
+    return MIN(machine, cgroups) / MIB;
 }

@@ -1,5 +1,6 @@
 #include "sys/spawn.h"
 
+#include "sys/exec_array.h"
 #include "sys/fd.h"
 
 #include <errno.h>
@@ -33,16 +34,6 @@ static void arrange_descriptors(posix_spawn_file_actions_t *actions, const Spawn
     }
 }
 
-/* posix_spawn never changes these arrays; its prototype only predates const. */
-static char *const *as_spawn_array(const char *const *array)
-{
-    union {
-        const char *const *ours;
-        char *const *theirs;
-    } cast = {.ours = array};
-    return cast.theirs;
-}
-
 pid_t spawn_start(const Spawn *spawn, Error *err)
 {
     posix_spawn_file_actions_t actions;
@@ -64,8 +55,8 @@ pid_t spawn_start(const Spawn *spawn, Error *err)
     pid_t pid;
     const char *program = spawn->program ? spawn->program : spawn->argv[0];
     int code = (spawn->program ? posix_spawn : posix_spawnp)(
-        &pid, program, &actions, &attributes, as_spawn_array(spawn->argv),
-        spawn->env ? as_spawn_array(spawn->env) : environ);
+        &pid, program, &actions, &attributes, as_exec_array(spawn->argv),
+        spawn->env ? as_exec_array(spawn->env) : environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     if (code == 0)
