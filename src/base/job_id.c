@@ -1,5 +1,7 @@
 #include "base/job_id.h"
 
+#include "base/alloc.h"
+
 #include <stdio.h>
 
 static bool parse_part(Str text, int32_t *part)
@@ -28,4 +30,25 @@ ShortText job_id_text(JobId id)
     else
         snprintf(out.text, sizeof out.text, "%d.%d", id.cluster, id.proc);
     return out;
+}
+
+const char *hold_code_name(ReasonCode code)
+{
+    static const char *const names[] = {
+        [REASON_USER_REQUEST] = "UserRequest",
+        [REASON_JOB_POLICY] = "JobPolicy",
+        [REASON_JOB_POLICY_UNDEFINED] = "JobPolicyUndefined",
+        [REASON_CANNOT_EXECUTE] = "FailedToCreateProcess",
+        [REASON_CANNOT_OPEN_OUTPUT] = "UnableToOpenOutput",
+        [REASON_CANNOT_OPEN_INPUT] = "UnableToOpenInput",
+        [REASON_OUTPUT_TRANSFER] = "TransferOutputError",
+        [REASON_INPUT_TRANSFER] = "TransferInputError",
+        [REASON_CANNOT_ENTER_IWD] = "IwdError",
+        [REASON_STARTD_HELD] = "StartdHeldJob",
+        [REASON_SYSTEM_POLICY] = "SystemPolicy",
+        [REASON_OUT_OF_RESOURCES] = "JobOutOfResources",
+        [REASON_JOB_DURATION] = "JobDurationExceeded",
+        [REASON_EXECUTE_DURATION] = "JobExecuteExceeded",
+    };
+    return (size_t)code < COUNT_OF(names) && names[code] ? names[code] : "Unspecified";
 }

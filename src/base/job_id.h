@@ -63,3 +63,6 @@ bool job_id_parse(Str text, JobId *id);
 
 /* The reverse. */
 ShortText job_id_text(JobId id);
+
+/* "UserRequest" and so on: the keys of NumHoldsByReason. */
+const char *hold_code_name(ReasonCode code);

@@ -28,13 +28,13 @@ static bool check_edits(Ad *edits, Str lines, Error *err)
     return true;
 }
 
-Ad *edits_read(Arena *arena, Str lines, Error *err)
+Ad *job_edits_read(Arena *arena, Str lines, Error *err)
 {
     Ad *edits = ad_new(arena, NULL);
     return check_edits(edits, lines, err) ? edits : NULL;
 }
 
-void edits_apply(Ad *ad, const Ad *edits)
+void job_edits_apply(Ad *ad, const Ad *edits)
 {
     /* Whoever names a request means it. */
     if (ad_has(edits, "RequestMemory") && ad_has(ad, "PlimsollAutoMemory"))

@@ -5,7 +5,7 @@
 #include "classad/ad.h"
 
 /* Reads stored lines into a new ad. Fails if one names an attribute that the pool owns. */
-Ad *edits_read(Arena *arena, Str lines, Error *err);
+Ad *job_edits_read(Arena *arena, Str lines, Error *err);
 
 /* Applies them to a job's ad or a cluster's. */
-void edits_apply(Ad *ad, const Ad *edits);
+void job_edits_apply(Ad *ad, const Ad *edits);

@@ -79,7 +79,8 @@ void job_admit(const Site *site, Job *job);
 /* Applies the rules on a job that is not executing, and works out where it now stands. */
 void job_settle(const Site *site, Job *job);
 
-/* Whether it could start on the empty machine. If not, `why` gains the cause. */
+/* Whether it could start on the empty machine. If not, `why` (which may be NULL) gains the cause.
+ */
 bool job_can_ever_start(const Site *site, const Ad *job, Buf *why);
 
 /* A run has been ordered. The ticket is stored lines, which say what the run was given. */

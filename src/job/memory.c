@@ -42,7 +42,10 @@ static int64_t learnt_request_mib(const Site *site, const Ad *job, int64_t floor
 
 int64_t job_auto_request_mib(const Site *site, const Ad *job)
 {
-    return learnt_request_mib(site, job, 0);
+    /* A DAG's RETRY starts from what its node had reached. */
+    int64_t least_mib = MIN(ad_get_int(job, "PlimsollLeastRequestMemory", 0), largest_mib(site));
+    int64_t learnt_mib = learnt_request_mib(site, job, 0);
+    return MAX(learnt_mib, least_mib);
 }
 
 static bool rules_allow(const Site *site, const Ad *job, int64_t slot_mib, int64_t used_mib)

@@ -19,6 +19,10 @@ static bool is_interpreter(const char *path)
 
 void job_add_program(Buf *out, const Ad *job)
 {
+    if (ad_lookup(job, NAME("PlimsollSizingGroup"))) {
+        buf_add_cstr(out, ad_get_string(job, "PlimsollSizingGroup", ""));
+        return;
+    }
     const char *executable = ad_get_string(job, "Cmd", "");
     buf_add_cstr(out, executable);
     if (!is_interpreter(executable))

@@ -155,6 +155,7 @@ static Str hold_reason(const Site *site, const Job *job, const RunReport *end)
     int64_t largest_mib = site->machine->total.of[RESOURCE_MEMORY];
     if (!end->for_memory || end->claim_mib < largest_mib)
         return end->reason;
+    ad_remove(job->ad, "PlimsollAdvice");
     return str_from(arena_printf(job->ad->arena,
                                  "Job used %" PRId64 " MB of memory and was stopped by " STR_FMT
                                  ". No retry can give it more: the largest slot has %" PRId64
@@ -198,6 +199,8 @@ static void take_eviction(const Site *site, Job *job, const RunReport *end)
 
     if (job->status == JOB_HELD && end->for_memory)
         ad_set_bool(job->ad, "PlimsollHeldForMemory", true);
+    else
+        ad_remove(job->ad, "PlimsollAdvice");
 }
 
 /* The pool asked for this, and noted why when it did. */

@@ -121,6 +121,7 @@ bool job_can_ever_start(const Site *site, const Ad *job, Buf *why)
     Verdict verdict = match(site, job, job->arena);
     if (verdict.action == ACTION_NONE || verdict.read_clock)
         return true;
-    buf_add_cstr(why, verdict.reason);
+    if (why)
+        buf_add_cstr(why, verdict.reason);
     return false;
 }

@@ -7,6 +7,7 @@ void tally_add(Tally *sum, const Tally *part, int sign)
     for (int status = 0; status < JOB_STATUS_COUNT; status++)
         sum->queued[status] += sign * part->queued[status];
     sum->stalled += sign * part->stalled;
+    sum->managers += sign * part->managers;
     sum->succeeded += sign * part->succeeded;
     sum->failed += sign * part->failed;
     sum->removed += sign * part->removed;

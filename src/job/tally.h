@@ -8,6 +8,7 @@ typedef struct {
     int64_t pending;                  /* not yet in the queue, as under max_idle */
     int64_t queued[JOB_STATUS_COUNT]; /* in the queue, by JobStatus */
     int64_t stalled;                  /* of those, the ones that only a command can move */
+    int64_t managers;                 /* and the ones in the scheduler universe */
     int64_t succeeded;                /* completed with exit code 0 */
     int64_t failed;                   /* completed in any other way */
     int64_t removed;

@@ -15,6 +15,7 @@ Tally job_tally(const Job *job)
 {
     Tally tally = {.stalled = job->stalled && !job->leaves};
     tally.queued[job->status] = !job->leaves;
+    tally.managers = !job->leaves && ad_get_int(job->ad, "JobUniverse", 0) == UNIVERSE_SCHEDULER;
     tally.removed = job->status == JOB_REMOVED && job->run == RUN_OVER;
     tally.retried = job->attempt > 0 && (ad_find_own(job->ad, NAME("PlimsollRetries")) ||
                                          ad_find_own(job->ad, NAME("PlimsollGrowths")));
@@ -52,28 +53,6 @@ void job_admit(const Site *site, Job *job)
                    signal_number ? signal_number : ad_get_int(job->ad, "NoopJobExitCode", 0));
         job_complete(site, job);
     }
-}
-
-/* The keys of NumHoldsByReason. */
-static const char *hold_code_name(ReasonCode code)
-{
-    static const char *const names[] = {
-        [REASON_USER_REQUEST] = "UserRequest",
-        [REASON_JOB_POLICY] = "JobPolicy",
-        [REASON_JOB_POLICY_UNDEFINED] = "JobPolicyUndefined",
-        [REASON_CANNOT_EXECUTE] = "FailedToCreateProcess",
-        [REASON_CANNOT_OPEN_OUTPUT] = "UnableToOpenOutput",
-        [REASON_CANNOT_OPEN_INPUT] = "UnableToOpenInput",
-        [REASON_OUTPUT_TRANSFER] = "TransferOutputError",
-        [REASON_INPUT_TRANSFER] = "TransferInputError",
-        [REASON_CANNOT_ENTER_IWD] = "IwdError",
-        [REASON_STARTD_HELD] = "StartdHeldJob",
-        [REASON_SYSTEM_POLICY] = "SystemPolicy",
-        [REASON_OUT_OF_RESOURCES] = "JobOutOfResources",
-        [REASON_JOB_DURATION] = "JobDurationExceeded",
-        [REASON_EXECUTE_DURATION] = "JobExecuteExceeded",
-    };
-    return (size_t)code < COUNT_OF(names) && names[code] ? names[code] : "Unspecified";
 }
 
 static void stop_run(Job *job)
@@ -142,6 +121,7 @@ bool job_remove(const Site *site, Job *job, Str reason)
         leave_hold(job);
     job_enter(site, job, JOB_REMOVED);
     ad_set_str(job->ad, "RemoveReason", reason);
+    ad_set_int(job->ad, "CompletionDate", site_now(site));
     stop_run(job);
     if (job->run == RUN_OVER)
         job_log_removal(site, job);
@@ -182,5 +162,7 @@ bool job_obey(const Site *site, Job *job, const Verdict *verdict)
     job_count_stop(job, str_from(verdict->rule));
     if (verdict->for_memory)
         ad_set_bool(job->ad, "PlimsollHeldForMemory", true);
+    if (verdict->advice)
+        ad_set_string(job->ad, "PlimsollAdvice", verdict->advice);
     return true;
 }

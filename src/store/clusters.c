@@ -35,13 +35,13 @@ void store_put_tally(Store *store, int32_t cluster, const Tally *tally)
     const int64_t *queued = tally->queued;
     store_change(store,
                  "REPLACE INTO tallies(cluster, open, " TALLY_COLUMNS ")"
-                 " VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 " VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                  ARGS(INT(cluster), INT(tally->pending + tally_in_queue(tally) > 0),
                       INT(tally->submitted), INT(tally->pending), INT(queued[JOB_IDLE]),
                       INT(queued[JOB_RUNNING]), INT(queued[JOB_REMOVED]),
                       INT(queued[JOB_COMPLETED]), INT(queued[JOB_HELD]), INT(queued[JOB_SUSPENDED]),
-                      INT(tally->stalled), INT(tally->succeeded), INT(tally->failed),
-                      INT(tally->removed), INT(tally->retried)));
+                      INT(tally->stalled), INT(tally->managers), INT(tally->succeeded),
+                      INT(tally->failed), INT(tally->removed), INT(tally->retried)));
 }
 
 Tally store_sum_tallies(Store *store, int32_t first, int32_t last)

@@ -23,6 +23,7 @@ static Tally read_tally(const DbRows *rows, int column)
         &tally.queued[JOB_HELD],
         &tally.queued[JOB_SUSPENDED],
         &tally.stalled,
+        &tally.managers,
         &tally.succeeded,
         &tally.failed,
         &tally.removed,
@@ -60,7 +61,7 @@ Tally db_sum_tallies(Db *db, int32_t first, int32_t last)
         db_query(db,
                  first ? "SELECT " TALLY_COLUMNS " FROM tallies WHERE cluster BETWEEN ? AND ?"
                        : "SELECT " TALLY_COLUMNS " FROM tallies INDEXED BY open_clusters"
-                         " WHERE open AND cluster BETWEEN ? AND ?",
+                         " WHERE open AND NOT managers AND cluster BETWEEN ? AND ?",
                  ARGS(INT(first), INT(last)));
     Tally sum = {0};
     while (db_next(&rows)) {

@@ -23,7 +23,8 @@ typedef struct {
 KeyRange key_range(JobId only);
 
 #define TALLY_COLUMNS                                                                              \
-    "submitted, pending, idle, running, leaving, completed, held, suspended, stalled, succeeded, " \
+    "submitted, pending, idle, running, leaving, completed, held, suspended, stalled, managers, "  \
+    "succeeded, "                                                                                  \
     "failed, removed, retried"
 
 /* A value that is no JobStatus fails the connection, as damage. */
@@ -32,5 +33,6 @@ JobStatus db_status(const DbRows *rows, int column);
 /* The ad lives in `arena`. */
 bool db_cluster(Db *db, int32_t cluster, Arena *arena, Str *ad, Tally *tally);
 
-/* From cluster 0, it leaves out those that have left the queue, however many there are. */
+/* From cluster 0, it is the queue as HTCondor totals it: no cluster that has left, and no DAG
+ * manager. */
 Tally db_sum_tallies(Db *db, int32_t first, int32_t last);

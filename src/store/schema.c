@@ -15,7 +15,7 @@ static const char *const migrations[] = {
 
     /* A cluster is open while any of its jobs is in the queue or pending. */
     "CREATE TABLE tallies(cluster INTEGER PRIMARY KEY, open, submitted, pending, idle, running,"
-    " leaving, completed, held, suspended, stalled, succeeded, failed, removed, retried);"
+    " leaving, completed, held, suspended, stalled, managers, succeeded, failed, removed, retried);"
     "CREATE INDEX open_clusters ON tallies(cluster) WHERE open;"
 
     /* Batches of jobs not yet let into the queue, as wire strings, under the id of the first. */
