@@ -1,0 +1,9 @@
+/* hold, release, rm, vacate-job and qedit, over any number of jobs. */
+#pragma once
+
+#include "pool/state.h"
+
+void changes_begin(Pool *pool, CallerId caller, const Request *request);
+
+/* Removes the jobs that a removed job's OtherJobRemoveRequirements names: a DAG's nodes. */
+void changes_remove_dependants(Pool *pool, const Job *removed);

@@ -1,0 +1,203 @@
+#include "pool/intake.h"
+
+#include "base/escape.h"
+#include "base/wire.h"
+#include "classad/lines.h"
+#include "policy/admission.h"
+#include "pool/admission.h"
+#include "pool/answers.h"
+#include "pool/autosize.h"
+#include "sys/identity.h"
+
+typedef struct {
+    int32_t id;
+    int32_t jobs;
+    Ad *ad;
+} NewCluster;
+
+struct Intake {
+    int64_t token;
+    bool is_repeat; /* an earlier service committed it */
+    Arena arena;
+    VEC(NewCluster) clusters;
+    int64_t jobs;
+    const char *refusal;
+    const char *unrunnable; /* why the first such job can never start */
+    int64_t unrunnable_jobs;
+    Buf warnings;
+    Map warned; /* rules */
+};
+
+static void release(Intake *intake)
+{
+    arena_free(&intake->arena);
+    buf_free(&intake->warnings);
+    free(intake);
+}
+
+void intake_free(Pool *pool, Intake *intake)
+{
+    if (!intake)
+        return;
+    VEC_EACH(cluster, &intake->clusters) {
+        if (!cluster_find(pool, cluster->id))
+            store_drop_pending(pool->store, (JobId){cluster->id, ANY_PROC});
+    }
+    release(intake);
+}
+
+static Intake *begin(Pool *pool, int64_t token)
+{
+    Intake *intake = xcalloc(1, sizeof *intake);
+    Str receipt;
+    intake->token = token;
+    intake->warned.arena = &intake->arena;
+    intake->is_repeat = store_get_receipt(pool->store, token, &intake->arena, &receipt);
+    return intake;
+}
+
+static void add_cluster(Pool *pool, Intake *intake, int32_t id, Str text)
+{
+    bool is_next = intake->clusters.count == 0 || id > VEC_LAST(&intake->clusters).id;
+    if (!is_next || !store_is_reserved(pool->store, id) || cluster_find(pool, id)) {
+        intake->refusal = "the cluster's id is not one that was reserved for it";
+        return;
+    }
+    Arena *arena = &intake->arena;
+    Site site = pool_site(pool);
+    Ad *ad = ad_load(arena, text, NULL);
+    ad_set_int(ad, "ClusterId", id);
+    ad_set_string(ad, "Owner", user_name());
+    ad_set_string(ad, "User", arena_printf(arena, "%s@%s", user_name(), host_name()));
+    ad_set_int(ad, "QDate", site_now(&site));
+    ad_set_int(ad, "EnteredCurrentStatus", site_now(&site));
+    ad_set_text(ad, "GlobalJobId", "strcat(User,\"#\",ClusterId,\".\",ProcId,\"#\",QDate)");
+    if (!ad_has(ad, "JobStatus"))
+        ad_set_int(ad, "JobStatus", JOB_IDLE);
+    VEC_PUSH_IN(arena, &intake->clusters, (NewCluster){.id = id, .ad = ad});
+}
+
+static void add_line(Buf *lines, const char *prefix, const char *text)
+{
+    buf_add_cstr(lines, prefix);
+    escape_printable(lines, str_from(text));
+    buf_add_char(lines, '\n');
+}
+
+static void check_job(Intake *intake, const Site *site, const Ad *ad, JobId id)
+{
+    Arena *arena = &intake->arena;
+    Subject subject = {.rules = site->rules, .job = ad, .now = site_now(site)};
+    Verdict verdict = policy_submit(&subject, ad->arena);
+    VEC_EACH(notice, &verdict.notices) {
+        if (map_get(&intake->warned, str_from(notice->rule)))
+            continue;
+        map_put(&intake->warned, arena_str(arena, str_from(notice->rule)), intake);
+        add_line(&intake->warnings, "WARNING: ", notice->text);
+    }
+    if (verdict.action == ACTION_REFUSE)
+        intake->refusal = arena_cstr(arena, str_from(verdict.reason));
+
+    AUTO_BUF Buf why = {0};
+    if (!job_can_ever_start(site, ad, intake->unrunnable ? NULL : &why) &&
+        intake->unrunnable_jobs++ == 0)
+        intake->unrunnable = arena_printf(arena, "job %s can never start in this pool: %s",
+                                          job_id_text(id).text, buf_cstr(&why));
+}
+
+static void add_jobs(Pool *pool, Intake *intake, Str deltas)
+{
+    if (intake->clusters.count == 0)
+        return;
+    NewCluster *cluster = &VEC_LAST(&intake->clusters);
+    JobId first = {cluster->id, cluster->jobs};
+    Site site = pool_site(pool);
+    WireReader reader = {.rest = deltas};
+    while (reader.rest.len && !intake->refusal) {
+        JobId id = {cluster->id, cluster->jobs++};
+        arena_reset(&pool->scratch);
+        Ad *ad = ad_new(&pool->scratch, cluster->ad);
+        ad_add_lines(ad, wire_get_str(&reader), SYNTAX_STORED);
+        ad_put(ad, NAME("ProcId"), value_int(id.proc));
+        check_job(intake, &site, ad, id);
+        intake->jobs++;
+        if (reader.broken || intake->jobs == INT32_MAX)
+            intake->refusal = "the jobs of the submission are malformed, or too many";
+    }
+    if (deltas.len && !intake->refusal)
+        store_put_pending(pool->store, first, deltas);
+}
+
+static void queue_cluster(Pool *pool, const NewCluster *new)
+{
+    AUTO_BUF Buf text = {0};
+    ad_set_int(new->ad, "TotalSubmitProcs", new->jobs);
+    ad_store(&text, new->ad);
+    store_put_cluster(pool->store, new->id, buf_str(&text));
+    store_put_tally(pool->store, new->id, &(Tally){.submitted = new->jobs, .pending = new->jobs});
+
+    Site site = pool_site(pool);
+    Cluster *cluster = cluster_find(pool, new->id);
+    if (cluster) {
+        autosize_cluster(pool, &site, cluster);
+        admission_consider(pool, cluster);
+    }
+}
+
+static const char *find_refusal(Intake *intake, const Request *request)
+{
+    if (intake->refusal)
+        return intake->refusal;
+    if (intake->jobs != request->count)
+        return "the pool's service was restarted during the submission; nothing was queued";
+    if (!intake->unrunnable)
+        return NULL;
+
+    const char *complaint = intake->unrunnable;
+    if (intake->unrunnable_jobs > 1)
+        complaint = arena_printf(&intake->arena, "%s (nor can %d more)", complaint,
+                                 (int)intake->unrunnable_jobs - 1);
+    if (request->flag)
+        return complaint;
+    add_line(&intake->warnings, "WARNING: ", complaint);
+    return NULL;
+}
+
+static void commit(Pool *pool, CallerId caller, Intake *intake, const Request *request)
+{
+    if (answer_from_receipt(pool, caller, intake->token))
+        return;
+    Str refusal = str_from(find_refusal(intake, request));
+    Reply reply = {.error = refusal, .text = buf_str(&intake->warnings)};
+    if (refusal.len || intake->jobs == 0) {
+        answer_now(pool, caller, reply);
+        return;
+    }
+    VEC_EACH(cluster, &intake->clusters) {
+        if (cluster->jobs)
+            queue_cluster(pool, cluster);
+    }
+    Answer *answer = answer_after_commit(pool, caller, intake->token, reply);
+    answer->first_cluster = intake->clusters.items[0].id;
+    answer->last_cluster = VEC_LAST(&intake->clusters).id;
+    intake->clusters.count = 0;
+}
+
+void intake_take(Pool *pool, CallerId caller, const Request *request, Intake **intake)
+{
+    if (!*intake || (*intake)->token != request->token) {
+        intake_free(pool, *intake);
+        *intake = begin(pool, request->token);
+    }
+    Intake *current = *intake;
+    if (request->kind == REQUEST_COMMIT) {
+        commit(pool, caller, current, request);
+        intake_free(pool, current);
+        *intake = NULL;
+    } else if (!current->is_repeat && !current->refusal) {
+        if (request->kind == REQUEST_CLUSTER)
+            add_cluster(pool, current, request->cluster, request->text);
+        else
+            add_jobs(pool, current, request->text);
+    }
+}

@@ -1,0 +1,9 @@
+/* Describes this machine: its resources and its ad, from the config and from what is here. */
+#pragma once
+
+#include "config/config.h"
+#include "job/machine.h"
+
+/* The disk is that of `home`, unless the config names an EXECUTE folder. */
+bool inventory_take(Machine *machine, Arena *arena, const Config *config, const char *home,
+                    Error *err);

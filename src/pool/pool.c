@@ -1,0 +1,268 @@
+#include "pool/admission.h"
+#include "pool/answers.h"
+#include "pool/autosize.h"
+#include "pool/changes.h"
+#include "pool/growth.h"
+#include "pool/intake.h"
+#include "pool/outbox.h"
+#include "pool/runs.h"
+#include "pool/schedule.h"
+#include "pool/shapes.h"
+#include "pool/upkeep.h"
+#include "sys/clock.h"
+
+enum { GROUP_COMMIT_MS = 10, SLICE_NS = 2000000 };
+
+Site pool_site(Pool *pool)
+{
+    return (Site){.rules = pool->settings->rules,
+                  .machine = &pool->settings->machine,
+                  .max_evictions = pool->settings->max_evictions,
+                  .now_ms = clock_epoch_ms(),
+                  .model_of = autosize_model_of,
+                  .context = pool};
+}
+
+void pool_log(Pool *pool, const char *format, ...)
+{
+    AUTO_BUF Buf line = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buf_vprintf(&line, format, arguments);
+    va_end(arguments);
+    pool->host.log(pool->host.context, buf_cstr(&line));
+}
+
+void pool_add_task(Pool *pool, Task *task)
+{
+    VEC_PUSH(&pool->tasks, task);
+}
+
+static void free_task(Task *task)
+{
+    if (task->discard)
+        task->discard(task);
+    free(task);
+}
+
+static void call_for_commit(void *pool)
+{
+    ((Pool *)pool)->commit_due = true;
+}
+
+static void call_for_memory(void *pool)
+{
+    ((Pool *)pool)->memory_due = ((Pool *)pool)->schedule_due = true;
+}
+
+Pool *pool_open(const PoolHost *host, Settings *settings, Error *err)
+{
+    Store *store = store_open(host->home, host->on_network, err);
+    if (!store)
+        return NULL;
+    Pool *pool = xmalloc(sizeof *pool);
+    *pool = (Pool){.host = *host,
+                   .settings = settings,
+                   .store = store,
+                   .outbox = outbox_new(),
+                   .commit_due = true,
+                   .memory_due = true,
+                   .commit_timer = {.due = call_for_commit, .context = pool},
+                   .await_timer = {.due = call_for_commit, .context = pool},
+                   .memory_timer = {.due = call_for_memory, .context = pool}};
+    shapes_load(pool);
+    admission_resume(pool);
+    upkeep_sweep_all(pool);
+    if (runs_open(pool, err) && pool_work(pool, err))
+        return pool;
+    pool_close(pool);
+    return NULL;
+}
+
+void pool_close(Pool *pool)
+{
+    if (!pool)
+        return;
+    loop_disarm(pool->host.loop, &pool->commit_timer);
+    loop_disarm(pool->host.loop, &pool->await_timer);
+    loop_disarm(pool->host.loop, &pool->memory_timer);
+    answers_close(pool);
+    runs_close(pool);
+    VEC_EACH(task, &pool->tasks)
+        free_task(*task);
+    VEC_FREE(&pool->tasks);
+    VEC_FREE(&pool->admitting);
+    VEC_FREE(&pool->dirty_clusters);
+    VEC_FREE(&pool->orders_due);
+    autosize_free(pool);
+    shapes_free(pool);
+    clusters_free(pool);
+    outbox_free(pool->outbox);
+    store_close(pool->store);
+    arena_free(&pool->scratch);
+    free(pool);
+}
+
+bool pool_reconfigure(Pool *pool, Settings *settings, Error *err)
+{
+    if (!runs_configure(pool, settings, err)) {
+        Error ignored;
+        runs_configure(pool, pool->settings, &ignored);
+        return false;
+    }
+    pool->settings = settings;
+    runs_rebuild_slots(pool);
+    shapes_load(pool);
+    upkeep_sweep_all(pool);
+    return true;
+}
+
+static void reserve(Pool *pool, CallerId caller, int32_t count)
+{
+    int32_t first = store_reserve_clusters(pool->store, count);
+    answer_after_commit(
+        pool, caller, 0,
+        (Reply){.number = first,
+                .error = first ? STR("") : STR("the pool has run out of cluster ids")});
+}
+
+static void describe_slots(Pool *pool, CallerId caller)
+{
+    AUTO_BUF Buf ads = {0};
+    slots_describe(pool, &ads);
+    answer_now(pool, caller, (Reply){.text = buf_str(&ads)});
+}
+
+void pool_serve(Pool *pool, CallerId caller, const Request *request, Intake **intake)
+{
+    arena_reset(&pool->scratch);
+    switch (request->kind) {
+    case REQUEST_RESERVE:
+        reserve(pool, caller, request->count);
+        break;
+    case REQUEST_CHANGE:
+        changes_begin(pool, caller, request);
+        break;
+    case REQUEST_SLOTS:
+        describe_slots(pool, caller);
+        break;
+    case REQUEST_AWAIT:
+        answer_at_rest(pool, caller, request);
+        break;
+    default:
+        intake_take(pool, caller, request, intake);
+    }
+}
+
+/* Tasks and admission take turns, until they are done or others have waited long enough. */
+static void do_slice(Pool *pool)
+{
+    int64_t end_ns = clock_steady_ns() + SLICE_NS;
+    while ((pool->tasks.count || pool->admitting.count) && clock_steady_ns() < end_ns) {
+        if (pool->admitting.count)
+            admission_work(pool);
+        if (pool->tasks.count == 0)
+            continue;
+        Task *task = pool->tasks.items[0];
+        VEC_REMOVE(&pool->tasks, 0);
+        if (task->step(pool, task))
+            pool_add_task(pool, task);
+        else
+            free_task(task);
+    }
+}
+
+static bool commit(Pool *pool, Error *err)
+{
+    pool->commit_due = false;
+    loop_disarm(pool->host.loop, &pool->commit_timer);
+    clusters_flush(pool);
+    outbox_store(pool);
+    if (!store_commit(pool->store, err))
+        return false;
+
+    engine_committed(pool->local);
+    if (pool->slurm)
+        engine_committed(pool->slurm);
+    slots_send_orders(pool);
+    outbox_deliver(pool);
+    answers_note_commit(pool);
+    return true;
+}
+
+bool pool_is_committed(const Pool *pool)
+{
+    return !store_has_changes(pool->store) && pool->dirty_clusters.count == 0;
+}
+
+/* Commits are grouped only while there is other work to get on with. */
+static bool must_commit_now(const Pool *pool)
+{
+    bool is_quiet = pool->shapes.count == 0 && pool->tasks.count == 0 && pool->admitting.count == 0;
+    return pool->commit_due || store_has_failed(pool->store) ||
+           (is_quiet && pool->dirty_clusters.count);
+}
+
+bool pool_work(Pool *pool, Error *err)
+{
+    do_slice(pool);
+    if (pool->memory_due)
+        growth_work(pool);
+    if (must_commit_now(pool) && !commit(pool, err))
+        return false;
+
+    /* Jobs start before the disk is synced for the client that submitted them. */
+    if (pool->schedule_due)
+        schedule(pool);
+    if (!answers_send(pool, err))
+        return false;
+
+    if (!pool_is_committed(pool) && !pool->commit_timer.armed)
+        loop_arm(pool->host.loop, &pool->commit_timer, GROUP_COMMIT_MS);
+    return true;
+}
+
+bool pool_has_work_in_hand(const Pool *pool)
+{
+    return pool->tasks.count || pool->admitting.count || pool->commit_due || pool->schedule_due ||
+           pool->memory_due;
+}
+
+void pool_tick(Pool *pool)
+{
+    upkeep_tick(pool);
+}
+
+void pool_drain(Pool *pool, bool fast)
+{
+    pool->draining = true;
+    Site site = pool_site(pool);
+    MAP_EACH(each, &pool->slots) {
+        Slot *slot = each->value;
+        Entry entry;
+        if (!queue_load(pool, slot->run.job, &entry))
+            continue;
+        slot->stops_fast |= fast;
+        job_vacate(&entry.job, REASON_VACATE_SHUTDOWN, STR("The pool was turned off"));
+        queue_save(pool, &site, &entry);
+        slot_order_change(pool, slot->run.job);
+    }
+}
+
+size_t pool_count_runs(const Pool *pool, bool local_only)
+{
+    size_t count = 0;
+    MAP_EACH(each, &pool->slots)
+        count += !(local_only && ((const Slot *)each->value)->in_slurm);
+    return count;
+}
+
+bool pool_is_idle(Pool *pool)
+{
+    if (pool->slots.count || pool->shapes.count || pool_has_work_in_hand(pool) ||
+        !pool_is_committed(pool) || outbox_is_blocked(pool->outbox))
+        return false;
+    arena_reset(&pool->scratch);
+    return store_get_jobs(pool->store, JOBS_WATCHED, (JobId){0}, (JobId){0}, 1, &pool->scratch)
+               .count == 0;
+}

@@ -1,0 +1,31 @@
+/* Loading a job from the store, and saving it together with all that follows from its change. */
+#pragma once
+
+#include "pool/clusters.h"
+
+/* A job in hand. It lives in the pool's scratch arena. */
+typedef struct {
+    Job job;
+    Cluster *cluster;
+    JobRow row;  /* as it was loaded; zeroed for a job that is new */
+    Tally tally; /* its part in the cluster's tally then */
+} Entry;
+
+/* Both return false if there is no such job. queue_load first empties the scratch arena. */
+bool queue_load(Pool *pool, JobId id, Entry *entry);
+bool queue_open_row(Pool *pool, const JobRow *row, Entry *entry);
+
+/* Settles the job, stores it, and sets its effects going. */
+void queue_save(Pool *pool, const Site *site, Entry *entry);
+
+/* A walk through the queue, a slice at a time. */
+typedef struct {
+    JobFilter filter;
+    JobId only;  /* as in ScanSpec */
+    JobId after; /* the last job visited */
+} QueueWalk;
+
+typedef void QueueVisitor(Pool *pool, const Site *site, Entry *entry, void *context);
+
+/* Visits the next slice. Returns whether there may be more. */
+bool queue_walk(Pool *pool, QueueWalk *walk, QueueVisitor *visit, void *context);

@@ -1,0 +1,149 @@
+#include "pool/tenancy.h"
+
+#include "base/escape.h"
+#include "base/units.h"
+#include "client/home.h"
+#include "sys/channel.h"
+#include "sys/clock.h"
+#include "sys/fd.h"
+#include "sys/file.h"
+#include "sys/identity.h"
+#include "sys/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#define HOST_FILE "pool.host"
+
+enum { PRIVATE_FILE = S_IRUSR | S_IWUSR, LOCK_PATIENCE_MS = 120000, LOG_BYTES = 4 << 20 };
+
+static bool is_on_network(const char *path)
+{
+    static const uint32_t types[] = {
+        0x00006969, /* NFS */
+        0x5346414F, /* OpenAFS */
+        0x6B414653, /* kAFS */
+        0xFE534D42, /* SMB2 */
+        0xFF534D42, /* CIFS */
+        0x00C36400, /* Ceph */
+        0x0BD00BD0, /* Lustre */
+        0x47504653, /* GPFS */
+        0x19830326, /* BeeGFS */
+        0xAAD7AAEA, /* PanFS */
+        0x65735546, /* FUSE, which may be anything */
+    };
+    struct statfs filesystem;
+    for (size_t i = 0; i < COUNT_OF(types) && statfs(path, &filesystem) == 0; i++) {
+        if ((uint32_t)filesystem.f_type == types[i])
+            return true;
+    }
+    return false;
+}
+
+/* Another host could see neither the socket nor the jobs' processes, and would run them again. */
+static bool pin_to_host(Tenancy *tenancy, Error *err)
+{
+    const char *path = path_join(&tenancy->arena, tenancy->home, HOST_FILE);
+    Str host;
+    if (!file_read(&tenancy->arena, path, KIB, &host, err))
+        return err->code == ENOENT &&
+               (!tenancy->on_network ||
+                file_replace(path, str_from(host_name()), PRIVATE_FILE, FILE_DURABLE, err));
+    if (str_equal(str_trim(host), str_from(host_name())))
+        return true;
+    return fail(err,
+                "the pool in %s is on a shared filesystem and belongs to the host " STR_FMT
+                ". Use it there; or, once it is turned off there, delete %s to move it here",
+                tenancy->home, STR_ARG(str_trim(host)), path);
+}
+
+static bool take_lock(Tenancy *tenancy, const char *socket_path, Error *err)
+{
+    const char *path = path_join(&tenancy->arena, tenancy->home, HOME_LOCK_FILE);
+    tenancy->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, PRIVATE_FILE);
+    int64_t deadline_ms = clock_steady_ms() + LOCK_PATIENCE_MS;
+    while (tenancy->lock_fd < 0 || flock(tenancy->lock_fd, LOCK_EX | LOCK_NB) != 0) {
+        if (errno != EWOULDBLOCK || clock_steady_ms() > deadline_ms)
+            return fail_errno(err, "cannot lock %s", path);
+        AUTO_CLOSE int fd = socket_connect(socket_path, err);
+        if (fd >= 0) {
+            error_set(err, NO_ORIGIN, EEXIST, "the pool in %s already has a service",
+                      tenancy->home);
+            return false;
+        }
+        usleep(1000);
+    }
+    return true;
+}
+
+bool tenancy_begin(Tenancy *tenancy, const char *home, Error *err)
+{
+    *tenancy = (Tenancy){.home = home, .lock_fd = -1, .listen_fd = -1};
+    Arena *arena = &tenancy->arena;
+    const char *socket_path = path_join(arena, home, HOME_SOCKET);
+    if (!folder_make(home, S_IRWXU, err))
+        return false;
+    tenancy->on_network = is_on_network(home);
+    return pin_to_host(tenancy, err) && take_lock(tenancy, socket_path, err);
+}
+
+bool tenancy_listen(Tenancy *tenancy, Error *err)
+{
+    Arena *arena = &tenancy->arena;
+    const char *socket_path = path_join(arena, tenancy->home, HOME_SOCKET);
+    Str pid = str_from(arena_printf(arena, "%d\n", getpid()));
+    if (!file_replace(path_join(arena, tenancy->home, HOME_PID_FILE), pid, PRIVATE_FILE,
+                      FILE_ATOMIC, err))
+        return false;
+    tenancy->listen_fd = socket_listen(socket_path, err);
+    if (tenancy->listen_fd >= 0)
+        chmod(socket_path, PRIVATE_FILE);
+    return tenancy->listen_fd >= 0;
+}
+
+bool tenancy_stands(const Tenancy *tenancy)
+{
+    struct stat lock;
+    return fstat(tenancy->lock_fd, &lock) == 0 && lock.st_nlink > 0;
+}
+
+int tenancy_open_log(const Tenancy *tenancy)
+{
+    AUTO_ARENA Arena arena = {0};
+    const char *path = path_join(&arena, tenancy->home, HOME_LOG_FILE);
+    struct stat log;
+    if (stat(path, &log) == 0 && log.st_size > LOG_BYTES)
+        rename(path, arena_printf(&arena, "%s.old", path));
+    return open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, PRIVATE_FILE);
+}
+
+void tenancy_log(const Tenancy *tenancy, const char *line)
+{
+    char date[32];
+    struct tm now;
+    strftime(date, sizeof date, "%Y-%m-%d %H:%M:%S ",
+             localtime_r(&(time_t){clock_epoch_s()}, &now));
+    AUTO_BUF Buf text = {0};
+    buf_add_cstr(&text, date);
+    escape_printable(&text, str_from(line));
+    buf_add_char(&text, '\n');
+    AUTO_CLOSE int fd = tenancy_open_log(tenancy);
+    fd_write_all(fd, buf_str(&text));
+}
+
+void tenancy_end(Tenancy *tenancy, bool unfinished)
+{
+    if (tenancy->listen_fd >= 0 && tenancy_stands(tenancy)) {
+        unlink(path_join(&tenancy->arena, tenancy->home, HOME_SOCKET));
+        if (!unfinished)
+            unlink(path_join(&tenancy->arena, tenancy->home, HOME_PID_FILE));
+    }
+    fd_close(&tenancy->listen_fd);
+    fd_close(&tenancy->lock_fd);
+    arena_free(&tenancy->arena);
+}

@@ -1,0 +1,79 @@
+#include "pool/upkeep.h"
+
+#include "pool/outbox.h"
+#include "pool/queue.h"
+#include "pool/runs.h"
+#include "sys/clock.h"
+
+/* Sweeps for the clock take at most about a twentieth of the service's time. */
+enum { SWEEP_REST_FACTOR = 20 };
+
+typedef struct {
+    Task task;
+    QueueWalk walk;
+    int64_t began_ms;
+} Sweep;
+
+static void settle(Pool *pool, const Site *site, Entry *entry, void *context)
+{
+    (void)context;
+    if (!job_is_executing(&entry->job))
+        queue_save(pool, site, entry);
+}
+
+static bool step_sweep(Pool *pool, Task *task)
+{
+    Sweep *sweep = (Sweep *)task;
+    if (queue_walk(pool, &sweep->walk, settle, NULL))
+        return true;
+
+    int64_t now_ms = clock_steady_ms();
+    if (sweep->walk.filter == JOBS_WATCHED) {
+        pool->next_sweep_ms = now_ms + (now_ms - sweep->began_ms) * SWEEP_REST_FACTOR;
+    } else {
+        pool->full_sweeps--;
+        pool->commit_due = true;
+    }
+    return false;
+}
+
+static void begin_sweep(Pool *pool, JobFilter filter)
+{
+    Sweep *sweep = xmalloc(sizeof *sweep);
+    *sweep = (Sweep){.task.step = step_sweep, .walk.filter = filter, .began_ms = clock_steady_ms()};
+    pool_add_task(pool, &sweep->task);
+}
+
+void upkeep_sweep_all(Pool *pool)
+{
+    pool->full_sweeps++;
+    begin_sweep(pool, JOBS_ALL);
+}
+
+static bool step_trim(Pool *pool, Task *task)
+{
+    (void)task;
+    clusters_flush(pool);
+    return store_trim_history(pool->store, pool->settings->max_history);
+}
+
+void upkeep_tick(Pool *pool)
+{
+    if (clock_steady_ms() >= pool->next_sweep_ms) {
+        pool->next_sweep_ms = INT64_MAX;
+        begin_sweep(pool, JOBS_WATCHED);
+    }
+    if (outbox_is_blocked(pool->outbox)) {
+        outbox_retry(pool->outbox);
+        pool->commit_due = true;
+    }
+    if (runs_follow_cluster_size(pool, pool->settings))
+        upkeep_sweep_all(pool);
+
+    /* An engine does not say when it has room again. */
+    pool->schedule_due = true;
+
+    Task *trim = xmalloc(sizeof *trim);
+    *trim = (Task){.step = step_trim};
+    pool_add_task(pool, trim);
+}

@@ -1,0 +1,10 @@
+/* What the pool does unasked: it sweeps the queue as time passes, and keeps history in bounds. */
+#pragma once
+
+#include "pool/state.h"
+
+/* Settles every job again, because the rules or the machine may have changed. */
+void upkeep_sweep_all(Pool *pool);
+
+/* Once a second. */
+void upkeep_tick(Pool *pool);
