@@ -1,0 +1,130 @@
+#include "cli/batch.h"
+
+#include "cli/job_source.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+#include "cli/summary.h"
+#include "sys/clock.h"
+
+#include <errno.h>
+#include <signal.h>
+
+enum { REFRESH_MS = 100 };
+
+static volatile sig_atomic_t interrupts;
+
+static void count_interrupt(int signal_number)
+{
+    (void)signal_number;
+    interrupts++;
+}
+
+void batch_catch_interrupts(void)
+{
+    struct sigaction action = {.sa_handler = count_interrupt, .sa_flags = SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+typedef struct {
+    Client *client;
+    const QueuedClusters *clusters;
+    JobSource *store;
+    ProgressView view;
+    int interrupts_obeyed;
+} Batch;
+
+static bool read_progress(const Batch *batch, Progress *progress, Error *err)
+{
+    Tally sum = {0};
+    VEC_EACH(each, batch->clusters) {
+        Tally tally;
+        if (!job_source_tally(batch->store, each->cluster, each->cluster, &tally, err))
+            return false;
+        tally_add(&sum, &tally, 1);
+    }
+    *progress = (Progress){.total = sum.submitted,
+                           .done = sum.succeeded + sum.failed + sum.removed,
+                           .failed = sum.failed + sum.removed,
+                           .running = sum.queued[JOB_RUNNING],
+                           .idle = sum.queued[JOB_IDLE] + sum.pending,
+                           .held = sum.queued[JOB_HELD],
+                           .retried = sum.retried};
+    return true;
+}
+
+/* The first interrupt lets the jobs end gently, and the next does not. */
+static bool obey_interrupts(Batch *batch, Error *err)
+{
+    if (interrupts == batch->interrupts_obeyed)
+        return true;
+    batch->interrupts_obeyed = interrupts;
+    Change removal = {.kind = CHANGE_REMOVE,
+                      .reason = STR("plimsoll run was interrupted"),
+                      .fast = interrupts > 1};
+    progress_clear(&batch->view);
+    say_aside(removal.fast ? "Killing the jobs."
+                           : "Removing the jobs; interrupt again to kill them at once.");
+    VEC_EACH(each, batch->clusters) {
+        removal.only = (JobId){each->cluster, ANY_PROC};
+        if (!client_change(batch->client, &removal, err))
+            return false;
+    }
+    return true;
+}
+
+static bool await_rest(Batch *batch, Progress *progress, Error *err)
+{
+    VEC_EACH(each, batch->clusters) {
+        for (bool at_rest = false; !at_rest;) {
+            if (!obey_interrupts(batch, err) ||
+                !client_await(batch->client, each->cluster, each->cluster, REFRESH_MS, &at_rest,
+                              err))
+                return err->code == ESRCH &&
+                       fail(err, "the pool was turned off; the unfinished jobs stay in its queue");
+            if (at_rest)
+                break;
+            if (!read_progress(batch, progress, err))
+                return false;
+            progress_show(&batch->view, progress);
+        }
+    }
+    return read_progress(batch, progress, err);
+}
+
+static bool add_cluster(Summary *summary, int32_t cluster, Error *err)
+{
+    AUTO_JOB_SOURCE JobSource *source = job_source_open(
+        (JobQuery){.part = FROM_QUEUE_AND_HISTORY, .only = {cluster, ANY_PROC}}, err);
+    for (Ad *job; source && job_source_next(source, &job, err);) {
+        if (!job)
+            return true;
+        summary_add(summary, job);
+    }
+    return false;
+}
+
+static bool summarise(const Batch *batch, Error *err)
+{
+    double elapsed_s = (double)(clock_steady_ms() - batch->view.began_ms) / 1000;
+    Summary *summary = summary_new();
+    bool whole = true;
+    VEC_EACH(each, batch->clusters)
+        whole = whole && add_cluster(summary, each->cluster, err);
+    if (whole)
+        summary_print(summary, elapsed_s);
+    summary_free(summary);
+    return whole;
+}
+
+bool batch_follow(Client *client, const QueuedClusters *clusters, bool *succeeded, Error *err)
+{
+    AUTO_JOB_SOURCE JobSource *store = job_source_open((JobQuery){0}, err);
+    Batch batch = {
+        .client = client, .clusters = clusters, .store = store, .view = progress_begin()};
+    Progress progress;
+    bool at_rest = store && await_rest(&batch, &progress, err);
+    progress_clear(&batch.view);
+    *succeeded = at_rest && progress.done - progress.failed == progress.total;
+    return at_rest && summarise(&batch, err);
+}

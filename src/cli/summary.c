@@ -1,0 +1,234 @@
+#include "cli/summary.h"
+
+#include "base/job_id.h"
+#include "base/map.h"
+#include "cli/output.h"
+#include "job/ladder.h"
+
+#include <inttypes.h>
+
+enum { LISTED_JOBS = 20 };
+
+typedef enum { SUCCEEDED, FAILED, HELD, REMOVED, UNFINISHED, OUTCOME_COUNT } Outcome;
+
+static const char *const outcome_words[] = {"succeeded", "failed", "held", "removed", "unfinished"};
+
+typedef struct {
+    JobId id;
+    Outcome outcome;
+    const Ad *ad;
+} ListedJob;
+
+typedef VEC(ListedJob) JobList;
+
+struct Summary {
+    Arena arena;
+    int64_t total;
+    int64_t outcomes[OUTCOME_COUNT];
+    int64_t retried;
+    JobList first;    /* of all the jobs */
+    JobList troubled; /* the first of those that did not succeed */
+    VEC(int32_t) peaks_mib;
+    int64_t least_request_mib, most_request_mib;
+    Map unevaluable; /* what is wrong, by rule */
+};
+
+Summary *summary_new(void)
+{
+    Summary *summary = xmalloc(sizeof *summary);
+    *summary = (Summary){.least_request_mib = INT64_MAX, .unevaluable.arena = &summary->arena};
+    return summary;
+}
+
+void summary_free(Summary *summary)
+{
+    VEC_FREE(&summary->peaks_mib);
+    arena_free(&summary->arena);
+    free(summary);
+}
+
+static Outcome outcome_of(const Ad *job)
+{
+    int64_t status = ad_get_int(job, "JobStatus", 0);
+    if (status != JOB_COMPLETED)
+        return status == JOB_HELD ? HELD : status == JOB_REMOVED ? REMOVED : UNFINISHED;
+    return ad_get_bool(job, "ExitBySignal", false) || ad_get_int(job, "ExitCode", 0) ? FAILED
+                                                                                     : SUCCEEDED;
+}
+
+static void list_job(Summary *summary, JobList *list, const Ad *job, Outcome outcome)
+{
+    JobId id = {(int32_t)ad_get_int(job, "ClusterId", 0), (int32_t)ad_get_int(job, "ProcId", 0)};
+    if (list->count < LISTED_JOBS)
+        VEC_PUSH_IN(&summary->arena, list,
+                    (ListedJob){id, outcome, ad_flatten(&summary->arena, job)});
+}
+
+static void collect_unevaluable(Summary *summary, const Ad *job)
+{
+    const Expr *notes = ad_lookup(job, NAME("PlimsollUnevaluable"));
+    if (!notes || notes->kind != EXPR_RECORD)
+        return;
+    VEC_EACH(note, &notes->record->attrs) {
+        Str rule = note->name->text;
+        if (!map_get(&summary->unevaluable, rule))
+            map_put(
+                &summary->unevaluable, rule,
+                arena_cstr(&summary->arena, str_from(ad_get_string(notes->record, rule.ptr, ""))));
+    }
+}
+
+void summary_add(Summary *summary, const Ad *job)
+{
+    Outcome outcome = outcome_of(job);
+    summary->total++;
+    summary->outcomes[outcome]++;
+    summary->retried += ad_has(job, "PlimsollFirstRequestMemory");
+    list_job(summary, &summary->first, job, outcome);
+    if (outcome != SUCCEEDED)
+        list_job(summary, &summary->troubled, job, outcome);
+    collect_unevaluable(summary, job);
+
+    int64_t peak_mib = ad_get_int(job, "MemoryUsage", -1);
+    if (peak_mib < 0)
+        return;
+    int64_t request_mib = job_request_mib(job, 0);
+    VEC_PUSH(&summary->peaks_mib, (int32_t)MIN(peak_mib, INT32_MAX));
+    summary->least_request_mib = MIN(summary->least_request_mib, request_mib);
+    summary->most_request_mib = MAX(summary->most_request_mib, request_mib);
+}
+
+static ShortText mib_text(int64_t mib)
+{
+    return mib < 0 ? (ShortText){"-"} : size_text(mib * MIB);
+}
+
+static const char *result_text(Arena *arena, const ListedJob *job)
+{
+    if (job->outcome == UNFINISHED && ad_get_int(job->ad, "JobStatus", 0) == JOB_IDLE)
+        return "idle";
+    if (job->outcome != SUCCEEDED && job->outcome != FAILED)
+        return outcome_words[job->outcome];
+    bool by_signal = ad_get_bool(job->ad, "ExitBySignal", false);
+    return arena_printf(arena, "%s %" PRId64, by_signal ? "signal" : "exit",
+                        ad_get_int(job->ad, by_signal ? "ExitSignal" : "ExitCode", 0));
+}
+
+static void add_remarks(Buf *out, const Ad *job)
+{
+    int64_t first_mib = ad_get_int(job, "PlimsollFirstRequestMemory", 0);
+    if (ad_has(job, "DAGNodeName"))
+        buf_printf(out, "  node %s", ad_get_string(job, "DAGNodeName", ""));
+    if (first_mib)
+        buf_printf(out, "  retried with more than %s, %s", mib_text(first_mib).text,
+                   ad_has(job, "PlimsollRetries") ? "by a restart" : "in place");
+}
+
+static void print_table(Arena *arena, const JobList *jobs)
+{
+    int width = 3;
+    VEC_EACH(job, jobs)
+        width = MAX(width, (int)strlen(job_id_text(job->id).text));
+    say("%-*s  %-10s %8s %8s %11s", width, "JOB", "RESULT", "PEAK", "REQUEST", "TIME");
+    VEC_EACH(job, jobs) {
+        AUTO_BUF Buf remarks = {0};
+        add_remarks(&remarks, job->ad);
+        double wall_s = ad_get_real(job->ad, "RemoteWallClockTime", 0);
+        say("%-*s  %-10s %8s %8s %11s%s", width, job_id_text(job->id).text, result_text(arena, job),
+            mib_text(ad_get_int(job->ad, "MemoryUsage", -1)).text,
+            mib_text(job_request_mib(job->ad, 0)).text,
+            ad_has(job->ad, "JobStartDate") ? duration_text(wall_s).text : "-", buf_cstr(&remarks));
+    }
+}
+
+/* A hold for memory comes with its remedy: in the reason, or beside one that the site wrote. */
+static void print_hold(const ListedJob *job)
+{
+    ShortText id = job_id_text(job->id);
+    const char *reason = ad_get_string(job->ad, "HoldReason", "");
+    const char *advice = ad_get_string(job->ad, "PlimsollAdvice", "");
+    say("Job %s is held: %s", id.text, reason);
+    if (advice[0])
+        say("  %s", advice);
+    if (!strstr(advice[0] ? advice : reason, "plimsoll release"))
+        say("  See 'plimsoll why %s'. Once that is put right: plimsoll release %s", id.text,
+            id.text);
+}
+
+static void print_trouble(const ListedJob *job)
+{
+    ShortText id = job_id_text(job->id);
+    const char *errors = ad_get_string(job->ad, "Err", "/dev/null");
+    if (job->outcome == HELD)
+        print_hold(job);
+    else if (job->outcome == REMOVED)
+        say("Job %s was removed: %s", id.text, ad_get_string(job->ad, "RemoveReason", ""));
+    else if (job->outcome == UNFINISHED)
+        say("Job %s has not finished: see 'plimsoll why %s'", id.text, id.text);
+    else if (strcmp(errors, "/dev/null") != 0)
+        say("Job %s failed: its standard error is in %s", id.text, errors);
+}
+
+static int compare_jobs(const void *a, const void *b)
+{
+    JobId first = ((const ListedJob *)a)->id, second = ((const ListedJob *)b)->id;
+    return first.cluster != second.cluster ? first.cluster - second.cluster
+                                           : first.proc - second.proc;
+}
+
+static int compare_peaks(const void *a, const void *b)
+{
+    return *(const int32_t *)a - *(const int32_t *)b;
+}
+
+static void print_totals(Summary *summary, double elapsed_s)
+{
+    AUTO_BUF Buf line = {0};
+    buf_printf(&line, "%" PRId64 " job%s in %s", summary->total, summary->total == 1 ? "" : "s",
+               duration_text(elapsed_s).text);
+    const char *separator = ": ";
+    for (int outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
+        if (summary->outcomes[outcome] == 0)
+            continue;
+        buf_printf(&line, "%s%" PRId64 " %s", separator, summary->outcomes[outcome],
+                   outcome_words[outcome]);
+        separator = ", ";
+    }
+    if (summary->retried)
+        buf_printf(&line, "; %" PRId64 " retried with more memory", summary->retried);
+    say("%s.", buf_cstr(&line));
+
+    if (summary->total <= LISTED_JOBS || summary->peaks_mib.count == 0)
+        return;
+    VEC_SORT(&summary->peaks_mib, compare_peaks);
+    bool requests_differ = summary->least_request_mib != summary->most_request_mib;
+    say("Peak memory: median %s, largest %s. Requested: %s%s%s.",
+        mib_text(summary->peaks_mib.items[summary->peaks_mib.count / 2]).text,
+        mib_text(VEC_LAST(&summary->peaks_mib)).text, mib_text(summary->least_request_mib).text,
+        requests_differ ? " to " : "",
+        requests_differ ? mib_text(summary->most_request_mib).text : "");
+}
+
+void summary_print(Summary *summary, double elapsed_s)
+{
+    VEC_SORT(&summary->first, compare_jobs);
+    VEC_SORT(&summary->troubled, compare_jobs);
+    const JobList *listed = summary->total <= LISTED_JOBS ? &summary->first : &summary->troubled;
+    if (listed->count) {
+        print_table(&summary->arena, listed);
+        putchar('\n');
+    }
+    print_totals(summary, elapsed_s);
+    VEC_EACH(job, &summary->troubled)
+        print_trouble(job);
+
+    int64_t unlisted =
+        summary->total - summary->outcomes[SUCCEEDED] - (int64_t)summary->troubled.count;
+    if (unlisted > 0)
+        say("%" PRId64
+            " more did not succeed: see 'plimsoll q -hold' and 'plimsoll history'. For all "
+            "that are held for memory: plimsoll release -all --memory auto",
+            unlisted);
+    MAP_EACH(entry, &summary->unevaluable)
+        say("Warning: %s", (const char *)entry->value);
+}

@@ -1,0 +1,12 @@
+/* What became of a batch: each job's peak against its request, and how to mend those that are held.
+ */
+#pragma once
+
+#include "classad/ad.h"
+
+typedef struct Summary Summary;
+
+Summary *summary_new(void);
+void summary_add(Summary *summary, const Ad *job);
+void summary_print(Summary *summary, double elapsed_s);
+void summary_free(Summary *summary);
