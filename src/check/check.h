@@ -14,3 +14,7 @@ bool check_policy_is_usable(const Config *config, Buf *out);
 
 /* The file's `source.config` is the site's policy, against which its retries are judged. */
 Findings check_submit(Arena *arena, SubmitFile *file);
+
+/* The same, for a file that is not being submitted: it adds any error that submitting would give.
+ */
+Findings check_submit_offline(Arena *arena, SubmitFile *file);

@@ -53,10 +53,11 @@ typedef struct {
     const char *name;
     const MacroAssignment *assignment;
     Role role;
-    bool is_policy; /* a pool here would evaluate it */
-    bool guessed;   /* stand-ins took the place of a queue's items, so its numbers mean nothing */
-    bool faulty;    /* it has drawn a warning or an error */
-    bool broken;    /* it has drawn an error */
+    AttrAds published_in; /* for an attribute of the files' own */
+    bool is_policy;       /* a pool here would evaluate it */
+    bool guessed; /* stand-ins took the place of a queue's items, so its numbers mean nothing */
+    bool faulty;  /* it has drawn a warning or an error */
+    bool broken;  /* it has drawn an error */
     MacroText text;
     const Expr *expr; /* NULL if it is empty, does not parse, or is a size such as 4GB */
     int64_t size;     /* that size, in the unit of its role; or 0 */

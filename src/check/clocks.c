@@ -28,6 +28,8 @@ static void check_moments(Checker *checker, Formula *formula, const Comparison *
     const Term *moment = NULL;
     double weight = 0;
     for (size_t i = 0; i < excess->count; i++) {
+        if (excess->terms[i].attribute->defined == DEFINED_SOMETIMES)
+            return;
         if (excess->terms[i].attribute->unit == UNIT_EPOCH) {
             moment = &excess->terms[i];
             weight += moment->factor;
@@ -50,8 +52,11 @@ static void check_start(Checker *checker, Formula *formula, const Comparison *co
     World rerun = world_of_status(checker, JOB_RUNNING), idle = world_of_status(checker, JOB_IDLE);
     world_pin(&rerun, "NumJobStarts", range_exactly(2));
     bool hits_rerun = comparison_may_count(comparison, &rerun);
+    bool hits_idle = comparison_may_count(comparison, &idle);
+    double days = comparison->excess.constant / since->factor / DAY_SECONDS;
+    bool limits_lifetime = hits_idle && days >= 7 && formula->role != ROLE_PREEMPT;
     Spot spot = spot_of_node(formula, since->node);
-    if (hits_rerun && term_is(since, "JobStartDate"))
+    if (hits_rerun && term_is(since, "JobStartDate") && !limits_lifetime)
         propose(
             checker,
             report(
@@ -63,7 +68,7 @@ static void check_start(Checker *checker, Formula *formula, const Comparison *co
 
     if (formula->role != ROLE_HOLD && formula->role != ROLE_REMOVE)
         return;
-    bool hits_idle = comparison_may_count(comparison, &idle);
+
     if (hits_rerun && !hits_idle && term_is(since, "QDate"))
         propose(checker,
                 report(checker, KIND_WRONG_CLOCK, SEVERITY_WARNING, spot,
@@ -73,9 +78,8 @@ static void check_start(Checker *checker, Formula *formula, const Comparison *co
                 spot, EDIT_LIKELY, "JobCurrentStartDate");
 
     /* Weeks in one state are too long whatever the state is. */
-    bool times_run = term_is(since, "JobCurrentStart") ||
-                     (term_is(since, "EnteredCurrentStatus") &&
-                      comparison->excess.constant / since->factor < 7 * DAY_SECONDS);
+    bool times_run =
+        term_is(since, "JobCurrentStart") || (term_is(since, "EnteredCurrentStatus") && days < 14);
     if (!hits_rerun || !hits_idle || !times_run)
         return;
     spot = spot_of_node(formula, comparison->node);

@@ -1,6 +1,7 @@
 /* Which of a config's assignments are formulas, and which nothing will read. */
 #include "check/analyses.h"
 #include "check/check.h"
+#include "check/comparison.h"
 #include "check/resemble.h"
 #include "config/defaults.h"
 #include "config/knobs.h"
@@ -81,6 +82,8 @@ static void note_published(Checker *checker, Str list)
             formula_parse(checker, formula);
         if (!map_get(&checker->attributes, name))
             map_put(&checker->attributes, name, formula);
+        formula = map_get(&checker->attributes, name);
+        formula->published_in |= assignment && str_is(list, "STARTD_ATTRS") ? IN_MACHINE : IN_BOTH;
     }
 }
 
@@ -152,8 +155,7 @@ static bool check_is_consulted(Checker *checker, const MacroAssignment *assignme
 static bool is_other_knob(Str name)
 {
     static const char *const patterns[] = {
-        "STARTD",         "STARTER", "DC_DAEMON_LIST", "MAX_JOBS_SUBMITTED",
-        "MAX_TRANSFER_*", "*_VM",    "VM_*",           "MEMORY_USAGE",
+        "DC_DAEMON_LIST", "MAX_JOBS_SUBMITTED", "MAX_TRANSFER_*", "*_VM", "VM_*", "MEMORY_USAGE",
     };
     for (const Predefined *each = all_predefined; each->name; each++)
         if (str_is(name, each->name))
@@ -164,16 +166,13 @@ static bool is_other_knob(Str name)
     return false;
 }
 
-static void check_knob_spelling(Checker *checker, const MacroAssignment *assignment)
+static Str nearest_knob(Str name)
 {
     static const char *const spelt_out[] = {
         "SYSTEM_PERIODIC_HOLD_NAMES",    "SYSTEM_PERIODIC_HOLD_REASON",
         "SYSTEM_PERIODIC_HOLD_SUBCODE",  "SYSTEM_PERIODIC_REMOVE_NAMES",
         "SYSTEM_PERIODIC_REMOVE_REASON", "SYSTEM_PERIODIC_RELEASE_NAMES"};
-    Str name = name_without_daemon(assignment->name);
-    if (assignment->place.source->kind == SOURCE_TEMPLATE || name_is_mentioned(checker, name) ||
-        is_other_knob(name))
-        return;
+
     Resemblance nearest = {.typed = name};
     for (const Knob *knob = all_knobs; knob->name; knob++)
         if (!strchr(knob->name, '*'))
@@ -181,36 +180,75 @@ static void check_knob_spelling(Checker *checker, const MacroAssignment *assignm
     for (size_t i = 0; i < COUNT_OF(spelt_out); i++)
         resemblance_offer(&nearest, str_from(spelt_out[i]), LIKENESS_RECALL);
 
+    return nearest.best;
+}
+
+static void check_knob_spelling(Checker *checker, const MacroAssignment *assignment)
+{
+    Str name = name_without_daemon(assignment->name);
+    if (assignment->place.source->kind == SOURCE_TEMPLATE || name_is_mentioned(checker, name) ||
+        is_other_knob(name))
+        return;
+    Str meant = nearest_knob(name);
     const SubmitCommand *command = submit_command_find(name);
     bool in_family =
         knob_pattern_covers("PLIMSOLL_*", name) || knob_pattern_covers("WANT_HOLD_*", name) ||
         knob_pattern_covers("SYSTEM_PERIODIC_*", name) || knob_pattern_covers("CGROUP_MEM*", name);
     bool is_command = command && (command->kind == SUBMIT_EXPR || command->kind >= SUBMIT_MIB) &&
                       str_find_char(name, '_') > 0;
-    if (!nearest.best.len && !in_family && !is_command)
+    if (!meant.len && !in_family && !is_command)
         return;
     Spot spot = spot_of_name(assignment);
     Finding *finding = report(checker, KIND_MISSPELT_KNOB, SEVERITY_WARNING, spot,
                               "nothing reads " STR_FMT ": %s", STR_ARG(name),
                               is_command ? "it is a submit command, not a knob"
                                          : "there is no such knob, and no line refers to it");
-    if (nearest.best.len)
+    if (meant.len)
         propose(checker, finding, spot, EDIT_LIKELY, STR_FMT STR_FMT,
                 STR_ARG(str_slice(assignment->name, 0, assignment->name.len - name.len)),
-                STR_ARG(nearest.best));
+                STR_ARG(meant));
 }
 
 static void check_limit_policy(Checker *checker, Formula *setting)
 {
     Str word = str_trim(setting->text.text);
-    MacroAssignment *custom = macro_find(&checker->scope, STR("CGROUP_HARD_MEMORY_LIMIT_EXPR"));
+
     if (word.len && !setting->faulty && !str_is(word, "hard") && !str_is(word, "custom") &&
         !str_is(word, "none"))
         report(checker, KIND_TYPE_MISMATCH, SEVERITY_WARNING, spot_of_value(setting->assignment),
                "%s is one of hard, custom and none", setting->name);
-    else if (custom && custom->value.text.len && !str_is(word, "custom"))
-        report(checker, KIND_INERT_SETTING, SEVERITY_WARNING, spot_of_name(custom),
-               "this is read only if %s is custom", setting->name);
+}
+
+static void check_custom_limit(Checker *checker)
+{
+    Formula *custom = formula_named(checker, "CGROUP_HARD_MEMORY_LIMIT_EXPR");
+    Setting policy;
+    Error ignored;
+    if (custom && !checker->incomplete &&
+        config_get(checker->site, "CGROUP_MEMORY_LIMIT_POLICY", &policy, &ignored) &&
+        !str_starts_with_nocase(policy.text, STR("custom")))
+        report(checker, KIND_INERT_SETTING, SEVERITY_WARNING, spot_of_formula(custom),
+               "%s is read only if CGROUP_MEMORY_LIMIT_POLICY is custom", custom->name);
+}
+
+/* A test of memory that nothing uses, in a config that has no other. */
+static void check_unused_tests(Checker *checker)
+{
+    VEC_EACH(each, &checker->formulas)
+        if (find_memory_overuse(*each) || (*each)->broken)
+            return;
+    VEC_EACH(each, &checker->scope.set->assignments) {
+        Str value = (*each)->value.text, name = name_without_daemon((*each)->name);
+        bool tests_memory =
+            str_find_char(value, '>') >= 0 && (str_find(value, STR("MemoryUsage")) >= 0 ||
+                                               str_find(value, STR("ResidentSetSize")) >= 0);
+        Role role;
+        if (tests_memory && !find_knob(name, &role) && !name_is_mentioned(checker, name) &&
+            !nearest_knob(name).len)
+            report(checker, KIND_INERT_SETTING,
+                   checker->incomplete ? SEVERITY_NOTE : SEVERITY_WARNING, spot_of_name(*each),
+                   "no rule uses $(" STR_FMT "), so nothing acts on this test", STR_ARG(name));
+    }
 }
 
 static void load_knob(Checker *checker, MacroAssignment *assignment, const Knob *knob, Role role)
@@ -268,6 +306,8 @@ Findings check_config(Arena *arena, const Config *config)
     formulas_analyse(&checker);
     check_releases(&checker);
     check_startd(&checker);
+    check_custom_limit(&checker);
+    check_unused_tests(&checker);
     return checker_finish(&checker);
 }
 

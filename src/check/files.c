@@ -41,7 +41,7 @@ static void add_all(Arena *arena, Survey *survey, Findings findings, const Macro
 }
 
 /* An Error has only numbers for its place, so the line is read again to be shown. */
-static void add_refusal(Arena *arena, Survey *survey, const char *path, const Error *err)
+static void add_refusal(Arena *arena, Findings *findings, const char *path, const Error *err)
 {
     MacroSource *source = ARENA_NEW(arena, MacroSource);
     *source = (MacroSource){
@@ -57,7 +57,7 @@ static void add_refusal(Arena *arena, Survey *survey, const char *path, const Er
             number++;
         place.offset = line.ptr ? (uint32_t)(line.ptr - source->text.ptr) : 0;
     }
-    VEC_PUSH_IN(arena, &survey->findings,
+    VEC_PUSH_IN(arena, findings,
                 (Finding){SEVERITY_ERROR, all_kinds[KIND_REFUSED].name,
                           arena_cstr(arena, str_from(err->message)), place, line.len,
                           .statement = place});
@@ -71,6 +71,16 @@ static bool lacks_variables(const Findings *findings)
     return false;
 }
 
+Findings check_submit_offline(Arena *arena, SubmitFile *file)
+{
+    Findings findings = check_submit(arena, file);
+    Error err;
+    if (findings_count(&findings, SEVERITY_ERROR) == 0 && !lacks_variables(&findings) &&
+        !submit_sample_job(file, file->queues.items, &err))
+        add_refusal(arena, &findings, file->source.path, &err);
+    return findings;
+}
+
 static void check_submit_file(Arena *arena, Input input, const Config *config, bool allow_commands,
                               Survey *survey)
 {
@@ -79,14 +89,10 @@ static void check_submit_file(Arena *arena, Input input, const Config *config, b
     Error err;
     SubmitFile *file = submit_read(arena, &source, &err);
     if (!file) {
-        add_refusal(arena, survey, input.path, &err);
+        add_refusal(arena, &survey->findings, input.path, &err);
         return;
     }
-    Findings findings = check_submit(arena, file);
-    add_all(arena, survey, findings, &file->macros);
-    if (findings_count(&findings, SEVERITY_ERROR) == 0 && !lacks_variables(&findings) &&
-        !submit_sample_job(file, file->queues.items, &err))
-        add_refusal(arena, survey, input.path, &err);
+    add_all(arena, survey, check_submit_offline(arena, file), &file->macros);
 }
 
 typedef struct {
@@ -142,7 +148,7 @@ bool check_files(Arena *arena, const StrVec *paths, bool allow_commands, Survey 
     ConfigOptions options = {.allow_commands = allow_commands, .keep_going = true};
     const Config *config = load_config(arena, &inputs, paths->count > 0, options, err);
     if (!config) {
-        add_refusal(arena, survey, "", err);
+        add_refusal(arena, &survey->findings, "", err);
         return err->file[0] != '\0';
     }
     add_all(arena, survey, check_config(arena, config), config->macros);

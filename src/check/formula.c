@@ -49,15 +49,14 @@ Formula *formula_expand(Checker *checker, MacroAssignment *assignment, Role role
     return formula;
 }
 
-/* A submit file may give a size with its unit, and "auto" or $$(...) for what is not yet known. */
+/* A submit file may give a size with its unit, or as "auto". */
 static bool is_submit_shorthand(Formula *formula)
 {
     Str text = str_trim(formula->text.text);
     Role role = formula->role;
-    if (role == ROLE_MEMORY || role == ROLE_RETRY || role == ROLE_DISK)
-        if (str_is(text, "auto") || size_parse(text, role == ROLE_DISK ? KIB : MIB, &formula->size))
-            return true;
-    return str_find(text, STR("$$(")) >= 0 && str_find_char(text, '"') < 0;
+    return (role == ROLE_MEMORY || role == ROLE_RETRY || role == ROLE_DISK) &&
+           (str_is(text, "auto") ||
+            size_parse(text, role == ROLE_DISK ? KIB : MIB, &formula->size));
 }
 
 void formula_parse(Checker *checker, Formula *formula)

@@ -139,7 +139,8 @@ static void check_conditional(Checker *checker, Formula *formula, const Expr *no
         test = test->children[0];
     bool yields_numbers =
         is_number(checker, node->children[1]) || is_number(checker, node->children[2]);
-    if (test->kind != EXPR_BINARY || test->op == OP_ELVIS || !yields_numbers)
+    if (test->kind != EXPR_BINARY || test->op == OP_ELVIS || !yields_numbers ||
+        link_of_operator(formula, test) != link_of_operator(formula, node))
         return;
     bool wants_condition = node == formula->expr && role_info(formula->role)->type == TYPE_BOOL;
     bool swallows =

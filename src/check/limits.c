@@ -89,8 +89,8 @@ static bool check_number(Checker *checker, Formula *formula, const Comparison *c
     bool is_memory = !is_disk && (comparison->usage || strstr(size->attribute->name, "Memory")) &&
                      size->attribute->defined < DEFINED_IF_SUBMITTED;
     bool caps = !comparison->usage || tests_overuse(comparison);
-    bool tiny =
-        caps && (is_memory || is_disk) && units > 1 && bytes <= (double)((is_disk ? 10 : 32) * MIB);
+    int least_mib = !in_kib ? 32 : comparison->usage ? 64 : 10;
+    bool tiny = caps && (is_memory || is_disk) && units > 1 && bytes <= (double)(least_mib * MIB);
     bool huge = is_memory && bytes >= LARGEST_LIMIT_BYTES && !term_is(size, "Total");
     if (!tiny && !huge)
         return false;

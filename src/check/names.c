@@ -27,7 +27,7 @@ static void report_unknown_function(Checker *checker, Formula *formula, const Ex
         {"currentTime", "time"},
         {"if", "ifThenElse"},
         {"ifElse", "ifThenElse"},
-        {"ceil", "ceiling"},
+        {"roundUp", "ceiling"},
         {"concat", "strcat"},
         {"length", "size"},
         {"len", "size"},
@@ -218,7 +218,7 @@ static Str nearest_attribute(Str name, AttrAds ads)
         "MemoryUsage",       "RequestMemory",       "ResidentSetSize",      "DiskUsage",
         "RequestDisk",       "RequestCpus",         "MemoryProvisioned",    "NumJobStarts",
         "JobRunCount",       "JobCurrentStartDate", "EnteredCurrentStatus", "HoldReasonCode",
-        "HoldReasonSubCode", "RemoteWallClockTime", "ExitBySignal",
+        "HoldReasonSubCode", "RemoteWallClockTime", "ExitBySignal",         "JobStatus",
     };
     static const Synonym synonyms[] = {
         {"MemoryUsed", "MemoryUsage"},
@@ -264,13 +264,19 @@ static void check_spelling(Checker *checker, Formula *formula, const Expr *node)
 
 void check_attribute(Checker *checker, Formula *formula, const Expr *node, const Expr *parent)
 {
-    if (node->kind != EXPR_ATTR || map_get(&checker->attributes, node->name->text))
+    if (node->kind != EXPR_ATTR)
         return;
     const MacroSource *source = macro_text_place(&formula->text, node->start).source;
     if (source && source->kind == SOURCE_TEMPLATE)
         return;
 
+    const Formula *own = map_get(&checker->attributes, node->name->text);
     const AttrInfo *info = catalogue_find(node->name->text);
+    AttrInfo published = {.name = node->name->text.ptr, .ads = IN_MACHINE};
+    if (own &&
+        (info || own->published_in != IN_MACHINE || ads_searched(formula, SCOPE_ANY) != IN_JOB))
+        return;
+    info = own ? &published : info;
     bool has_fallback = parent && is_operation(parent, OP_ELVIS) && parent->children[0] == node;
     bool may_be_word = formula->role == ROLE_ATTRIBUTE && node == formula->expr;
     if (info && !(info->ads & ads_searched(formula, node->scope)) && !has_fallback)

@@ -85,9 +85,14 @@ static Range range_of_attribute(const World *world, const Expr *reference)
         return anything;
     const AttrInfo *info = standard_attribute(world->checker, reference);
     double value;
-    return info                                                ? range_of_standard(world, info)
-           : constant_value(world->checker, reference, &value) ? range_exactly(value)
-                                                               : anything;
+    if (info)
+        return range_of_standard(world, info);
+    if (constant_value(world->checker, reference, &value))
+        return range_exactly(value);
+    bool never_given = world->unstarted && world->checker->is_submit &&
+                       reference->scope != SCOPE_TARGET &&
+                       !map_get(&world->checker->attributes, reference->name->text);
+    return never_given ? (Range){.undefined = true} : anything;
 }
 
 /* Adds what UNDEFINED and ERROR operands make of an operator that passes them on. */
@@ -231,9 +236,13 @@ static bool bind_attributes(const World *world, const Expr *expr, Ad *ad)
         Range range = range_of_attribute(world, expr);
         if (!is_defined(range))
             return !range.error;
-        if (range.undefined || range.other || range.low != range.high || fabs(range.low) > LARGEST)
+        bool one_string = range.string.ptr && !range.number;
+        bool one_number = !range.other && range.low == range.high &&
+                          range.low == trunc(range.low) && fabs(range.low) <= LARGEST;
+        if (range.undefined || !(one_string || one_number))
             return false;
-        ad_put(ad, expr->name, value_int((int64_t)range.low));
+        ad_put(ad, expr->name,
+               one_string ? value_string(range.string) : value_int((int64_t)range.low));
     }
     bool bound = expr->kind != EXPR_RECORD && !is_call(expr, "random");
     for (uint32_t i = 0; i < expr->count && bound; i++)

@@ -30,9 +30,9 @@ enum { MAX_PINS = 32 };
 /* An attribute that is not pinned has any value that the catalogue allows. */
 typedef struct {
     const Checker *checker;
-    bool lawless; /* or any value at all */
-    bool unstarted;
-    int status; /* or 0 */
+    bool lawless;   /* or any value at all */
+    bool unstarted; /* the job has only what its submit file gave it */
+    int status;     /* or 0 */
     Pin pins[MAX_PINS];
     size_t pin_count;
 } World;

@@ -21,6 +21,9 @@ static bool releases(const Checker *checker, const Formula *release, Range code,
     World world = world_of_status(checker, JOB_HELD);
     world_pin(&world, "HoldReasonCode", code);
     world_pin(&world, "HoldReasonSubCode", subcode);
+    if (code.low == REASON_CANNOT_ENTER_IWD)
+        world_pin(&world, "HoldReason",
+                  (Range){.other = true, .string = STR("Cannot access initial working directory")});
     return may_be_true(&world, release->expr);
 }
 

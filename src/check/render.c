@@ -70,9 +70,12 @@ static void add_link(Buf *out, const MacroLink *link)
 {
     Origin origin = macro_place_origin(link->place);
     buf_printf(out, "$(" STR_FMT ")", STR_ARG(link->name));
+    const MacroSource *used = NULL;
     for (MacroPlace place = link->place; place.source && place.source->kind == SOURCE_TEMPLATE;
          place = place.source->parent)
-        buf_printf(out, " in use %s", place.source->name);
+        used = place.source;
+    if (used)
+        buf_printf(out, " in use %s", used->name);
     if (origin.file) {
         buf_add_cstr(out, " at ");
         origin_format(out, (Origin){.file = origin.file, .line = origin.line});

@@ -91,6 +91,11 @@ static void check_first_request(Checker *checker, Formula *formula)
     World world = world_before_start(checker);
     const Expr *poison = find_poison(&world, formula->expr);
     const AttrInfo *info = poison ? standard_attribute(checker, poison) : NULL;
+    if (poison && !info)
+        report(checker, KIND_UNDEFINED_POISONING, SEVERITY_WARNING, spot_of_node(formula, poison),
+               "this file does not set %s; unless the site does, %s is UNDEFINED and the job never "
+               "matches a slot",
+               poison->name->text.ptr, formula->name);
     if (!info)
         return;
     report(checker, KIND_UNDEFINED_POISONING, SEVERITY_ERROR, spot_of_node(formula, poison),
@@ -99,6 +104,16 @@ static void check_first_request(Checker *checker, Formula *formula)
         ->advice = arena_printf(
         checker->arena, "give the first run a value: ifThenElse(isUndefined(%s), FIRST, ...)",
         info->name);
+}
+
+static void check_basis(Checker *checker, Formula *formula)
+{
+    const Expr *image = find_attribute(formula->expr, "ImageSize");
+    if (image && !find_attribute(formula->expr, "MemoryUsage") &&
+        !find_attribute(formula->expr, "ResidentSetSize"))
+        report(checker, KIND_VIRTUAL_SIZE, SEVERITY_WARNING, spot_of_node(formula, image),
+               "ImageSize counts address space, so %s can be far above the memory in use",
+               formula->name);
 }
 
 void check_request(Checker *checker, Formula *formula)
@@ -116,6 +131,9 @@ void check_request(Checker *checker, Formula *formula)
         check_request_units(checker, formula);
     if (formula->expr && (role == ROLE_MEMORY || role == ROLE_DISK || role == ROLE_COUNT))
         check_first_request(checker, formula);
+    if (formula->expr &&
+        (role == ROLE_MEMORY || str_is(str_from(formula->name), "MEMORY_USAGE_METRIC")))
+        check_basis(checker, formula);
 }
 
 double first_request_mib(const Checker *checker, const Formula *request)

@@ -75,7 +75,7 @@ static bool lacks_one_word(const Words *typed, const Words *known)
 /* Short names differ by a letter or two without being related, and so do numbered ones. */
 static int slip_distance(Str typed, Str known)
 {
-    size_t allowed = known.len < 5 ? 0 : known.len < 9 ? 1 : 2;
+    size_t allowed = known.len < 6 ? 0 : known.len < 9 ? 1 : 2;
     if (typed.len == 0 || typed.len > known.len + allowed || known.len > typed.len + allowed ||
         ascii_is_digit(typed.ptr[typed.len - 1]))
         return -1;

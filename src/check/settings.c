@@ -143,9 +143,11 @@ void check_overwrite(Checker *checker, MacroAssignment *later, Overwritten what,
         !macro_place_written(later->place).line || builds_on_earlier(later) ||
         (later->conditional && !is_from_template(earlier) && !is_from_template(later)))
         return;
-    bool same_file =
-        macro_place_written(earlier->place).source == macro_place_written(later->place).source;
-    if ((what != OVERWRITTEN_RULE && what != OVERWRITTEN_LIST && !same_file) ||
+    MacroPlace first = macro_place_written(earlier->place),
+               second = macro_place_written(later->place);
+    bool same_file = first.source == second.source;
+    if ((same_file && first.offset == second.offset) ||
+        (what != OVERWRITTEN_RULE && what != OVERWRITTEN_LIST && !same_file) ||
         (what == OVERWRITTEN_HELPER && (earlier->used || is_from_template(earlier))))
         return;
     Str before = expanded(checker, earlier), after = expanded(checker, later);

@@ -94,14 +94,16 @@ static void load_steps(Checker *checker, Formula *list)
     formula_parse(checker, list);
 }
 
-/* environment = "A=1, B=2" */
+/* environment = "A=1, B=2". A value that is a list may end in a comma. */
 static void check_environment(Checker *checker, Formula *setting)
 {
     Str text = str_trim_right(setting->text.text);
     bool quoted = false, new_syntax = str_starts_with(str_trim(text), STR("\""));
-    for (size_t at = 0; at + 1 < text.len; at++) {
+    for (size_t at = 0, commas = 0; at + 1 < text.len; at++) {
         quoted ^= text.ptr[at] == '\'';
-        bool separator = text.ptr[at] == ',' || (new_syntax && text.ptr[at] == ';');
+        commas = text.ptr[at] == '=' ? 0 : commas + (text.ptr[at] == ',');
+        bool separator =
+            (text.ptr[at] == ',' && commas == 1) || (new_syntax && text.ptr[at] == ';');
         if (quoted || !separator || text.ptr[at + 1] != ' ')
             continue;
         Str next = str_trim_left(str_skip(text, at + 1));
@@ -120,6 +122,18 @@ static void check_environment(Checker *checker, Formula *setting)
     }
 }
 
+/* request_memory and RequestMemory are two names to the reader, and one command. */
+static void check_respelling(Checker *checker, Formula *later)
+{
+    const Formula *earlier = formula_named(checker, later->name);
+    if (!earlier || !earlier->assignment->place.line || !later->assignment->place.line ||
+        str_equal(earlier->text.text, later->text.text))
+        return;
+    report(checker, KIND_OVERWRITTEN_SETTING, SEVERITY_WARNING, spot_of_name(later->assignment),
+           "line %d sets this too, as " STR_FMT ", and only one of the two is used",
+           earlier->assignment->place.line, STR_ARG(earlier->assignment->name));
+}
+
 static void load_assignment(Checker *checker, MacroAssignment *assignment, const Queue *queue)
 {
     Str attribute = {0};
@@ -132,8 +146,10 @@ static void load_assignment(Checker *checker, MacroAssignment *assignment, const
     checker->scope.varied = false;
     Formula *formula = formula_expand(checker, assignment, role, false);
     formula->guessed = checker->scope.varied && queue->form != QUEUE_LISTED;
-    if (command)
+    if (command) {
         formula->name = command->name;
+        check_respelling(checker, formula);
+    }
     if (sets_attribute)
         map_put(&checker->attributes, attribute, formula);
 
@@ -271,8 +287,8 @@ Findings check_submit(Arena *arena, SubmitFile *file)
     VEC_EACH(each, &file->macros.assignments) {
         while (passed < file->queues.count && file->queues.items[passed].bound <= (*each)->index)
             passed++;
-        if ((*each)->place.source == file->macros.sources.items[0] ||
-            (*each)->place.source->kind == SOURCE_FILE)
+        if ((*each)->place.source->kind == SOURCE_FILE ||
+            strcmp((*each)->place.source->name, file->source.path) == 0)
             check_statement(&checker, *each, passed ? file->queues.items[passed - 1].bound : 0,
                             passed == file->queues.count);
     }

@@ -3,6 +3,7 @@
 #include "base/utf8.h"
 #include "check/analyses.h"
 #include "check/resemble.h"
+#include "config/knobs.h"
 
 /* The offset of the first byte from `at` on that is outside a string. */
 static size_t skip_string(Str text, size_t at)
@@ -187,10 +188,12 @@ static void report_comment(Checker *checker, Formula *formula, size_t at, Severi
 static Str explain_comment(Checker *checker, Formula *formula, Severity severity)
 {
     Str text = formula->text.text;
+    bool takes_any_word =
+        str_is(str_from(formula->name), "arguments") || str_is(str_from(formula->name), "shell");
     EACH_CODE_BYTE(at, text)
     {
         bool spaced = at > 0 && ascii_is_space(text.ptr[at - 1]) &&
-                      (at + 1 == text.len || ascii_is_space(text.ptr[at + 1]));
+                      (at + 1 == text.len || ascii_is_space(text.ptr[at + 1]) || !takes_any_word);
         if (text.ptr[at] == '#' && (spaced || severity == SEVERITY_ERROR)) {
             report_comment(checker, formula, at, severity);
             return str_slice(text, 0, at);
@@ -199,10 +202,17 @@ static Str explain_comment(Checker *checker, Formula *formula, Severity severity
     return text;
 }
 
+static bool is_size_knob(const Formula *formula)
+{
+    const Knob *knob = knob_find(str_from(formula->name));
+    return knob && (knob->type == KNOB_MIB || knob->type == KNOB_KIB);
+}
+
 /* The unit of the size attribute that is nearest to `at`, which a number there must be in. */
 static int64_t unit_near(const Formula *formula, size_t at)
 {
-    int64_t unit = formula->role == ROLE_DISK ? KIB : MIB;
+    int64_t unit =
+        formula->role == ROLE_DISK || str_is(str_from(formula->name), "DISK") ? KIB : MIB;
     size_t nearest = SIZE_MAX;
     Str text = formula->text.text;
     for (Str rest = text, word; str_next_token(&rest, " \t\n()<>=!*/+-&|?:,.{}", &word);) {
@@ -245,9 +255,10 @@ static void report_unit(Checker *checker, Formula *formula, size_t start, size_t
         spot.via = link->outer;
         spot.formula = formula;
     }
-    bool works_here =
-        formula->role == ROLE_RETRY ||
-        (formula->role == ROLE_CONSTANT && written.len == str_trim(formula->text.text).len);
+    bool works_here = formula->role == ROLE_RETRY ||
+                      (is_size_knob(formula) && written.len == str_trim(formula->text.text).len);
+    if (works_here && str_starts_with_nocase(str_from(formula->name), STR("PLIMSOLL_")))
+        return;
     Finding *finding = report(
         checker, KIND_UNIT_SUFFIX, works_here ? SEVERITY_WARNING : SEVERITY_ERROR, spot,
         works_here ? "HTCondor refuses the unit of " STR_FMT " in %s, though plimsoll reads it"
@@ -317,7 +328,12 @@ static void report_parse_error(Checker *checker, Formula *formula, const Error *
     size_t at = bracket >= 0 ? (size_t)bracket : MIN(expr_error_offset(error), text.len - 1);
     Spot spot = spot_in(formula, at, at + 1);
 
-    /* A macro that ends too soon trips the parser only on the template's text after it. */
+    /* A macro that ends too soon trips the parser only on the text after it. */
+    size_t last = str_trim_right(str_slice(text, 0, at)).len;
+    Spot ending = spot_in(formula, last ? last - 1 : 0, last);
+    if (bracket < 0 && last && strchr("&|<>=+-*/?:!", text.ptr[last - 1]) && ending.via &&
+        ending.via->outer == spot.via)
+        spot = ending;
     for (size_t back = at;
          back > 0 && spot.place.source && spot.place.source->kind == SOURCE_TEMPLATE; back--) {
         Spot before = spot_in(formula, back - 1, back);

@@ -61,6 +61,52 @@ static void propose_unquoted(Checker *checker, Finding *finding, Formula *formul
         propose(checker, finding, spot, EDIT_LIKELY, "%s", text.ptr);
 }
 
+/* A quoted value is blamed where it was written, which may be in a macro or an attribute. */
+static Spot spot_of_string(const Checker *checker, Formula *formula, const Expr *string,
+                           const Expr *operation)
+{
+    string = expr_skip_parens(string);
+    Formula *own =
+        string->kind == EXPR_ATTR ? map_get(&checker->attributes, string->name->text) : NULL;
+    Spot spot = own && own->expr
+                    ? spot_of_node(own, own->expr)
+                    : spot_of_node(formula, string->kind == EXPR_LITERAL ? string : operation);
+    spot.formula = formula;
+    return spot;
+}
+
+/* Activity == Busy */
+static void check_bare_word(Checker *checker, Formula *formula, const Expr *word)
+{
+    static const char *const values[] = {"Busy",    "Idle",      "Suspended", "Retiring",
+                                         "Claimed", "Unclaimed", "Running",   "Held",
+                                         "LINUX",   "WINDOWS",   "X86_64"};
+    for (size_t i = 0; i < COUNT_OF(values) && word->kind == EXPR_ATTR; i++)
+        if (str_is(word->name->text, values[i]) &&
+            !macro_is_defined(&checker->scope, word->name->text))
+            report(checker, KIND_TYPE_MISMATCH, SEVERITY_WARNING, spot_of_node(formula, word),
+                   "%s is read as the name of an attribute, which is UNDEFINED",
+                   word->name->text.ptr)
+                ->advice = "a string needs quotes, and JobStatus is a number";
+}
+
+/* RequestMemory * (3 / 2) */
+static void check_fraction(Checker *checker, Formula *formula, const Expr *division)
+{
+    const Expr *top = division->children[0], *bottom = division->children[1];
+    if (top->kind != EXPR_LITERAL || bottom->kind != EXPR_LITERAL || top->value.type != VALUE_INT ||
+        bottom->value.type != VALUE_INT || bottom->value.integer <= 0)
+        return;
+    int64_t quotient = top->value.integer / bottom->value.integer;
+    if (quotient >= 10 || top->value.integer % bottom->value.integer == 0)
+        return;
+    Finding *finding =
+        report(checker, KIND_INTEGER_DIVISION, SEVERITY_WARNING, spot_of_node(formula, division),
+               "whole numbers divide to a whole number, so this is %lld", (long long)quotient);
+    propose(checker, finding, spot_of_node(formula, top), EDIT_LIKELY, "%lld.0",
+            (long long)top->value.integer);
+}
+
 static void report_undefined_comparison(Checker *checker, Formula *formula, const Expr *node)
 {
     size_t sign = operator_offset(formula, node);
@@ -80,6 +126,8 @@ static void check_comparison(Checker *checker, Formula *formula, const Expr *nod
         report_undefined_comparison(checker, formula, node);
         return;
     }
+    if (left->kind == EXPR_ATTR && standard_attribute(checker, left))
+        check_bare_word(checker, formula, right);
     TypeSet left_type = type_of(checker, left), right_type = type_of(checker, right);
     TypeSet other = left_type == TYPE_STRING ? right_type : left_type;
     if ((left_type != TYPE_STRING && right_type != TYPE_STRING) || (other & ~(TypeSet)TYPE_NUMBER))
@@ -87,7 +135,7 @@ static void check_comparison(Checker *checker, Formula *formula, const Expr *nod
     bool strict = node->op == OP_IS || node->op == OP_ISNT;
     Finding *finding =
         report(checker, KIND_TYPE_MISMATCH, strict ? SEVERITY_WARNING : SEVERITY_ERROR,
-               spot_of_node(formula, node),
+               spot_of_string(checker, formula, left_type == TYPE_STRING ? left : right, node),
                "this compares a string with a number, so in %s it is always %s", formula->name,
                !strict             ? "ERROR"
                : node->op == OP_IS ? "false"
@@ -104,13 +152,15 @@ void check_operand_types(Checker *checker, Formula *formula, const Expr *node, c
         check_comparison(checker, formula, node);
         return;
     }
+    if (node->op == OP_DIVIDE)
+        check_fraction(checker, formula, node);
     for (uint32_t i = 0; i < node->count; i++) {
         if (type_of(checker, node->children[i]) != TYPE_STRING)
             continue;
-        Finding *finding =
-            report(checker, KIND_TYPE_MISMATCH, SEVERITY_ERROR, spot_of_node(formula, node),
-                   "%s cannot be applied to a string, so in %s this is ERROR",
-                   operator_text(node->op), formula->name);
+        Finding *finding = report(checker, KIND_TYPE_MISMATCH, SEVERITY_ERROR,
+                                  spot_of_string(checker, formula, node->children[i], node),
+                                  "%s cannot be applied to a string, so in %s this is ERROR",
+                                  operator_text(node->op), formula->name);
         if (node->op == OP_ADD)
             finding->advice = "strings are joined by strcat()";
         propose_unquoted(checker, finding, formula, node->children[i]);

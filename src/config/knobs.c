@@ -101,6 +101,7 @@ const Knob all_knobs[] = {
     {"DAGMAN_MAX_PRE_SCRIPTS", "20", KNOB_COUNT, "PRE scripts at a time"},
     {"DAGMAN_MAX_POST_SCRIPTS", "20", KNOB_COUNT, "POST scripts at a time"},
     {"DAGMAN_ALWAYS_RUN_POST", "false", KNOB_BOOL, "Run a POST script even if the PRE script failed"},
+    {"DAGMAN_MANAGER_JOB_APPEND_GETENV", NULL, KNOB_LIST, "Further variables for a DAG's own job"},
     {"DAGMAN_AUTO_RESCUE", "true", KNOB_BOOL, "Start from the newest rescue file"},
     {"DAGMAN_MAX_RESCUE_NUM", "100", KNOB_COUNT, "The most rescue files"},
     {"DAGMAN_DEFAULT_APPEND_VARS", "false", KNOB_BOOL, "`VARS` override the submit file"},
