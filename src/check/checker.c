@@ -2,6 +2,9 @@
 
 enum { MAX_FINDINGS_PER_SEVERITY = 500 };
 
+/* In place of a finding's position. */
+#define SILENCED SIZE_MAX
+
 Checker checker_new(Arena *arena, MacroSet *set, const Config *site, bool is_submit)
 {
     Checker checker = {.arena = arena,
@@ -14,6 +17,9 @@ Checker checker_new(Arena *arena, MacroSet *set, const Config *site, bool is_sub
     VEC_EACH(notice, &set->notices)
         checker.incomplete |=
             notice->kind == NOTICE_SKIPPED_COMMAND || notice->kind == NOTICE_UNREADABLE;
+    VEC_EACH(each, &set->assignments)
+        if (macro_text_place(&(*each)->value, SIZE_MAX).line > (*each)->place.line)
+            VEC_PUSH_IN(arena, &checker.long_statements, *each);
     return checker;
 }
 
@@ -117,9 +123,10 @@ Str spot_text(Spot spot)
     return str_slice(spot.place.source->text, spot.place.offset, spot.place.offset + spot.length);
 }
 
-static MacroPlace statement_start(const MacroSet *set, MacroPlace place)
+/* Only a statement of several lines can begin on another line than `place`. */
+static MacroPlace statement_start(const Checker *checker, MacroPlace place)
 {
-    VEC_EACH(each, &set->assignments) {
+    VEC_EACH(each, &checker->long_statements) {
         MacroPlace start = (*each)->place, end = macro_text_place(&(*each)->value, SIZE_MAX);
         if (start.source == place.source && start.line <= place.line && place.line <= end.line)
             return start;
@@ -150,16 +157,22 @@ static bool is_silenced(MacroPlace statement, const char *kind)
 static Finding *find_slot(Checker *checker, Kind kind, Severity severity, MacroPlace written)
 {
     uintptr_t key[] = {kind, (uintptr_t)written.source, written.offset};
-    const size_t *position = map_get(&checker->reported, MAP_KEY(key));
+    size_t *position = map_get(&checker->reported, MAP_KEY(key));
     if (position) {
-        Finding *earlier = &checker->findings.items[*position];
-        return earlier->severity < severity ? earlier : NULL;
+        Finding *earlier = *position == SILENCED ? NULL : &checker->findings.items[*position];
+        return earlier && earlier->severity < severity ? earlier : NULL;
     }
-    if (checker->counts[severity]++ >= MAX_FINDINGS_PER_SEVERITY)
+    if (checker->counts[severity] >= MAX_FINDINGS_PER_SEVERITY)
         return NULL;
-    map_put(&checker->reported, arena_str(checker->arena, MAP_KEY(key)),
-            arena_copy(checker->arena, &checker->findings.count, sizeof(size_t)));
-    VEC_PUSH_IN(checker->arena, &checker->findings, (Finding){0});
+    position = arena_copy(checker->arena, &checker->findings.count, sizeof *position);
+    map_put(&checker->reported, arena_str(checker->arena, MAP_KEY(key)), position);
+    MacroPlace statement = statement_start(checker, written);
+    if (is_silenced(statement, all_kinds[kind].name)) {
+        *position = SILENCED;
+        return NULL;
+    }
+    checker->counts[severity]++;
+    VEC_PUSH_IN(checker->arena, &checker->findings, (Finding){.statement = statement});
     return &VEC_LAST(&checker->findings);
 }
 
@@ -172,13 +185,7 @@ Finding *report(Checker *checker, Kind kind, Severity severity, Spot spot, const
         if (!spot.place.source)
             spot = spot_of_name(formula->assignment);
     }
-    if (checker->counts[severity] >= MAX_FINDINGS_PER_SEVERITY)
-        return &checker->dropped;
-    MacroPlace written = macro_place_written(spot.place);
-    MacroPlace statement = statement_start(checker->scope.set, written);
-    Finding *finding = is_silenced(statement, all_kinds[kind].name)
-                           ? NULL
-                           : find_slot(checker, kind, severity, written);
+    Finding *finding = find_slot(checker, kind, severity, macro_place_written(spot.place));
     if (!finding)
         return &checker->dropped;
 
@@ -190,7 +197,7 @@ Finding *report(Checker *checker, Kind kind, Severity severity, Spot spot, const
         .message = arena_vprintf(checker->arena, format, arguments),
         .place = spot.place,
         .length = spot.length,
-        .statement = statement,
+        .statement = finding->statement,
         .via = spot.via,
         .stops_pool = severity == SEVERITY_ERROR && all_kinds[kind].unevaluable &&
                       !checker->is_submit && (!formula || formula->is_policy),

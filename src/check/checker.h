@@ -73,6 +73,7 @@ typedef struct {
     VEC(Formula *) formulas;
     Map attributes; /* that the files themselves give to ads: each is a Formula */
     Map mentions;   /* see name_is_mentioned */
+    VEC(const MacroAssignment *) long_statements;
     Map reported;
     size_t counts[SEVERITY_ERROR + 1];
     Findings findings;

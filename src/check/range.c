@@ -154,7 +154,7 @@ static Range arithmetic(Operator op, Range a, Range b)
     if (op == OP_SUBTRACT)
         return range_between(a.low - b.high, a.high - b.low);
     if (op != OP_MULTIPLY && (op != OP_DIVIDE || range_may_be_false(b)))
-        return range_of_type(TYPE_NUMBER);
+        return either(range_of_type(TYPE_NUMBER), (Range){.error = true});
     Range result = {0};
     for (int corner = 0; corner < 4; corner++) {
         double x = corner & 1 ? a.low : a.high, y = corner & 2 ? b.low : b.high;
@@ -213,6 +213,7 @@ static Range range_of_choice(const World *world, const Expr *choice)
 static Range range_of_extreme(const World *world, const Expr *list, bool greatest)
 {
     Range result = {.undefined = true};
+    bool may_fail = false;
     for (uint32_t i = 0; i < list->count; i++) {
         Range item = range_of(world, list->children[i]), both = item;
         if (item.number && result.number)
@@ -225,7 +226,9 @@ static Range range_of_extreme(const World *world, const Expr *list, bool greates
         bool stays_undefined = result.undefined && item.undefined;
         result = item.undefined ? either(both, result) : both;
         result.undefined = stays_undefined;
+        may_fail |= item.error;
     }
+    result.error = may_fail;
     return result;
 }
 

@@ -83,13 +83,33 @@ static int slip_distance(Str typed, Str known)
     return distance <= (int)allowed ? distance : -1;
 }
 
+/* A bit for each letter that the name has. */
+static uint32_t letter_set(Str name)
+{
+    uint32_t letters = 0;
+    for (size_t i = 0; i < name.len; i++)
+        letters |= 1U << (name.ptr[i] & 31);
+    return letters & ~(1U << ('_' & 31));
+}
+
+/* Names that resemble each other share most of their letters, which is quick to see. */
+static bool may_resemble(Resemblance *resemblance, Str known, Likeness likeness)
+{
+    enum { MOST_NEW_LETTERS = 2, MOST_SLIP_LENGTH = 5, MOST_RECALL_LENGTH = 12 };
+    Str typed = resemblance->typed;
+    size_t longer = MAX(typed.len, known.len), change = longer - MIN(typed.len, known.len);
+    if (longer > LONGEST_NAME ||
+        change > (likeness == LIKENESS_SLIP ? MOST_SLIP_LENGTH : MOST_RECALL_LENGTH))
+        return false;
+    if (!resemblance->letters)
+        resemblance->letters = letter_set(typed);
+    return __builtin_popcount(resemblance->letters & ~letter_set(known)) <= MOST_NEW_LETTERS;
+}
+
 void resemblance_offer(Resemblance *resemblance, Str known, Likeness likeness)
 {
     Str typed = resemblance->typed;
-    enum { MOST_LENGTH_CHANGE = 5 };
-    if (typed.len > LONGEST_NAME || known.len > LONGEST_NAME || str_equal_nocase(typed, known) ||
-        (likeness == LIKENESS_SLIP &&
-         MAX(typed.len, known.len) - MIN(typed.len, known.len) > MOST_LENGTH_CHANGE))
+    if (!may_resemble(resemblance, known, likeness) || str_equal_nocase(typed, known))
         return;
     Words typed_words = split_words(typed), known_words = split_words(known);
     int distance = slip_distance(letters_of(&typed_words), letters_of(&known_words));

@@ -13,6 +13,7 @@ typedef struct {
     Str typed;
     Str best; /* empty while nothing is near enough */
     int distance;
+    uint32_t letters; /* private */
 } Resemblance;
 
 void resemblance_offer(Resemblance *resemblance, Str known, Likeness likeness);

@@ -16,9 +16,9 @@ Config *config_for_subsystem(const Config *config, const char *subsystem)
     return arena_copy(arena, &(Config){view}, sizeof(Config));
 }
 
-static bool get_in(Arena *arena, const Config *config, const char *knob, Setting *setting,
-                   Error *err)
+bool config_get(const Config *config, const char *knob, Setting *setting, Error *err)
 {
+    Arena *arena = config->macros->arena;
     MacroScope scope = {.set = config->macros};
     const MacroAssignment *assignment = macro_find(&scope, str_from(knob));
     MacroText map = {.text = STR("")};
@@ -36,22 +36,6 @@ static bool get_in(Arena *arena, const Config *config, const char *knob, Setting
                          .is_set = assignment && map.text.len,
                          .origin = assignment ? macro_place_origin(assignment->place) : NO_ORIGIN,
                          .map = map};
-    return true;
-}
-
-bool config_get(const Config *config, const char *knob, Setting *setting, Error *err)
-{
-    return get_in(config->macros->arena, config, knob, setting, err);
-}
-
-bool config_lookup(const void *context, const char *knob, Arena *arena, Str *text, Origin *origin,
-                   Error *err)
-{
-    Setting setting;
-    if (!get_in(arena, context, knob, &setting, err))
-        return false;
-    *text = setting.text;
-    *origin = setting.origin;
     return true;
 }
 
@@ -124,15 +108,6 @@ bool config_int(const Config *config, const char *knob, int64_t least, int64_t m
                       err);
     *value = number;
     return true;
-}
-
-bool config_real(const Config *config, const char *knob, double *value, Error *err)
-{
-    Setting setting;
-    if (!get_or_default(config, knob, &setting, err))
-        return false;
-    return !setting.text.len || value_to_real(evaluate(config, setting.text), value) ||
-           refuse(&setting, knob, "a number", err);
 }
 
 bool config_size(const Config *config, const char *knob, int64_t unit_bytes, int64_t *value,

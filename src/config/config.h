@@ -54,10 +54,6 @@ typedef struct {
 
 bool config_get(const Config *config, const char *knob, Setting *setting, Error *err);
 
-/* The same in the shape that rules_load wants, with the Config as `context`; defaults count. */
-bool config_lookup(const void *context, const char *knob, Arena *arena, Str *text, Origin *origin,
-                   Error *err);
-
 /* Whether somebody assigned it something other than nothing. */
 bool config_is_set(const Config *config, const char *knob);
 
@@ -68,7 +64,6 @@ bool config_is_set(const Config *config, const char *knob);
 bool config_bool(const Config *config, const char *knob, bool *value, Error *err);
 bool config_int(const Config *config, const char *knob, int64_t least, int64_t most, int64_t *value,
                 Error *err);
-bool config_real(const Config *config, const char *knob, double *value, Error *err);
 
 /* A count of `unit_bytes` that is at least 0; "4 GB" is understood as well. */
 bool config_size(const Config *config, const char *knob, int64_t unit_bytes, int64_t *value,

@@ -105,8 +105,3 @@ void macro_notice(MacroSet *set, MacroNoticeKind kind, MacroPlace place, Str tex
 {
     VEC_PUSH_IN(set->arena, &set->notices, (MacroNotice){kind, text, place});
 }
-
-bool macro_is_last(const MacroSet *set, const MacroAssignment *assignment)
-{
-    return find_exactly(set, assignment->name, SIZE_MAX) == assignment;
-}

@@ -88,6 +88,3 @@ MacroLive *macro_find_live(const MacroScope *scope, Str name);
 
 /* `text` lives in the set's arena. */
 void macro_notice(MacroSet *set, MacroNoticeKind kind, MacroPlace place, Str text);
-
-/* Whether no later assignment has the same name. */
-bool macro_is_last(const MacroSet *set, const MacroAssignment *assignment);
