@@ -1,0 +1,122 @@
+#include "unit.h"
+
+#include "engine/slurm/shape.h"
+
+static const char sinfo_output[] =
+    "sinfo: warning: something else\n"
+    "big|main*|mixed|1/1/0/2|4096|192|0.68|(null)|\n"
+    "g1|gpu|down*|0/0/64/64|515000|0|N/A|gpu:a100:2(S:0,1),gpu:1,nic:4|\n";
+
+TEST(nodes_are_sized_by_partition)
+{
+    AUTO_ARENA Arena arena = {0};
+    Nodes nodes = nodes_parse(&arena, str_from(sinfo_output));
+    assert_int_equal(nodes.count, 2);
+    assert_int_equal(nodes_largest(&nodes, "").memory_mib, 4096);
+    assert_int_equal(nodes_largest(&nodes, "other,gpu").cpus, 64);
+    assert_int_equal(nodes_largest(&nodes, NULL).gpus, 3);
+    assert_int_equal(nodes_largest(&nodes, "other").cpus, 0);
+}
+
+TEST(the_narrower_limit_on_arrays_counts)
+{
+    SlurmLimits limits =
+        limits_parse(STR("MaxArraySize    = 4001\nMaxJobCount = 77\nMinJobAge = 2 sec\n"
+                         "SchedulerParameters = bf_continue,max_array_tasks=500\n"));
+    assert_int_equal(limits.array_size, 500);
+    assert_int_equal(limits.job_count, 77);
+    assert_int_equal(limits.record_life_s, 2);
+    assert_int_equal(limits_parse(STR("MaxArraySize = 0")).array_size, 1);
+}
+
+TEST(a_task_record_survives_free_text)
+{
+    Str output = STR("squeue: warning\n12|1-5:2%4|PENDING||held | by admin|plimsoll-1\n");
+    TaskRecord record;
+    IndexRange range;
+    assert_true(task_record_next(&output, &record));
+    assert_str(record.reason, "held | by admin");
+    assert_str(record.name, "plimsoll-1");
+    assert_true(index_range_next(&record.indices, &range));
+    assert_true(range.first == 1 && range.last == 5 && range.step == 2);
+    assert_false(task_record_next(&output, &record));
+}
+
+TEST(a_list_of_indices_names_just_those_left_chosen)
+{
+    enum { COUNT = 300 };
+    uint64_t seed = 1;
+    for (int round = 0; round < 200; round++) {
+        bool chosen[COUNT], named[COUNT] = {0};
+        for (size_t i = 0; i < COUNT; i++)
+            chosen[i] = random_below(&seed, 3);
+        AUTO_BUF Buf list = {0};
+        size_t limit_bytes = 1 + random_below(&seed, 600);
+        index_list_format(&list, chosen, COUNT, limit_bytes);
+        assert_in_range(list.len, 1, limit_bytes + strlen(",299-299"));
+
+        Str rest = buf_str(&list);
+        for (IndexRange range; index_range_next(&rest, &range);) {
+            for (int64_t i = range.first; i <= range.last; i++)
+                named[i] = true;
+        }
+        assert_memory_equal(chosen, named, sizeof chosen);
+    }
+}
+
+/* The arguments for sbatch, parted by '|'; or the error. */
+static void assert_arguments(const char *config_text, const char *job_ad, int64_t memory_mib,
+                             const char *expected)
+{
+    AUTO_ARENA Arena arena = {0};
+    AUTO_BUF Buf shape = {0};
+    AUTO_BUF Buf joined = {0};
+    Error err;
+    SlurmOptions options;
+    Config *config =
+        config_load_text(&arena, "config", str_from(config_text), (ConfigOptions){0}, &err);
+    assert_true(config && slurm_options_load(&options, &arena, config, STR(""), &err));
+    Nodes nodes = nodes_parse(&arena, str_from(sinfo_output));
+    RunOrder order = {.job_ad = str_from(job_ad),
+                      .slot_ad = str_from(arena_printf(&arena, "Memory = %d\n", (int)memory_mib)),
+                      .cpus = 1,
+                      .memory_mib = memory_mib};
+    Arguments arguments = {0};
+    if (shape_of_order(&shape, &order, &options, &nodes, &err))
+        shape_add_arguments(buf_str(&shape), &arena, &arguments);
+    else
+        buf_add_cstr(&joined, err.message);
+    VEC_EACH(argument, &arguments)
+        buf_printf(&joined, "%s|", *argument);
+    assert_string_equal(buf_cstr(&joined), expected);
+}
+
+TEST(slurm_is_asked_for_a_little_more_than_the_rules_allow)
+{
+    assert_arguments("", "", 1000, "--cpus-per-task=1|--mem=1064|");
+    assert_arguments("PREEMPT = MemoryUsage > Memory * 1.1", "", 1000,
+                     "--cpus-per-task=1|--mem=1164|");
+    assert_arguments("", "", 4096, "--cpus-per-task=1|--mem=4096|");
+}
+
+TEST(a_jobs_own_arguments_come_after_the_sites)
+{
+    assert_arguments("PLIMSOLL_SLURM_PARTITION = main\nPLIMSOLL_SLURM_ARGS = -C 'a b'",
+                     "BatchQueue = \"gpu\"\nBatchRuntime = 61\nBatchExtraSubmitArgs = \"--nice\"\n",
+                     4096, "--cpus-per-task=1|--mem=4160|--time=2|--partition=gpu|-C|a b|--nice|");
+    assert_arguments("", "BatchExtraSubmitArgs = \"--wait\"\n", 128,
+                     "batch_extra_submit_args: --wait cannot be passed on to sbatch");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(nodes_are_sized_by_partition),
+        cmocka_unit_test(the_narrower_limit_on_arrays_counts),
+        cmocka_unit_test(a_task_record_survives_free_text),
+        cmocka_unit_test(a_list_of_indices_names_just_those_left_chosen),
+        cmocka_unit_test(slurm_is_asked_for_a_little_more_than_the_rules_allow),
+        cmocka_unit_test(a_jobs_own_arguments_come_after_the_sites),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
