@@ -5,6 +5,7 @@
 #include "cli/pool_client.h"
 #include "cli/pool_flags.h"
 #include "cli/query.h"
+#include "engine/engine.h"
 #include "listing/slot_tables.h"
 
 enum {
@@ -140,12 +141,25 @@ static void plan(Query *query, Options *options)
                                          : options->table);
 }
 
+/* Slurm may be slow to answer, so it is asked from here and not by the service. */
+static bool ask_slurm(Arena *arena, Str *slots, Error *err)
+{
+    AUTO_BUF Buf nodes = {0};
+    if (!engine_slurm_nodes(&nodes, err))
+        return false;
+    *slots = arena_str(arena, buf_str(&nodes));
+    return true;
+}
+
 static AdReader *ask_pool(Arena *arena, Error *err)
 {
     AUTO_CLIENT Client *client = pool_connect(START_ALWAYS, err);
     if (!client || !client_slots(client, err))
         return NULL;
-    return ad_reader_from_text(arena_str(arena, client_reply(client)->text), "the pool's slots");
+    Str slots = arena_str(arena, client_reply(client)->text);
+    if (str_find(slots, STR("PlimsollEngine = \"slurm\"\n")) >= 0 && !ask_slurm(arena, &slots, err))
+        return NULL;
+    return ad_reader_from_text(slots, "the pool's slots");
 }
 
 static void describe_meter(Buf *out, const Ad *slot)
