@@ -1,6 +1,7 @@
 #include "adio/json.h"
 
 #include "base/escape.h"
+#include "classad/lazy.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -18,21 +19,21 @@ static bool holds_expr(const json_t *json, Str *text)
 
 static const Expr *expr_from_json(Arena *arena, json_t *json);
 
+static void put_member(Ad *ad, const Name *name, json_t *member)
+{
+    Str text;
+    if (holds_expr(member, &text))
+        ad_put_text(ad, name, arena_str(ad->arena, text), SYNTAX_NEW);
+    else
+        ad_put_expr(ad, name, expr_from_json(ad->arena, member));
+}
+
 static Ad *ad_from_json(Arena *arena, json_t *object)
 {
     Ad *ad = ad_new(arena, NULL);
-    ad_reserve(ad, json_object_size(object));
-    const char *key;
-    json_t *member;
-    json_object_foreach(object, key, member)
-    {
-        const Name *name = name_intern(str_from(key));
-        Str text;
-        if (holds_expr(member, &text))
-            ad_put_text(ad, name, arena_str(arena, text), SYNTAX_NEW);
-        else
-            ad_put_expr(ad, name, expr_from_json(arena, member));
-    }
+    for (void *each = json_object_iter(object); each; each = json_object_iter_next(object, each))
+        put_member(ad, name_intern(str_from(json_object_iter_key(each))),
+                   json_object_iter_value(each));
     return ad;
 }
 
@@ -76,8 +77,70 @@ static const Expr *expr_from_json(Arena *arena, json_t *json)
     return expr_from_value(arena, value);
 }
 
+static bool take_mark(Str *rest, char mark)
+{
+    *rest = str_trim_left(*rest);
+    if (!rest->len || rest->ptr[0] != mark)
+        return false;
+    *rest = str_skip(*rest, 1);
+    return true;
+}
+
+/* Takes a value that reads the same in JSON as in a ClassAd, if that is what comes next. */
+static bool take_plain(Str *rest, Str *plain)
+{
+    Str text = str_trim_left(*rest);
+    size_t length = 0;
+    if (text.len && text.ptr[0] == '"')
+        length = (size_t)(str_find_char(str_skip(text, 1), '"') + 2);
+    while (length < text.len && (ascii_is_word(text.ptr[length]) || text.ptr[length] == '.'))
+        length++;
+    *plain = str_slice(text, 0, length);
+    if (!text_is_plain(*plain) || str_starts_with(*plain, STR("\"/Expr(")))
+        return false;
+    *rest = str_skip(text, length);
+    return true;
+}
+
+static bool take_member(Ad *ad, Str *rest)
+{
+    Str key, plain;
+    if (!take_plain(rest, &key) || key.ptr[0] != '"' || !take_mark(rest, ':'))
+        return false;
+    const Name *name = name_intern(str_slice(key, 1, key.len - 1));
+    if (take_plain(rest, &plain)) {
+        ad_put_text(ad, name, plain, SYNTAX_NEW);
+        return true;
+    }
+    json_error_t end;
+    json_t *value =
+        json_loadb(rest->ptr, rest->len, JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &end);
+    if (!value)
+        return false;
+    put_member(ad, name, value);
+    json_decref(value);
+    *rest = str_skip(*rest, (size_t)end.position);
+    return true;
+}
+
+/*
+ * Nine members in ten are plain, and indexing those is several times as quick as decoding them.
+ * It gives NULL at anything unusual, and leaves Jansson to decode or explain the whole.
+ */
+static Ad *index_members(Arena *arena, Str text)
+{
+    Ad *ad = ad_new(arena, NULL);
+    bool more = take_mark(&text, '{');
+    while (more && take_member(ad, &text))
+        more = take_mark(&text, ',');
+    return !more && take_mark(&text, '}') ? ad : NULL;
+}
+
 Ad *json_read_ad(Arena *arena, Str text, Error *err)
 {
+    Ad *indexed = index_members(arena, text);
+    if (indexed)
+        return indexed;
     json_error_t fault;
     json_t *object = json_loadb(text.ptr, text.len, 0, &fault);
     if (!object) {

@@ -3,7 +3,7 @@
 
 #include "classad/print.h"
 
-/* On failure, `err->line` counts from the start of `text`. */
+/* The ad borrows `text`. On failure, `err->line` counts from the start of `text`. */
 Ad *json_read_ad(Arena *arena, Str text, Error *err);
 
 void json_write_ad(Buf *out, const AdEntries *entries, bool on_one_line);

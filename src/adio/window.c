@@ -81,8 +81,8 @@ void window_count_lines(Window *window, size_t count)
 void window_pass(Window *window, size_t bytes)
 {
     size_t newlines = 0;
-    for (size_t i = 0; i < bytes; i++)
-        newlines += window->unread.ptr[i] == '\n';
+    for (Str rest = str_slice(window->unread, 0, bytes), line; str_cut(rest, '\n', &line, &rest);)
+        newlines++;
     window_count_lines(window, newlines);
     window->unread = str_skip(window->unread, bytes);
 }
