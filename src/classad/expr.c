@@ -48,7 +48,10 @@ Expr *node_new(Arena *arena, ExprKind kind, const Expr *const *children, size_t 
 {
     Expr *node = arena_alloc(arena, sizeof *node + count * sizeof(const Expr *));
     const Expr **own = (const Expr **)(node + 1);
-    *node = (Expr){.kind = kind, .count = (uint32_t)count, .children = own};
+    memset(node, 0, sizeof *node);
+    node->kind = kind;
+    node->count = (uint32_t)count;
+    node->children = own;
     for (size_t i = 0; i < count; i++) {
         own[i] = children[i];
         node->height = MAX(node->height, children[i]->height + 1);
@@ -75,9 +78,10 @@ Expr *node_record(Arena *arena, const Ad *record)
     return node;
 }
 
-bool node_needs_parens(const Expr *operand, Operator op, bool on_right)
+/* Whether `operand` must be in parentheses to stay on that side of `op`. */
+static bool needs_parens(const Expr *operand, Operator op, bool on_right)
 {
-    if (operand->kind == EXPR_TERNARY)
+    if (operand->kind == EXPR_TERNARY || (operand->op == OP_ELVIS && operand->is_spaced))
         return true;
     if (operand->kind != EXPR_BINARY && operand->kind != EXPR_UNARY)
         return false;
@@ -101,7 +105,7 @@ const Expr *expr_binary(Arena *arena, Operator op, const Expr *left, const Expr 
 {
     const Expr *operands[] = {left, right};
     for (size_t i = 0; i < COUNT_OF(operands); i++) {
-        if (node_needs_parens(operands[i], op, i == 1))
+        if (needs_parens(operands[i], op, i == 1))
             operands[i] = node_new(arena, EXPR_PARENS, &operands[i], 1);
     }
     Expr *node = node_new(arena, EXPR_BINARY, operands, COUNT_OF(operands));

@@ -84,6 +84,7 @@ struct Expr {
     union {
         Value value;
         const Ad *record;
+        bool is_spaced; /* an OP_ELVIS written "? :", which binds as loosely as a conditional */
         struct {
             const Name *name;
             AttrScope scope;

@@ -304,11 +304,15 @@ static bool refuse_character(Lexer *lexer, size_t start)
 static bool read_symbol(Lexer *lexer, size_t start)
 {
     char first = lexer->text.ptr[start];
+    bool is_mark = first && strchr("()[]{},;.?:=", first);
+    /* Of the marks only ? and = can begin an operator, and none does before a blank. */
+    bool stands_alone =
+        is_mark && ((first != '?' && first != '=') || byte_at(lexer, start + 1) == ' ');
     size_t length;
-    Operator op = match_operator(str_skip(lexer->text, start), &length);
+    Operator op = stands_alone ? OP_NONE : match_operator(str_skip(lexer->text, start), &length);
     if (op != OP_NONE)
         lexer->token = (Token){TOKEN_OPERATOR, .end = start + length, .op = op};
-    else if (first && strchr("()[]{},;.?:=", first))
+    else if (is_mark)
         lexer->token = (Token){TOKEN_MARK, .end = start + 1, .mark = first};
     else
         return refuse_character(lexer, start);

@@ -12,8 +12,5 @@ __attribute__((returns_nonnull)) Expr *node_literal(Arena *arena, Value value);
 
 __attribute__((returns_nonnull)) Expr *node_record(Arena *arena, const Ad *record);
 
-/* Whether `operand` must be in parentheses to stay on that side of `op`. */
-bool node_needs_parens(const Expr *operand, Operator op, bool on_right);
-
 /* As ad_put_expr, but it keeps even a number's node, and so its place in the text. */
 void ad_put_shared(Ad *ad, const Name *name, const Expr *expr);

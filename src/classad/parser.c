@@ -83,7 +83,7 @@ static const Name *expect_name(Parser *parser)
 }
 
 /* Gives a node the bytes from `start` to the end of the last token taken. */
-static const Expr *finish(Parser *parser, Expr *node, size_t start)
+static Expr *finish(Parser *parser, Expr *node, size_t start)
 {
     node->start = (uint32_t)start;
     node->end = (uint32_t)parser->lexer.previous_end;
@@ -94,7 +94,7 @@ static const Expr *finish(Parser *parser, Expr *node, size_t start)
     return NULL;
 }
 
-static const Expr *finish_binary(Parser *parser, Operator op, const Expr *left, const Expr *right)
+static Expr *finish_binary(Parser *parser, Operator op, const Expr *left, const Expr *right)
 {
     if (!right)
         return NULL;
@@ -287,6 +287,16 @@ static const Expr *parse_binary(Parser *parser, int floor)
     return left;
 }
 
+/* From the colon of "a ? : b". */
+static const Expr *parse_spaced_elvis(Parser *parser, const Expr *left)
+{
+    Expr *node =
+        advance(parser) ? finish_binary(parser, OP_ELVIS, left, parse_expression(parser)) : NULL;
+    if (node)
+        node->is_spaced = true;
+    return node;
+}
+
 static const Expr *parse_conditional(Parser *parser)
 {
     const Expr *condition = parse_binary(parser, 0);
@@ -294,11 +304,8 @@ static const Expr *parse_conditional(Parser *parser)
         return condition;
     if (!advance(parser))
         return NULL;
-    /* With a blank in it, "? :" is ?: at the precedence of a conditional. */
     if (at_mark(parser, ':'))
-        return advance(parser)
-                   ? finish_binary(parser, OP_ELVIS, condition, parse_expression(parser))
-                   : NULL;
+        return parse_spaced_elvis(parser, condition);
 
     const Expr *then = parse_expression(parser);
     const Expr *otherwise = then && expect_mark(parser, ':') ? parse_expression(parser) : NULL;

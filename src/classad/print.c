@@ -172,10 +172,7 @@ static const char *binary_text(const Expr *expr, Syntax syntax)
 {
     if (syntax == SYNTAX_NEW && (expr->op == OP_IS || expr->op == OP_ISNT))
         return expr->op == OP_IS ? "is" : "isnt";
-    /* It was written with a blank, and without one it would bind more tightly. */
-    if (syntax == SYNTAX_STORED && expr->op == OP_ELVIS &&
-        (node_needs_parens(expr->children[0], OP_ELVIS, false) ||
-         node_needs_parens(expr->children[1], OP_ELVIS, true)))
+    if (syntax == SYNTAX_STORED && expr->is_spaced)
         return "? :";
     return operator_text(expr->op);
 }

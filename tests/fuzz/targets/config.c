@@ -1,5 +1,6 @@
-/* Loads a config, then expands each of its knobs and compiles its policy. */
+/* Loads a config, expands each of its knobs, compiles its policy, and sometimes checks it. */
 #include "config/config.h"
+#include "check/check.h"
 #include "config/rules.h"
 #include "fuzz.h"
 
@@ -17,4 +18,6 @@ void fuzz(Arena *arena, Str input)
             REQUIRE(macro_text_origin(&setting.map, setting.text.len - 1).line >= 0);
     }
     config_rules(config, arena, &err);
+    if (options.keep_going)
+        check_config(arena, config);
 }

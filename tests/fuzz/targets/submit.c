@@ -1,4 +1,5 @@
-/* Reads a submit file and makes its first jobs, whose ads must be well formed. */
+/* Reads a submit file, and checks it or makes its first jobs, whose ads must be well formed. */
+#include "check/check.h"
 #include "classad/lines.h"
 #include "fuzz.h"
 #include "submit/expand.h"
@@ -33,6 +34,8 @@ void fuzz(Arena *arena, Str input)
     REQUIRE(source.config);
     SubmitFile *file = submit_read(arena, &source, &err);
     SubmitSink sink = {next_cluster, take_cluster, take_job, .context = arena};
-    if (file)
+    if (file && source.keep_going)
+        check_submit(arena, file);
+    else if (file)
         submit_expand(file, &(ExpandOptions){.rigour = RIGOUR_OFFLINE, .max_jobs = 8}, &sink, &err);
 }
