@@ -123,5 +123,7 @@ bool job_can_ever_start(const Site *site, const Ad *job, Buf *why)
         return true;
     if (why)
         buf_add_cstr(why, verdict.reason);
+    if (why && verdict.notices.count)
+        buf_printf(why, ": %s", VEC_LAST(&verdict.notices).cause);
     return false;
 }

@@ -108,7 +108,7 @@ bool growth_call_in_loans(Pool *pool, int64_t short_mib)
     VEC_EACH(slot, &borrowers)
         lent_mib += (*slot)->loan_mib;
     short_mib -= returning_mib(pool);
-    if (short_mib > lent_mib)
+    if (short_mib > lent_mib || borrowers.count == 0)
         return false;
 
     for (; short_mib > 0 && borrowers.count; borrowers.count--) {

@@ -75,18 +75,19 @@ static void start_first_of(Pool *pool, const Site *site, Shape *shape, Shape *ov
         if (overtaken && !leaves_room_for(pool, overtaken, shape))
             overtaken->overtakes++;
         autosize_job(site, &entry.job);
+        shape_end_favour(&entry.job);
         slot_start(pool, &entry.job, &shape->need)->overtook = overtaken != NULL;
     }
     queue_save(pool, site, &entry);
 }
 
 /* If only loans keep the first job waiting, they are called in. */
-static void make_room_for(Pool *pool, Shape *first, Amounts room)
+static bool call_in_loans_for(Pool *pool, const Shape *first, Amounts room)
 {
     int64_t short_mib = first->need.of[RESOURCE_MEMORY] - room.of[RESOURCE_MEMORY];
     room.of[RESOURCE_MEMORY] = first->need.of[RESOURCE_MEMORY];
-    if (short_mib > 0 && amounts_fit(&first->need, &room) && growth_call_in_loans(pool, short_mib))
-        first->is_favoured = true;
+    return short_mib > 0 && amounts_fit(&first->need, &room) &&
+           growth_call_in_loans(pool, short_mib);
 }
 
 void schedule(Pool *pool)
@@ -106,9 +107,10 @@ void schedule(Pool *pool)
             room.of[RESOURCE_CPUS] = 0;
 
         Candidates found = find_candidates(pool, &room);
-        if (is_local && found.first && found.first != found.fitting) {
-            make_room_for(pool, found.first, room);
-            found = find_candidates(pool, &room);
+        if (is_local && found.first && call_in_loans_for(pool, found.first, room) &&
+            !found.first->is_favoured) {
+            shape_favour_first(pool, &site, found.first);
+            return;
         }
         if (!found.fitting)
             return;

@@ -3,6 +3,10 @@
 #include "job/memory.h"
 #include "pool/autosize.h"
 
+#define FAVOUR_ATTRIBUTE "PlimsollGoesFirst"
+
+enum { FAVOUR_MARK = 'f' };
+
 static void add_program_mark(Buf *out, int64_t program)
 {
     buf_add_char(out, 'p');
@@ -13,6 +17,8 @@ static void add_program_mark(Buf *out, int64_t program)
 void shape_describe(Buf *out, const Job *job)
 {
     Amounts need = job->need;
+    if (ad_find_own(job->ad, NAME(FAVOUR_ATTRIBUTE)))
+        buf_add_char(out, FAVOUR_MARK);
     if (job_awaits_sizing(job->ad)) {
         add_program_mark(out, autosize_program(job->ad));
         need.of[RESOURCE_MEMORY] = 0;
@@ -39,6 +45,7 @@ void shape_touch(Pool *pool, Str text)
     if (!shape) {
         shape = xcalloc(1, sizeof *shape + text.len + 1);
         shape->text = memcpy(shape + 1, text.ptr, text.len);
+        shape->is_favoured = text.ptr[0] == FAVOUR_MARK;
         map_put(&pool->shapes, str_from(shape->text), shape);
     }
     shape->is_stale = pool->schedule_due = true;
@@ -49,7 +56,7 @@ void shapes_touch_program(Pool *pool, int64_t program)
     AUTO_BUF Buf mark = {0};
     add_program_mark(&mark, program);
     MAP_EACH(entry, &pool->shapes) {
-        if (str_starts_with(entry->key, buf_str(&mark)))
+        if (str_find(entry->key, buf_str(&mark)) >= 0)
             shape_touch(pool, entry->key);
     }
 }
@@ -68,10 +75,8 @@ static bool refresh(Pool *pool, const Site *site, Shape *shape)
     Entry entry;
     while (store_first_of_shape(pool->store, str_from(shape->text), &first, &shape->priority) &&
            queue_load(pool, first, &entry)) {
-        if (!job_id_equal(first, shape->first)) {
-            shape->is_favoured = false;
+        if (!job_id_equal(first, shape->first))
             shape->overtakes = 0;
-        }
         shape->first = first;
         shape->unslotted = job_is_unslotted(entry.job.ad);
         shape->need = (Amounts){0};
@@ -98,6 +103,20 @@ void shapes_refresh(Pool *pool, const Site *site)
         if (!refresh(pool, site, *shape))
             free(map_remove(&pool->shapes, str_from((*shape)->text)));
     }
+}
+
+void shape_favour_first(Pool *pool, const Site *site, const Shape *shape)
+{
+    Entry entry;
+    if (shape->is_favoured || !queue_load(pool, shape->first, &entry))
+        return;
+    ad_set_bool(entry.job.ad, FAVOUR_ATTRIBUTE, true);
+    queue_save(pool, site, &entry);
+}
+
+void shape_end_favour(Job *job)
+{
+    ad_remove(job->ad, FAVOUR_ATTRIBUTE);
 }
 
 bool shape_precedes(const Shape *a, const Shape *b)

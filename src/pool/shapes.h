@@ -13,7 +13,7 @@ typedef struct {
     int64_t priority;
     Amounts need; /* of the first */
     bool unslotted;
-    bool is_favoured; /* a loan was called in for the first, so it goes before all others */
+    bool is_favoured; /* it goes before all others */
     int overtakes;    /* by jobs that may keep the first waiting */
 } Shape;
 
@@ -30,6 +30,10 @@ void shapes_load(Pool *pool);
 
 /* Brings each shape up to date, and drops those that have no job. */
 void shapes_refresh(Pool *pool, const Site *site);
+
+/* Moves the first job to a favoured shape, until it starts: loans were called in for its sake. */
+void shape_favour_first(Pool *pool, const Site *site, const Shape *shape);
+void shape_end_favour(Job *job);
 
 /* Whether `a`'s first job comes before `b`'s. */
 bool shape_precedes(const Shape *a, const Shape *b);
