@@ -3,6 +3,7 @@ import os
 import pytest
 
 from harness import PLIMSOLL, Sandbox
+from staged import Pool
 
 SANITIZED = b"__asan_init" in PLIMSOLL.read_bytes()
 
@@ -18,3 +19,8 @@ def pytest_runtest_setup(item):
 def plimsoll():
     with Sandbox() as sandbox:
         yield sandbox
+
+
+@pytest.fixture
+def pool(plimsoll):
+    return Pool(plimsoll)

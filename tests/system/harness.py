@@ -11,7 +11,7 @@ TESTS = ROOT / "tests"
 PEERS = TESTS / "peers"
 SHARED = ROOT.parent / "shared"
 PLIMSOLL = Path(os.environ.get("PLIMSOLL", ROOT / "build" / "release" / "plimsoll")).resolve()
-PATIENCE_S = 120
+PATIENCE_S = float(os.environ.get("PLIMSOLL_TEST_PATIENCE", 120))
 
 
 def eventually(check, what="the condition"):

@@ -1,0 +1,117 @@
+"""More memory for a job: in place, by a restart, on loan, or sized from its siblings."""
+import pytest
+
+DOUBLING = "RequestMemory * 2"
+
+
+@pytest.mark.parametrize("meter", ["procfs", "auto"])
+def test_a_job_that_needs_four_times_its_request_starts_once(pool, meter):
+    pool.configure(PLIMSOLL_METER=meter)
+    job = pool.submit("take:480", retry_request_memory=DOUBLING)
+    assert pool.result(job, "NumJobStarts", "ExitCode", "RequestMemory", "MemoryProvisioned") == "1 0 512 512"
+    assert pool.events(job) == [0, 1, 33, 33, 5]
+
+
+def test_without_growing_in_place_it_restarts(pool):
+    pool.configure(GROW_IN_PLACE="false")
+    job = pool.submit("take:150", retry_request_memory="192, 1GB")
+    assert pool.result(job, "NumJobStarts", "RequestMemory", "NumHolds") == "2 192 undefined"
+    assert pool.events(job) == [0, 1, 21, 4, 33, 1, 5]
+
+
+def test_the_ladder_ends_at_the_largest_slot(pool):
+    pool.configure(MEMORY=300)
+    job = pool.submit("take:400", retry_request_memory=DOUBLING)
+    pool.reaches(job, "JobStatus == 5")
+    assert pool.values(job, "RequestMemory", "HoldReasonCode", "HoldReasonSubCode") == ["300 34 102"]
+    assert "the largest slot has 300 MB" in pool.values(job, "HoldReason")[0]
+
+
+def test_no_step_is_spent_on_a_rule_that_ignores_the_request(pool):
+    job = pool.submit("take:100 wait:never", retry_request_memory=DOUBLING, periodic_hold="MemoryUsage > 60")
+    pool.reaches(job, "JobStatus == 5")
+    assert pool.values(job, "RequestMemory", "NumJobStarts") == ["128 1"]
+
+
+def test_it_waits_for_room_ahead_of_jobs_not_yet_started(pool):
+    pool.configure(MEMORY=256, PLIMSOLL_GROW_WAIT=600)
+    pool.submit("mark:neighbour wait:gate")
+    grower = pool.submit("wait:neighbour take:150 mark:grown", retry_request_memory=256)
+    pool.submit("mark:later", priority=10)
+    pool.marked("neighbour")
+    pool.slot_reaches(grower, "Suspended")
+    pool.open("gate")
+    pool.marked("later")
+    assert pool.marks() == ["neighbour", "grown", "later"]
+    assert pool.result(grower, "NumJobStarts") == "1"
+
+
+def test_when_no_room_comes_it_restarts_with_the_larger_request(pool):
+    pool.configure(MEMORY=256, PLIMSOLL_GROW_WAIT=0)
+    pool.submit("wait:gate")
+    grower = pool.submit("take:150", retry_request_memory=256)
+    pool.reaches(grower, "JobStatus == 1 && RequestMemory == 256")
+    pool.open("gate")
+    assert pool.result(grower, "NumJobStarts", "ExitCode") == "2 0"
+
+
+def test_jobs_that_all_want_to_grow_do_not_deadlock_and_the_youngest_yields(pool):
+    pool.configure(MEMORY=256, PLIMSOLL_GROW_WAIT=600)
+    older = pool.submit("mark:older wait:gate take:150", retry_request_memory=256)
+    pool.marked("older")
+    younger = pool.submit("mark:younger wait:gate take:150", retry_request_memory=256)
+    pool.marked("younger")
+    pool.open("gate")
+    assert (pool.result(older, "NumJobStarts"), pool.result(younger, "NumJobStarts")) == ("1", "2")
+
+
+def test_a_paused_job_can_be_removed(pool):
+    pool.configure(MEMORY=256, PLIMSOLL_GROW_WAIT=600)
+    pool.submit("wait:never")
+    grower = pool.submit("take:150", retry_request_memory=256)
+    pool.slot_reaches(grower, "Suspended")
+    pool.plimsoll("rm", grower)
+    assert pool.result(grower, "JobStatus") == "3"
+
+
+def test_spare_memory_is_lent(pool):
+    pool.configure(LEND_SPARE_MEMORY="true")
+    assert pool.result(pool.submit("take:300"), "NumJobStarts", "ExitCode", "RequestMemory") == "1 0 128"
+
+
+def test_a_borrower_goes_first_and_comes_back_with_a_request_that_fits(pool):
+    pool.configure(LEND_SPARE_MEMORY="true", MEMORY=768)
+    honest = pool.submit("wait:gate")
+    borrower = pool.submit("take:300 mark:borrowed wait:gate")
+    pool.marked("borrowed")
+    assert pool.result(pool.submit("exit:0", request_memory=512), "ExitCode") == "0"
+    pool.open("gate")
+    assert pool.result(borrower, "NumJobStarts", "RequestMemory >= MemoryUsage", "NumHolds") == "2 true undefined"
+    assert pool.result(honest, "NumJobStarts") == "1"
+
+
+def test_loans_stop_at_the_pools_memory(pool):
+    pool.configure(LEND_SPARE_MEMORY="true", MEMORY=300)
+    job = pool.submit("take:400")
+    pool.reaches(job, "JobStatus == 5")
+    assert pool.values(job, "MemoryProvisioned") == ["300"]
+
+
+@pytest.mark.parametrize("in_place", ["true", "false"])
+def test_like_jobs_that_state_no_request_are_sized_from_their_siblings(pool, in_place):
+    pool.configure(NUM_CPUS=2, GROW_IN_PLACE=in_place)
+    pool.plimsoll.add_hog()
+    pool.run("150 0", executable="hog", request_memory=None, queue=30)
+    assert set(pool.values("1", "RequestMemory", command="history")[-10:]) == {"256"}
+
+    # What was learnt outlives the service, and shows on jobs that wait.
+    pool.plimsoll("off")
+    assert pool.values(pool.submit("150 0", executable="hog", request_memory="auto", hold="true"),
+                       "RequestMemory") == ["256"]
+
+
+def test_release_can_choose_the_request(pool):
+    job = pool.submit("take:150")
+    pool.reaches(job, "JobStatus == 5")
+    pool.plimsoll("release", job, "--memory", "auto")
+    assert pool.result(job, "ExitCode", "RequestMemory > 128") == "0 true"

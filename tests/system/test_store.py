@@ -1,0 +1,108 @@
+"""The pool's folder: its format, its bounds and its privacy."""
+import contextlib
+import os
+import shutil
+import socket
+import sqlite3
+import stat
+
+import pytest
+
+from harness import PLIMSOLL, TESTS, eventually
+
+STORES = sorted((TESTS / "stores").glob("*.sql"))
+
+
+def change_store(plimsoll, script):
+    plimsoll.home.mkdir(exist_ok=True)
+    with contextlib.closing(sqlite3.connect(plimsoll.home / "pool.db")) as store:
+        store.executescript(script)
+
+
+@pytest.mark.parametrize("dump", STORES, ids=lambda path: path.stem)
+def test_a_store_of_every_release_opens_whole(pool, dump):
+    change_store(pool.plimsoll, dump.read_text())
+    assert pool.values("1", "ProcId", "ExitCode", "Note", command="history") == ['0 0 a "b" c', '1 1 a "b" c']
+    assert pool.values("-all", "ClusterId", "ProcId", "JobStatus") == ["2 0 5", "3 0 5", "3 1 5"]
+
+    # The held jobs run, those that were pending follow, and ids and sizing go on from where they were.
+    pool.plimsoll("release", "-all")
+    assert pool.result("2.0", "ExitCode") == "0" and pool.result("3.1", "ExitCode") == "0"
+    eventually(lambda: pool.values("3", "ProcId") == ["2", "3"])
+    job = pool.submit("", executable="/bin/dd", request_memory="auto", hold="true")
+    assert job == "5.0" and int(pool.values(job, "RequestMemory")[0]) >= 256
+
+
+def test_the_newest_format_has_a_store_to_test(pool):
+    pool.plimsoll("status")
+    with contextlib.closing(sqlite3.connect(pool.plimsoll.home / "pool.db")) as store:
+        assert f"format-{store.execute('PRAGMA user_version').fetchone()[0]}" in [path.stem for path in STORES]
+
+
+@pytest.mark.parametrize("spoil, complaint", [
+    (lambda plimsoll: change_store(plimsoll, "PRAGMA user_version = 999"), "format 999, from a newer plimsoll"),
+    (lambda plimsoll: change_store(plimsoll, "PRAGMA application_id = 7"), "not a plimsoll store"),
+    (lambda plimsoll: (plimsoll.home / "pool.db").write_bytes(b"junk" * 4096), "damaged"),
+    (lambda plimsoll: os.truncate(plimsoll.home / "pool.db", 6000), "damaged"),
+])
+def test_a_store_that_cannot_be_used_is_reported_and_left_alone(pool, spoil, complaint):
+    pool.submit("exit:0", hold="true")
+    pool.plimsoll("off")
+    spoil(pool.plimsoll)
+    before = (pool.plimsoll.home / "pool.db").read_bytes()
+    assert complaint in pool.plimsoll("q", status=1).stderr
+    assert complaint in pool.run("exit:0", status=2).stderr
+    assert (pool.plimsoll.home / "pool.db").read_bytes() == before
+
+
+def test_history_keeps_within_its_bound(pool):
+    pool.configure(PLIMSOLL_MAX_HISTORY=3)
+    for _ in range(3):
+        pool.submit("", hold="true", queue=2)
+    pool.plimsoll("rm", "-all")
+    eventually(lambda: pool.values("-all", "ClusterId", "ProcId", command="history") == ["2 1", "3 0", "3 1"])
+
+
+def test_a_pool_on_a_shared_filesystem_stays_on_its_host(pool):
+    pool.plimsoll.home.mkdir()
+    (pool.plimsoll.home / "pool.host").write_text("elsewhere\n")
+    assert "belongs to the host elsewhere" in pool.run("exit:0", status=2).stderr
+
+
+def test_a_long_path_with_spaces_is_a_good_folder(pool):
+    pool.plimsoll.home = pool.plimsoll.base / ("a long näme " * 12)
+    pool.plimsoll.env["PLIMSOLL_HOME"] = str(pool.plimsoll.home)
+    assert "1 succeeded" in pool.run("exit:0").stdout
+
+
+def test_a_stalled_or_confused_client_holds_up_nobody(pool):
+    pool.plimsoll("status")
+    with socket.socket(socket.AF_UNIX) as stalled, socket.socket(socket.AF_UNIX) as confused:
+        for client, words in (stalled, b"\x40\0\0\0half a frame"), (confused, b"\x03\0\0\0abc"):
+            client.connect(str(pool.plimsoll.home / "pool.socket"))
+            client.sendall(words)
+        assert b"different versions" in confused.recv(4096)
+        assert "1 succeeded" in pool.run("exit:0").stdout
+
+
+def test_all_that_the_pool_keeps_is_private_even_in_an_open_folder(pool):
+    pool.plimsoll.home.mkdir(mode=0o755)
+    pool.submit("mark:a wait:never")
+    pool.marked("a")
+    assert [path for path in pool.plimsoll.home.iterdir() if stat.S_IMODE(path.lstat().st_mode) & 0o077] == []
+
+
+@pytest.mark.full
+def test_another_user_has_a_pool_of_their_own_and_no_way_into_this_one(pool):
+    pool.submit("exit:0", hold="true")
+    theirs = pool.plimsoll.base / "theirs"
+    theirs.mkdir()
+    shutil.chown(theirs, "nobody")
+    as_nobody = {"executable": shutil.copy(PLIMSOLL, pool.plimsoll.base), "user": "nobody", "cwd": theirs}
+    for command in ["q"], ["rm", "-all"]:
+        assert "belongs to another user" in pool.plimsoll(*command, status=1, **as_nobody).stderr
+
+    as_nobody["env"] = {**pool.plimsoll.env, "PLIMSOLL_HOME": str(theirs / "home")}
+    pool.plimsoll("run", "-", input="executable = /usr/bin/id\narguments = -un\noutput = out\nqueue\n", **as_nobody)
+    pool.plimsoll("off", **as_nobody)
+    assert (theirs / "out").read_text() == "nobody\n"
