@@ -1,18 +1,15 @@
 """Checking a site's configuration
 
-The site is a generated config.d of 20 files: 2,000 macros, 40 named rules and the memory templates. HTCondor has no checker,
-so the peer is `condor_config_val`, which only loads the same files and prints one knob. Each time is the median wall time of the
-whole command. The last row is what `check` of an ordinary submit file takes beyond starting the program.
+The site is a generated config.d of 20 files: 2,000 macros, 40 named rules and the memory templates. HTCondor has no
+checker, so the peer is `condor_config_val`, which only loads the same files and prints one knob. Each time is the
+median wall time of the whole command. The last row is what `check` of an ordinary submit file takes beyond starting
+the program.
 """
 import os
-import sys
-from pathlib import Path
 from typing import Iterator
 
+from harness import PLIMSOLL, TESTS, Sandbox, condor_tool
 from measure import Row, command_time, duration, speedup
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "system"))
-from harness import PLIMSOLL, TESTS, Sandbox, condor_tool  # noqa: E402
 
 RUNS = 41
 CHECK_TARGET_S = 0.020

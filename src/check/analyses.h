@@ -32,7 +32,7 @@ void check_clocks(Checker *checker, Formula *formula);   /* clocks.c */
 void check_outcomes(Checker *checker, Formula *formula); /* outcomes.c */
 void check_request(Checker *checker, Formula *formula);  /* requests.c */
 
-/* requests.c: the most that the first run may ask for, or 0 if that is not known. */
+/* requests.c: what the first run asks for, or 0 if that is not known. */
 double first_request_mib(const Checker *checker, const Formula *request);
 
 /* Each of these judges the formulas together. */

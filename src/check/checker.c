@@ -12,6 +12,7 @@ Checker checker_new(Arena *arena, MacroSet *set, const Config *site, bool is_sub
                        .is_submit = is_submit,
                        .site = site,
                        .attributes = {.ignore_case = true, .arena = arena},
+                       .formulas_by_name = {.ignore_case = true, .arena = arena},
                        .mentions = {.ignore_case = true, .arena = arena},
                        .reported = {.arena = arena}};
     VEC_EACH(notice, &set->notices)

@@ -71,9 +71,11 @@ typedef struct {
     const Config *site;
     bool incomplete; /* a file or a command went unread, so anything may be set there */
     VEC(Formula *) formulas;
+    Map formulas_by_name;
     Map attributes; /* that the files themselves give to ads: each is a Formula */
     Map mentions;   /* see name_is_mentioned */
     VEC(const MacroAssignment *) long_statements;
+    StrVec knob_names; /* listed when first needed */
     Map reported;
     size_t counts[SEVERITY_ERROR + 1];
     Findings findings;
@@ -141,6 +143,19 @@ static inline bool is_operation(const Expr *node, Operator op)
 static inline bool is_call(const Expr *node, const char *function)
 {
     return node->kind == EXPR_CALL && str_is(node->name->text, function);
+}
+
+/* <, <=, > or >=. */
+static inline bool is_ordering(const Expr *node)
+{
+    return node->kind == EXPR_BINARY && node->op >= OP_LESS && node->op <= OP_GREATER_EQUAL;
+}
+
+static inline bool only_rounds(const Expr *node)
+{
+    return node->count == 1 &&
+           (is_call(node, "int") || is_call(node, "real") || is_call(node, "floor") ||
+            is_call(node, "ceiling") || is_call(node, "round"));
 }
 
 /* a ? b : c, or ifThenElse(a, b, c). */

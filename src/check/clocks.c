@@ -120,13 +120,13 @@ static void check_freshness(Checker *checker, Formula *formula, const Comparison
 void check_clocks(Checker *checker, Formula *formula)
 {
     bool periodic = role_info(formula->role)->stops_job && formula->role != ROLE_EXIT_HOLD;
-    bool was_faulty = formula->faulty;
+    bool judges_waste = periodic && !formula->faulty && !find_memory_overuse(formula);
     VEC_EACH(comparison, &formula->comparisons) {
         const Term *since = counts_from(comparison);
         check_moments(checker, formula, comparison);
         if (periodic && since)
             check_start(checker, formula, comparison, since);
-        if (periodic && !was_faulty && tests_underuse(comparison) && !find_memory_overuse(formula))
+        if (judges_waste && tests_underuse(comparison))
             check_freshness(checker, formula, comparison);
     }
 }

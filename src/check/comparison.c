@@ -1,5 +1,8 @@
 #include "check/comparison.h"
 
+/* Each is judged against the rest of its formula, so their number is bounded. */
+enum { MAX_COMPARISONS = 500 };
+
 /* How the truth of a node bears on the truth of the formula. */
 typedef enum { SENSE_OPPOSED = -1, SENSE_UNKNOWN, SENSE_SAME } Sense;
 
@@ -41,7 +44,8 @@ static void add_comparison(const Collector *collector, const Expr *node, Sense s
     bool greater = node->op == OP_GREATER || node->op == OP_GREATER_EQUAL;
     Alternatives forms =
         linear_difference(collector->checker, node->children[0], node->children[1]);
-    for (size_t i = 0; i < forms.count; i++) {
+    for (size_t i = 0; i < forms.count && collector->formula->comparisons.count < MAX_COMPARISONS;
+         i++) {
         Comparison comparison = {node, sense != SENSE_UNKNOWN, forms.items[i], guards, NULL, NULL};
         if (greater == (sense == SENSE_OPPOSED))
             linear_scale(&comparison.excess, -1);
@@ -81,7 +85,7 @@ static Sense sense_of_child(const Expr *node, uint32_t index)
 
 static void collect(const Collector *collector, const Expr *node, Sense sense, const Guard *guards)
 {
-    if (node->kind == EXPR_BINARY && node->op >= OP_LESS && node->op <= OP_GREATER_EQUAL)
+    if (is_ordering(node))
         add_comparison(collector, node, sense, guards);
     for (uint32_t i = 0; i < node->count; i++) {
         const Guard *inner = guards;

@@ -166,37 +166,45 @@ static bool is_other_knob(Str name)
     return false;
 }
 
-static Str nearest_knob(Str name)
+static StrVec list_knob_names(Arena *arena)
 {
     static const char *const spelt_out[] = {
         "SYSTEM_PERIODIC_HOLD_NAMES",    "SYSTEM_PERIODIC_HOLD_REASON",
         "SYSTEM_PERIODIC_HOLD_SUBCODE",  "SYSTEM_PERIODIC_REMOVE_NAMES",
         "SYSTEM_PERIODIC_REMOVE_REASON", "SYSTEM_PERIODIC_RELEASE_NAMES"};
 
-    Resemblance nearest = {.typed = name};
+    StrVec names = {0};
     for (const Knob *knob = all_knobs; knob->name; knob++)
         if (!strchr(knob->name, '*'))
-            resemblance_offer(&nearest, str_from(knob->name), LIKENESS_RECALL);
+            VEC_PUSH_IN(arena, &names, str_from(knob->name));
     for (size_t i = 0; i < COUNT_OF(spelt_out); i++)
-        resemblance_offer(&nearest, str_from(spelt_out[i]), LIKENESS_RECALL);
+        VEC_PUSH_IN(arena, &names, str_from(spelt_out[i]));
+    return names;
+}
 
+static Str nearest_knob(Checker *checker, Str name)
+{
+    if (checker->knob_names.count == 0)
+        checker->knob_names = list_knob_names(checker->arena);
+    Resemblance nearest = {.typed = name};
+    VEC_EACH(known, &checker->knob_names)
+        resemblance_offer(&nearest, *known, LIKENESS_RECALL);
     return nearest.best;
 }
 
 static void check_knob_spelling(Checker *checker, const MacroAssignment *assignment)
 {
     Str name = name_without_daemon(assignment->name);
-    if (assignment->place.source->kind == SOURCE_TEMPLATE || name_is_mentioned(checker, name) ||
-        is_other_knob(name))
+    if (assignment->place.source->kind == SOURCE_TEMPLATE || name_is_mentioned(checker, name))
         return;
-    Str meant = nearest_knob(name);
+    Str meant = nearest_knob(checker, name);
     const SubmitCommand *command = submit_command_find(name);
     bool in_family =
         knob_pattern_covers("PLIMSOLL_*", name) || knob_pattern_covers("WANT_HOLD_*", name) ||
         knob_pattern_covers("SYSTEM_PERIODIC_*", name) || knob_pattern_covers("CGROUP_MEM*", name);
     bool is_command = command && (command->kind == SUBMIT_EXPR || command->kind >= SUBMIT_MIB) &&
                       str_find_char(name, '_') > 0;
-    if (!meant.len && !in_family && !is_command)
+    if ((!meant.len && !in_family && !is_command) || is_other_knob(name))
         return;
     Spot spot = spot_of_name(assignment);
     Finding *finding = report(checker, KIND_MISSPELT_KNOB, SEVERITY_WARNING, spot,
@@ -244,7 +252,7 @@ static void check_unused_tests(Checker *checker)
                                                str_find(value, STR("ResidentSetSize")) >= 0);
         Role role;
         if (tests_memory && !find_knob(name, &role) && !name_is_mentioned(checker, name) &&
-            !nearest_knob(name).len)
+            !nearest_knob(checker, name).len)
             report(checker, KIND_INERT_SETTING,
                    checker->incomplete ? SEVERITY_NOTE : SEVERITY_WARNING, spot_of_name(*each),
                    "no rule uses $(" STR_FMT "), so nothing acts on this test", STR_ARG(name));

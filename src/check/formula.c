@@ -59,6 +59,11 @@ static bool is_submit_shorthand(Formula *formula)
             size_parse(text, role == ROLE_DISK ? KIB : MIB, &formula->size));
 }
 
+static bool has_value(const Formula *formula)
+{
+    return formula->broken || str_trim(formula->text.text).len > 0;
+}
+
 void formula_parse(Checker *checker, Formula *formula)
 {
     Error err;
@@ -68,6 +73,8 @@ void formula_parse(Checker *checker, Formula *formula)
         formula->expr = expr_parse(checker->arena, formula->text.text, &err);
     explain_syntax(checker, formula, needs_parse && !formula->expr ? &err : NULL);
     VEC_PUSH_IN(checker->arena, &checker->formulas, formula);
+    if (has_value(formula) && !formula_named(checker, formula->name))
+        map_put(&checker->formulas_by_name, str_from(formula->name), formula);
 }
 
 static void analyse(Checker *checker, Formula *formula)
@@ -100,17 +107,9 @@ void formulas_analyse(Checker *checker)
         check_request(checker, *formula);
 }
 
-static bool has_value(const Formula *formula)
-{
-    return formula->broken || str_trim(formula->text.text).len > 0;
-}
-
 Formula *formula_named(const Checker *checker, const char *name)
 {
-    VEC_EACH(formula, &checker->formulas)
-        if (str_is(str_from((*formula)->name), name) && has_value(*formula))
-            return *formula;
-    return NULL;
+    return map_get(&checker->formulas_by_name, str_from(name));
 }
 
 Formula *formula_with_role(const Checker *checker, Role role)

@@ -124,11 +124,6 @@ static bool is_number(const Checker *checker, const Expr *expr)
     return !(type_of(checker, expr) & ~(TypeSet)(TYPE_INT | TYPE_REAL));
 }
 
-static bool is_ordering(const Expr *node)
-{
-    return node->kind == EXPR_BINARY && node->op >= OP_LESS && node->op <= OP_GREATER_EQUAL;
-}
-
 /* Usage > isUndefined(Cap) ? 8000 : Cap */
 static void check_conditional(Checker *checker, Formula *formula, const Expr *node)
 {

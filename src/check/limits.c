@@ -88,7 +88,8 @@ static bool check_number(Checker *checker, Formula *formula, const Comparison *c
          is_disk = strstr(size->attribute->name, "Disk") != NULL;
     bool is_memory = !is_disk && (comparison->usage || strstr(size->attribute->name, "Memory")) &&
                      size->attribute->defined < DEFINED_IF_SUBMITTED;
-    bool caps = !comparison->usage || tests_overuse(comparison);
+    bool is_minimum = formula->role == ROLE_ADMISSION && size->factor > 0;
+    bool caps = comparison->usage ? tests_overuse(comparison) : !is_minimum;
     int least_mib = !in_kib ? 32 : comparison->usage ? 64 : 10;
     bool tiny = caps && (is_memory || is_disk) && units > 1 && bytes <= (double)(least_mib * MIB);
     bool huge = is_memory && bytes >= LARGEST_LIMIT_BYTES && !term_is(size, "Total");
@@ -131,7 +132,7 @@ static bool has_misplaced_margin(const Comparison *comparison)
                bytes_of(usage, comparison->excess.constant) <= -(double)(2 * MIB) &&
                is_operation(expr_skip_parens(greater), OP_ADD);
     }
-    if (term_is(usage, "ImageSize") && share <= 0.5)
+    if ((term_is(usage, "ImageSize") && share <= 0.5) || term_is(allowance, "Total"))
         return false;
     bool multiplied = is_power_of_ten(on_allowance) && !is_power_of_ten(on_usage);
     bool divided = is_near_whole(100 / share) && !is_near_whole(100 * share);

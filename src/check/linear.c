@@ -161,13 +161,6 @@ static Alternatives choose_among(const Checker *checker, const Expr *const *choi
     return varying.count ? varying : constants;
 }
 
-static bool only_rounds(const Expr *call)
-{
-    return call->count >= 1 &&
-           (is_call(call, "int") || is_call(call, "real") || is_call(call, "floor") ||
-            is_call(call, "ceiling") || is_call(call, "round") || is_call(call, "quantize"));
-}
-
 Alternatives linear_forms(const Checker *checker, const Expr *expr)
 {
     Alternatives one = {.count = 1};
@@ -190,7 +183,7 @@ Alternatives linear_forms(const Checker *checker, const Expr *expr)
     if ((is_call(expr, "max") || is_call(expr, "min")) && expr->count == 1 &&
         expr->children[0]->kind == EXPR_LIST)
         return choose_among(checker, expr->children[0]->children, expr->children[0]->count);
-    if (only_rounds(expr))
+    if (only_rounds(expr) || (is_call(expr, "quantize") && expr->count))
         return linear_forms(checker, expr->children[0]);
     if (expr->kind == EXPR_BINARY)
         return combine_all(checker, expr->children[0], expr->op, expr->children[1], expr);

@@ -49,10 +49,10 @@ static bool is_usually_absent(const Checker *checker, const Formula *formula, co
     const AttrInfo *info = standard_attribute(checker, node);
     if (map_get(&checker->attributes, node->name->text))
         return false;
+    /* Where machines are matched, an unknown name may be one that every machine has. */
     if (!info)
-        return role_info(formula->role)->stops_job || role_info(formula->role)->target != IN_MACHINE
-                   ? formula->role != ROLE_SLOT_TEST || node->scope == SCOPE_TARGET
-                   : false;
+        return formula->role != ROLE_REQUIREMENTS &&
+               (formula->role != ROLE_SLOT_TEST || node->scope == SCOPE_TARGET);
     if (info->defined == DEFINED_ONCE_HELD)
         return formula->role != ROLE_RELEASE && formula->role != ROLE_REMOVE;
     bool before_start = formula->role == ROLE_REQUIREMENTS || formula->role == ROLE_ADMISSION;
@@ -63,13 +63,26 @@ static bool is_usually_absent(const Checker *checker, const Formula *formula, co
            (info->defined == DEFINED_IF_SUBMITTED && !checker->is_submit);
 }
 
-/* A limit of the job's own choosing, as in `MemoryUsage > 2 * Budget`, is there for those who set
- * it. */
+static bool has_standard_size(const Expr *expr)
+{
+    const AttrInfo *info = expr->kind == EXPR_ATTR ? catalogue_find(expr->name->text) : NULL;
+    bool found = info && bytes_per_unit(info) > 0;
+    for (uint32_t i = 0; i < expr->count && !found; i++)
+        found = has_standard_size(expr->children[i]);
+    return found;
+}
+
+/*
+ * A limit of the job's own choosing, as in `MemoryUsage > 2 * Budget`, is there for those who set
+ * it. An adjustment to one that every job has, as in `RequestMemory + Extra`, is meant for all.
+ */
 static bool is_own_limit(const Expr *node, const Expr *parent)
 {
-    return !catalogue_find(node->name->text) && parent && parent->kind == EXPR_BINARY &&
-           (parent->op == OP_MULTIPLY || parent->op == OP_DIVIDE ||
-            (parent->op >= OP_LESS && parent->op <= OP_GREATER_EQUAL));
+    if (catalogue_find(node->name->text) || !parent)
+        return false;
+    if (parent->kind == EXPR_BINARY && parent->op >= OP_ADD)
+        return !has_standard_size(parent);
+    return is_ordering(parent) || only_rounds(parent) || parent->kind == EXPR_LIST;
 }
 
 /*
@@ -84,7 +97,8 @@ static void check_poisoning(Checker *checker, Formula *formula, const Expr *node
         return;
     const char *name = node->name->text.ptr;
     const AttrInfo *info = standard_attribute(checker, node);
-    Range nothing = {.number = true, .other = true, .string = STR("")},
+    bool is_argument = parent && parent->kind == EXPR_CALL && !is_choice(parent);
+    Range nothing = {.number = !is_argument, .other = true, .string = STR("")},
           absent = {.undefined = true};
     bool needs_own_effect =
         info && info->defined == DEFINED_ONCE_RELEASED && formula->role == ROLE_RELEASE;

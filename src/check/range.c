@@ -262,8 +262,7 @@ static Range range_of_call(const World *world, const Expr *call)
         return identity(range_of(world, first), (Range){.undefined = true});
     if (first && first->kind == EXPR_LIST && (is_call(call, "max") || is_call(call, "min")))
         return range_of_extreme(world, first, is_call(call, "max"));
-    if (first && (is_call(call, "int") || is_call(call, "real") || is_call(call, "floor") ||
-                  is_call(call, "ceiling") || is_call(call, "round"))) {
+    if (first && only_rounds(call)) {
         Range inner = range_of(world, first);
         return strictly(inner.other ? anything : range_between(floor(inner.low), ceil(inner.high)),
                         inner, inner);

@@ -141,7 +141,7 @@ double first_request_mib(const Checker *checker, const Formula *request)
     World world = world_before_start(checker);
     Range range =
         request->expr ? range_of(&world, request->expr) : range_exactly((double)request->size);
-    return request->guessed || !range.number ? 0 : range.high;
+    return request->guessed || !range.number || range.low != range.high ? 0 : range.high;
 }
 
 /* The most that a step may come to after a run of `before` MiB, or 0 if that is not known. */
@@ -203,15 +203,19 @@ void check_retries(Checker *checker)
     VEC_EACH(each, &checker->formulas)
         has_plain |= is_plain_step(*each);
     for (size_t i = 0; i < COUNT_OF(bounds); i++) {
-        bool is_value = bounds[i] && (i == 1 || bounds[i]->expr);
-        double next = is_value ? step_mib(checker, bounds[i], first) : 0;
-        if (bounds[i] && has_plain)
-            report(checker, KIND_DROPPED_RETRY, SEVERITY_WARNING, spot_of_formula(bounds[i]),
+        Formula *bound = bounds[i];
+        if (!bound)
+            continue;
+        bool is_ceiling = i == 1;
+        bool is_value =
+            is_ceiling || (bound->expr && !constant_value(checker, bound->expr, &constant));
+        double next = is_value ? step_mib(checker, bound, first) : 0;
+        if (has_plain)
+            report(checker, KIND_DROPPED_RETRY, SEVERITY_WARNING, spot_of_formula(bound),
                    "%s is ignored, because the steps are given by retry_request_memory",
-                   bounds[i]->name);
-        else if (next > 0 && next <= first &&
-                 (i == 1 || !constant_value(checker, bounds[i]->expr, &constant)))
-            report_shrinking(checker, bounds[i], next, first);
+                   bound->name);
+        else if (next > 0 && next <= first)
+            report_shrinking(checker, bound, next, first);
     }
     if (first > 0)
         check_steps(checker, first);

@@ -17,7 +17,7 @@ static Words split_words(Str name)
 {
     Words words = {0};
     for (size_t i = 0; i < name.len; i++) {
-        char c = name.ptr[i], before = i ? name.ptr[i - 1] : '_';
+        char c = name.ptr[i], before = (char)(i ? name.ptr[i - 1] : '_');
         bool hump = c != ascii_lower(c) && before != ascii_upper(before);
         if (c == '_')
             continue;
@@ -92,10 +92,16 @@ static uint32_t letter_set(Str name)
     return letters & ~(1U << ('_' & 31));
 }
 
+static bool has_at_most_two(uint32_t bits)
+{
+    bits &= bits - 1;
+    return (bits & (bits - 1)) == 0;
+}
+
 /* Names that resemble each other share most of their letters, which is quick to see. */
 static bool may_resemble(Resemblance *resemblance, Str known, Likeness likeness)
 {
-    enum { MOST_NEW_LETTERS = 2, MOST_SLIP_LENGTH = 5, MOST_RECALL_LENGTH = 12 };
+    enum { MOST_SLIP_LENGTH = 5, MOST_RECALL_LENGTH = 12 };
     Str typed = resemblance->typed;
     size_t longer = MAX(typed.len, known.len), change = longer - MIN(typed.len, known.len);
     if (longer > LONGEST_NAME ||
@@ -103,7 +109,14 @@ static bool may_resemble(Resemblance *resemblance, Str known, Likeness likeness)
         return false;
     if (!resemblance->letters)
         resemblance->letters = letter_set(typed);
-    return __builtin_popcount(resemblance->letters & ~letter_set(known)) <= MOST_NEW_LETTERS;
+    uint32_t letters = letter_set(known), added = resemblance->letters & ~letters,
+             lost = letters & ~resemblance->letters;
+    bool shares_an_end = typed.len && (ascii_lower(typed.ptr[0]) == ascii_lower(known.ptr[0]) ||
+                                       ascii_lower(typed.ptr[typed.len - 1]) ==
+                                           ascii_lower(known.ptr[known.len - 1]));
+    /* A missing word loses letters and adds none. */
+    return added == 0 ? shares_an_end || has_at_most_two(lost)
+                      : has_at_most_two(added) && has_at_most_two(lost);
 }
 
 void resemblance_offer(Resemblance *resemblance, Str known, Likeness likeness)

@@ -182,7 +182,8 @@ static void check_queue(Checker *checker, SubmitFile *file, const Queue *queue)
 {
     checker->scope = queue_sample(file, queue);
     checker->formulas.count = 0;
-    checker->attributes = (Map){.ignore_case = true, .arena = checker->arena};
+    checker->formulas_by_name = checker->attributes =
+        (Map){.ignore_case = true, .arena = checker->arena};
     for (size_t i = 0; i < queue->bound; i++) {
         MacroAssignment *assignment = file->macros.assignments.items[i];
         if (macro_find(&checker->scope, assignment->name) == assignment &&

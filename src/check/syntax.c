@@ -382,6 +382,10 @@ void check_plain_text(Checker *checker, Formula *setting)
         if (flaw->kind == FLAW_MALFORMED && ours && !str_is(str_from(setting->name), "shell"))
             report_malformed(checker, setting, flaw, SEVERITY_WARNING);
     }
-    if (explain_comment(checker, setting, SEVERITY_WARNING).len == setting->text.text.len)
+    Str name = str_from(setting->name);
+    bool is_prose = str_is(name, "batch_name") || str_is(name, "description") ||
+                    str_ends_with_nocase(name, STR("notes"));
+    if (!is_prose &&
+        explain_comment(checker, setting, SEVERITY_WARNING).len == setting->text.text.len)
         explain_lookalikes(checker, setting, SEVERITY_WARNING);
 }

@@ -10,7 +10,8 @@
 
 enum {
     MAX_INNER_EXPANSIONS = 100,
-    MAX_STEPS = 1000000,
+    MAX_STEPS = 200000,
+    MAX_FLAWS = 100,             /* that are kept */
     MAX_UNASSIGNED_DEPTH = 1000, /* frames for defaults and fallbacks, beyond one an assignment */
 };
 
@@ -85,7 +86,7 @@ static void copy(Expansion *expansion, size_t count)
 
 static void add_flaw(Expansion *expansion, MacroFlawKind kind, Str written, Str name)
 {
-    if (!expansion->result)
+    if (!expansion->result || expansion->result->flaws.count == MAX_FLAWS)
         return;
     Arena *arena = expansion->arena;
     MacroFlaw flaw = {.kind = kind,
@@ -121,7 +122,7 @@ static bool find_value(Expansion *expansion, Str name, Frame *value)
 {
     MacroScope *scope = expansion->scope;
     const MacroSet *set = scope->set;
-    bool own = is_own_name(expansion, name);
+    const MacroAssignment *own = is_own_name(expansion, name) ? expansion->frame.owner : NULL;
     MacroLive *live = own ? NULL : macro_find_live(scope, name);
     if (live) {
         live->read = scope->varied = true;
@@ -129,7 +130,7 @@ static bool find_value(Expansion *expansion, Str name, Frame *value)
         return true;
     }
     MacroAssignment *assignment =
-        own ? macro_find_before(set, name, expansion->frame.owner->index) : macro_find(scope, name);
+        own ? macro_find_before(set, name, own->index) : macro_find(scope, name);
     *value = assignment ? frame_of(assignment) : (Frame){0};
     return assignment ||
            (set->find_default && set->find_default(set->default_context, name, &value->rest));

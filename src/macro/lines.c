@@ -130,7 +130,7 @@ Statement statement_split(MacroText line)
         .line = line,
         .name = str_slice(text, 0, name_end),
         .options = str_trim(str_slice(text, name_end, sign)),
-        .sign = has_sign ? text.ptr[sign] : '\0',
+        .sign = byte_at(text, sign),
         .value = str_trim_left(str_skip(text, has_sign ? sign + sign_length(text, sign) : sign)),
     };
 }

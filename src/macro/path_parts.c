@@ -53,21 +53,25 @@ static Str without_quotes(Str text)
     return quoted ? str_slice(text, 1, text.len - 1) : text;
 }
 
+static void add_turning_slashes(Buf *out, Str path, char from, char to)
+{
+    size_t start = out->len;
+    buf_add(out, path);
+    for (size_t i = start; i < out->len; i++)
+        if (out->ptr[i] == from)
+            out->ptr[i] = to;
+}
+
 void path_parts_add(Buf *out, Str path, Str letters)
 {
     Str quote = count_letter(letters, 'a') ? STR("'") : STR("\"");
     if (!count_letter(letters, 'q'))
         quote.len = 0;
-    bool unix_slashes = count_letter(letters, 'u'), windows_slashes = count_letter(letters, 'w');
 
     AUTO_BUF Buf whole = {0};
-    path = without_quotes(path);
-    for (size_t i = 0; i < path.len; i++)
-        buf_add_char(&whole, unix_slashes && path.ptr[i] == '\\' ? '/' : path.ptr[i]);
-
-    Str parts = select_parts(buf_str(&whole), letters);
+    add_turning_slashes(&whole, without_quotes(path), count_letter(letters, 'u') ? '\\' : '/', '/');
     buf_add(out, quote);
-    for (size_t i = 0; i < parts.len; i++)
-        buf_add_char(out, windows_slashes && parts.ptr[i] == '/' ? '\\' : parts.ptr[i]);
+    add_turning_slashes(out, select_parts(buf_str(&whole), letters), '/',
+                        count_letter(letters, 'w') ? '\\' : '/');
     buf_add(out, quote);
 }

@@ -76,7 +76,7 @@ static Reference scan_word(Str text, size_t start)
     while (end < text.len && ascii_is_word(text.ptr[end]))
         end++;
     Reference found = {.kind = REFERENCE_MALFORMED, .name = str_slice(text, start, end)};
-    char next = end < text.len ? text.ptr[end] : '\0';
+    char next = byte_at(text, end);
     size_t close = start == 1 && next == '(' ? matching_bracket(text, end) : 0;
     if (close) {
         found.kind = REFERENCE_FUNCTION;
@@ -92,7 +92,7 @@ static Reference scan_word(Str text, size_t start)
 Reference reference_scan(Str text)
 {
     text = str_slice(text, 0, MAX_REFERENCE_BYTES);
-    char next = text.len > 1 ? text.ptr[1] : '\0';
+    char next = byte_at(text, 1);
     if (next == '(')
         return scan_bracketed(text);
     if (next == '{' || ascii_is_alpha(next))

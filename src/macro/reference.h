@@ -23,6 +23,12 @@ typedef struct {
 /* `text` starts with '$'. */
 Reference reference_scan(Str text);
 
+/* NUL past the end. */
+static inline char byte_at(Str text, size_t at)
+{
+    return (char)(at < text.len ? text.ptr[at] : 0);
+}
+
 /* A character of a macro's name. */
 static inline bool is_name_char(char c)
 {
