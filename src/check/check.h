@@ -8,7 +8,7 @@ Findings check_config(Arena *arena, const Config *config);
 
 /*
  * Whether a pool can carry out this config's policy. `out` gains, rendered, the errors that
- * stand in the way; or, if there are none, any other errors and warnings.
+ * stand in the way; or, if there are none, all that is above a note, as warnings.
  */
 bool check_policy_is_usable(const Config *config, Buf *out);
 

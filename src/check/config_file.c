@@ -328,6 +328,8 @@ bool check_policy_is_usable(const Config *config, Buf *out)
     VEC_EACH(finding, &all)
         if (finding->stops_pool)
             VEC_PUSH_IN(&arena, &obstacles, *finding);
+    VEC_EACH(finding, &all)
+        finding->severity = MIN(finding->severity, SEVERITY_WARNING);
     findings_render(out, obstacles.count ? &obstacles : &all, SEVERITY_WARNING, false);
     return obstacles.count == 0;
 }

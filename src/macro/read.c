@@ -189,6 +189,10 @@ static bool check_source(const MacroLines *from, const MacroSource *source, Erro
         return fail_at(
             err, ((Origin){.file = source->name}),
             "this is not plain text: it has NUL bytes, as UTF-16 does; save it as UTF-8");
+    if (str_find_char(source->text, '\n') < 0 && str_find_char(str_trim(source->text), '\r') >= 0)
+        return fail_at(
+            err, ((Origin){.file = source->name}),
+            "its lines end in a bare carriage return; save it with LF or CRLF line ends");
     return true;
 }
 

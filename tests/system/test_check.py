@@ -158,7 +158,7 @@ def test_a_pool_refuses_only_policy_that_cannot_be_evaluated(plimsoll, config, s
     plimsoll.write("job.sub", "executable = /bin/true\nhold = true\nqueue\n")
     done = plimsoll("submit", "job.sub", status=None)
     assert (done.returncode == 0) == starts, done.stderr
-    assert starts or "error:" in done.stderr
+    assert (": error: " in done.stderr) != starts
 
 
 @pytest.mark.skipif(not (SHARED / "corpus").exists(), reason="the corpus is not here")

@@ -53,6 +53,7 @@ def test_language_agrees_with_htcondor(plimsoll):
 @pytest.mark.parametrize("text, message", [
     ("A = 1\n  B\n", "config:2:3: 'B' is not of the form NAME = VALUE"),
     ("A\u00a0= 1\n", "config:1:2: there is a non-breaking space here"),
+    ("# old Mac\rA = 1\r", "bare carriage return"),
     ("A = 1\nif true\n", "config:2:1: this `if` has no `endif`"),
     ("A = $(B)\nB = x $(A)\n", "refers to itself"),
     ("A = $INT(B)\nB = $INT(A)\n", "refers to itself"),
