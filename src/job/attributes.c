@@ -69,6 +69,7 @@ void run_begin(Ad *job, int64_t now)
     ad_set_int(job, "JobCurrentStartDate", now);
     ad_set_int(job, "JobCurrentStartExecutingDate", now);
     ad_set_int(job, "ShadowBday", now);
+    ad_set_int(job, "CurrentHosts", 1);
     attribute_increment(job, "NumJobStarts");
     attribute_increment(job, "NumShadowStarts");
     attribute_increment(job, "JobRunCount");

@@ -82,11 +82,13 @@ static void account_for_run(const Site *site, Job *job)
 static void forget_run(const Site *site, Job *job)
 {
     static const char *const of_the_run[] = {"PlimsollStartMs",    "PlimsollLoan", "PlimsollEngine",
-                                             "PlimsollWaitReason", "DSlotId",      "ShadowBday"};
+                                             "PlimsollWaitReason", "DSlotId",      "ShadowBday",
+                                             "CurrentHosts"};
     for (size_t i = 0; i < COUNT_OF(of_the_run); i++)
         ad_remove(job->ad, of_the_run[i]);
     attribute_rename(job->ad, "RemoteHost", "LastRemoteHost");
     if (!job_is_finished(job)) {
+        ad_remove(job->ad, "SlurmJobId");
         for (size_t i = RESOURCE_GPUS; i < site->machine->count; i++) {
             ad_remove(job->ad, site->machine->resources[i].assigned->text.ptr);
             ad_remove(job->ad, site->machine->resources[i].provisioned->text.ptr);

@@ -66,6 +66,8 @@ static bool apply(Pool *pool, const ChangeTask *task, const Site *site, Job *job
         return job_vacate(job, REASON_VACATE_COMMAND, task->reason);
     case CHANGE_EDIT:
         job_edits_apply(job->ad, task->edits);
+        if (slot)
+            slot_follow_requests(slot, site, job);
         slot_order_change(pool, job->id);
         return true;
     }

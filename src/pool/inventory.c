@@ -8,7 +8,7 @@
 
 #define RESOURCE_KNOB_PREFIX "MACHINE_RESOURCE_"
 
-enum { MOST_CPUS = 1 << 20, MOST_OF_A_RESOURCE = 1 << 20, A_LONG_TIME_S = INT32_MAX };
+enum { MOST_CPUS = 1 << 20, MOST_OF_A_RESOURCE = 1 << 20, A_LONG_TIME_S = 7 * 24 * 3600 };
 
 typedef struct {
     Machine *machine;

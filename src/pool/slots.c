@@ -136,6 +136,22 @@ void slots_free(Pool *pool)
     pool->claimed = (Amounts){0};
 }
 
+void slot_follow_requests(Slot *slot, const Site *site, Job *job)
+{
+    if (!slot->in_slurm || job->status != JOB_IDLE)
+        return;
+    Amounts need;
+    if (!machine_need(site->machine, job->ad, site_now(site), &need, NULL)) {
+        job_vacate(job, REASON_VACATE_UNSPECIFIED, STR("No node can meet the job's new request"));
+        return;
+    }
+    for (size_t i = 0; i < site->machine->count; i++) {
+        if (need.of[i] != slot->amounts.of[i])
+            ad_put(job->ad, site->machine->resources[i].provisioned, value_int(need.of[i]));
+    }
+    slot->amounts = need;
+}
+
 void slot_add_memory(Pool *pool, Slot *slot, int64_t extra_mib)
 {
     slot->amounts.of[RESOURCE_MEMORY] += extra_mib;
@@ -244,6 +260,7 @@ static void describe_partitionable(Pool *pool, Buf *ads)
     for (size_t i = 0; i < machine->count; i++)
         ad_put(ad, machine->resources[i].name, value_int(MAX(unclaimed.of[i], 0)));
     ad_set_bool(ad, "PartitionableSlot", true);
+    ad_set_int(ad, "NumDynamicSlots", (int64_t)pool_count_runs(pool, true));
     ad_set_string(ad, "SlotType", "Partitionable");
     ad_set_string(ad, "State", "Unclaimed");
     ad_set_string(ad, "Activity", "Idle");

@@ -34,6 +34,9 @@ Slot *slot_start(Pool *pool, Job *job, const Amounts *need);
 Slot *slot_adopt(Pool *pool, const Job *job);
 void slot_free(Pool *pool, Slot *slot);
 
+/* After an edit: a job that still waits in Slurm's queue asks for what it now requests. */
+void slot_follow_requests(Slot *slot, const Site *site, Job *job);
+
 void slot_add_memory(Pool *pool, Slot *slot, int64_t extra_mib);
 
 /* After the next commit, the run is stopped or updated, whichever its job then calls for. */
