@@ -15,6 +15,7 @@ include(cmake/Compiler.cmake)
 include(cmake/Libraries.cmake)
 include(cmake/Fuzz.cmake)
 include(cmake/Layers.cmake)
+include(cmake/Embed.cmake)
 
 add_executable(plimsoll src/main.c)
 target_link_libraries(plimsoll PRIVATE plimsoll_cli)
