@@ -1,0 +1,130 @@
+#include "advise/wording.h"
+
+#include "advise/advice.h"
+
+#include <stdio.h>
+
+ShortText count_text(double count)
+{
+    char digits[24];
+    int length = snprintf(digits, sizeof digits, "%.0f", MIN(count, 1e20));
+    ShortText grouped = {0};
+    char *next = grouped.text;
+    for (int i = 0; i < length; i++) {
+        if (i && (length - i) % 3 == 0)
+            *next++ = ',';
+        *next++ = digits[i];
+    }
+    return grouped;
+}
+
+ShortText gb_hours_text(double mib_seconds)
+{
+    double amount = gb_hours(mib_seconds);
+    if (amount == 0 || amount >= 99.95)
+        return count_text(amount);
+    ShortText spelt;
+    int places = amount >= 1 ? 1 : amount >= 0.1 ? 2 : amount >= 0.01 ? 3 : 4;
+    (void)snprintf(spelt.text, sizeof spelt.text, "%.*f", places, amount);
+    return spelt;
+}
+
+ShortText percent_text(double share)
+{
+    ShortText spelt = {"<0.1%"};
+    if (share <= 0 || share >= 0.0005)
+        (void)snprintf(spelt.text, sizeof spelt.text, "%.*f%%", share > 0 && share < 0.0995,
+                       100 * MAX(share, 0));
+    return spelt;
+}
+
+ShortText mib_text(int64_t mib)
+{
+    return mib ? size_text(mib * MIB) : (ShortText){"-"};
+}
+
+void advice_add_retries(Buf *out, const Group *group)
+{
+    for (int i = 1; i < group->ladder.count; i++)
+        buf_printf(out, "%s%s", i > 1 ? ", " : "", size_argument(group->ladder.step_mib[i]).text);
+}
+
+void advice_add_lines(Buf *out, const Group *group, const char *indent)
+{
+    buf_printf(out, "%srequest_memory = %s\n%sretry_request_memory = ", indent,
+               size_argument(group->ladder.step_mib[0]).text, indent);
+    advice_add_retries(out, group);
+    buf_add_char(out, '\n');
+}
+
+void advice_add_census(Buf *out, const Group *group)
+{
+    static const struct {
+        UseKind kind;
+        const char *words;
+    } parts[] = {{USE_FINISHED, "finished"},
+                 {USE_STOPPED, "stopped for memory"},
+                 {USE_UNFINISHED, "unfinished"},
+                 {USE_UNMEASURED, "not measured"}};
+    size_t total = group->costs.jobs + group->count_of[USE_UNMEASURED];
+    buf_printf(out, "%s job%s", count_text((double)total).text, total == 1 ? "" : "s");
+    const char *separator = ": ";
+    for (size_t i = 0; i < COUNT_OF(parts) && group->count_of[USE_FINISHED] < total; i++) {
+        size_t count = group->count_of[parts[i].kind];
+        if (count) {
+            buf_printf(out, "%s%s %s", separator, count_text((double)count).text, parts[i].words);
+            separator = ", ";
+        }
+    }
+}
+
+static void add_doubt(Buf *out, const Group *group)
+{
+    size_t finished = group->count_of[USE_FINISHED];
+    if (finished)
+        buf_printf(out,
+                   "Only %zu job%s finished, which says little: 1 new job in %zu would top %s. "
+                   "The advice leaves extra room; ask again after more have run.\n",
+                   finished, finished == 1 ? " has" : "s have", finished + 1,
+                   finished == 1 ? "it" : "them all");
+    else
+        buf_add_cstr(out, "No job has finished, so the real need is not known, only that it is "
+                          "at least this. The advice is a guess that leaves extra room.\n");
+}
+
+static void add_caveats(Buf *out, const Group *group)
+{
+    const Costs *costs = &group->costs;
+    if (advice_is_tentative(group))
+        add_doubt(out, group);
+    else if (group->count_of[USE_STOPPED])
+        buf_add_cstr(out, "A stopped job shows only that it needed more than it had, so the waste "
+                          "after is a lower bound.\n");
+    if (costs->over_request)
+        buf_printf(out, "%s used more than %s, and would be stopped where limits are enforced.\n",
+                   costs->over_request == 1 ? "One job"
+                                            : count_text((double)costs->over_request).text,
+                   costs->over_request == 1 ? "it requested" : "they requested");
+    if (group->automatic)
+        buf_add_cstr(out, "The pool sizes these jobs itself; the lines are for running them "
+                          "elsewhere.\n");
+    else if (costs->requests && !costs->over_request && !group->count_of[USE_STOPPED] &&
+             !group->raised && costs->waste_now <= costs_waste_after(costs))
+        buf_add_cstr(out, "The present requests waste no more than the advice would.\n");
+}
+
+void advice_add_outlook(Buf *out, const Group *group)
+{
+    const Costs *costs = &group->costs;
+    if (costs->requests)
+        buf_printf(out, "Waste is %s GB-hours now (%s of what is reserved), and would be %s",
+                   gb_hours_text(costs->waste_now).text,
+                   percent_text(1 - costs_share_used(costs)).text,
+                   gb_hours_text(costs_waste_after(costs)).text);
+    else
+        buf_printf(out, "The present request is not known. Waste would be %s GB-hours",
+                   gb_hours_text(costs->waste_after).text);
+    buf_printf(out, "; %s of these jobs would retry.\n",
+               percent_text((double)costs->would_retry / (double)costs->jobs).text);
+    add_caveats(out, group);
+}

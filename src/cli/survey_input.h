@@ -1,0 +1,29 @@
+/* What `advise` and `report` read: event logs, ads and traces, told apart by content, or the pool.
+ */
+#pragma once
+
+#include "advise/trace.h"
+#include "cli/args.h"
+
+typedef struct {
+    Arena arena;
+    VEC(const char *) files; /* none is the pool */
+    const Expr *constraint;
+    int64_t quantum_mib; /* 0 unless it was given */
+} SurveyInput;
+
+static inline int64_t survey_input_quantum_mib(const SurveyInput *input)
+{
+    return input->quantum_mib ? input->quantum_mib : 128;
+}
+
+extern const Flag survey_input_flags[];
+
+/* Takes the operand, or the flag of that table, just read. */
+void survey_input_take(SurveyInput *input, const Args *args);
+
+/* The value just read, as an expression that lives as long as `input`. */
+const Expr *survey_input_expression(SurveyInput *input, const Args *args);
+
+/* Hands each job to `sink`, and says on standard error what had to be skipped. */
+bool survey_input_read(const SurveyInput *input, JobSink sink, Error *err);
