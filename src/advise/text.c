@@ -9,9 +9,8 @@ enum { BAR_COLUMNS = 24, HISTOGRAM_ROWS = 10, TEXT_COLUMNS = 78 };
 
 static void add_cost_cells(Buf *out, const Costs *costs, ShortText request, ShortText peak)
 {
-    buf_printf(out, "%9s %9s %9s %5s %11s %11s  ", count_text((double)costs->jobs).text,
-               request.text, peak.text,
-               if_requested(costs, percent_text(costs_share_used(costs))).text,
+    buf_printf(out, "%9s %9s %9s %5s %11s %11s  ", count_text(costs->jobs).text, request.text,
+               peak.text, if_requested(costs, percent_text(costs_share_used(costs))).text,
                if_requested(costs, gb_hours_text(costs->waste_now)).text,
                gb_hours_text(costs_waste_after(costs)).text);
 }
@@ -83,9 +82,9 @@ static void add_bar(Buf *out, const Bin *bin, size_t tallest)
     for (size_t i = 0; i < length; i++)
         buf_printf(out, "%s%s", i ? "" : " ", i < length - stopped ? "█" : "░");
     if (bin->jobs)
-        buf_printf(out, " %s", count_text((double)bin->jobs).text);
+        buf_printf(out, " %s", count_text(bin->jobs).text);
     if (bin->stopped)
-        buf_printf(out, " (%s stopped)", count_text((double)bin->stopped).text);
+        buf_printf(out, " (%s stopped)", count_text(bin->stopped).text);
     buf_add_char(out, '\n');
 }
 

@@ -4,25 +4,11 @@
 
 #include <stdio.h>
 
-ShortText count_text(double count)
-{
-    char digits[24];
-    int length = snprintf(digits, sizeof digits, "%.0f", MIN(count, 1e20));
-    ShortText grouped = {0};
-    char *next = grouped.text;
-    for (int i = 0; i < length; i++) {
-        if (i && (length - i) % 3 == 0)
-            *next++ = ',';
-        *next++ = digits[i];
-    }
-    return grouped;
-}
-
 ShortText gb_hours_text(double mib_seconds)
 {
     double amount = gb_hours(mib_seconds);
     if (amount == 0 || amount >= 99.95)
-        return count_text(amount);
+        return count_text((size_t)MIN(amount + 0.5, 1e18));
     ShortText spelt;
     int places = amount >= 1 ? 1 : amount >= 0.1 ? 2 : amount >= 0.01 ? 3 : 4;
     (void)snprintf(spelt.text, sizeof spelt.text, "%.*f", places, amount);
@@ -67,12 +53,12 @@ void advice_add_census(Buf *out, const Group *group)
                  {USE_UNFINISHED, "unfinished"},
                  {USE_UNMEASURED, "not measured"}};
     size_t total = group->costs.jobs + group->count_of[USE_UNMEASURED];
-    buf_printf(out, "%s job%s", count_text((double)total).text, total == 1 ? "" : "s");
+    buf_add_cstr(out, counted(total, "job").text);
     const char *separator = ": ";
     for (size_t i = 0; i < COUNT_OF(parts) && group->count_of[USE_FINISHED] < total; i++) {
         size_t count = group->count_of[parts[i].kind];
         if (count) {
-            buf_printf(out, "%s%s %s", separator, count_text((double)count).text, parts[i].words);
+            buf_printf(out, "%s%s %s", separator, count_text(count).text, parts[i].words);
             separator = ", ";
         }
     }
@@ -102,8 +88,7 @@ static void add_caveats(Buf *out, const Group *group)
                           "after is a lower bound.\n");
     if (costs->over_request)
         buf_printf(out, "%s used more than %s, and would be stopped where limits are enforced.\n",
-                   costs->over_request == 1 ? "One job"
-                                            : count_text((double)costs->over_request).text,
+                   costs->over_request == 1 ? "One job" : count_text(costs->over_request).text,
                    costs->over_request == 1 ? "it requested" : "they requested");
     if (group->automatic)
         buf_add_cstr(out, "The pool sizes these jobs itself; the lines are for running them "

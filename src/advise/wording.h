@@ -2,6 +2,7 @@
 #pragma once
 
 #include "advise/survey.h"
+#include "base/counts.h"
 
 /* Appends the two lines for a submit file, each after `indent`. */
 void advice_add_lines(Buf *out, const Group *group, const char *indent);
@@ -23,9 +24,6 @@ static inline ShortText if_requested(const Costs *costs, ShortText figure)
 {
     return costs->requests ? figure : (ShortText){"-"};
 }
-
-/* "1,204" */
-ShortText count_text(double count);
 
 /* "0.25", "31.5", "12,400": MiB-seconds as gigabyte-hours. */
 ShortText gb_hours_text(double mib_seconds);

@@ -1,5 +1,6 @@
 #include "cli/survey_input.h"
 
+#include "base/counts.h"
 #include "classad/eval.h"
 #include "cli/ad_file.h"
 #include "cli/job_source.h"
@@ -179,7 +180,7 @@ bool survey_input_read(const SurveyInput *input, JobSink sink, Error *err)
         if (!read_file(&reading, *path, err))
             return false;
     if (reading.seen.repeats)
-        complain("counted once each, though logged again: %zu job%s", reading.seen.repeats,
-                 reading.seen.repeats == 1 ? "" : "s");
+        complain("counted once each, though logged again: %s",
+                 counted(reading.seen.repeats, "job").text);
     return true;
 }

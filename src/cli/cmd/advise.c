@@ -1,4 +1,5 @@
 #include "advise/text.h"
+#include "base/counts.h"
 #include "cli/output.h"
 #include "cli/survey_input.h"
 #include "sys/file.h"
@@ -113,10 +114,12 @@ static void print_text(const Survey *survey, const Options *options)
         out_write(&out);
     }
     if (!survey->jobs.count)
-        say("There are no jobs to learn from. Run a few, or name a job log or a history file.");
+        buf_add_cstr(&out,
+                     "There are no jobs to learn from. Run a few, or name a log or a history.\n");
     else if (unshown)
-        say("%sNo advice for %zu job%s whose memory was never measured: not started, or too brief.",
-            apart ? "\n" : "", unshown, unshown == 1 ? "" : "s");
+        buf_printf(&out, "%sNo advice for %s whose memory was never measured.\n", apart ? "\n" : "",
+                   counted(unshown, "job").text);
+    out_write(&out);
 }
 
 static void take_job(void *survey, const Ad *job)
