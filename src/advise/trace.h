@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "advise/log_jobs.h"
+#include "advise/log_usage.h"
 #include "base/vec.h"
 
 enum { TRACE_MAX_BYTES = 256 << 20 };

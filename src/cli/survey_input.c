@@ -67,7 +67,7 @@ static bool read_log(Reading *reading, OpenFile *file, Error *err)
 {
     EventReader *reader = event_reader_adopt(fd_take(&file->fd), buf_str(&file->text), file->name);
     bool ok =
-        log_jobs_read(reader, file->name, &reading->seen, (JobSink){take_if_wanted, reading}, err);
+        log_usage_read(reader, file->name, &reading->seen, (JobSink){take_if_wanted, reading}, err);
     AUTO_BUF Buf skipped = {0};
     if (ok && event_reader_describe_skipped(reader, &skipped))
         complain("%s", buf_cstr(&skipped));

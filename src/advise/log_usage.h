@@ -17,5 +17,5 @@ typedef struct {
     size_t repeats;
 } SeenJobs;
 
-bool log_jobs_read(EventReader *reader, const char *log_name, SeenJobs *seen, JobSink sink,
-                   Error *err);
+bool log_usage_read(EventReader *reader, const char *log_name, SeenJobs *seen, JobSink sink,
+                    Error *err);

@@ -1,4 +1,4 @@
-#include "advise/log_jobs.h"
+#include "advise/log_usage.h"
 
 #include "job/attributes.h"
 #include "sizing/timeline.h"
@@ -239,8 +239,8 @@ static void take_event(Log *log, const Event *event)
         close_job(log, job);
 }
 
-bool log_jobs_read(EventReader *reader, const char *log_name, SeenJobs *seen, JobSink sink,
-                   Error *err)
+bool log_usage_read(EventReader *reader, const char *log_name, SeenJobs *seen, JobSink sink,
+                    Error *err)
 {
     Log log = {.name = log_name, .seen = seen, .sink = sink};
     Event event;
