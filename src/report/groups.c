@@ -1,0 +1,148 @@
+/* The advice: a card with a histogram for the most wasteful groups, and a table of the rest too. */
+#include "advise/advice.h"
+#include "advise/histogram.h"
+#include "advise/wording.h"
+#include "base/escape.h"
+#include "report/html.h"
+#include "report/plot.h"
+#include "report/sections.h"
+
+enum { MOST_CARDS = 12, MOST_ROWS = 1000 };
+enum { WIDTH = 340, HEIGHT = 150, TOP = 36, BOTTOM = 130 };
+
+static Axis axis_for(const Group *group)
+{
+    double least = (double)MIN(group_peak_mib(group, 0), group->ladder.step_mib[0]);
+    double most =
+        (double)MAX(group->ladder.step_mib[group->ladder.count - 1], group->usual_request_mib);
+    if (group->usual_request_mib)
+        least = MIN(least, group->usual_request_mib);
+    return (Axis){least / 1.5, most * 1.2, 0, WIDTH};
+}
+
+static void add_bar(Buf *out, const char *tint, double left, double right, double height)
+{
+    /* A bar is never too thin to see. */
+    double width = MAX(right - left - 0.6, 2);
+    height = MAX(height, 1.5);
+    buf_printf(out, "<rect class=\"%s\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\"/>",
+               tint, right - width, BOTTOM - height, width, height);
+}
+
+static void add_bars(Buf *out, const Group *group, Axis axis)
+{
+    double span =
+        axis_place(axis, group_peak_mib(group, 1)) - axis_place(axis, group_peak_mib(group, 0));
+    Histogram histogram = histogram_of(group, MIN((size_t)(span / 4) + 2, group->costs.jobs + 2));
+    double job_height = (BOTTOM - TOP) / (double)histogram.tallest;
+    for (const Bin *bin = histogram.bins; bin < histogram.bins + histogram.count; bin++) {
+        double left = axis_place(axis, MAX((double)bin->above_mib, axis.least_mib));
+        double right = axis_place(axis, (double)bin->up_to_mib);
+        if (bin->jobs > bin->stopped)
+            add_bar(out, "used", left, right, (double)bin->jobs * job_height);
+        if (bin->stopped)
+            add_bar(out, "stopped", left, right, (double)bin->stopped * job_height);
+    }
+}
+
+/* A line across the plot from `top`; if `words` are given, they and the size go above it. */
+static void add_mark(Buf *out, Axis axis, int64_t mib, const char *tint, int top, const char *words)
+{
+    double x = axis_place(axis, (double)mib);
+    buf_printf(out, "<g class=\"%s\">", tint);
+    plot_line(out, x, top, x, BOTTOM);
+    if (words)
+        plot_label(out, MIN(MAX(x, 56), WIDTH - 56), top - 4, "middle", "%s %s", words,
+                   mib_text(mib).text);
+    buf_add(out, STR("</g>"));
+}
+
+static void add_histogram(Buf *out, const Group *group)
+{
+    Axis axis = axis_for(group);
+    plot_open(out, WIDTH, HEIGHT, "Histogram of peak memory, with the request and the advice");
+    plot_line(out, 0, BOTTOM, WIDTH, BOTTOM);
+    for (int64_t mib = 0; (mib = axis_next_tick(axis, mib, 6));) {
+        double x = axis_place(axis, (double)mib);
+        plot_line(out, x, BOTTOM, x, BOTTOM + 4);
+        plot_label(out, MIN(MAX(x, 16), WIDTH - 16), HEIGHT - 4, "middle", "%s",
+                   mib_text(mib).text);
+    }
+    add_bars(out, group, axis);
+    if (group->usual_request_mib)
+        add_mark(out, axis, group->usual_request_mib, "requested", 15,
+                 group->requests_vary ? "usually asks" : "asks");
+    add_mark(out, axis, group->ladder.step_mib[0], "advised", 31, "advised");
+    for (int i = 1; i < group->ladder.count; i++)
+        add_mark(out, axis, group->ladder.step_mib[i], "retry", TOP, NULL);
+    buf_add(out, STR("</svg>\n"));
+}
+
+static void add_card(Buf *out, const Group *group)
+{
+    AUTO_BUF Buf outlook = {0};
+    advice_add_outlook(&outlook, group);
+    buf_add(out, STR("<article class=\"card\">"));
+    html_findable_name(out, "h3", group->name);
+    buf_add(out, STR("<p>"));
+    advice_add_census(out, group);
+    buf_add(out, STR("</p>\n"));
+    add_histogram(out, group);
+    buf_add(out, STR("<div class=\"paste\"><pre>"));
+    advice_add_lines(out, group, "");
+    buf_add(out, STR("</pre><button hidden>Copy</button></div><p>"));
+    escape_markup(out, buf_str(&outlook));
+    buf_add(out, STR("</p></article>\n"));
+}
+
+void section_advice(Buf *out, const Survey *survey)
+{
+    size_t shown = MIN(survey->advised, MOST_CARDS);
+    if (!shown)
+        return;
+    html_open_section(out, "advice", "What to request",
+                      "Paste the two lines into the submit file. A job that outgrows the first "
+                      "request runs again with the next, shown dashed. "
+                      "<span class=\"key used\">peaks</span> "
+                      "<span class=\"key stopped\">stopped for memory</span>");
+    buf_add(out, STR("<div class=\"grid\">\n"));
+    for (size_t i = 0; i < shown; i++)
+        add_card(out, &survey->groups.items[i]);
+    buf_add(out, STR("</div>\n"));
+    html_close_section(out);
+}
+
+static void add_row(Buf *out, const Group *group)
+{
+    const SizingLadder *ladder = &group->ladder;
+    html_open_row(out, group->name);
+    html_count_cell(out, group->costs.jobs);
+    html_cell(out, group->usual_request_mib, mib_text(group->usual_request_mib));
+    html_cell(out, group_peak_mib(group, 0.5), mib_text(group_peak_mib(group, 0.5)));
+    html_cell(out, group->costs.waste_now,
+              if_requested(&group->costs, gb_hours_text(group->costs.waste_now)));
+    buf_printf(out, "<td data-value=\"%lld\">%s<code>%s</code></td><td data-value=\"%lld\"><code>",
+               (long long)ladder->step_mib[0], advice_is_tentative(group) ? "* " : "",
+               size_argument(ladder->step_mib[0]).text, (long long)ladder->step_mib[1]);
+    advice_add_retries(out, group);
+    buf_add(out, STR("</code></td>"));
+}
+
+void section_all_groups(Buf *out, const Survey *survey)
+{
+    if (survey->advised <= MOST_CARDS)
+        return;
+    html_open_section(
+        out, "groups", "Advice for every program",
+        "A * marks advice that rests on few finished jobs, and so leaves extra room.");
+    html_open_table(out,
+                    (const char *[]){"Program", "Jobs", "Usual request", "Usual peak",
+                                     "Wasted, GB-h", "request_memory", "retry_request_memory",
+                                     NULL},
+                    4);
+    size_t shown = MIN(survey->advised, MOST_ROWS);
+    for (size_t i = 0; i < shown; i++)
+        add_row(out, &survey->groups.items[i]);
+    html_close_table(out, shown, survey->advised);
+    html_close_section(out);
+}
