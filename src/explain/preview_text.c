@@ -118,7 +118,7 @@ static void print_sequels(Page *page, Group rule)
                       count_text(sequels[*action].count).text);
 }
 
-static void print_heading(Page *page, Group rule, const char *verb)
+static void print_heading(Page *page, Arena *arena, Group rule, const char *verb)
 {
     const Hit *hit = rule.first;
     page_end_line(page);
@@ -130,8 +130,10 @@ static void print_heading(Page *page, Group rule, const char *verb)
         page_put(page, TONE_WARNING, ", but only warns");
     page_end_with_origin(page, hit->origin);
     if (hit->reason)
-        page_line(page, TONE_PLAIN, "  telling %s \"%s\" (code %d, subcode %d)",
-                  job_id_text(hit->job).text, hit->reason, hit->code, hit->subcode);
+        page_line(page, TONE_PLAIN, "  with a reason such as \"%s\"%s", hit->reason,
+                  hit->action == ACTION_HOLD
+                      ? arena_printf(arena, ", code %d, subcode %d", hit->code, hit->subcode)
+                      : "");
 }
 
 static bool print_hits(Page *page, Arena *arena, Hits *hits, const char *verb, bool all)
@@ -140,7 +142,7 @@ static bool print_hits(Page *page, Arena *arena, Hits *hits, const char *verb, b
     VEC_SORT(hits, compare_hits);
     Groups rules = split(arena, (Group){hits->items, hits->count}, compare_rules);
     VEC_EACH(rule, &rules) {
-        print_heading(page, *rule, verb);
+        print_heading(page, arena, *rule, verb);
         Groups clauses = split(arena, *rule, compare_clauses);
         VEC_EACH(clause, &clauses)
             abridged |= print_clause(page, arena, *clause, all);

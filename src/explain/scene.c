@@ -43,10 +43,17 @@ int64_t job_moment(const Ad *job, int64_t now)
     return now ? now : clock_epoch_s();
 }
 
+/* Before a job was held, it had nothing of that hold. */
 static Scene scene_new(const SitePolicy *policy, const Ad *job, JobStatus status, int64_t now,
                        Arena *arena)
 {
     Ad *overlay = ad_new(arena, job);
+    if (status != JOB_HELD && job_status_of(job) == JOB_HELD) {
+        ad_put(overlay, NAME("NumHolds"), value_int(MAX(0, whole_number(job, "NumHolds") - 1)));
+        ad_put(overlay, NAME("HoldReason"), UNDEFINED_VALUE);
+        ad_put(overlay, NAME("HoldReasonCode"), UNDEFINED_VALUE);
+        ad_put(overlay, NAME("HoldReasonSubCode"), UNDEFINED_VALUE);
+    }
     return (Scene){.subject = {.rules = policy->rules, .job = overlay, .now = now},
                    .job = overlay,
                    .status = status};

@@ -1,14 +1,16 @@
 #include "explain/tree.h"
 
+#include "base/map.h"
 #include "classad/print.h"
 #include "policy/cause.h"
 
-enum { MOST_LINES = 200, MOST_DEPTH = 24, VALUE_COLUMN = 15, NOTE_COLUMN = 56 };
+enum { MOST_LINES = 200, MOST_DEPTH = 24, VALUE_COLUMN = 15, NOTE_COLUMN = 60 };
 
 typedef struct {
     Page *page;
     const SitePolicy *policy;
     const Ad *job;
+    bool is_unevaluable;
     Buf rails; /* the lines that run down from the branches above */
     int depth, lines;
 } Tree;
@@ -49,7 +51,7 @@ static void print_figures(Tree *tree, Eval *eval, const Expr *clause)
         computed |= side->count && !strstr(values, expr_text(eval->arena, side));
     }
     if (computed)
-        page_put(tree->page, TONE_FAINT, "; that is %.10g against %.10g", sides[0], sides[1]);
+        page_put(tree->page, TONE_FAINT, "  (%.10g against %.10g)", sides[0], sides[1]);
 }
 
 static void print_note(Tree *tree, const char *note)
@@ -66,8 +68,13 @@ static void print_leaf(Tree *tree, Eval *eval, const Expr *clause, Value value)
     page_put(tree->page, TONE_PLAIN, "%s", expr_text(eval->arena, clause));
     print_figures(tree, eval, clause);
     page_end_line(tree->page);
-    if (value.type <= VALUE_ERROR) {
-        Cause cause = cause_find(eval, tree->job, clause);
+    if (value.type > VALUE_ERROR)
+        return;
+
+    /* A standard attribute that is not there yet is no fault, while the rule as a whole has a
+     * value. */
+    Cause cause = cause_find(eval, tree->job, clause);
+    if (tree->is_unevaluable || cause.missing || value.type == VALUE_ERROR) {
         print_note(tree, cause.text);
         print_note(tree, site_policy_hint(tree->policy, cause.missing, eval->arena));
     }
@@ -87,12 +94,39 @@ static Branches one_branch(const Eval *eval, const char *label, const Expr *chil
     return branches;
 }
 
+/* Templates leave `|| false` behind them, and sites repeat what a template has already said. */
+static ExprVec telling_operands(Arena *arena, const Expr *chain)
+{
+    ExprVec operands = clause_operands(arena, chain), telling = {0};
+    Map seen = {.arena = arena};
+    map_put(&seen, chain->op == OP_AND ? STR("true") : STR("false"), &seen);
+    VEC_EACH(operand, &operands) {
+        Str text = str_from(expr_text(arena, *operand));
+        if (!map_get(&seen, text))
+            VEC_PUSH_IN(arena, &telling, *operand);
+        map_put(&seen, text, &seen);
+    }
+    return telling.count ? telling : operands;
+}
+
+/* Passes over brackets, and over chains that have only one operand to tell of. */
+static const Expr *gist_of(Arena *arena, const Expr *expr)
+{
+    for (expr = expr_skip_parens(expr); is_chain(expr);) {
+        ExprVec operands = telling_operands(arena, expr);
+        if (operands.count != 1)
+            break;
+        expr = operands.items[0];
+    }
+    return expr;
+}
+
 static Branches branches_of(const Eval *eval, const Expr *expr)
 {
     static const char *const roles[] = {"if ", "then ", "else "};
     if (is_chain(expr))
         return (Branches){expr->op == OP_AND ? "all of" : "any of",
-                          clause_operands(eval->arena, expr), NULL, *eval};
+                          telling_operands(eval->arena, expr), NULL, *eval};
     if (clause_is_conditional(expr)) {
         Branches branches = {.label = "a choice", .roles = roles, .eval = *eval};
         for (size_t i = 0; i < COUNT_OF(roles); i++)
@@ -132,7 +166,7 @@ static void print_node(Tree *tree, Eval *eval, const Expr *expr, const char *twi
 {
     if (++tree->lines > MOST_LINES)
         return;
-    expr = expr_skip_parens(expr);
+    expr = gist_of(eval->arena, expr);
     Value value = expr_eval(eval, expr);
     print_value(tree, eval->arena, value);
     page_put(tree->page, TONE_FAINT, "%s%s%s", buf_cstr(&tree->rails), twig, role);
@@ -159,7 +193,10 @@ void tree_print(Page *page, const SitePolicy *policy, const Subject *subject, Vi
 {
     AUTO_ARENA Arena scratch = {0};
     Eval eval = view_eval(subject, view, &scratch);
-    Tree tree = {.page = page, .policy = policy, .job = subject->job};
+    Tree tree = {.page = page,
+                 .policy = policy,
+                 .job = subject->job,
+                 .is_unevaluable = expr_eval(&eval, condition).type <= VALUE_ERROR};
     print_node(&tree, &eval, condition, "", "", "");
     if (tree.lines > MOST_LINES)
         page_line(page, TONE_FAINT, "    (the tree is cut at %d lines)", MOST_LINES);

@@ -6,6 +6,7 @@
 
 typedef struct {
     SitePolicy policy;
+    const char *config_path; /* NULL for the user's own config */
     JobId id;
     const Ad *job;
     int64_t now;

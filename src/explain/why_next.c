@@ -37,10 +37,17 @@ static void suggest_release_with(Answer *answer, int64_t request_mib)
 static bool is_held_for_memory(const Answer *answer)
 {
     const Ad *job = answer->question->job;
-    return ad_get_bool(job, "PlimsollHeldForMemory", false) ||
-           ad_get_int(job, "HoldReasonSubCode", 0) == SUBCODE_MEMORY ||
-           (answer->past.for_memory &&
-            (int64_t)answer->past.code == ad_get_int(job, "HoldReasonCode", 0));
+    int64_t code = ad_get_int(job, "HoldReasonCode", 0);
+    if (ad_get_bool(job, "PlimsollHeldForMemory", false) ||
+        ad_get_int(job, "HoldReasonSubCode", 0) == SUBCODE_MEMORY)
+        return true;
+    if (answer->past.action == ACTION_HOLD && (int64_t)answer->past.code == code)
+        return answer->past.for_memory;
+
+    /* The rule that held it is not at hand, so its words and figures must do. */
+    return code != REASON_USER_REQUEST &&
+           strcasestr(ad_get_string(job, "HoldReason", ""), "memory") &&
+           usage_resident_kib(job) / KIB >= job_request_mib(job, answer->question->now);
 }
 
 static void suggest_after_memory_hold(Answer *answer)
@@ -100,6 +107,18 @@ static void suggest_for_held(Answer *answer)
     answer_suggest(answer, "Or give it up", answer_command(answer, "rm", ""));
 }
 
+/* `path` may be NULL. */
+static const char *command_on_file(Arena *arena, const char *program, const char *path)
+{
+    AUTO_BUF Buf command = {0};
+    buf_add_cstr(&command, program);
+    if (path) {
+        buf_add_char(&command, ' ');
+        escape_shell(&command, str_from(path));
+    }
+    return arena_cstr(arena, buf_str(&command));
+}
+
 static void suggest_for_finished(Answer *answer)
 {
     const Ad *job = answer->question->job;
@@ -112,27 +131,27 @@ static void suggest_for_finished(Answer *answer)
     else if (answer->status == JOB_REMOVED)
         answer_suggest(answer, "A removed job cannot come back: mend the cause and submit it again",
                        NULL);
-    if (failed && strcmp(errors, "/dev/null") != 0) {
-        AUTO_BUF Buf command = {0};
-        buf_add_cstr(&command, "tail ");
-        escape_shell(&command,
-                     str_from(path_join(answer->arena, ad_get_string(job, "Iwd", "."), errors)));
-        answer_suggest(answer, "Read what it said", arena_cstr(answer->arena, buf_str(&command)));
-    }
+    if (failed && strcmp(errors, "/dev/null") != 0)
+        answer_suggest(
+            answer, "Read what it said",
+            command_on_file(answer->arena, "tail",
+                            path_join(answer->arena, ad_get_string(job, "Iwd", "."), errors)));
 }
 
 static void suggest_for_broken_rules(Answer *answer)
 {
+    const Question *question = answer->question;
     const char *rule = answer->broken_job_rule;
     if (answer->site_rule_is_broken)
         answer_suggest(answer, "A rule of the config could not be evaluated. To find the fault",
-                       "plimsoll check");
+                       command_on_file(answer->arena, "plimsoll check", question->config_path));
     if (rule)
-        answer_suggest(answer,
-                       arena_printf(answer->arena,
-                                    "The job's own %s could not be evaluated. To find the fault",
-                                    rule),
-                       "plimsoll check SUBMIT_FILE");
+        answer_suggest(
+            answer,
+            arena_printf(answer->arena,
+                         "The job's own %s could not be evaluated. To find the fault", rule),
+            command_on_file(answer->arena, "plimsoll check",
+                            ad_get_string(question->job, "JobSubmitFile", "SUBMIT_FILE")));
 }
 
 void answer_next_steps(Answer *answer)

@@ -83,6 +83,7 @@ static bool ask(const Options *options, Question *question, Arena *arena, Error 
         return false;
     question->now = job_moment(question->job, options->shared.now);
     question->is_ours = !options->shared.jobs;
+    question->config_path = options->config;
 
     /* Only an idle job is worth starting the service for: its answer lies in the machine's ad. */
     bool is_idle = job_status_of(question->job) == JOB_IDLE;
