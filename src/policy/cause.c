@@ -76,6 +76,18 @@ static bool blame_call(Inquiry *inquiry, Arena *arena, const Expr *call)
     return true;
 }
 
+/* `X == undefined` is always UNDEFINED, and is never meant to be. */
+static bool compares_with_undefined(const Expr *expr)
+{
+    if (expr->kind != EXPR_BINARY || (expr->op != OP_EQUAL && expr->op != OP_NOT_EQUAL))
+        return false;
+    for (size_t i = 0; i < expr->count; i++)
+        if (expr->children[i]->kind == EXPR_LITERAL &&
+            expr->children[i]->value.type == VALUE_UNDEFINED)
+            return true;
+    return false;
+}
+
 /* For a node whose operands are all there, but of no use to it. */
 static void blame_operation(Inquiry *inquiry, Eval *eval, const Expr *expr, Value value)
 {
@@ -97,27 +109,24 @@ static void blame_operation(Inquiry *inquiry, Eval *eval, const Expr *expr, Valu
 
 static void blame(Inquiry *inquiry, Eval *eval, const Expr *expr, Value value);
 
-/* An error is never the fault of what is merely undefined, while another error is at hand. */
-static bool blame_operands(Inquiry *inquiry, Eval *eval, const Expr *expr, Value value)
+/* Blames the operands whose value is of `type`. Evaluation ends at an error, and so does this. */
+static bool blame_operands(Inquiry *inquiry, Eval *eval, const Expr *expr, ValueType type)
 {
-    bool is_chain = expr->kind == EXPR_BINARY && (expr->op == OP_AND || expr->op == OP_OR);
-    ExprVec chain = is_chain ? clause_operands(eval->arena, expr) : (ExprVec){0};
-    const Expr *const *operands = is_chain ? chain.items : expr->children;
-    size_t count = is_chain ? chain.count : expr->count;
+    ExprVec chain = clause_is_chain(expr) ? clause_operands(eval->arena, expr) : (ExprVec){0};
+    const Expr *const *operands = chain.count ? chain.items : expr->children;
+    size_t count = chain.count ? chain.count : expr->count;
 
-    for (int type = value.type; type >= (int)VALUE_UNDEFINED; type--) {
-        bool found = false;
-        for (size_t i = 0; i < count; i++) {
-            Value operand = expr_eval(eval, operands[i]);
-            if ((int)operand.type == type) {
-                blame(inquiry, eval, operands[i], operand);
-                found = true;
-            }
+    bool found = false;
+    for (size_t i = 0; i < count && !(found && type == VALUE_ERROR); i++) {
+        Value operand = expr_eval(eval, operands[i]);
+        if (operand.type == type) {
+            blame(inquiry, eval, operands[i], operand);
+            found = true;
         }
-        if (found || expr->kind != EXPR_CALL)
-            return found;
     }
-    return false;
+    /* Some functions make an error of an undefined argument. */
+    return found || (expr->kind == EXPR_CALL && type == VALUE_ERROR &&
+                     blame_operands(inquiry, eval, expr, VALUE_UNDEFINED));
 }
 
 /* The child whose value a conditional takes on, or NULL if it is of its own making. */
@@ -151,22 +160,14 @@ static void blame(Inquiry *inquiry, Eval *eval, const Expr *expr, Value value)
             blame(inquiry, &within, next, value);
     } else if (clause_is_conditional(expr) && (next = chosen_child(eval, expr))) {
         blame(inquiry, eval, next, expr_eval(eval, next));
+    } else if (compares_with_undefined(expr)) {
+        add_cause(inquiry, arena_printf(eval->arena, "%s is always undefined: use =?= or =!=",
+                                        expr_text(eval->arena, expr)));
     } else if (expr->kind == EXPR_CALL && blame_call(inquiry, eval->arena, expr)) {
         return;
-    } else if (!blame_operands(inquiry, eval, expr, value)) {
+    } else if (!blame_operands(inquiry, eval, expr, value.type)) {
         blame_operation(inquiry, eval, expr, value);
     }
-}
-
-/* `X == undefined` is always UNDEFINED, and is never meant to be. */
-static bool find_undefined_comparison(const Expr *node, void *context)
-{
-    if (node->kind == EXPR_BINARY && (node->op == OP_EQUAL || node->op == OP_NOT_EQUAL))
-        for (size_t i = 0; i < node->count; i++)
-            if (node->children[i]->kind == EXPR_LITERAL &&
-                node->children[i]->value.type == VALUE_UNDEFINED)
-                *(const Expr **)context = node;
-    return true;
 }
 
 Cause cause_find(const Eval *eval, const Ad *job, const Expr *expr)
@@ -181,11 +182,6 @@ Cause cause_find(const Eval *eval, const Ad *job, const Expr *expr)
 
     Inquiry inquiry = {.job = job};
     blame(&inquiry, &own, expr, value);
-    const Expr *comparison = NULL;
-    expr_walk(expr, find_undefined_comparison, (void *)&comparison);
-    if (comparison)
-        add_cause(&inquiry, arena_printf(own.arena, "%s is always undefined: use =?= or =!=",
-                                         expr_text(own.arena, comparison)));
 
     const char *text = inquiry.causes[0];
     for (size_t i = 1; i < inquiry.count; i++)

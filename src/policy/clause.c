@@ -4,6 +4,11 @@
 
 enum { MOST_CLAUSES = 8, MOST_VALUES = 12, LONGEST_VALUE = 80 };
 
+bool clause_is_chain(const Expr *expr)
+{
+    return expr->kind == EXPR_BINARY && (expr->op == OP_AND || expr->op == OP_OR);
+}
+
 static void add_operands(Arena *arena, ExprVec *operands, const Expr *expr, Operator op)
 {
     const Expr *inner = expr_skip_parens(expr);
@@ -51,21 +56,23 @@ typedef struct {
 
 static void show_value(ValueList *list, const Expr *expr, Value value)
 {
-    const char *label = expr_text(list->eval.arena, expr);
+    bool is_bare = expr->kind == EXPR_ATTR && expr->scope == SCOPE_ANY;
+    const char *label = is_bare ? expr->name->text.ptr : expr_text(list->eval.arena, expr);
     for (size_t i = 0; i < list->count; i++)
         if (str_is(str_from(label), list->shown[i]))
             return;
     if (list->count == MOST_VALUES)
         return;
 
-    const char *text = value_text(list->eval.arena, value);
     buf_add_cstr(list->out, list->count ? ", " : "");
     buf_add_cstr(list->out, label);
     buf_add_cstr(list->out, " = ");
-    if (strlen(text) <= LONGEST_VALUE)
-        buf_add_cstr(list->out, text);
-    else
+    size_t start = list->out->len;
+    value_print(list->out, value, SYNTAX_OLD);
+    if (list->out->len - start > LONGEST_VALUE) {
+        list->out->len = start;
         buf_printf(list->out, "a long %s", value_type_name(value.type));
+    }
     list->shown[list->count++] = label;
 }
 
@@ -142,7 +149,7 @@ static void find_deciding(Search *search, const Expr *expr, bool truth)
     if (expr->kind == EXPR_LITERAL || search->clauses.count == MOST_CLAUSES)
         return;
 
-    if (expr->kind == EXPR_BINARY && (expr->op == OP_AND || expr->op == OP_OR)) {
+    if (clause_is_chain(expr)) {
         find_in_chain(search, expr, truth);
     } else if (clause_is_conditional(expr)) {
         bool condition = value_is_true(expr_eval(&search->eval, expr->children[0]));

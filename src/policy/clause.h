@@ -5,6 +5,9 @@
 
 typedef VEC(const Expr *) ExprVec;
 
+/* Whether it is `a && b` or `a || b`. */
+bool clause_is_chain(const Expr *expr);
+
 /* The operands of a run of one operator: a, b and c for `a && (b && c)`. */
 ExprVec clause_operands(Arena *arena, const Expr *chain);
 

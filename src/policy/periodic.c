@@ -153,12 +153,13 @@ static void conclude_expression(Pass *pass, Finding finding, const char *value)
     Rule *rule = &finding.rule;
     bool is_system = str_starts_with(str_from(rule->name), STR("SYSTEM_"));
     if (!is_system) {
+        rule->text = expr_text(pass->arena, rule->when);
         rule->reason = job_companion(pass, rule, "Reason");
         rule->subcode = job_companion(pass, rule, "SubCode");
     }
-    const char *sentence = arena_printf(pass->arena, "The %s %s expression '%s' evaluated to %s",
-                                        is_system ? "system macro" : "job attribute", rule->name,
-                                        expr_text(pass->arena, rule->when), value);
+    const char *sentence =
+        arena_printf(pass->arena, "The %s %s expression '%s' evaluated to %s",
+                     is_system ? "system macro" : "job attribute", rule->name, rule->text, value);
     pass_conclude(pass, VIEW_JOB, &finding, rule->when, sentence);
     if (finding.action != ACTION_RELEASE)
         excess_describe(pass, VIEW_JOB, rule->when);

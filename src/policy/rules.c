@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "classad/eval.h"
+#include "classad/print.h"
 
 static const char *const startd_knobs[STARTD_KNOB_COUNT] = {
     [STARTD_START] = "START",
@@ -76,6 +77,7 @@ static Rule read_rule(Loader *loader, const char *name)
 {
     Rule rule = read_expression(loader, name);
     if (rule.when) {
+        rule.text = expr_text(loader->arena, rule.when);
         rule.reason = read_expression(loader, joined(loader, name, "REASON")).when;
         rule.subcode = read_expression(loader, joined(loader, name, "SUBCODE")).when;
     }

@@ -12,6 +12,7 @@ typedef struct Rule Rule;
 struct Rule {
     const char *name;    /* the knob, or the job's attribute */
     const Expr *when;    /* NULL if it is not set */
+    const char *text;    /* `when` as HTCondor prints it, in a rule that may have a reason */
     const Expr *reason;  /* may be NULL */
     const Expr *subcode; /* may be NULL */
     const Rule *vanilla; /* a startd knob's _VANILLA variant, or NULL */

@@ -1,6 +1,5 @@
 #include "policy/startd.h"
 
-#include "classad/print.h"
 #include "policy/excess.h"
 #include "policy/probe.h"
 
@@ -216,7 +215,7 @@ static void conclude_hold(Pass *pass, const Finding *finding, const Expr *preemp
     const char *sentence = arena_printf(pass->arena,
                                         "The startd put this job on hold.  (At preemption time, "
                                         "WANT_HOLD evaluated to true: WANT_HOLD = %s)",
-                                        expr_text(pass->arena, hold));
+                                        finding->rule.text);
     pass_conclude(pass, VIEW_SLOT, finding, preempt ? preempt : hold, sentence);
     if (strcmp(pass->verdict.reason, TEMPLATE_REASON) == 0)
         pass->verdict.reason_was_written = false;
