@@ -1,6 +1,7 @@
 #include "explain/scene.h"
 
 #include "classad/eval.h"
+#include "job/job.h"
 #include "job/ladder.h"
 #include "policy/periodic.h"
 #include "policy/usage.h"
@@ -107,13 +108,20 @@ static Ad *slot_of(const SitePolicy *policy, const Ad *job, int64_t now, Arena *
     return slot;
 }
 
+static bool has_rules_on_slots(const Rules *rules)
+{
+    return rules->limit_policy != LIMIT_NONE || !rules->startd_is_constant ||
+           rules->startd[STARTD_PREEMPT].when || rules->startd[STARTD_SUSPEND].when ||
+           rules->startd[STARTD_WANT_HOLD].when;
+}
+
 static void put_on_slot(Scene *scene, const SitePolicy *policy, int64_t started, Arena *arena)
 {
-    enum { SCHEDULER_UNIVERSE = 7, LOCAL_UNIVERSE = 12 };
-    int64_t now = scene->subject.now, universe = whole_number(scene->job, "JobUniverse");
+
+    int64_t now = scene->subject.now;
     unround(scene->job);
     scene->claim = claim_begin(started ? started : now);
-    if (universe != SCHEDULER_UNIVERSE && universe != LOCAL_UNIVERSE)
+    if (has_rules_on_slots(policy->rules) && !job_is_unslotted(scene->job))
         scene->subject.slot = slot_of(policy, scene->job, now, arena);
 }
 

@@ -15,15 +15,10 @@ typedef struct {
     int depth, lines;
 } Tree;
 
-static bool is_chain(const Expr *expr)
-{
-    return expr->kind == EXPR_BINARY && (expr->op == OP_AND || expr->op == OP_OR);
-}
-
 static bool has_branches(const Expr *expr)
 {
     expr = expr_skip_parens(expr);
-    return is_chain(expr) || clause_is_conditional(expr);
+    return clause_is_chain(expr) || clause_is_conditional(expr);
 }
 
 static bool is_literal(const Expr *expr)
@@ -112,7 +107,7 @@ static ExprVec telling_operands(Arena *arena, const Expr *chain)
 /* Passes over brackets, and over chains that have only one operand to tell of. */
 static const Expr *gist_of(Arena *arena, const Expr *expr)
 {
-    for (expr = expr_skip_parens(expr); is_chain(expr);) {
+    for (expr = expr_skip_parens(expr); clause_is_chain(expr);) {
         ExprVec operands = telling_operands(arena, expr);
         if (operands.count != 1)
             break;
@@ -124,7 +119,7 @@ static const Expr *gist_of(Arena *arena, const Expr *expr)
 static Branches branches_of(const Eval *eval, const Expr *expr)
 {
     static const char *const roles[] = {"if ", "then ", "else "};
-    if (is_chain(expr))
+    if (clause_is_chain(expr))
         return (Branches){expr->op == OP_AND ? "all of" : "any of",
                           telling_operands(eval->arena, expr), NULL, *eval};
     if (clause_is_conditional(expr)) {

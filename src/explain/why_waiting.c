@@ -112,8 +112,11 @@ static bool is_refused(Answer *answer, const Scene *scene, const Demands *demand
 static bool waits_elsewhere(Answer *answer)
 {
     const char *reason = ad_get_string(answer->question->job, "PlimsollWaitReason", NULL);
-    if (reason)
-        page_line(answer->page, TONE_PLAIN, "  It waits in Slurm's queue: %s", reason);
+    const char *task = ad_get_string(answer->question->job, "SlurmJobId", NULL);
+    if (reason && task)
+        page_line(answer->page, TONE_PLAIN, "  It waits in Slurm's queue as %s: %s", task, reason);
+    else if (reason)
+        page_line(answer->page, TONE_WARNING, "  Slurm has not taken it yet: %s", reason);
     return reason;
 }
 
