@@ -1,5 +1,6 @@
 #include "cli/submitting.h"
 
+#include "check/check.h"
 #include "classad/lines.h"
 #include "cli/output.h"
 #include "cli/pool_client.h"
@@ -25,11 +26,22 @@ bool submitting_take_variable(Arena *arena, SubmitSource *source, const char *wo
     return true;
 }
 
+const Config *submitting_config(Arena *arena, Error *err)
+{
+    return config_load(arena, (ConfigOptions){.allow_commands = true, .subsystem = "SUBMIT"}, err);
+}
+
+void submitting_print_findings(const Findings *findings)
+{
+    AUTO_BUF Buf text = {0};
+    findings_render(&text, findings, SEVERITY_WARNING, wants_colour(stderr));
+    (void)fputs(buf_cstr(&text), stderr);
+}
+
 SubmitFile *submitting_read(Arena *arena, SubmitSource source, Error *err)
 {
     source.allow_commands = true;
-    source.config =
-        config_load(arena, (ConfigOptions){.allow_commands = true, .subsystem = "SUBMIT"}, err);
+    source.config = submitting_config(arena, err);
     return source.config ? submit_read(arena, &source, err) : NULL;
 }
 
@@ -54,8 +66,8 @@ static void take_cluster(void *context, int32_t cluster, Str text)
     ad_set_string(ad, "Owner", submission->show ? user_name() : "");
     ad_set_int(ad, "QDate", stream->file->submit_time);
     ad_set_int(ad, "EnteredCurrentStatus", stream->file->submit_time);
-    if (ladder_exists(ad)) {
-        LadderPreview ladder = ladder_preview(ad, stream->file->submit_time);
+    LadderPreview ladder = ladder_preview(ad, stream->file->submit_time);
+    if (ladder.count) {
         buf_printf(&stream->ladders, "Memory for job %d.0: ", cluster);
         ladder_format(&stream->ladders, &ladder);
         buf_add_char(&stream->ladders, '\n');
@@ -97,6 +109,10 @@ bool submitting_queue(Submission *submission, SubmitFile *file, Error *err)
     Stream stream = {.submission = submission, .file = file};
     const SubmitSink sink = {next_cluster, take_cluster, take_job, warn, &stream};
     bool queued = submit_expand(file, &submission->expand, &sink, err);
+    if (queued && !submission->unchecked) {
+        Findings findings = check_submit(file->macros.arena, file);
+        submitting_print_findings(&findings);
+    }
     if (queued && !submission->clusters.count)
         warn(NULL, macro_place_origin(file->queues.items[0].place),
              "queue: there are no jobs to queue");

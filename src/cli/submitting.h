@@ -1,6 +1,7 @@
 /* The way from a submit file to queued clusters, which `submit` and `run` share. */
 #pragma once
 
+#include "check/finding.h"
 #include "client/client.h"
 #include "submit/expand.h"
 
@@ -14,6 +15,12 @@ typedef VEC(QueuedCluster) QueuedClusters;
 /* If `word` is NAME=VALUE, adds it to the source and returns true. */
 bool submitting_take_variable(Arena *arena, SubmitSource *source, const char *word);
 
+/* The config as submit sees it. Loading it may run commands. */
+const Config *submitting_config(Arena *arena, Error *err);
+
+/* Prints the errors and warnings among them on standard error. */
+void submitting_print_findings(const Findings *findings);
+
 /* Loads the config, then reads the file; both may run commands. */
 SubmitFile *submitting_read(Arena *arena, SubmitSource source, Error *err);
 
@@ -21,6 +28,7 @@ typedef struct {
     ExpandOptions expand;
     Client *client;        /* NULL queues nothing, and numbers the clusters from 1 */
     bool must_be_runnable; /* see client_commit */
+    bool unchecked;        /* the file is our own, and needs no findings */
 
     /* Optional: is shown the whole ad of each job. */
     void (*show)(void *context, const Ad *job);

@@ -70,7 +70,6 @@ void step_checkpoint(Draft *draft, size_t id)
     int64_t code;
     if (!draft_int(draft, id, &code))
         return;
-    draft_check_support(draft, id);
     draft_put(draft, draft_attribute(draft, id), value_int(code));
     draft_put(draft, NAME("WantFTOnCheckpoint"), value_bool(true));
 }

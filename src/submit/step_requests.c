@@ -169,7 +169,7 @@ static const char *ladder_from_increase(Draft *draft)
         return most ? one_step(draft, &memory, most) : NULL;
     if (is_number(next) && next->value.integer > 0)
         next =
-            expr_binary(draft->arena, OP_ADD, draft_parse(draft, id, STR("RequestMemory")), next);
+            expr_joined(draft->arena, OP_ADD, draft_parse(draft, id, STR("RequestMemory")), next);
     if (!expr_mentions(next, NAME("RequestMemory")))
         draft_fail(draft, id,
                    "it must be a size above 0, or an expression that uses RequestMemory");
