@@ -1,0 +1,433 @@
+/* The table of DAG commands, and those of them that describe nodes or the DAG as a whole. */
+#include "base/suggest.h"
+#include "base/utf8.h"
+#include "dag/graph.h"
+#include "dag/parser.h"
+#include "sys/path.h"
+
+enum { MOST_EDGES = 20 * 1000 * 1000, SUGGESTIONS_TRIED = 2000 };
+
+/* The nodes that a statement is about. */
+typedef struct {
+    Node *only; /* NULL for ALL_NODES, which means the scope's own ordinary nodes */
+    const DagScope *scope;
+    size_t next;
+} Targets;
+
+static Node *next_target(Targets *targets)
+{
+    if (targets->only)
+        return targets->next++ ? NULL : targets->only;
+    while (targets->next < targets->scope->nodes.count) {
+        Node *node = targets->scope->nodes.items[targets->next++];
+        if (node->common_vars)
+            return node;
+    }
+    return NULL;
+}
+
+#define EACH_TARGET(node, targets)                                                                 \
+    for (Node * node; ((node) = next_target(&(targets)));) /* NOLINT(bugprone-macro-parentheses)   \
+                                                            */
+
+static Node *find_node(DagParser *parser, const Statement *statement, Str name)
+{
+    Str full_name = parser_full_name(parser, name);
+    Node *node = map_get(&parser->dag->by_name, full_name);
+    if (node)
+        return node;
+    Suggestion nearest = {.typed = full_name};
+    for (size_t i = 0; i < MIN(parser->scope->nodes.count, SUGGESTIONS_TRIED); i++)
+        suggestion_offer(&nearest, parser->scope->nodes.items[i]->name.ptr);
+    const char *hint =
+        map_get(&parser->scope->splices, name) ? ", only a splice, which this cannot apply to"
+        : nearest.best ? arena_printf(parser->dag->arena, "; did you mean %s?", nearest.best)
+                       : "";
+    parser_report(parser, statement, SEVERITY_ERROR, "unknown-node",
+                  "there is no node " STR_FMT "%s", STR_ARG(name), hint);
+    return NULL;
+}
+
+static bool take_targets(DagParser *parser, Statement *statement, Targets *targets)
+{
+    Str name;
+    *targets = (Targets){.scope = parser->scope};
+    if (statement_take(statement, "ALL_NODES"))
+        return true;
+    if (!statement_next(statement, &name))
+        return parser_misused(parser, statement);
+    targets->only = find_node(parser, statement, name);
+    return targets->only != NULL;
+}
+
+static bool take_int(DagParser *parser, Statement *statement, int least, int most, int *value)
+{
+    Str word;
+    int64_t number;
+    if (!statement_next(statement, &word) || !str_to_int(word, &number))
+        return parser_misused(parser, statement);
+    if (number < least || number > most)
+        return parser_fail(parser, statement, "this must be from %d to %d", least, most);
+    *value = (int)number;
+    return true;
+}
+
+static bool take_rule(DagParser *parser, Statement *statement, ExitRule *rule)
+{
+    rule->is_set = true;
+    return take_int(parser, statement, INT32_MIN, INT32_MAX, &rule->code);
+}
+
+static bool take_path(DagParser *parser, Statement *statement, const char **path)
+{
+    Str word;
+    if (!statement_next(statement, &word))
+        return parser_misused(parser, statement);
+    *path = arena_cstr(parser->dag->arena, word);
+    return true;
+}
+
+static Str take_rest(Statement *statement)
+{
+    Str rest = str_trim(statement->rest);
+    statement->rest = STR("");
+    return rest;
+}
+
+/* A splice stands for its last nodes as a parent, and for its first as a child. */
+static bool take_relatives(DagParser *parser, Statement *statement, bool parents, NodeIds *ids)
+{
+    size_t taken = 0;
+    for (Str name; !(parents && statement_take(statement, "CHILD")); taken++) {
+        if (!statement_next(statement, &name))
+            return (!parents && taken) || parser_misused(parser, statement);
+        const Splice *splice = map_get(&parser->scope->splices, name);
+        if (splice) {
+            VEC_EACH(id, parents ? &splice->terminal : &splice->initial)
+                VEC_PUSH(ids, *id);
+        } else {
+            const Node *node = find_node(parser, statement, name);
+            if (!node)
+                return false;
+            if (!node->common_vars)
+                return parser_fail(parser, statement,
+                                   "a FINAL or SERVICE node has no parents or children");
+            VEC_PUSH(ids, node->id);
+        }
+        if (parser->edge_count + ids->count > MOST_EDGES)
+            return parser_give_up(parser, statement, "dependencies", MOST_EDGES);
+    }
+    return taken || parser_misused(parser, statement);
+}
+
+static bool run_parent(DagParser *parser, Statement *statement)
+{
+    AUTO_VEC NodeIds parents = {0};
+    AUTO_VEC NodeIds children = {0};
+    VEC_PUSH(&parser->dependencies, *statement);
+    if (!take_relatives(parser, statement, true, &parents) ||
+        !take_relatives(parser, statement, false, &children))
+        return false;
+    parser->edge_count += parents.count + children.count;
+    graph_connect(parser->dag, &parents, &children, statement->place);
+    return true;
+}
+
+/* A value is a bare word or is quoted; within quotes, a backslash keeps a quote or itself. */
+static bool take_value(Arena *arena, Str *rest, Str *value)
+{
+    char quote = rest->ptr[0];
+    if (quote != '"' && quote != '\'')
+        return str_next_token(rest, " \t", value);
+    size_t end = 1, len = 0;
+    while (end < rest->len && rest->ptr[end] != quote)
+        end += rest->ptr[end] == '\\' ? 2 : 1;
+    if (end >= rest->len)
+        return false;
+    char *text = arena_alloc(arena, end);
+    for (size_t at = 1; at < end; at++) {
+        at += rest->ptr[at] == '\\' && (rest->ptr[at + 1] == quote || rest->ptr[at + 1] == '\\');
+        text[len++] = rest->ptr[at];
+    }
+    text[len] = '\0';
+    *value = (Str){text, len};
+    *rest = str_skip(*rest, end + 1);
+    return true;
+}
+
+static bool take_var(DagParser *parser, Statement *statement, Var *var)
+{
+    Str rest;
+    bool assigns = str_cut(statement->rest, '=', &var->name, &rest);
+    statement->word = var->name = str_trim(var->name);
+    rest = str_trim_left(rest);
+    bool valid = assigns && var->name.len && rest.len;
+    for (size_t i = 0; valid && i < var->name.len; i++)
+        valid = ascii_is_word(var->name.ptr[i]) || var->name.ptr[i] == (i ? '.' : '+');
+    size_t offset = 1;
+    if (!valid || (utf8_find_lookalike(str_slice(rest, 0, 4), &offset) && offset == 0))
+        return parser_misused(parser, statement);
+    if (str_starts_with_nocase(var->name, STR("queue")))
+        return parser_fail(parser, statement, "a variable's name cannot begin with `queue`");
+    if (!take_value(parser->dag->arena, &rest, &var->value))
+        return parser_fail(parser, statement, "the quote that begins this value is never closed");
+    var->place = statement_word_place(statement, var->name);
+    var->order = parser->var_count++;
+    statement->rest = str_trim_left(rest);
+    return true;
+}
+
+static bool run_vars(DagParser *parser, Statement *statement)
+{
+    Targets targets;
+    if (!take_targets(parser, statement, &targets))
+        return false;
+    Var var = {.position = statement_take(statement, "PREPEND")  ? VAR_PREPENDED
+                           : statement_take(statement, "APPEND") ? VAR_APPENDED
+                                                                 : VAR_BY_CONFIG};
+    do {
+        if (!take_var(parser, statement, &var))
+            return false;
+        VEC_PUSH_IN(parser->dag->arena,
+                    targets.only ? &targets.only->vars : parser->scope->common_vars, var);
+    } while (statement->rest.len);
+    return true;
+}
+
+static bool take_script_options(DagParser *parser, Statement *statement, Script *script)
+{
+    script->defers = statement_take(statement, "DEFER");
+    if (script->defers &&
+        !(take_int(parser, statement, INT32_MIN, INT32_MAX, &script->defer_status) &&
+          take_int(parser, statement, 0, INT32_MAX, &script->defer_s)))
+        return false;
+    if (!statement_take(statement, "DEBUG"))
+        return true;
+    if (!take_path(parser, statement, &script->debug_path))
+        return false;
+    bool all = statement_take(statement, "ALL");
+    script->debug_stdout = all || statement_take(statement, "STDOUT");
+    script->debug_stderr = all || (!script->debug_stdout && statement_take(statement, "STDERR"));
+    return script->debug_stdout || script->debug_stderr || parser_misused(parser, statement);
+}
+
+static bool run_script(DagParser *parser, Statement *statement)
+{
+    Script *script = ARENA_NEW(parser->dag->arena, Script);
+    if (!take_script_options(parser, statement, script))
+        return false;
+    ScriptKind kind = SCRIPT_PRE;
+    while (kind < SCRIPT_KINDS && !statement_take(statement, script_kind_names[kind]))
+        kind++;
+    if (kind == SCRIPT_KINDS)
+        return parser_misused(parser, statement);
+    Targets targets;
+    if (!take_targets(parser, statement, &targets))
+        return false;
+    script->command = take_rest(statement);
+    script->place = statement_word_place(statement, script->command);
+    if (!script->command.len)
+        return parser_misused(parser, statement);
+    EACH_TARGET(node, targets)
+    node->scripts[kind] = script;
+    return true;
+}
+
+static bool run_retry(DagParser *parser, Statement *statement)
+{
+    Targets targets;
+    int retries;
+    ExitRule unless = {0};
+    if (!take_targets(parser, statement, &targets) ||
+        !take_int(parser, statement, 0, INT32_MAX, &retries) ||
+        (statement_take(statement, "UNLESS-EXIT") && !take_rule(parser, statement, &unless)))
+        return false;
+    EACH_TARGET(node, targets)
+    {
+        node->retries = retries;
+        node->unless_exit = unless;
+    }
+    return true;
+}
+
+static bool run_abort(DagParser *parser, Statement *statement)
+{
+    Targets targets;
+    ExitRule on, returned = {0};
+    if (!take_targets(parser, statement, &targets) || !take_rule(parser, statement, &on))
+        return false;
+    returned.is_set = statement_take(statement, "RETURN");
+    if (returned.is_set && !take_int(parser, statement, 0, UINT8_MAX, &returned.code))
+        return false;
+    EACH_TARGET(node, targets)
+    {
+        node->abort_on = on;
+        node->abort_return = returned;
+    }
+    return true;
+}
+
+static bool run_pre_skip(DagParser *parser, Statement *statement)
+{
+    Targets targets;
+    ExitRule rule;
+    if (!take_targets(parser, statement, &targets) || !take_rule(parser, statement, &rule))
+        return false;
+    EACH_TARGET(node, targets)
+    node->pre_skip = rule;
+    return true;
+}
+
+static bool run_priority(DagParser *parser, Statement *statement)
+{
+    Targets targets;
+    int priority;
+    if (!take_targets(parser, statement, &targets) ||
+        !take_int(parser, statement, INT32_MIN, INT32_MAX, &priority))
+        return false;
+    EACH_TARGET(node, targets)
+    node->priority = priority;
+    return true;
+}
+
+static bool run_done(DagParser *parser, Statement *statement)
+{
+    Targets targets;
+    if (!take_targets(parser, statement, &targets))
+        return false;
+    EACH_TARGET(node, targets)
+    node->done = node->kind != NODE_FINAL;
+    return true;
+}
+
+/* A name that begins with + is shared by all splices. */
+static Category *take_category(DagParser *parser, Statement *statement)
+{
+    Dag *dag = parser->dag;
+    Str name;
+    if (!statement_next(statement, &name)) {
+        parser_misused(parser, statement);
+        return NULL;
+    }
+    if (!str_starts_with(name, STR("+")))
+        name = parser_full_name(parser, name);
+    Category *category = map_get(&parser->categories, name);
+    if (!category) {
+        category = ARENA_NEW(dag->arena, Category);
+        *category = (Category){.max_jobs = -1, .index = dag->categories.count};
+        map_put(&parser->categories, name, category);
+        VEC_PUSH_IN(dag->arena, &dag->categories, category);
+    }
+    return category;
+}
+
+static bool run_category(DagParser *parser, Statement *statement)
+{
+    Targets targets;
+    const Category *category =
+        take_targets(parser, statement, &targets) ? take_category(parser, statement) : NULL;
+    if (!category)
+        return false;
+    EACH_TARGET(node, targets)
+    node->category = category;
+    return true;
+}
+
+static bool run_max_jobs(DagParser *parser, Statement *statement)
+{
+    Category *category = take_category(parser, statement);
+    if (!category || !take_int(parser, statement, 0, INT32_MAX, &category->max_jobs))
+        return false;
+    return category->max_jobs || parser_report(parser, statement, SEVERITY_WARNING, "never-runs",
+                                               "no node of this category can ever be submitted");
+}
+
+static bool run_config(DagParser *parser, Statement *statement)
+{
+    Dag *dag = parser->dag;
+    const char *path = NULL;
+    if (!take_path(parser, statement, &path))
+        return false;
+    path = path_join(dag->arena, parser->scope->folder, path);
+    if (parser->scope->is_splice)
+        return parser_report(parser, statement, SEVERITY_WARNING, "ignored-command",
+                             "CONFIG has no effect in a splice");
+    if (dag->config_path && strcmp(dag->config_path, path) != 0)
+        return parser_fail(parser, statement, "the DAG already has the config %s",
+                           dag->config_path);
+    dag->config_path = path;
+    return true;
+}
+
+static bool run_set_job_attr(DagParser *parser, Statement *statement)
+{
+    Str assignment = take_rest(statement);
+    if (str_find_char(assignment, '=') < 1)
+        return parser_misused(parser, statement);
+    VEC_PUSH_IN(parser->dag->arena, &parser->dag->attributes, assignment);
+    return true;
+}
+
+static bool run_env(DagParser *parser, Statement *statement)
+{
+    Dag *dag = parser->dag;
+    StrVec *list = statement_take(statement, "GET")   ? &dag->env_get
+                   : statement_take(statement, "SET") ? &dag->env_set
+                                                      : NULL;
+    Str rest = take_rest(statement);
+    if (!list || !rest.len)
+        return parser_misused(parser, statement);
+    VEC_PUSH_IN(dag->arena, list, rest);
+    return true;
+}
+
+static bool run_ignored(DagParser *parser, Statement *statement)
+{
+    take_rest(statement);
+    return parser_report(parser, statement, SEVERITY_WARNING, "ignored-command",
+                         "%s is ignored: plimsoll does not write this file",
+                         statement->command->name);
+}
+
+static bool run_refused(DagParser *parser, Statement *statement)
+{
+    return parser_report(parser, statement, SEVERITY_ERROR, "unsupported", "%s: %s",
+                         statement->command->name, statement->command->usage);
+}
+
+const char *const script_kind_names[SCRIPT_KINDS] = {"PRE", "POST", "HOLD"};
+
+/* clang-format off */
+const DagCommand dag_commands[] = {
+    {"JOB", "NAME FILE [DIR FOLDER] [NOOP] [DONE]", define_node, true, NODE_JOB},
+    {"PARENT", "NAME... CHILD NAME...", run_parent},
+    {"VARS", "NODE [PREPEND | APPEND] NAME=\"VALUE\"...", run_vars},
+    {"RETRY", "NODE COUNT [UNLESS-EXIT CODE]", run_retry},
+    {"SCRIPT", "[DEFER CODE SECONDS] [DEBUG FILE STDOUT|STDERR|ALL] PRE|POST|HOLD NODE PROGRAM [ARGUMENT...]", run_script},
+    {"PRIORITY", "NODE NUMBER", run_priority},
+    {"CATEGORY", "NODE CATEGORY", run_category},
+    {"MAXJOBS", "CATEGORY COUNT", run_max_jobs},
+    {"PRE_SKIP", "NODE CODE", run_pre_skip},
+    {"ABORT-DAG-ON", "NODE CODE [RETURN CODE]", run_abort},
+    {"DONE", "NODE", run_done},
+    {"FINAL", "NAME FILE [DIR FOLDER] [NOOP]", define_node, true, NODE_FINAL},
+    {"SERVICE", "NAME FILE [DIR FOLDER] [NOOP]", define_node, true, NODE_SERVICE},
+    {"SUBDAG", "EXTERNAL NAME FILE [DIR FOLDER] [NOOP] [DONE]", define_node, true, NODE_SUBDAG},
+    {"SUBMIT-DESCRIPTION", "NAME {", define_description, true},
+    {"SPLICE", "NAME FILE [DIR FOLDER]", define_splice, true},
+    {"INCLUDE", "FILE", define_by_include, true},
+    {"CONFIG", "FILE", run_config},
+    {"SET_JOB_ATTR", "NAME = EXPRESSION", run_set_job_attr},
+    {"ENV", "GET NAME... or ENV SET NAME=VALUE;...", run_env},
+    {"DOT", "", run_ignored},
+    {"NODE_STATUS_FILE", "", run_ignored},
+    {"JOBSTATE_LOG", "", run_ignored},
+    {"SAVE_POINT_FILE", "", run_ignored},
+    {"PROVISIONER", "plimsoll does not run provisioners", run_refused},
+    {"CONNECT", "plimsoll does not connect splices by pins; use PARENT and CHILD", run_refused},
+    {"PIN_IN", "plimsoll does not connect splices by pins; use PARENT and CHILD", run_refused},
+    {"PIN_OUT", "plimsoll does not connect splices by pins; use PARENT and CHILD", run_refused},
+    {"REJECT", "the DAG says that it must not be run", run_refused},
+    {0},
+};
+/* clang-format on */

@@ -1,0 +1,15 @@
+/* The edges of a DAG. */
+#pragma once
+
+#include "dag/dag.h"
+
+Node *graph_add_node(Dag *dag, NodeKind kind, MacroPlace place);
+
+/* Makes each of `children` wait for all of `parents`. */
+void graph_connect(Dag *dag, const NodeIds *parents, const NodeIds *children, MacroPlace place);
+
+/* Puts each node's children in the order in which they were defined. */
+void graph_sort_children(Dag *dag);
+
+/* The nodes of one cycle, each a parent of the next and the last of the first; or none. */
+NodeIds graph_find_cycle(const Dag *dag);

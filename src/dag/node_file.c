@@ -1,0 +1,88 @@
+#include "dag/node_file.h"
+
+#include "sys/fd.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+enum { PARENT_NAMES_MAX_BYTES = 2000 };
+
+static bool add_parent_names(Buf *names, const Dag *dag, const Node *node)
+{
+    VEC_EACH(id, &node->parents) {
+        const Node *parent = dag->nodes.items[*id];
+        if (parent->kind == NODE_JOIN)
+            add_parent_names(names, dag, parent);
+        else
+            buf_printf(names, "%s%s", names->len ? "," : "", parent->name.ptr);
+        if (names->len > PARENT_NAMES_MAX_BYTES)
+            return false;
+    }
+    return true;
+}
+
+Str node_parent_names(Arena *arena, const Dag *dag, const Node *node)
+{
+    AUTO_BUF Buf names = {0};
+    return add_parent_names(&names, dag, node) ? arena_str(arena, buf_str(&names)) : STR("");
+}
+
+static void add_variable(Arena *arena, SubmitSource *source, const char *name, Str value)
+{
+    VEC_PUSH_IN(arena, &source->before, (SubmitVariable){.name = str_from(name), .value = value});
+}
+
+static void add_number(Arena *arena, SubmitSource *source, const char *name, int64_t number)
+{
+    add_variable(arena, source, name, str_from(arena_printf(arena, "%lld", (long long)number)));
+}
+
+/* Merges the node's own with those for all nodes, in the order in which they were written. */
+static void add_vars(Arena *arena, SubmitSource *source, const Node *node, bool append_vars)
+{
+    const Vars *own = &node->vars, *common = node->common_vars ? node->common_vars : &(Vars){0};
+    for (size_t i = 0, j = 0; i < own->count || j < common->count;) {
+        bool own_first =
+            j == common->count || (i < own->count && own->items[i].order < common->items[j].order);
+        const Var *var = own_first ? &own->items[i++] : &common->items[j++];
+        bool appended =
+            var->position == VAR_BY_CONFIG ? append_vars : var->position == VAR_APPENDED;
+        VEC_PUSH_IN(arena, appended ? &source->after : &source->before,
+                    (SubmitVariable){var->name, var->value, var->place});
+    }
+}
+
+SubmitFile *node_file_read(Arena *arena, const Dag *dag, const Node *node, const char *path,
+                           const NodeContext *context, Error *err)
+{
+    SubmitSource source = {.path = path,
+                           .config = context->config,
+                           .knobs = context->knobs,
+                           .allow_commands = context->allow_commands,
+                           .keep_going = context->keep_going};
+    if (node->description) {
+        source.path = INLINE_DESCRIPTION;
+        source.text = &node->description->text;
+    }
+    add_variable(arena, &source, "JOB", node->name);
+    add_variable(arena, &source, "NODE_NAME", node->name);
+    add_variable(arena, &source, "DAG_PARENT_NAMES", node_parent_names(arena, dag, node));
+    add_number(arena, &source, "RETRY", context->retry);
+    add_number(arena, &source, "DAG_STATUS", context->dag_status);
+    add_number(arena, &source, "FAILED_COUNT", context->failed_count);
+    add_number(arena, &source, "DAGManJobId", context->manager);
+    add_vars(arena, &source, node, context->append_vars);
+    return submit_read(arena, &source, err);
+}
+
+bool node_visit(const Node *node, bool (*work)(void *context, Error *err), void *context,
+                Error *err)
+{
+    if (!node->folder[0])
+        return work(context, err);
+    AUTO_CLOSE int here = open(".", O_PATH | O_CLOEXEC);
+    if (here < 0 || chdir(node->folder) != 0)
+        return fail_errno(err, "cannot enter %s", node->folder);
+    bool done = work(context, err);
+    return fchdir(here) == 0 ? done : fail_errno(err, "cannot come back from %s", node->folder);
+}

@@ -1,0 +1,101 @@
+/*
+ * What read.c and commands.c share. A scope is one DAG file with all that it includes; a splice
+ * has a scope of its own. Its definitions are taken as they come, and its other statements once
+ * the whole scope has been read, so that they may name a node from further down.
+ */
+#pragma once
+
+#include "dag/dag.h"
+
+typedef struct DagCommand DagCommand;
+
+typedef struct {
+    const DagCommand *command;
+    Str text;         /* all of it, with continued lines joined */
+    Str rest;         /* the words not yet taken */
+    Str word;         /* the last that was */
+    MacroPlace place; /* of its start */
+} Statement;
+
+/* The lines of a file that are yet to be read. */
+typedef struct {
+    const MacroSource *source;
+    Str rest;
+    int line;
+} DagLines;
+
+typedef struct {
+    NodeIds initial, terminal;
+} Splice;
+
+typedef struct {
+    const char *prefix; /* of its nodes' names */
+    const char *folder;
+    bool is_splice;
+    Map splices, descriptions;
+    VEC(Node *) nodes; /* its own */
+    Vars *common_vars;
+    VEC(Statement) later;
+} DagScope;
+
+typedef struct {
+    Dag *dag;
+    DagScope *scope;
+    DagLines *lines;
+    Map categories;
+    int depth;
+    size_t file_count, byte_count, edge_count;
+    uint32_t var_count;
+    VEC(Statement) dependencies; /* kept so that a cycle can be placed */
+    bool gave_up;                /* a limit was passed */
+    Error *err;
+} DagParser;
+
+struct DagCommand {
+    const char *name;
+    const char *usage;
+    bool (*run)(DagParser *parser, Statement *statement);
+    bool is_definition;
+    int variant; /* tells apart the commands that share a `run` */
+};
+
+/* Ends in a zeroed row. */
+extern const DagCommand dag_commands[];
+
+/* Takes the next word, without any double quotes around it. */
+bool statement_next(Statement *statement, Str *word);
+
+/* Takes the next word if it is `keyword`, in any case, and with _ for -. */
+bool statement_take(Statement *statement, const char *keyword);
+
+MacroPlace statement_word_place(const Statement *statement, Str word);
+
+/* Leaves a finding at the last word taken. It is false for an error. */
+bool parser_report(DagParser *parser, const Statement *statement, Severity severity,
+                   const char *kind, const char *format, ...) PRINTF_LIKE(5);
+
+#define parser_fail(parser, statement, ...)                                                        \
+    (parser_report(parser, statement, SEVERITY_ERROR, "dag-syntax", __VA_ARGS__), failed())
+
+/* Fails by showing how the command is written. */
+bool parser_misused(DagParser *parser, const Statement *statement);
+
+/* Fails, and ends the reading. */
+bool parser_give_up(DagParser *parser, const Statement *statement, const char *limit, long most);
+
+/* Reads a file into the current scope, or into a new one. `asked` is where it was named. */
+bool parser_include(DagParser *parser, const char *path, const Statement *asked);
+bool parser_read_scope(DagParser *parser, DagScope *scope, const char *path,
+                       const Statement *asked);
+
+/* Takes the lines up to one that begins with `closing`, whose rest then continues the statement. */
+const Description *parser_take_block(DagParser *parser, Statement *statement, Str closing);
+
+/* `name` as it is known outside the scope. */
+Str parser_full_name(const DagParser *parser, Str name);
+
+/* definitions.c */
+bool define_node(DagParser *parser, Statement *statement);
+bool define_description(DagParser *parser, Statement *statement);
+bool define_splice(DagParser *parser, Statement *statement);
+bool define_by_include(DagParser *parser, Statement *statement);

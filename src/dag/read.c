@@ -1,0 +1,355 @@
+/* From a DAG's files to its statements. */
+#include "base/suggest.h"
+#include "base/utf8.h"
+#include "dag/graph.h"
+#include "dag/parser.h"
+#include "sys/file.h"
+#include "sys/path.h"
+
+enum { MOST_FINDINGS = 50, CYCLE_NODES_SHOWN = 12 };
+
+bool statement_next(Statement *statement, Str *word)
+{
+    Str rest = str_trim_left(statement->rest);
+    if (!rest.len)
+        return false;
+    size_t len = 0;
+    bool quoted = rest.ptr[0] == '"' && str_cut(str_skip(rest, 1), '"', word, &statement->rest);
+    if (!quoted) {
+        while (len < rest.len && !ascii_is_space(rest.ptr[len]))
+            len++;
+        *word = str_slice(rest, 0, len);
+        statement->rest = str_skip(rest, len);
+    }
+    statement->word = *word;
+    return true;
+}
+
+static bool is_keyword(Str word, const char *keyword)
+{
+    size_t i = 0;
+    for (; i < word.len && keyword[i]; i++) {
+        bool dashes = strchr("-_", keyword[i]) && (word.ptr[i] == '-' || word.ptr[i] == '_');
+        if (ascii_upper(word.ptr[i]) != keyword[i] && !dashes)
+            return false;
+    }
+    return i == word.len && !keyword[i];
+}
+
+bool statement_take(Statement *statement, const char *keyword)
+{
+    Statement ahead = *statement;
+    Str word;
+    if (!statement_next(&ahead, &word) || !is_keyword(word, keyword))
+        return false;
+    *statement = ahead;
+    return true;
+}
+
+/* A statement that was joined from several lines is a copy, and all of it is at its start. */
+MacroPlace statement_word_place(const Statement *statement, Str word)
+{
+    MacroPlace place = statement->place;
+    Str source = place.source->text;
+    if (statement->text.ptr == source.ptr + place.offset &&
+        (uintptr_t)word.ptr - (uintptr_t)statement->text.ptr <= statement->text.len)
+        place.offset = (uint32_t)(word.ptr - source.ptr);
+    return place;
+}
+
+bool parser_report(DagParser *parser, const Statement *statement, Severity severity,
+                   const char *kind, const char *format, ...)
+{
+    Dag *dag = parser->dag;
+    if (severity != SEVERITY_ERROR && dag->findings.count >= MOST_FINDINGS / 2)
+        return true;
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = arena_vprintf(dag->arena, format, arguments);
+    va_end(arguments);
+    size_t offset;
+    const Lookalike *lookalike = utf8_find_lookalike(statement->text, &offset);
+    if (lookalike && severity == SEVERITY_ERROR)
+        message = arena_printf(dag->arena, "%s; the line has a %s where `%s` may be meant", message,
+                               lookalike->name, lookalike->plain);
+    Finding finding = {.severity = severity,
+                       .kind = kind,
+                       .message = message,
+                       .place = statement_word_place(statement, statement->word),
+                       .length = statement->word.len,
+                       .statement = statement->place};
+    if (severity == SEVERITY_ERROR && !parser->err->message[0])
+        error_set(parser->err, macro_place_origin(finding.place), 0, "%s", message);
+    VEC_PUSH_IN(dag->arena, &dag->findings, finding);
+    parser->gave_up |= dag->findings.count >= MOST_FINDINGS;
+    return severity != SEVERITY_ERROR;
+}
+
+bool parser_misused(DagParser *parser, const Statement *statement)
+{
+    return parser_fail(parser, statement, "the form is %s %s", statement->command->name,
+                       statement->command->usage);
+}
+
+bool parser_give_up(DagParser *parser, const Statement *statement, const char *limit, long most)
+{
+    parser->gave_up = true;
+    return parser_fail(parser, statement, "a DAG can have at most %ld %s", most, limit);
+}
+
+Str parser_full_name(const DagParser *parser, Str name)
+{
+    const char *prefix = parser->scope->prefix;
+    return *prefix ? str_from(arena_printf(parser->dag->arena, "%s" STR_FMT, prefix, STR_ARG(name)))
+                   : name;
+}
+
+static bool next_line(DagLines *lines, Str *line)
+{
+    lines->line++;
+    if (!str_next_line(&lines->rest, line))
+        return false;
+    *line = str_trim(*line);
+    return true;
+}
+
+static bool next_content(DagLines *lines, Str *line)
+{
+    while (next_line(lines, line)) {
+        if (line->len && line->ptr[0] != '#')
+            return true;
+    }
+    return false;
+}
+
+static MacroPlace line_place(const DagLines *lines, Str line)
+{
+    return (MacroPlace){lines->source, (uint32_t)(line.ptr - lines->source->text.ptr), lines->line};
+}
+
+static bool next_statement(DagParser *parser, Statement *statement)
+{
+    Str line;
+    if (!next_content(parser->lines, &line))
+        return false;
+    MacroPlace place = line_place(parser->lines, line);
+    if (line.ptr[line.len - 1] == '\\') {
+        AUTO_BUF Buf joined = {0};
+        for (bool continued = true; continued;) {
+            continued = line.ptr[line.len - 1] == '\\';
+            buf_add(&joined, str_slice(line, 0, line.len - continued));
+            continued = continued && next_content(parser->lines, &line);
+        }
+        line = arena_str(parser->dag->arena, buf_str(&joined));
+    }
+    *statement = (Statement){.text = line, .rest = line, .word = line, .place = place};
+    return true;
+}
+
+const Description *parser_take_block(DagParser *parser, Statement *statement, Str closing)
+{
+    Description *description = ARENA_NEW(parser->dag->arena, Description);
+    *description = (Description){parser->lines->rest, statement->place};
+    description->place.line = parser->lines->line;
+    for (Str line; next_line(parser->lines, &line);) {
+        if (str_starts_with(line, closing)) {
+            description->text.len = (size_t)(line.ptr - description->text.ptr);
+            statement->rest = str_skip(line, closing.len);
+            return description;
+        }
+    }
+    (void)parser_fail(parser, statement,
+                      "no line that begins with `" STR_FMT "` ends this description",
+                      STR_ARG(closing));
+    return NULL;
+}
+
+static bool find_command(DagParser *parser, Statement *statement)
+{
+    Str word = STR("");
+    statement_next(statement, &word);
+    for (statement->command = dag_commands; statement->command->name; statement->command++) {
+        if (is_keyword(word, statement->command->name))
+            return true;
+    }
+    Suggestion nearest = {.typed = word};
+    for (const DagCommand *command = dag_commands; command->name; command++)
+        suggestion_offer(&nearest, command->name);
+    return parser_fail(parser, statement, "`" STR_FMT "` is not a DAG command%s%s",
+                       STR_ARG(str_slice(word, 0, 60)), nearest.best ? "; did you mean " : "",
+                       nearest.best ? arena_printf(parser->dag->arena, "%s?", nearest.best) : "");
+}
+
+static void run_statement(DagParser *parser, Statement *statement)
+{
+    Str extra;
+    if (statement->command->run(parser, statement) && statement_next(statement, &extra))
+        (void)(extra.len && extra.ptr[0] == '#'
+                   ? parser_fail(parser, statement, "a comment needs a line of its own")
+                   : parser_misused(parser, statement));
+}
+
+static const MacroSource *open_source(DagParser *parser, const char *path, const Statement *asked)
+{
+    Arena *arena = parser->dag->arena;
+    MacroSource *source = ARENA_NEW(arena, MacroSource);
+    *source = (MacroSource){.kind = SOURCE_FILE, .name = path};
+    Error err;
+    bool read = file_read(arena, path, DAG_MAX_BYTES, &source->text, &err);
+
+    if (read && str_find_char(source->text, '\0') >= 0)
+        read = fail(&err, "%s holds a NUL byte; a DAG is text, in UTF-8 and not UTF-16", path);
+    if (read)
+        return source;
+    if (asked)
+        parser_report(parser, asked, SEVERITY_ERROR, "missing-file", "%s", err.message);
+    else
+        *parser->err = err;
+    return NULL;
+}
+
+bool parser_include(DagParser *parser, const char *path, const Statement *asked)
+{
+    if (asked && parser->depth >= DAG_MAX_NESTING)
+        return parser_give_up(parser, asked, "files within each other; does one name itself?",
+                              DAG_MAX_NESTING);
+    if (asked && ++parser->file_count > DAG_MAX_FILES)
+        return parser_give_up(parser, asked, "included and spliced files", DAG_MAX_FILES);
+    const MacroSource *source = open_source(parser, path, asked);
+    if (!source)
+        return false;
+    parser->byte_count += source->text.len;
+    if (asked && parser->byte_count > DAG_MAX_BYTES)
+        return parser_give_up(parser, asked, "bytes of text", DAG_MAX_BYTES);
+
+    DagLines lines = {source, str_skip_bom(source->text), 0}, *outer = parser->lines;
+    parser->lines = &lines;
+    parser->depth++;
+    for (Statement statement; !parser->gave_up && next_statement(parser, &statement);) {
+        if (!find_command(parser, &statement))
+            continue;
+        if (statement.command->is_definition)
+            run_statement(parser, &statement);
+        else
+            VEC_PUSH(&parser->scope->later, statement);
+    }
+    parser->depth--;
+    parser->lines = outer;
+    return true;
+}
+
+bool parser_read_scope(DagParser *parser, DagScope *scope, const char *path, const Statement *asked)
+{
+    DagScope *outer = parser->scope;
+    parser->scope = scope;
+    scope->splices.arena = scope->descriptions.arena = parser->dag->arena;
+    scope->common_vars = ARENA_NEW(parser->dag->arena, Vars);
+    bool read = parser_include(parser, path, asked);
+    for (size_t i = 0; i < scope->later.count && !parser->gave_up; i++)
+        run_statement(parser, &scope->later.items[i]);
+    VEC_EACH(each, &scope->nodes) {
+        Node *node = *each;
+        if (!node->description && node->kind != NODE_SUBDAG)
+            node->description = map_get(&scope->descriptions, str_from(node->file));
+    }
+    VEC_FREE(&scope->later);
+    VEC_FREE(&scope->nodes);
+    parser->scope = outer;
+    return read;
+}
+
+/* The last PARENT line that names both, since that is the one which closed the cycle. */
+static const Statement *find_edge(const DagParser *parser, const Node *parent, const Node *child)
+{
+    for (size_t i = parser->dependencies.count; i-- > 0;) {
+        Statement words = parser->dependencies.items[i];
+        const Node *sought = parent;
+        bool found_parent = false;
+        for (Str word; statement_next(&words, &word);) {
+            bool names = str_equal(word, sought->name) ||
+                         (str_ends_with(sought->name, word) && word.len < sought->name.len &&
+                          strchr("+.", sought->name.ptr[sought->name.len - word.len - 1]));
+            if (names && sought == child && found_parent)
+                return &parser->dependencies.items[i];
+            found_parent |= names;
+            sought = is_keyword(word, "CHILD") ? child : sought;
+        }
+    }
+    return &VEC_LAST(&parser->dependencies);
+}
+
+static void report_cycle(DagParser *parser)
+{
+    const Dag *dag = parser->dag;
+    NodeIds cycle = graph_find_cycle(dag);
+    VEC(const Node *) named = {0};
+    VEC_EACH(id, &cycle) {
+        if (dag->nodes.items[*id]->kind != NODE_JOIN)
+            VEC_PUSH_IN(dag->arena, &named, dag->nodes.items[*id]);
+    }
+    if (!named.count)
+        return;
+    AUTO_BUF Buf path = {0};
+    for (size_t i = 0; i < MIN(named.count, CYCLE_NODES_SHOWN); i++)
+        buf_printf(&path, "%s -> ", named.items[i]->name.ptr);
+    parser_report(parser, find_edge(parser, VEC_LAST(&named), named.items[0]), SEVERITY_ERROR,
+                  "dag-cycle", "these nodes wait for each other in a cycle: %s%s%s",
+                  buf_cstr(&path), named.count > CYCLE_NODES_SHOWN ? "... -> " : "",
+                  named.items[0]->name.ptr);
+}
+
+bool dag_read(Dag *dag, Arena *arena, const DagFiles *files, Error *err)
+{
+    *dag = (Dag){.arena = arena, .by_name = {.arena = arena}};
+    DagParser parser = {.dag = dag, .categories = {.arena = arena}, .err = err};
+    err->message[0] = '\0';
+    for (size_t i = 0; i < files->paths.count && !err->message[0]; i++) {
+        const char *path = files->paths.items[i].ptr;
+        DagScope scope = {.prefix = files->paths.count > 1 ? arena_printf(arena, "%zu.", i) : "",
+                          .folder = files->use_dag_dir ? path_folder(arena, path)
+                                    : files->folder    ? files->folder
+                                                       : ""};
+        parser_read_scope(&parser, &scope, path, NULL);
+    }
+    if (!parser.gave_up)
+        report_cycle(&parser);
+    VEC_FREE(&parser.dependencies);
+    graph_sort_children(dag);
+    return !err->message[0];
+}
+
+/* A node that the DAG has since lost is passed over. */
+static bool read_rescue_line(DagParser *parser, Statement *statement)
+{
+    bool done = statement_take(statement, "DONE");
+    Str name, number;
+    int64_t left = 0;
+    if (!(done || statement_take(statement, "RETRY")) || !statement_next(statement, &name) ||
+        !(done || (statement_next(statement, &number) && str_to_int(number, &left))))
+        return parser_fail(parser, statement,
+                           "a rescue file has only DONE NODE and RETRY NODE COUNT");
+    Node *node = map_get(&parser->dag->by_name, name);
+    if (!node)
+        return parser_report(parser, statement, SEVERITY_WARNING, "unknown-node",
+                             "the DAG has no such node");
+    if (done)
+        node->done = node->kind != NODE_FINAL;
+    else
+        node->retries_spent = node->retries - (int)MAX(0, MIN(left, node->retries));
+    return true;
+}
+
+bool dag_read_rescue(Dag *dag, const char *path, Error *err)
+{
+    DagParser parser = {.dag = dag, .err = err};
+    err->message[0] = '\0';
+    const MacroSource *source = open_source(&parser, path, NULL);
+    if (!source)
+        return false;
+    parser.lines = &(DagLines){source, str_skip_bom(source->text), 0};
+    for (Statement statement; next_statement(&parser, &statement);) {
+        if (!read_rescue_line(&parser, &statement))
+            return false;
+    }
+    return true;
+}
