@@ -158,7 +158,8 @@ static void report_shrinking(Checker *checker, Formula *step, double after, doub
 {
     report(checker, KIND_NO_MEMORY_GROWTH, SEVERITY_ERROR, spot_in(step, 0, step->text.text.len),
            "this retry asks for %s after a run that failed with %s, so it cannot help",
-           size_text((int64_t)after * MIB).text, size_text((int64_t)MIN(before, 1e12) * MIB).text);
+           size_text((int64_t)MIN(after, 1e12) * MIB).text,
+           size_text((int64_t)MIN(before, 1e12) * MIB).text);
 }
 
 static bool is_plain_step(const Formula *formula)
