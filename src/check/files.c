@@ -17,6 +17,17 @@ typedef struct {
     const Str *text; /* if it cannot be read a second time */
 } Input;
 
+/* Unless its name says so, a DAG is known by a line such as "JOB A a.sub". */
+static bool is_dag(Str path, Str text)
+{
+    for (Str line, word; str_next_line(&text, &line);)
+        if (str_next_token(&line, " \t", &word) &&
+            (str_equal(word, STR("JOB")) || str_equal(word, STR("SUBDAG"))) && line.len &&
+            str_find_char(line, '=') < 0)
+            return true;
+    return str_ends_with(path, STR(".dag"));
+}
+
 static bool is_submit_file(Str path, Str text)
 {
     if (str_ends_with(path, STR(".conf")) || str_ends_with(path, STR(".config")))
@@ -99,6 +110,7 @@ typedef struct {
     VEC(const char *) configs;
     Input piped_config;
     VEC(Input) submits;
+    VEC(const char *) dags;
 } Inputs;
 
 static bool sort_input(Arena *arena, Str path, Inputs *inputs, Error *err)
@@ -108,13 +120,14 @@ static bool sort_input(Arena *arena, Str path, Inputs *inputs, Error *err)
     Str *text = ARENA_NEW(arena, Str);
     if (!is_stdin && stat(path.ptr, &status) < 0)
         return fail_errno(err, "cannot open %s", path.ptr);
-    if (str_ends_with(path, STR(".dag")))
-        return fail(err, "%s is a DAG: name the submit files of its nodes", path.ptr);
+
     if (!S_ISDIR(status.st_mode) && !file_read(arena, path.ptr, MAX_FILE_BYTES, text, err))
         return false;
 
     Input input = {path.ptr, S_ISDIR(status.st_mode) || S_ISREG(status.st_mode) ? NULL : text};
-    if (is_submit_file(path, *text))
+    if (!input.text && is_dag(path, *text))
+        VEC_PUSH_IN(arena, &inputs->dags, input.path);
+    else if (is_submit_file(path, *text))
         VEC_PUSH_IN(arena, &inputs->submits, input);
     else if (input.text && input.text->len && !inputs->piped_config.path)
         inputs->piped_config = input;
@@ -137,7 +150,8 @@ static Config *load_config(Arena *arena, const Inputs *inputs, bool any_named,
     return config_load(arena, options, err);
 }
 
-bool check_files(Arena *arena, const StrVec *paths, bool allow_commands, Survey *survey, Error *err)
+bool check_files(Arena *arena, const StrVec *paths, SurveyOptions options, Survey *survey,
+                 Error *err)
 {
     Inputs inputs = {0};
     *survey = (Survey){0};
@@ -145,14 +159,19 @@ bool check_files(Arena *arena, const StrVec *paths, bool allow_commands, Survey 
         if (!sort_input(arena, *path, &inputs, err))
             return false;
 
-    ConfigOptions options = {.allow_commands = allow_commands, .keep_going = true};
-    const Config *config = load_config(arena, &inputs, paths->count > 0, options, err);
+    ConfigOptions loading = {.allow_commands = options.allow_commands, .keep_going = true};
+    const Config *config = load_config(arena, &inputs, paths->count > 0, loading, err);
     if (!config) {
         add_refusal(arena, &survey->findings, "", err);
         return err->file[0] != '\0';
     }
     add_all(arena, survey, check_config(arena, config), config->macros);
     VEC_EACH(input, &inputs.submits)
-        check_submit_file(arena, *input, config, allow_commands, survey);
+        check_submit_file(arena, *input, config, options.allow_commands, survey);
+    VEC_EACH(path, &inputs.dags)
+        if (!options.check_dag(arena, *path, config, options.allow_commands, &survey->findings,
+                               err))
+            return false;
+    survey->file_count += inputs.dags.count;
     return true;
 }

@@ -136,6 +136,14 @@ def test_files_are_read_together_and_the_default_is_the_machines_config(plimsoll
             plimsoll("check", *arguments).stdout)
 
 
+def test_a_dags_nodes_are_checked_with_their_vars(plimsoll):
+    plimsoll.write("node.sub", "executable = /bin/true\nrequest_memory = $(size)\nqueue\n")
+    plimsoll.write("flow", 'JOB A node.sub\nVARS A size="2GB"\n')
+    plimsoll.write("flow.dag", 'JOB A node.sub\nVARS A size="now()"\n')
+    assert findings(plimsoll, "flow") == []
+    assert [each["kind"] for each in findings(plimsoll, "flow.dag")] == ["unknown-function"]
+
+
 def test_standard_input_and_files_that_cannot_be_read(plimsoll):
     assert "-:1:11: error" in plimsoll("check", "-", input="PREEMPT = now() > 1\n", status=1).stdout
     assert "-:2:18: warning" in plimsoll("check", "-", input="executable = x\nrequest_memory = 8\nqueue\n").stdout

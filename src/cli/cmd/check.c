@@ -1,3 +1,4 @@
+#include "dag/check.h"
 #include "check/files.h"
 #include "check/fix.h"
 #include "cli/args.h"
@@ -23,7 +24,8 @@ static bool survey_files(Arena *arena, const StrVec *paths, const bool *given, S
     for (int round = 0;; round++) {
         AUTO_BUF Buf diff = {0};
         size_t changed = 0;
-        if (!check_files(arena, paths, given[FLAG_ALLOW_COMMANDS], survey, err))
+        if (!check_files(arena, paths, (SurveyOptions){given[FLAG_ALLOW_COMMANDS], dag_check_file},
+                         survey, err))
             return false;
         if (!given[FLAG_FIX] || round == MAX_FIX_ROUNDS)
             return true;
@@ -91,7 +93,7 @@ static int run(Args *args)
 
 const Command check_command = {
     .name = "check",
-    .summary = "Find mistakes in config and submit files",
+    .summary = "Find mistakes in config files, submit files and DAGs",
     .usage = "[--json] [--strict] [--fix] [FILE...]",
     .description = "Reads config files together and in order, and each submit file under that "
                    "config. A folder "
