@@ -253,7 +253,9 @@ static const AttrGroup groups[] = {
 
     /* Ours */
     {IN_JOB, TYPE_STRING, UNIT_NONE, DEFINED_SOMETIMES,
-     "MemoryTimeline PlimsollAdvice PlimsollWaitReason"},
+     "MemoryTimeline PlimsollAdvice PlimsollWaitReason SlurmJobId"},
+    {IN_JOB, TYPE_INT, UNIT_COUNT, DEFINED_SOMETIMES, "PlimsollGrowths PlimsollRetries"},
+    {IN_JOB, TYPE_BOOL, UNIT_NONE, DEFINED_SOMETIMES, "PlimsollAutoMemory PlimsollHeldForMemory"},
 };
 
 typedef struct {

@@ -9,6 +9,13 @@ typedef struct {
     const char *command; /* may be NULL */
 } NextStep;
 
+/* A rule that could not be evaluated. */
+typedef struct {
+    const char *name;
+    bool is_the_sites;
+    bool fault_is_lasting; /* it names an attribute that no state of the job would bring */
+} BrokenRule;
+
 typedef struct {
     const Question *question;
     Page *page;
@@ -17,8 +24,7 @@ typedef struct {
     JobStatus status;
     Verdict past;    /* what the rules make of the moment before it was held, removed or ended */
     Verdict present; /* and of now */
-    bool site_rule_is_broken;
-    const char *broken_job_rule; /* or NULL */
+    VEC(BrokenRule) broken;
     VEC(NextStep) steps;
 } Answer;
 

@@ -3,8 +3,6 @@
 #include "base/escape.h"
 #include "base/utf8.h"
 
-#include <stdio.h>
-
 #define ESCAPE '\033'
 
 VPRINTF_LIKE(3) static void put(Page *page, Tone tone, const char *format, va_list arguments)
@@ -75,24 +73,4 @@ void page_end_with_origin(Page *page, Origin origin)
         page_put(page, TONE_FAINT, "  (%s)", buf_cstr(&place));
     }
     page_end_line(page);
-}
-
-ShortText count_text(size_t count)
-{
-    ShortText digits, grouped = {0};
-    int length = snprintf(digits.text, sizeof digits.text, "%zu", count);
-    for (int from = 0, to = 0; from < length; from++) {
-        if (from && (length - from) % 3 == 0)
-            grouped.text[to++] = ',';
-        grouped.text[to++] = digits.text[from];
-    }
-    return grouped;
-}
-
-ShortText counted(size_t count, const char *noun)
-{
-    ShortText text = count_text(count);
-    size_t length = strlen(text.text);
-    snprintf(text.text + length, sizeof text.text - length, " %s%s", noun, count == 1 ? "" : "s");
-    return text;
 }

@@ -1,8 +1,8 @@
 /* Text for a person at a terminal. Whatever is put on a page is made safe to print. */
 #pragma once
 
+#include "base/counts.h"
 #include "base/error.h"
-#include "base/units.h"
 
 typedef struct {
     Buf text;
@@ -22,9 +22,3 @@ void page_tab(Page *page, size_t column);
 
 /* Ends the line with "  (FILE:LINE)", if that is known. */
 void page_end_with_origin(Page *page, Origin origin);
-
-/* "12,345". */
-ShortText count_text(size_t count);
-
-/* "1 job", "12,345 jobs"; the noun is a short one. */
-ShortText counted(size_t count, const char *noun);

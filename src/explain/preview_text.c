@@ -175,21 +175,21 @@ static void print_failures(Page *page, const Preview *preview, bool all)
                   counted(preview->failures.count - shown, "other cause").text);
 }
 
-/* Returns whether the rule is set. */
+/* Unless the page has more to say of it, or of `alias`. Returns whether the rule is set. */
 static bool print_if_idle(Page *page, const Preview *preview, const Rule *rule, const char *alias)
 {
     if (!rule->when && !rule->vanilla)
         return false;
-    Str name = str_from(rule->name);
+
     VEC_EACH(hit, &preview->hits)
         if (hit->rule == rule->name || hit->then_rule == rule->name || hit->rule == alias ||
             (rule->vanilla && hit->rule == rule->vanilla->name))
             return true;
     VEC_EACH(failure, &preview->failures)
-        if ((*failure)->notice.rule == rule->name && (*failure)->count == preview->jobs)
+        if ((*failure)->notice.rule == rule->name)
             return true;
     page_end_line(page);
-    page_put(page, TONE_STRONG, STR_FMT " would act on no job", STR_ARG(name));
+    page_put(page, TONE_STRONG, "%s would act on no job", rule->name);
     page_end_with_origin(page, rule->origin);
     return true;
 }

@@ -160,6 +160,17 @@ static void print_ladder(const Answer *answer)
     print_fact(answer->page, "Retries", buf_cstr(&text));
 }
 
+/* What warn-only rules would have done in its time, which the rules as they are now may not show.
+ */
+static void print_warnings(const Answer *answer)
+{
+    const Expr *notes = ad_get_expr(answer->question->job, "PlimsollWarnings");
+    if (notes && notes->kind == EXPR_RECORD)
+        VEC_EACH(note, &notes->record->attrs)
+            print_fact(answer->page, "Warned",
+                       ad_get_string(notes->record, note->name->text.ptr, NULL));
+}
+
 void answer_facts(Answer *answer)
 {
     print_headline(answer);
@@ -170,4 +181,5 @@ void answer_facts(Answer *answer)
     print_runs(answer);
     print_memory(answer);
     print_ladder(answer);
+    print_warnings(answer);
 }

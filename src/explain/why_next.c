@@ -141,17 +141,18 @@ static void suggest_for_finished(Answer *answer)
 static void suggest_for_broken_rules(Answer *answer)
 {
     const Question *question = answer->question;
-    const char *rule = answer->broken_job_rule;
-    if (answer->site_rule_is_broken)
-        answer_suggest(answer, "A rule of the config could not be evaluated. To find the fault",
-                       command_on_file(answer->arena, "plimsoll check", question->config_path));
-    if (rule)
+    const char *submit_file = ad_get_string(question->job, "JobSubmitFile", "SUBMIT_FILE");
+    bool suggested[2] = {0};
+    VEC_EACH(rule, &answer->broken) {
+        if (suggested[rule->is_the_sites])
+            continue;
+        suggested[rule->is_the_sites] = true;
         answer_suggest(
             answer,
-            arena_printf(answer->arena,
-                         "The job's own %s could not be evaluated. To find the fault", rule),
+            arena_printf(answer->arena, "%s could not be evaluated. To find the fault", rule->name),
             command_on_file(answer->arena, "plimsoll check",
-                            ad_get_string(question->job, "JobSubmitFile", "SUBMIT_FILE")));
+                            rule->is_the_sites ? question->config_path : submit_file));
+    }
 }
 
 void answer_next_steps(Answer *answer)

@@ -31,10 +31,9 @@ Outcome answer_show_rule(Answer *answer, const Subject *subject, View view, cons
     page_put(page, TONE_STRONG, "  %s ", rule->name);
     if (pass.verdict.notices.count) {
         page_put(page, TONE_ALERT, "could not be evaluated");
-        if (rule->origin.file)
-            answer->site_rule_is_broken = true;
-        else
-            answer->broken_job_rule = rule->name;
+        VEC_PUSH_IN(
+            answer->arena, &answer->broken,
+            (BrokenRule){rule->name, rule->origin.file, pass.verdict.notices.items[0].missing});
     } else if (outcome == OUTCOME_UNEVALUABLE) {
         page_put(page, TONE_PLAIN, "has no value yet");
     } else {
@@ -54,10 +53,21 @@ static bool is_set_to_matter(const Rule *rule, bool harmless)
                      when->value.boolean == harmless);
 }
 
+/* At the earlier moment, that is. Once is enough. */
+static bool was_shown_broken(const Answer *answer, const Rule *rule)
+{
+    VEC_EACH(broken, &answer->broken)
+        if (strcmp(broken->name, rule->name) == 0 && broken->fault_is_lasting)
+            return true;
+    return false;
+}
+
 static Outcome show_with(Review *review, View view, const Rule *rule, const char *consequence)
 {
     if (!is_set_to_matter(rule, false))
         return OUTCOME_FALSE;
+    if (was_shown_broken(review->answer, rule))
+        return OUTCOME_UNEVALUABLE;
     review->shown++;
     return answer_show_rule(review->answer, &review->subject, view, rule, consequence);
 }
@@ -214,6 +224,8 @@ static void print_conclusion(const Review *review, bool retires)
     else if (!verdict->rule && was_stopped)
         text = "None of these rules stops it: a person did, or the rules or its ad have changed "
                "since.";
+    else if (!verdict->rule && review->scene->status == JOB_HELD)
+        text = "No rule releases or removes it.";
     else if (!verdict->rule)
         text = review->scene->is_past ? "No rule acted, so it was left alone."
                                       : "No rule acts, so it is left alone.";

@@ -100,7 +100,7 @@ static bool is_refused(Answer *answer, const Scene *scene, const Demands *demand
               view == VIEW_SLOT ? "The machine's START does not accept it."
                                 : "The machine does not meet its Requirements.");
     answer_show_rule(answer, &subject, view, &rule, NULL);
-    answer->broken_job_rule = NULL;
+    answer->broken.count = 0; /* asking for what the machine lacks is no slip */
     if (view == VIEW_SLOT)
         answer_suggest(answer, "Change the job or START, so that the clauses above are true", NULL);
     else

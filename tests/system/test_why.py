@@ -113,3 +113,10 @@ def test_why_idle_jobs_do_not_start(plimsoll):
     for cluster, (line, expected) in enumerate(cases, start=2):
         submit(plimsoll, f"executable = /bin/true\n{line}")
         assert expected in plimsoll("why", cluster).stdout
+
+
+def test_a_warn_only_rule_leaves_its_word_and_nothing_else(plimsoll):
+    plimsoll.config.write_text("SYSTEM_PERIODIC_HOLD = JobStatus == 2\nPLIMSOLL_WARN_ONLY = SYSTEM_PERIODIC_HOLD\n")
+    plimsoll("run", plimsoll.write("job.sub", "executable = /bin/true\nqueue\n"))
+    text = plimsoll("why", "1.0").stdout
+    assert "has completed" in text and "Warned    SYSTEM_PERIODIC_HOLD would hold this job" in text
