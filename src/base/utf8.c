@@ -30,7 +30,9 @@ int32_t utf8_next(Str *rest)
 size_t utf8_length(Str text)
 {
     size_t count = 0;
-    for (; text.len; count++)
+    while (count < text.len && (unsigned char)text.ptr[count] < 0x80)
+        count++;
+    for (text = str_skip(text, count); text.len; count++)
         utf8_next(&text);
     return count;
 }

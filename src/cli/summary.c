@@ -1,5 +1,7 @@
 #include "cli/summary.h"
 
+#include "advise/survey.h"
+#include "advise/text.h"
 #include "base/job_id.h"
 #include "base/map.h"
 #include "cli/output.h"
@@ -31,17 +33,21 @@ struct Summary {
     VEC(int32_t) peaks_mib;
     int64_t least_request_mib, most_request_mib;
     Map unevaluable; /* what is wrong, by rule */
+    Survey *survey;
 };
 
 Summary *summary_new(void)
 {
     Summary *summary = xmalloc(sizeof *summary);
-    *summary = (Summary){.least_request_mib = INT64_MAX, .unevaluable.arena = &summary->arena};
+    *summary = (Summary){.least_request_mib = INT64_MAX,
+                         .unevaluable.arena = &summary->arena,
+                         .survey = survey_new((SurveyOptions){.quantum_mib = SIZING_FIRST_MIB})};
     return summary;
 }
 
 void summary_free(Summary *summary)
 {
+    survey_free(summary->survey);
     VEC_FREE(&summary->peaks_mib);
     arena_free(&summary->arena);
     free(summary);
@@ -88,6 +94,7 @@ void summary_add(Summary *summary, const Ad *job)
     if (outcome != SUCCEEDED)
         list_job(summary, &summary->troubled, job, outcome);
     collect_unevaluable(summary, job);
+    survey_add(summary->survey, job);
 
     int64_t peak_mib = ad_get_int(job, "MemoryUsage", -1);
     if (peak_mib < 0)
@@ -231,4 +238,11 @@ void summary_print(Summary *summary, double elapsed_s)
             unlisted);
     MAP_EACH(entry, &summary->unevaluable)
         say("Warning: %s", (const char *)entry->value);
+
+    AUTO_BUF Buf advice = {0};
+    survey_finish(summary->survey);
+    if (advice_write_if_far_off(&advice, summary->survey)) {
+        putchar('\n');
+        out_write(&advice);
+    }
 }

@@ -10,7 +10,7 @@ from harness import ROOT
 
 
 def test_the_example_fits_retries_and_holds(plimsoll):
-    out = plimsoll("run", "memory.sub", f"logs={plimsoll.work}", cwd=ROOT / "examples" / "first", status=1).stdout
+    out = plimsoll("run", ROOT / "examples" / "first" / "memory.sub", status=1).stdout
     assert re.search(r"^1\.0 +exit 0 +\d\d MB +128 MB +\S+ s$", out, re.M)
     assert re.search(r"^1\.1 +exit 0 +\d{3} MB +256 MB .* retried", out, re.M)
     assert re.search(r"^1\.2 +held", out, re.M)
@@ -49,6 +49,10 @@ def test_it_waits_for_a_release_that_time_will_bring(pool):
 def test_a_large_batch_is_summed_up(pool):
     out = pool.run("", executable="/bin/true", queue=50).stdout
     assert "50 succeeded" in out and "Peak memory: median" in out and "JOB" not in out and "\033" not in out
+
+
+def test_a_request_that_is_far_off_draws_advice(pool):
+    assert re.search(r"request_memory = 128 ?MB", pool.run("take:20", request_memory="2 GB", queue=8).stdout)
 
 
 def test_a_rule_that_cannot_be_evaluated_is_reported(pool):
