@@ -80,7 +80,7 @@ RunReport report_get(WireReader *reader)
     report.ending = (RunEnding)wire_get_bounded(reader, 0, ENDED_BY_LOSS);
     report.exit_code = get_int32(reader);
     report.exit_signal = get_int32(reader);
-    report.code = (ReasonCode)get_int32(reader);
+    report.code = (ReasonCode)wire_get_bounded(reader, 0, INT32_MAX);
     report.subcode = get_int32(reader);
     report.rule = wire_get_str(reader);
     report.reason = wire_get_str(reader);

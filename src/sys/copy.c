@@ -48,8 +48,17 @@ static bool is_plain_or_absent(const char *path)
     return lstat(path, &status) != 0 || S_ISREG(status.st_mode);
 }
 
+bool file_is_same(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 static bool place(const char *from, const char *to, bool may_link)
 {
+    if (file_is_same(from, to)) /* writing through a link would empty the very file to be read */
+        return true;
     if (!is_plain_or_absent(to))
         return write_copy(from, to, false);
 
@@ -60,13 +69,12 @@ static bool place(const char *from, const char *to, bool may_link)
         return false;
     const char *draft = arena_printf(&arena, "%s/.copy-%" PRIx64, path_folder(&arena, to), unique);
     bool linked = may_link && is_plain_or_absent(from) && link(from, draft) == 0;
-    bool placed = (linked || write_copy(from, draft, true)) && rename(draft, to) == 0;
-
-    /* rename also leaves the draft if `to` was already a link to the same file. */
+    if ((linked || write_copy(from, draft, true)) && rename(draft, to) == 0)
+        return true;
     int code = errno;
     unlink(draft);
     errno = code;
-    return placed;
+    return false;
 }
 
 bool file_copy(const char *from, const char *to, Error *err)

@@ -3,6 +3,9 @@
 
 #include "base/error.h"
 
+/* Whether both paths lead to one file or folder. */
+bool file_is_same(const char *a, const char *b);
+
 /*
  * Copies the contents, permissions and date of `from`. A plain file at `to` is replaced only by a
  * whole copy; a link or a device there is written through.

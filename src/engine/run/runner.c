@@ -208,9 +208,10 @@ void runner_start(Runner *runner, const RunOrder *order)
                  .slot = run->slot,
                  .job_text = order->job_ad,
                  .settings = &runner->settings};
+    run_begin(run->terms.job, clock_epoch_s());
     bool is_set = stage_set(&runner->stage, &cast, &mishap);
     run->started = clock_epoch_s();
-    run_begin(run->terms.job, run->started);
+    ad_put(run->terms.job, NAME("JobCurrentStartExecutingDate"), value_int(run->started));
     if (!is_set || !launch(runner, &mishap)) {
         end_run(runner, report_of_mishap(&mishap));
         return;

@@ -1,7 +1,7 @@
 #include "engine/run/stage.h"
 
 #include "classad/eval.h"
-#include "classad/lines.h"
+#include "classad/print.h"
 #include "engine/run/match_macros.h"
 #include "sys/fd.h"
 #include "sys/file.h"
@@ -76,12 +76,34 @@ static bool make_scratch(Stage *stage, const Cast *cast, Error *err)
                         err);
 }
 
+/* As `condor_q -long` would, but with no parsing where the two syntaxes agree. */
+static void format_ad(Buf *out, const Ad *ad)
+{
+    AD_EACH(each, ad)
+    {
+        buf_add(out, each.attr->name->text);
+        buf_add(out, STR(" = "));
+        size_t start = out->len;
+        attr_print(out, each.owner, each.attr, SYNTAX_STORED);
+        if (str_find_char(str_skip(buf_str(out), start), '\\') >= 0) {
+            out->len = start;
+            attr_print(out, each.owner, each.attr, SYNTAX_OLD);
+        }
+        buf_add_char(out, '\n');
+    }
+}
+
 static bool set_scratch(Stage *stage, const Cast *cast, Mishap *mishap)
 {
+    /* As in HTCondor, the file does not yet count this start. */
+    Ad *shown = ad_new(cast->job->arena, cast->job);
+    ad_put(shown, NAME("NumJobStarts"), value_int(ad_get_int(cast->job, "NumJobStarts", 1) - 1));
+    AUTO_BUF Buf job = {0};
     AUTO_BUF Buf machine = {0};
-    ad_store_merged(&machine, cast->slot);
+    format_ad(&job, shown);
+    format_ad(&machine, cast->slot);
     if ((stage->scratch.path || make_scratch(stage, cast, &mishap->err)) &&
-        scratch_write_ads(&stage->scratch, cast->job_text, buf_str(&machine), &mishap->err))
+        scratch_write_ads(&stage->scratch, buf_str(&job), buf_str(&machine), &mishap->err))
         return true;
     return blame(mishap, REASON_VACATE_STARTER_ERROR);
 }

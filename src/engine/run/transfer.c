@@ -2,11 +2,13 @@
 
 #include "engine/run/scratch.h"
 #include "sys/copy.h"
+#include "sys/fd.h"
 #include "sys/file.h"
 #include "sys/folder.h"
 #include "sys/path.h"
 
-#include <errno.h>
+#include <elf.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -39,11 +41,15 @@ static StrVec job_list(const Transfer *transfer, const char *name)
     return items;
 }
 
+static bool is_if_needed(const Ad *job)
+{
+    return str_is(job_text(job, "ShouldTransferFiles"), "IF_NEEDED");
+}
+
 bool transfer_is_wanted(const Ad *job)
 {
-    Str mode = job_text(job, "ShouldTransferFiles");
-    if (!str_is(mode, "IF_NEEDED"))
-        return str_is(mode, "YES");
+    if (!is_if_needed(job))
+        return str_is(job_text(job, "ShouldTransferFiles"), "YES");
     return str_find_char(job_text(job, "TransferInput"), '/') >= 0 ||
            job_text(job, "TransferOutput").len || job_text(job, "TransferOutputRemaps").len;
 }
@@ -143,13 +149,6 @@ static void carry_entry(Carry *carry, const char *from, const char *to, const ch
     }
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 static bool is_ad_file(const char *name)
 {
     return strcmp(name, JOB_AD_FILE) == 0 || strcmp(name, MACHINE_AD_FILE) == 0;
@@ -158,7 +157,7 @@ static bool is_ad_file(const char *name)
 static void carry_contents(Carry *carry, const char *from, const char *to, const char *name)
 {
     /* An input folder may hold the pool's own, and so the very folder that is being filled. */
-    if (is_same_file(from, carry->to))
+    if (file_is_same(from, carry->to))
         return;
     AUTO_ARENA Arena arena = {0};
     StrVec children = {0};
@@ -218,8 +217,18 @@ static void note_staged(Transfer *transfer)
     }
 }
 
+static bool is_binary(const char *program)
+{
+    char magic[SELFMAG];
+    AUTO_CLOSE int fd = open(program, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return fd >= 0 && read(fd, magic, SELFMAG) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
 static const char *stage_program(Carry *carry, const char *program)
 {
+    /* A program such as a virtual environment's python finds its libraries by where it lies. */
+    if (is_if_needed(carry->transfer->job) && is_binary(program) && access(program, X_OK) == 0)
+        return program;
     Arena *arena = carry->transfer->arena;
     const char *copy = path_join(arena, carry->to, path_name(arena, program));
     carry_entry(carry, program, copy, "", true);
@@ -255,27 +264,30 @@ bool transfer_in(Transfer *transfer, const char **program, Error *err)
     return !carry.failed;
 }
 
-static bool is_new_or_changed_file(const Transfer *transfer, Str name)
+static bool is_new_or_changed(const Transfer *transfer, Str name)
 {
     struct stat now;
     if (is_ad_file(name.ptr) ||
         stat(path_join(transfer->arena, transfer->scratch, name.ptr), &now) != 0)
         return false;
     const struct stat *before = map_get(&transfer->staged, name);
+
+    /* Such a job would have kept its new folders, had HTCondor run it on this machine. */
+    if (S_ISDIR(now.st_mode))
+        return !before && is_if_needed(transfer->job);
     return S_ISREG(now.st_mode) &&
            (!before || before->st_ino != now.st_ino || before->st_size != now.st_size ||
             before->st_mtim.tv_sec != now.st_mtim.tv_sec ||
             before->st_mtim.tv_nsec != now.st_mtim.tv_nsec);
 }
 
-/* With no list, the outputs are the new and changed files, and no folder. */
 static StrVec list_outputs(const Transfer *transfer)
 {
     if (ad_get_string(transfer->job, "TransferOutput", NULL))
         return job_list(transfer, "TransferOutput");
     StrVec outputs = {0}, names = scratch_names(transfer);
     VEC_EACH(name, &names) {
-        if (is_new_or_changed_file(transfer, *name))
+        if (is_new_or_changed(transfer, *name))
             VEC_PUSH_IN(transfer->arena, &outputs, *name);
     }
     return outputs;

@@ -19,17 +19,17 @@ static const char *slot_state(const Node *node)
     return "Owner";
 }
 
-static Ad *node_ad(Arena *arena, const Node *node)
+static Ad *node_ad(Arena *arena, const Node *node, const Ad *platform)
 {
-    Ad *ad = ad_new(arena, NULL);
-    ad_set_string(ad, "MyType", "Machine");
+    Ad *ad = ad_new(arena, platform);
     ad_set_string(ad, "Name", arena_printf(arena, "slot1@%s", node->name.ptr));
     ad_set_str(ad, "Machine", node->name);
-    ad_set_string(ad, "OpSys", "LINUX");
     ad_set_string(ad, "State", slot_state(node));
     ad_set_string(ad, "Activity", node->busy_cpus ? "Busy" : "Idle");
     ad_set_real(ad, "LoadAvg", node->load);
     ad_set_int(ad, "Cpus", node->size.cpus);
+    ad_set_int(ad, "TotalSlotCpus", node->size.cpus);
+    ad_set_int(ad, "TotalSlotMemory", node->size.memory_mib);
     ad_set_int(ad, "Memory", node->size.memory_mib);
     ad_set_int(ad, "GPUs", node->size.gpus);
     ad_set_int(ad, "TotalCpus", node->size.cpus);
@@ -41,6 +41,20 @@ static Ad *node_ad(Arena *arena, const Node *node)
     return ad;
 }
 
+/* sinfo does not say, but a node can run our jobs only if it can run this very program. */
+static const Ad *platform_ad(Arena *arena, Error *err)
+{
+    Setting arch;
+    const Config *defaults = config_load_text(arena, "defaults", STR(""), (ConfigOptions){0}, err);
+    if (!defaults || !config_get(defaults, "ARCH", &arch, err))
+        return NULL;
+    Ad *ad = ad_new(arena, NULL);
+    ad_set_string(ad, "MyType", "Machine");
+    ad_set_string(ad, "OpSys", "LINUX");
+    ad_set_str(ad, "Arch", arch.text);
+    return ad;
+}
+
 bool engine_slurm_nodes(Buf *ads, Error *err)
 {
     AUTO_BUF Buf output = {0};
@@ -48,6 +62,9 @@ bool engine_slurm_nodes(Buf *ads, Error *err)
         return false;
 
     AUTO_ARENA Arena arena = {0};
+    const Ad *platform = platform_ad(&arena, err);
+    if (!platform)
+        return false;
     Nodes nodes = nodes_parse(&arena, buf_str(&output));
     Map by_name = {.arena = &arena};
     VEC(Ad *) in_order = {0};
@@ -59,12 +76,12 @@ bool engine_slurm_nodes(Buf *ads, Error *err)
                           arena_printf(&arena, "%s,%s", others, node->partition.ptr));
             continue;
         }
-        ad = node_ad(&arena, node);
+        ad = node_ad(&arena, node, platform);
         map_put(&by_name, node->name, ad);
         VEC_PUSH_IN(&arena, &in_order, ad);
     }
     VEC_EACH(ad, &in_order) {
-        ad_store(ads, *ad);
+        ad_store_merged(ads, *ad);
         buf_add_char(ads, '\n');
     }
     return true;
