@@ -1,0 +1,75 @@
+"""What the tests of both engines share: jobs that wait at a gate, and ways to look at them."""
+import os
+import signal
+from pathlib import Path
+
+from harness import eventually
+
+# Notes each start, with its own and its guard's process id, then waits for the file `go`.
+GATED = """#!/bin/sh
+echo "$1 $$ $PPID" >> "$HERE/starts"
+while [ ! -e "$HERE/go" ]; do sleep 0.02; done
+"""
+
+
+def submit(plimsoll, script, *lines, count=1):
+    """Queues a script with these further lines of a submit file, and gives the cluster's number."""
+    name = f"job{len(list(plimsoll.work.glob('job*.sub')))}"
+    plimsoll.write(f"{name}.sh", script)
+    head = [f"executable = {name}.sh", "arguments = $(Process)", f"environment = \"HERE='{plimsoll.work}'\"",
+            "request_memory = 128", "log = log"]
+    plimsoll.write(f"{name}.sub", "\n".join([*head, *lines, f"queue {count}\n"]))
+    return int(plimsoll("submit", "-terse", f"{name}.sub").stdout.split(".")[0])
+
+
+def queued(plimsoll, *attributes):
+    return plimsoll("q", "-af", *attributes).stdout.splitlines()
+
+
+def finished(plimsoll, *attributes, count=1):
+    """Waits for `count` jobs to have left the queue, and gives their attributes, sorted."""
+    def lines():
+        return plimsoll("history", "-af", *attributes).stdout.splitlines()
+    eventually(lambda: len(lines()) >= count, f"{count} jobs to finish")
+    return sorted(lines())
+
+
+def held(plimsoll, *attributes):
+    return eventually(lambda: plimsoll("q", "-constraint", "JobStatus == 5", "-af", *attributes).stdout.strip(),
+                      "a hold")
+
+
+def starts(plimsoll, at_least=0):
+    """The starts that GATED jobs have noted, as (process, job's pid, guard's pid)."""
+    path = plimsoll.work / "starts"
+
+    def lines():
+        return path.read_text().splitlines() if path.exists() else []
+    eventually(lambda: len(lines()) >= at_least, f"{at_least} starts")
+    return [tuple(map(int, line.split())) for line in lines()]
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] not in "ZX"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def kill(pid):
+    os.kill(pid, signal.SIGKILL)
+    eventually(lambda: not is_alive(pid), f"process {pid} to die")
+
+
+def kill_service(plimsoll):
+    kill(int((plimsoll.home / "pool.pid").read_text()))
+
+
+def start_service(plimsoll):
+    plimsoll("reconfig")
+
+
+def events(plimsoll):
+    """The numbers of the events in the log, but for those that only give sizes."""
+    numbers = [int(line[:3]) for line in plimsoll.read("log").splitlines() if line[:3].isdigit()]
+    return [number for number in numbers if number != 6]
