@@ -1,0 +1,220 @@
+"""The Slurm engine, on a real cluster. What this cluster cannot do in good time, a hook on a command acts out."""
+import re
+import shutil
+
+import pytest
+
+from harness import PLIMSOLL, TESTS, eventually
+from runs import GATED, events, finished, held, is_alive, kill_service, queued, start_service, starts, submit
+from slurm_cluster import SlurmCluster, calls, hook
+
+pytestmark = pytest.mark.full
+
+QUICK = "PLIMSOLL_SLURM_POLL_INTERVAL = 1\n"
+WHOLE_BIG_NODE = "request_memory = 3000"
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with SlurmCluster() as real:
+        yield real
+
+
+@pytest.fixture
+def slurm(cluster, plimsoll):
+    cluster.attach(plimsoll, QUICK)
+    yield cluster
+    cluster.empty()
+
+
+def scenario(plimsoll, slurm, folder, config, name):
+    """Sets up a scenario, with its waits shortened."""
+    def shortened(file):
+        text = (TESTS / "scenarios" / folder / file).read_text()
+        return re.sub(r"\$\(mb\) 10", "$(mb) 0", text).replace("> 8)", "> 1)")
+    slurm.attach(plimsoll, QUICK + shortened(config))
+    plimsoll.add_hog()
+    plimsoll.write(name, shortened(name))
+
+
+def slurm_id(plimsoll, job):
+    return eventually(lambda: re.match(r"\d+_\d+", plimsoll("q", job, "-af", "SlurmJobId").stdout), "an id")[0]
+
+
+def test_a_job_that_outgrows_the_small_node_finishes_on_the_big_one(plimsoll, slurm):
+    plimsoll.add_hog()
+    slurm("sbatch", "--nodelist=big", "--cpus-per-task=2", "--job-name=blocker", "--wrap=sleep 600")
+    submit(plimsoll, "#!/bin/sh\necho $SLURMD_NODENAME >> nodes; exec ./hog 1050 0\n", "retry_request_memory = 1280")
+    eventually(lambda: queued(plimsoll, "RequestMemory", "PlimsollWaitReason") == ["1280 Resources"], "the retry")
+    assert "Resources" in plimsoll("why", "1.0").stdout
+    slurm("scancel", "--name=blocker")
+    assert finished(plimsoll, "ExitCode", "LastRemoteHost") == ["0 slot1@big"]
+    assert plimsoll.read("nodes").split() == ["small", "big"]
+    assert plimsoll("status", "-af", "Machine", "Memory").stdout.split() == ["big", "4096", "small", "1024"]
+
+
+def test_retry_scenario(plimsoll, slurm):
+    scenario(plimsoll, slurm, "retry-memory", "policy.conf", "list.sub")
+    plimsoll("run", "list.sub")
+    assert finished(plimsoll, "ProcId", "RequestMemory", "ExitCode", count=2) == ["0 128 0", "1 512 0"]
+
+
+def test_hold_and_release_scenario(plimsoll, slurm):
+    scenario(plimsoll, slurm, "hold-edit-release", "policy.conf", "jobs.sub")
+    plimsoll("run", "jobs.sub", status=1)
+    assert queued(plimsoll, "ProcId", "HoldReasonCode", "HoldReasonSubCode") == ["1 21 102", "2 21 102"]
+    plimsoll("release", "1", "--memory", "384")
+    assert finished(plimsoll, "ExitCode", count=3) == ["0"] * 3
+
+
+def test_wasted_memory_scenario_by_a_reconfig(plimsoll, slurm):
+    scenario(plimsoll, slurm, "wasted-memory", "policy-fixed.conf", "wasteful.sub")
+    policy = plimsoll.config.read_text()
+    slurm.attach(plimsoll, QUICK)
+    plimsoll.write("wasteful.sub", plimsoll.read("wasteful.sub").replace("20 18", "20 600"))
+    plimsoll("submit", "wasteful.sub")
+    eventually(lambda: queued(plimsoll, "JobStatus", "MemoryUsage >= 20") == ["2 true"], "the job's usage")
+    plimsoll.config.write_text(policy)
+    plimsoll("reconfig")
+    assert re.fullmatch(r"26 7 Used 2\d MB of 1024 MB requested",
+                        held(plimsoll, "HoldReasonCode", "HoldReasonSubCode", "HoldReason"))
+
+
+def test_requests_reach_sbatch_and_odd_text_reaches_the_job(plimsoll, slurm):
+    plimsoll.home = plimsoll.base / "a 'pool' %j $(x)\n"
+    plimsoll.env["PLIMSOLL_HOME"] = str(plimsoll.home)
+    slurm.attach(plimsoll, QUICK + "PLIMSOLL_SLURM_ACCOUNT = site\nPLIMSOLL_SLURM_ARGS = --comment='a b'")
+    submit(plimsoll, '#!/bin/sh\nprintf "[%s]" "$@" "$SLURM_JOB_ACCOUNT" "$SLURM_CPUS_PER_TASK" "$SLURM_MEM_PER_NODE"\n',
+           r"""+Arguments = strcat("'$HOME; `x`' ", "'it''s'") """, "output = o u't", "request_cpus = 2",
+           "batch_queue = main", "batch_project = mine", "allowed_job_duration = 600")
+    assert finished(plimsoll, "ExitCode") == ["0"]
+    assert plimsoll.read("o u't") == "[$HOME; `x`][it's][mine][2][192]"
+    [sbatch] = calls(plimsoll, "sbatch")
+    assert "--time=12 --time-min=10 --partition=main" in sbatch and "--comment=a b" in sbatch
+
+
+def test_a_refusal_holds_the_job_with_slurms_words(plimsoll, slurm):
+    submit(plimsoll, GATED, "batch_queue = nowhere")
+    assert "invalid partition" in held(plimsoll, "HoldReason")
+
+
+def test_short_jobs_share_tasks_within_slurms_limits(plimsoll, slurm):
+    hook(plimsoll, "scontrol", '"$@" | sed "s/^MaxArraySize.*/MaxArraySize = 50/; s/^MaxJobCount.*/MaxJobCount = 200/"')
+    hook(plimsoll, "sbatch", 'case "$*" in *--array=0-49*) echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2; exit 1;;'
+         ' esac; exec "$@"')
+    submit(plimsoll, '#!/bin/sh\necho "$1 $SLURM_JOB_ID 0" >> starts\n', count=150)
+    assert finished(plimsoll, "ExitCode", count=150) == ["0"] * 150
+    assert sorted(process for process, _, _ in starts(plimsoll)) == list(range(150))
+    assert len({task for _, task, _ in starts(plimsoll)}) < 75
+    assert max(int(index) for call in calls(plimsoll, "sbatch")
+               for index in re.findall(r"\d+", re.search(r"--array=\S+", call)[0])) < 50
+
+
+def test_commands_reach_queued_and_running_tasks(plimsoll, slurm):
+    submit(plimsoll, GATED, WHOLE_BIG_NODE, count=4)
+    [(first, job, _)] = starts(plimsoll, at_least=1)
+    assert first == 0 and slurm_id(plimsoll, "1.1")
+    plimsoll("hold", "1.1")
+    plimsoll("rm", "1.2")
+    plimsoll("qedit", "1.3", "RequestMemory", "256")
+    assert starts(plimsoll, at_least=2)[1][0] == 3
+    eventually(lambda: not slurm("squeue", "--noheader", "--states=PENDING"), "the tasks to be cancelled")
+    plimsoll("vacate-job", "1.0")
+    assert starts(plimsoll, at_least=3)[2][0] == 0 and not is_alive(job)
+    plimsoll.write("go", "")
+    assert finished(plimsoll, "ProcId", "JobStatus", count=3) == ["0 4", "2 3", "3 4"]
+    assert queued(plimsoll, "ProcId", "JobStatus") == ["1 5"] and len(starts(plimsoll)) == 3
+
+
+def test_an_outside_scancel_removes_a_job_even_if_it_exits_with_0(plimsoll, slurm):
+    submit(plimsoll, GATED.replace("\n", "\ntrap 'exit 0' TERM\n", 1), WHOLE_BIG_NODE, count=3)
+    starts(plimsoll, at_least=1)
+    slurm("scancel", slurm_id(plimsoll, "1.1"))
+    slurm("scancel", slurm_id(plimsoll, "1.0"))
+    assert finished(plimsoll, "ProcId", "JobStatus", 'regexp("scancel", RemoveReason)', count=2) == [
+        "0 3 true", "1 3 true"]
+    assert queued(plimsoll, "ProcId") == ["2"]
+
+
+def test_each_way_in_which_slurm_ends_a_task(plimsoll, slurm):
+    hook(plimsoll, "squeue", '"$@" | sed "s/|0|CANCELLED/|0|OUT_OF_MEMORY/; s/|1|CANCELLED/|1|TIMEOUT/;'
+         ' s/|2|CANCELLED/|2|PREEMPTED/"')
+    submit(plimsoll, GATED, "retry_request_memory = 256", count=3)
+    starts(plimsoll, at_least=3)
+    slurm("scancel", "--partition=main")
+    starts(plimsoll, at_least=5)
+    plimsoll.write("go", "")
+    assert finished(plimsoll, "ProcId", "RequestMemory", "ExitCode", count=2) == ["0 256 0", "2 128 0"]
+    assert held(plimsoll, "ProcId", "HoldReasonCode") == "1 46"
+    assert "preempted" in plimsoll.read("log")
+
+
+def test_a_job_whose_node_fails_runs_again(plimsoll, slurm):
+    submit(plimsoll, GATED, WHOLE_BIG_NODE)
+    [(_, job, _)] = starts(plimsoll, at_least=1)
+    slurm("scontrol", "update", "NodeName=big", "State=DOWN", "Reason=test")
+    eventually(lambda: not is_alive(job), "the job to be killed")
+    slurm("scontrol", "update", "NodeName=big", "State=RESUME", check=False)  # it may be back already
+    plimsoll.write("go", "")
+    assert finished(plimsoll, "ExitCode") == ["0"]
+    assert "NODE_FAIL" in plimsoll.read("log")
+
+
+def test_an_sbatch_whose_answer_is_lost_runs_nothing_twice(plimsoll, slurm):
+    hook(plimsoll, "sbatch", f'rm "$0"; "$@"; "$@"; kill -9 $(cat "{plimsoll.home}/pool.pid")')
+    submit(plimsoll, GATED, count=3)
+    starts(plimsoll, at_least=3)
+    eventually(lambda: not is_alive(int((plimsoll.home / "pool.pid").read_text())), "the service to die")
+    start_service(plimsoll)
+    plimsoll.write("go", "")
+    assert finished(plimsoll, "ExitCode", count=3) == ["0"] * 3
+    assert len(starts(plimsoll)) == 3 and len(calls(plimsoll, "sbatch")) == 1
+
+
+def test_a_result_that_is_slow_to_appear_is_waited_for(plimsoll, slurm):
+    submit(plimsoll, GATED + "exit 5\n")
+    starts(plimsoll, at_least=1)
+    kill_service(plimsoll)
+    plimsoll.write("go", "")
+    eventually(lambda: not slurm("squeue", "--noheader"), "the task to end")
+    [result] = plimsoll.home.glob("slurm/results/*.end")
+    delayed = shutil.move(result, plimsoll.base)
+    polls = len(calls(plimsoll, "squeue"))
+    start_service(plimsoll)
+    eventually(lambda: len(calls(plimsoll, "squeue")) >= polls + 2, "the task to be seen as over")
+    shutil.move(delayed, result)
+    assert finished(plimsoll, "ExitCode") == ["5"]
+    assert len(starts(plimsoll)) == 1 and events(plimsoll) == [0, 1, 5]
+
+
+def test_a_local_pool_inside_an_allocation_keeps_to_it(plimsoll, slurm):
+    plimsoll.config.write_text("")
+    plimsoll.write("fits.sub", "executable = /bin/true\nrequest_memory = 256\nqueue 3\n")
+    plimsoll.write("large.sub", "executable = /bin/true\nrequest_memory = 1024\nqueue\n")
+    plimsoll.write("inside", f"#!/bin/sh\np='{PLIMSOLL}'\n$p run fits.sub >&2; echo $?\n$p run large.sub >&2; echo $?\n"
+                   "$p status -af TotalCpus TotalMemory; $p off >&2; echo over\n")
+    exported = ",".join(f"{name}={value}" for name, value in plimsoll.env.items())
+    slurm("sbatch", "--mem=512", "--cpus-per-task=1", f"--export={exported},ALL", f"--chdir={plimsoll.work}",
+          "--output=out", "--error=err", plimsoll.work / "inside")
+    eventually(lambda: (plimsoll.work / "out").exists() and "over" in plimsoll.read("out"), "the allocation to end")
+    fits, large, cpus, memory, _ = plimsoll.read("out").split()
+    assert (fits, large, float(cpus)) == ("0", "2", 1) and 256 <= int(memory) <= 512
+
+
+def test_the_service_and_the_controller_are_killed_in_the_middle_of_a_batch(plimsoll, slurm):
+    submit(plimsoll, GATED, count=12)
+    starts(plimsoll, at_least=4)
+    kill_service(plimsoll)
+    start_service(plimsoll)
+    slurm.kill_controller()
+    try:
+        plimsoll.write("go", "")
+        assert finished(plimsoll, "ExitCode", count=4)
+        kill_service(plimsoll)
+        submit(plimsoll, GATED.replace('"$1', '"$(($1 + 12))'), count=3)
+    finally:
+        slurm.start_controller()
+    assert finished(plimsoll, "ExitCode", count=15) == ["0"] * 15
+    assert sorted(process for process, _, _ in starts(plimsoll)) == list(range(15))
+    assert sorted(events(plimsoll)) == [0] * 15 + [1] * 15 + [5] * 15
+    eventually(lambda: not list(plimsoll.home.glob("slurm/[br]*/*")), "the spool to be cleared")
