@@ -148,6 +148,8 @@ static bool next_from_pool(JobSource *source, Ad **job, Error *err)
     if (scanned && source->table == SCAN_QUEUE)
         bring_up_to_date(source, scanned);
     *job = scanned ? scanned->ad : NULL;
+    if (*job && source->query.shown_whole)
+        ad_put(*job, NAME("GlobalJobId"), value_string(text_of(*job, NAME("GlobalJobId"))));
     return true;
 }
 

@@ -26,6 +26,7 @@ typedef struct {
     JobStatus status;  /* only jobs in this state, or 0 for all */
     bool newest_first; /* the end of the file or the history first */
     bool is_log;       /* `file` is a job event log */
+    bool shown_whole;  /* so what the pool keeps as a formula to save room is worked out */
 } JobQuery;
 
 typedef struct JobSource JobSource;

@@ -13,6 +13,7 @@ typedef struct {
     Query *query;
     JobQuery wanted;
     Show show;
+    bool names_dag; /* in the pool */
     bool titled;
     JobTotals totals;
     Batches batches;
@@ -98,7 +99,7 @@ static bool gather(Survey *survey, JobSource *source, Error *err)
     const Selection *selection = &survey->query->selection;
     bool tallied = survey->show == SHOW_TOTALS && !survey->wanted.file &&
                    takes_whole_clusters(survey) && !selection->owners.count &&
-                   selection->ids.count <= 1;
+                   selection->ids.count <= 1 && !survey->names_dag;
     return tallied ? read_tally(source, selection_scope(selection).cluster, &survey->totals, err)
                    : scan(survey, source, err);
 }
@@ -117,19 +118,19 @@ static bool add_summary(Survey *survey, JobSource *source, Error *err)
     return true;
 }
 
-/* Looking for nodes means reading the whole queue, which only a DAG is worth. */
-static bool drop_needless_nodes(Selection *selection, Error *err)
+/* Finding a DAG's nodes takes a scan of the whole queue, which an ordinary cluster is spared. */
+static bool look_for_dag(Survey *survey, Error *err)
 {
+    Selection *selection = &survey->query->selection;
     VEC_EACH(id, &selection->ids) {
         AUTO_JOB_SOURCE JobSource *source =
             job_source_open((JobQuery){.only = {id->cluster, 0}}, err);
         Ad *first;
         if (!source || !job_source_next(source, &first, err))
             return false;
-        if (first && job_is_manager(first))
-            return true;
+        survey->names_dag |= first && job_is_manager(first);
     }
-    selection->with_dag_nodes = false;
+    selection->with_dag_nodes &= survey->names_dag;
     return true;
 }
 
@@ -137,9 +138,12 @@ static bool show_queue(Survey *survey, Error *err)
 {
     Query *query = survey->query;
     Selection *selection = &query->selection;
-    if (selection->with_dag_nodes && !survey->wanted.file && !drop_needless_nodes(selection, err))
+    bool dag_matters = selection->with_dag_nodes || survey->show == SHOW_TOTALS;
+    if (dag_matters && !survey->wanted.file && !look_for_dag(survey, err))
         return false;
+
     survey->wanted.only = selection_scope(selection);
+    survey->wanted.shown_whole = query->listing.whole;
     AUTO_JOB_SOURCE JobSource *source = job_source_open(survey->wanted, err);
     if (!source || !gather(survey, source, err))
         return false;

@@ -3,6 +3,8 @@
 #include "base/job_id.h"
 #include "sys/clock.h"
 
+#include <math.h>
+
 enum { MINUTE_S = 60, HOUR_S = 60 * MINUTE_S, DAY_S = 24 * HOUR_S };
 
 static bool get_int(Eval *eval, const Name *name, int64_t *number)
@@ -166,16 +168,20 @@ bool render_total_run_time(Buf *out, Eval *eval, Value value)
 
 bool render_size(Buf *out, Eval *eval, Value value)
 {
-    enum { COLUMNS = 4, DECIMAL_BYTES = 2 };
+    enum { COLUMNS = 4 };
     double mib, image_kib;
     if (!value_to_real(eval_attr(eval, NAME("MemoryUsage")), &mib)) {
         if (!value_to_real(value, &image_kib))
             return false;
         mib = image_kib / KIB;
     }
-    size_t start = out->len;
-    buf_printf(out, "%.1f", mib);
-    out->len = MAX(out->len - DECIMAL_BYTES, MIN(out->len, start + COLUMNS));
+    int64_t tenths = mib > 0 ? (int64_t)rint(MIN(mib, (double)TIB) * 10) : 0;
+    size_t end = out->len + COLUMNS;
+    buf_add_int(out, tenths / 10);
+    if (out->len < end)
+        buf_add_char(out, '.');
+    if (out->len < end)
+        buf_add_int(out, tenths % 10);
     return true;
 }
 

@@ -204,7 +204,8 @@ BUT_FOR_SPACING = [
     *(f"q -jobads {file} {flags}" for file in ["queue.ads", "mixed.ads"]
       for flags in ["", "-nobatch", "-run", "-idle", "-hold", "-run -batch", "-nobatch -cputime",
                     "-nobatch -cumulative-time", "-constraint ProcId==1", "nobody", "-totals"]),
-    "q -jobads mixed.ads 10", "q -jobads mixed.ads -nobatch -dag 10", "q -jobads mixed.ads -hold-codes",
+    "q -jobads mixed.ads 10", "q -jobads mixed.ads 10 -totals",
+    "q -jobads mixed.ads -nobatch -dag 10", "q -jobads mixed.ads -hold-codes",
     "q -jobads queue.ads -pr table.cpf", "status -ads machines.ads -wide",
 ]
 

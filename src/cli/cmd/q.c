@@ -126,11 +126,16 @@ static void read_arguments(Args *args, Query *query, Options *options)
     }
 }
 
-static JobStatus select_state(Selection *selection, JobTable table)
+/* The one state to scan for, or 0. Only HTCondor has more than one for a job with a slot. */
+static JobStatus select_state(Selection *selection, const Options *options)
 {
-    if (table == JOB_TABLE_RUNNING)
-        selection_require(selection, "JobStatus == 2 || JobStatus == 6 || JobStatus == 7");
-    return table == JOB_TABLE_HELD ? JOB_HELD : table == JOB_TABLE_IDLE ? JOB_IDLE : 0;
+    static const JobStatus states[] = {[JOB_TABLE_RUNNING] = JOB_RUNNING,
+                                       [JOB_TABLE_IDLE] = JOB_IDLE,
+                                       [JOB_TABLE_HELD] = JOB_HELD};
+    if (options->style.table != JOB_TABLE_RUNNING || !options->file)
+        return states[options->style.table];
+    selection_require(selection, "JobStatus == 2 || JobStatus == 6 || JobStatus == 7");
+    return 0;
 }
 
 static Show choose_show(const Options *options, bool has_layout)
@@ -229,7 +234,7 @@ static int run(Args *args)
 
     JobQuery wanted = {.file = options.file,
                        .is_log = options.is_log,
-                       .status = select_state(&query.selection, options.style.table)};
+                       .status = select_state(&query.selection, &options)};
     Error err;
     return survey_queue(&query, wanted, plan(&query, &options), &err) ? 0 : complain_of(&err, 1);
 }
