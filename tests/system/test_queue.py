@@ -98,6 +98,15 @@ def test_a_batch_counts_what_is_done_and_what_is_still_to_come(plimsoll):
     eventually(lambda: re.search(r"sweep .* 1 +_ +3 +10 1\.1-3\n", plimsoll("q").stdout), "the next job")
 
 
+def test_a_dag_is_one_row_and_its_id_names_its_nodes(plimsoll):
+    submit(plimsoll, "hold = true")
+    plimsoll.write("two.dag", "JOB A job.sub\nJOB B job.sub\n")
+    plimsoll("submit-dag", "two.dag")
+    eventually(lambda: re.search(r"two\.dag\+2 .* 2 +2 3\.0 \.\.\. 4\.0\n", plimsoll("q", "2").stdout), "both nodes")
+    assert re.findall(r"\|-\w", plimsoll("q", "-dag", "-nobatch").stdout) == ["|-A", "|-B"]
+    assert "Total for query: 0 jobs" in plimsoll("q", "-totals", "2").stdout
+
+
 def test_memory_is_shown_as_it_is_now(plimsoll):
     plimsoll.add_hog()
     plimsoll.write("job.sh", f"#!/bin/sh\n./hog 80 {LONG_S} &\nuntil [ -e gate ]; do sleep 0.02; done\n"
@@ -116,6 +125,12 @@ def test_history_is_newest_first(plimsoll):
                             (["2.0"], "2"), (["-scanlimit", "2", "1", "2"], "2")]:
         assert plimsoll("history", *flags, "-af", "ClusterId").stdout.split() == clusters.split()
     assert re.search(rf"\n3\.0 +{USER[:14]} .* 0\+00:\d\d:\d\d C .* sleep 0\n", plimsoll("history").stdout)
+
+
+def test_whole_ads_have_a_plain_global_id(plimsoll):
+    await_states(plimsoll, submit(plimsoll, "arguments = 0"), COMPLETED)
+    submit(plimsoll, "hold = true")
+    assert [job["GlobalJobId"].split("#")[1] for job in ads(plimsoll).values()] == ["1.0", "2.0"]
 
 
 def test_vacate_starts_a_job_again(plimsoll):
@@ -142,6 +157,8 @@ def test_a_bad_edit_sets_nothing(plimsoll):
     submit(plimsoll, STAYS_IDLE)
     for edit, cause in [(["1", "A=1", "request_memory", "2GB"], "edit RequestMemory"),
                         (["1", "A=1", "B", "two words"], "illegal value for : B"),
+                        (["1", "A=1", "RequestMemory", '"lots"'], "no slot can meet"),
+                        (["1", "A=1", "RequestCpus", "-1"], "no slot can meet"),
                         (["1", "A=1", "a b", "1"], "illegal attribute-name"),
                         (["1", "A=1", "Owner", '"x"'], "Owner"),
                         (["9", "A=1"], "no job in the queue matches")]:

@@ -1,6 +1,7 @@
 #include "adio/reader.h"
 #include "classad/catalogue.h"
 #include "classad/lines.h"
+#include "classad/print.h"
 #include "cli/job_source.h"
 #include "cli/output.h"
 #include "cli/pool_client.h"
@@ -65,6 +66,19 @@ static bool parse_size_for(Str name, Str text, int64_t *size)
     return unit_bytes && size_parse(text, unit_bytes, size);
 }
 
+/* A request that is no amount would leave the job idle for ever. */
+static bool check_request(Arena *arena, Str name, const Expr *expr, Error *err)
+{
+    bool is_constant = expr->kind == EXPR_LITERAL ||
+                       (expr->op == OP_MINUS && expr->children[0]->kind == EXPR_LITERAL);
+    if (!is_constant || !str_starts_with_nocase(name, STR("Request")) || !catalogue_find(name) ||
+        catalogue_find(name)->unit == UNIT_NONE)
+        return true;
+    double amount;
+    return (value_to_real(expr_eval(&(Eval){.arena = arena}, expr), &amount) && amount >= 0) ||
+           fail(err, "no slot can meet a " STR_FMT " of %s", STR_ARG(name), expr_text(arena, expr));
+}
+
 static bool add_edit(Editing *editing, Str name, Str value, Error *err)
 {
     name = str_trim(name);
@@ -74,7 +88,7 @@ static bool add_edit(Editing *editing, Str name, Str value, Error *err)
     const Expr *expr = parse_size_for(name, str_trim(value), &size)
                            ? expr_from_value(editing->arena, value_int(size))
                            : parse_argument(editing->arena, value, err);
-    if (!expr)
+    if (!expr || !check_request(editing->arena, name, expr, err))
         return fail_context(err, NO_ORIGIN, "Update aborted, illegal value for : " STR_FMT,
                             STR_ARG(name));
     ad_put_expr(editing->edits, name_intern(name), expr);
