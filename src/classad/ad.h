@@ -60,6 +60,12 @@ const Attr *ad_find(const Ad *ad, const Name *name, const Ad **owner);
 const Attr *ad_find_own(const Ad *ad, const Name *name);
 const Expr *attr_expr(const Ad *owner, const Attr *attr);
 
+/* Whether it was given as text, and nothing has looked at its value since. */
+static inline bool attr_is_unread(const Attr *attr)
+{
+    return !attr->expr;
+}
+
 /*
  * These evaluate the attribute, with no TARGET and by the system's clock, and convert as
  * value_to_int and its like do. A string lives as long as the ad and its parents do.
