@@ -94,6 +94,8 @@ static bool note_reference(const Expr *node, void *context)
 
     const Scope *scope = references->call->scope;
     const Expr *found = node->scope == SCOPE_TARGET ? NULL : scope_lookup(run, &scope, node->name);
+    if (!found && node->scope != SCOPE_MY && ad_find(run->eval->target, node->name, NULL))
+        return true;
     Str key = found ? MAP_KEY(found) : node->name->text;
     if (!map_get(&references->seen, key)) {
         map_put(&references->seen, arena_str(references->seen.arena, key), references);

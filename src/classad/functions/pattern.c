@@ -3,7 +3,12 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-enum { KEPT_PATTERNS = 64, MATCH_HEAP_KIB = 64 << 10, COMPILE_STEPS_PER_BYTE = 4 };
+enum {
+    KEPT_PATTERNS = 64,
+    MATCH_HEAP_KIB = 16 << 10,
+    COMPILE_STEPS_PER_BYTE = 4,
+    SCANNED_BYTES_PER_STEP = 16,
+};
 
 struct Pattern {
     Buf text;
@@ -15,7 +20,7 @@ struct Pattern {
 
 static uint32_t flags_for(Str options)
 {
-    uint32_t flags = 0;
+    uint32_t flags = PCRE2_AUTO_CALLOUT;
     for (size_t i = 0; i < options.len; i++) {
         switch (ascii_lower(options.ptr[i])) {
         case 'i':
@@ -50,6 +55,8 @@ Pattern *pattern_get(Call *call, Str text, Str options)
     int cause;
     PCRE2_SIZE offset;
     pcre2_code *code = pcre2_compile((PCRE2_SPTR)text.ptr, text.len, flags, &cause, &offset, NULL);
+    if (!code && cause == PCRE2_ERROR_PATTERN_TOO_LARGE)
+        evaluator_give_up(call->run, EVAL_TOO_LARGE);
     if (!code)
         return NULL;
     pcre2_code_free(pattern->code);
@@ -64,24 +71,35 @@ Pattern *pattern_get(Call *call, Str text, Str options)
     return pattern;
 }
 
-static int search(Pattern *pattern, Str subject, size_t from, uint32_t step_limit)
+typedef struct {
+    Evaluator *run;
+    size_t position;
+} Search;
+
+/*
+ * PCRE2's own limit starts afresh at each position of the subject, and does not count scanning. So
+ * it calls this before each item of the pattern instead.
+ */
+static int pay_for_item(pcre2_callout_block *block, void *context)
+{
+    Search *search = context;
+    size_t from = search->position, to = block->current_position;
+    search->position = to;
+    size_t distance = to > from ? to - from : from - to;
+    return evaluator_spend_steps(search->run, 1 + distance / SCANNED_BYTES_PER_STEP)
+               ? 0
+               : PCRE2_ERROR_CALLOUT;
+}
+
+bool pattern_match(Call *call, Pattern *pattern, Str subject, size_t from)
 {
     static pcre2_match_context *limits;
     if (!limits && !(limits = pcre2_match_context_create(NULL)))
         out_of_memory();
     pcre2_set_heap_limit(limits, MATCH_HEAP_KIB);
-    pcre2_set_match_limit(limits, step_limit);
-    return pcre2_match(pattern->code, (PCRE2_SPTR)subject.ptr, subject.len, from, 0, pattern->match,
-                       limits);
-}
-
-bool pattern_match(Call *call, Pattern *pattern, Str subject, size_t from)
-{
-    int found = PCRE2_ERROR_MATCHLIMIT;
-    /* PCRE2 does not say what it used, so the limit is raised, and paid for, until it is enough. */
-    for (uint32_t limit = 16;
-         found == PCRE2_ERROR_MATCHLIMIT && evaluator_spend_steps(call->run, limit); limit *= 4)
-        found = search(pattern, subject, from, limit);
+    pcre2_set_callout(limits, pay_for_item, &(Search){call->run, from});
+    int found = pcre2_match(pattern->code, (PCRE2_SPTR)subject.ptr, subject.len, from, 0,
+                            pattern->match, limits);
     if (found < 0 && found != PCRE2_ERROR_NOMATCH)
         evaluator_give_up(call->run, EVAL_TOO_LONG);
     pattern->group_count = found > 0 ? (size_t)found : 0;
