@@ -1,8 +1,9 @@
 """Previewing a policy
 
-100,000 job ads from tests/peers/make-ads, in a file that is already in the page cache. The peer is one `condor_q -jobads`
-query with one rule as its constraint, which is how an administrator tries a rule by hand. `preview` is given that rule
-alone, and then a site's whole policy: a memory limit with a margin, two named holds, a release and a removal.
+100,000 job ads from tests/peers/make-ads, in a file that is already in the page cache. The peer is one
+`condor_q -jobads` query with one rule as its constraint, which is how an administrator tries a rule by hand. `preview`
+is given that rule alone, and then a whole policy: a memory limit with a margin, two named holds, a release and a
+removal.
 """
 import subprocess
 import tempfile

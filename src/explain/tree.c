@@ -4,7 +4,7 @@
 #include "classad/print.h"
 #include "policy/cause.h"
 
-enum { MOST_LINES = 200, MOST_DEPTH = 24, VALUE_COLUMN = 15, NOTE_COLUMN = 60 };
+enum { MOST_LINES = 200, MOST_OPERANDS = 16, MOST_DEPTH = 24, VALUE_COLUMN = 15, NOTE_COLUMN = 60 };
 
 typedef struct {
     Page *page;
@@ -116,12 +116,33 @@ static const Expr *gist_of(Arena *arena, const Expr *expr)
     return expr;
 }
 
+/* Of a long list, as of owners, only the operands that bear on its value are shown. */
+static Branches branches_of_chain(const Eval *eval, const Expr *chain)
+{
+    bool is_and = chain->op == OP_AND;
+    ExprVec operands = telling_operands(eval->arena, chain);
+    Branches branches = {
+        .label = is_and ? "all of" : "any of", .children = operands, .eval = *eval};
+    if (operands.count <= MOST_OPERANDS)
+        return branches;
+
+    branches.children = (ExprVec){0};
+    VEC_EACH(operand, &operands) {
+        bool truth;
+        if (!value_to_bool(expr_eval(&branches.eval, *operand), &truth) || truth != is_and)
+            VEC_PUSH_IN(eval->arena, &branches.children, *operand);
+    }
+    branches.label = arena_printf(
+        eval->arena, "%s %zu clauses, of which %zu are %s and not shown", branches.label,
+        operands.count, operands.count - branches.children.count, is_and ? "true" : "false");
+    return branches;
+}
+
 static Branches branches_of(const Eval *eval, const Expr *expr)
 {
     static const char *const roles[] = {"if ", "then ", "else "};
     if (clause_is_chain(expr))
-        return (Branches){expr->op == OP_AND ? "all of" : "any of",
-                          telling_operands(eval->arena, expr), NULL, *eval};
+        return branches_of_chain(eval, expr);
     if (clause_is_conditional(expr)) {
         Branches branches = {.label = "a choice", .roles = roles, .eval = *eval};
         for (size_t i = 0; i < COUNT_OF(roles); i++)

@@ -111,8 +111,7 @@ bool excess_describe(Pass *pass, View view, const Expr *condition)
     Verdict *verdict = &pass->verdict;
     verdict->for_memory = true;
     verdict->used_mib = divide_up(used_kib(&excess), KIB);
-    verdict->limit_mib =
-        probe_bisect(holds_at_mib, &excess, LOW_USAGE_KIB / KIB, verdict->used_mib) - 1;
+    verdict->limit_mib = probe_bisect(holds_at_mib, &excess, LOW_USAGE_MIB, verdict->used_mib) - 1;
     verdict->remedy_mib = tested_remedy_mib(pass, &excess);
 
     const char *advice =

@@ -3,7 +3,8 @@
 
 #include "policy/pass.h"
 
-#define LOW_USAGE_KIB KIB                 /* less than any program needs */
+#define LOW_USAGE_MIB 1 /* less than any program needs */
+#define LOW_USAGE_KIB (LOW_USAGE_MIB * KIB)
 #define HUGE_USAGE_KIB ((int64_t)1 << 40) /* more than any machine has */
 
 typedef struct {

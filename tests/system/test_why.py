@@ -85,6 +85,12 @@ def test_definitions_that_multiply_or_loop_are_cut_short(plimsoll):
     assert "refers to itself" in why_of(plimsoll, "JobStatus = 2\nPeriodicHold = A\nA = B\nB = A\n")
 
 
+def test_a_long_list_shows_only_the_clause_that_decides(plimsoll):
+    rule = " || ".join(f'Owner == "u{i}"' for i in range(1000))
+    text = why_of(plimsoll, 'JobStatus = 2\nOwner = "u700"', f"SYSTEM_PERIODIC_HOLD = {rule}")
+    assert "999 are false and not shown" in text and text.count("Owner == ") == 1 and 'Owner == "u700"' in text
+
+
 def test_a_job_that_is_not_there(plimsoll):
     assert "there is no job 9.0" in plimsoll("why", "9.0", status=1).stderr
     assert "is not a job" in plimsoll("why", "ada", status=2).stderr
