@@ -79,6 +79,9 @@ void job_admit(const Site *site, Job *job);
 /* Applies the rules on a job that is not executing, and works out where it now stands. */
 void job_settle(const Site *site, Job *job);
 
+/* Settles it as a sibling was, where that one's precedent (job/precedent.h) covers it. */
+void job_settle_like(Job *job, const Job *sibling);
+
 /* Whether it could start on the empty machine. If not, `why` (which may be NULL) gains the cause.
  */
 bool job_can_ever_start(const Site *site, const Ad *job, Buf *why);

@@ -110,6 +110,14 @@ void job_settle(const Site *site, Job *job)
         decide_leaving(site, job);
 }
 
+void job_settle_like(Job *job, const Job *sibling)
+{
+    job->startable = sibling->startable;
+    job->need = sibling->need;
+    job->watched = sibling->watched;
+    job->stalled = sibling->stalled;
+}
+
 bool job_can_ever_start(const Site *site, const Ad *job, Buf *why)
 {
     Amounts need;

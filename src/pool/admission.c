@@ -1,6 +1,7 @@
 #include "pool/admission.h"
 
 #include "base/wire.h"
+#include "job/precedent.h"
 #include "pool/queue.h"
 
 /* How many more may come in now. As in HTCondor, a held job counts as idle. */
@@ -45,16 +46,39 @@ void admission_resume(Pool *pool)
     }
 }
 
-static void admit(Pool *pool, const Site *site, Cluster *cluster, JobId id, Str delta)
+typedef struct {
+    Precedent precedent;
+    Job job; /* only what job_settle made of it is still valid */
+} Forerunner;
+
+static bool draws_warning(const Job *job)
+{
+    VEC_EACH(notice, &job->notices) {
+        if (notice->warn_only)
+            return true;
+    }
+    return false;
+}
+
+static void admit(Pool *pool, const Site *site, JobId id, Str delta, Forerunner *forerunner)
 {
     Entry entry;
     arena_reset(&pool->scratch);
-    cluster->tally.pending--;
     if (!queue_open_row(pool, &(JobRow){.id = id, .ad = delta}, &entry))
         return;
-    ad_put(entry.job.ad, NAME("ProcId"), value_int(id.proc));
-    job_admit(site, &entry.job);
-    queue_save(pool, site, &entry);
+    Job *job = &entry.job;
+    entry.cluster->tally.pending--;
+    precedent_number_job(job->ad, id.proc);
+    job_admit(site, job);
+
+    if (precedent_covers(&forerunner->precedent, job->ad)) {
+        job_settle_like(job, &forerunner->job);
+    } else {
+        job_settle(site, job);
+        forerunner->precedent = draws_warning(job) ? (Precedent){0} : precedent_of(job->ad);
+        forerunner->job = *job;
+    }
+    queue_save_settled(pool, site, &entry);
 }
 
 /* Returns whether there is more to admit now. */
@@ -69,11 +93,12 @@ static bool admit_batch(Pool *pool, Cluster *cluster)
         return false;
 
     Site site = pool_site(pool);
+    Forerunner forerunner = {0};
     int64_t pending_before = cluster->tally.pending;
     for (JobId id = first; deltas.rest.len && allowance(cluster) > 0; id.proc++) {
         Str delta = wire_get_str(&deltas);
         if (id.proc >= next)
-            admit(pool, &site, cluster, id, delta);
+            admit(pool, &site, id, delta, &forerunner);
     }
     if (deltas.rest.len == 0)
         store_drop_pending(pool->store, first);

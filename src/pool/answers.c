@@ -1,7 +1,15 @@
 #include "pool/answers.h"
 
+#include "base/escape.h"
 #include "pool/admission.h"
 #include "sys/clock.h"
+
+void answer_add_warning(Buf *text, const char *warning)
+{
+    buf_add(text, STR("WARNING: "));
+    escape_printable(text, str_from(warning));
+    buf_add_char(text, '\n');
+}
 
 static void encode(const Pool *pool, Buf *out, Reply reply)
 {
@@ -58,7 +66,7 @@ void answer_at_rest(Pool *pool, CallerId caller, const Request *request)
 static bool is_at_rest(Pool *pool, const Awaiter *awaiter)
 {
     Tally tally = store_sum_tallies(pool->store, awaiter->first_cluster, awaiter->last_cluster);
-    return tally.stalled == tally_in_queue(&tally) && !pool->full_sweeps &&
+    return tally.stalled == tally_in_queue(&tally) && !(tally.stalled && pool->full_sweeps) &&
            !admission_is_due(pool, awaiter->first_cluster, awaiter->last_cluster);
 }
 

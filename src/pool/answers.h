@@ -3,6 +3,11 @@
 
 #include "pool/state.h"
 
+#define UNRUNNABLE_FORMAT "job %s can never start in this pool: %s"
+
+/* Appends a line for a reply's text. */
+void answer_add_warning(Buf *text, const char *warning);
+
 /* Sends a reply now: it reports no change. */
 void answer_now(Pool *pool, CallerId caller, Reply reply);
 

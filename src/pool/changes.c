@@ -74,16 +74,29 @@ static bool apply(Pool *pool, const ChangeTask *task, const Site *site, Job *job
     return false;
 }
 
+static void warn_if_unrunnable(ChangeTask *task, const Site *site, const Job *job)
+{
+    AUTO_BUF Buf why = {0};
+    AUTO_BUF Buf text = {0};
+    if (task->reply.text.len || job_can_ever_start(site, job->ad, &why))
+        return;
+    answer_add_warning(&text, arena_printf(&task->arena, UNRUNNABLE_FORMAT,
+                                           job_id_text(job->id).text, buf_cstr(&why)));
+    task->reply.text = arena_str(&task->arena, buf_str(&text));
+}
+
 static void visit(Pool *pool, const Site *site, Entry *entry, void *context)
 {
     ChangeTask *task = context;
     if (!is_selected(task, site, entry->job.ad, &pool->scratch))
         return;
     task->reply.matched++;
-    if (apply(pool, task, site, &entry->job)) {
-        task->reply.changed++;
-        queue_save(pool, site, entry);
-    }
+    if (!apply(pool, task, site, &entry->job))
+        return;
+    task->reply.changed++;
+    queue_save(pool, site, entry);
+    if (task->change.kind == CHANGE_EDIT && entry->job.stalled)
+        warn_if_unrunnable(task, site, &entry->job);
 }
 
 static bool step(Pool *pool, Task *base)

@@ -1,8 +1,8 @@
 #include "pool/intake.h"
 
-#include "base/escape.h"
 #include "base/wire.h"
 #include "classad/lines.h"
+#include "job/precedent.h"
 #include "policy/admission.h"
 #include "pool/admission.h"
 #include "pool/answers.h"
@@ -77,14 +77,8 @@ static void add_cluster(Pool *pool, Intake *intake, int32_t id, Str text)
     VEC_PUSH_IN(arena, &intake->clusters, (NewCluster){.id = id, .ad = ad});
 }
 
-static void add_line(Buf *lines, const char *prefix, const char *text)
-{
-    buf_add_cstr(lines, prefix);
-    escape_printable(lines, str_from(text));
-    buf_add_char(lines, '\n');
-}
-
-static void check_job(Intake *intake, const Site *site, const Ad *ad, JobId id)
+/* Returns whether the job can ever start. */
+static bool check_job(Intake *intake, const Site *site, const Ad *ad, JobId id)
 {
     Arena *arena = &intake->arena;
     Subject subject = {.rules = site->rules, .job = ad, .now = site_now(site)};
@@ -93,16 +87,18 @@ static void check_job(Intake *intake, const Site *site, const Ad *ad, JobId id)
         if (map_get(&intake->warned, str_from(notice->rule)))
             continue;
         map_put(&intake->warned, arena_str(arena, str_from(notice->rule)), intake);
-        add_line(&intake->warnings, "WARNING: ", notice->text);
+        answer_add_warning(&intake->warnings, notice->text);
     }
     if (verdict.action == ACTION_REFUSE)
         intake->refusal = arena_cstr(arena, str_from(verdict.reason));
 
     AUTO_BUF Buf why = {0};
-    if (!job_can_ever_start(site, ad, intake->unrunnable ? NULL : &why) &&
-        intake->unrunnable_jobs++ == 0)
-        intake->unrunnable = arena_printf(arena, "job %s can never start in this pool: %s",
-                                          job_id_text(id).text, buf_cstr(&why));
+    if (job_can_ever_start(site, ad, &why))
+        return true;
+    if (!intake->unrunnable)
+        intake->unrunnable =
+            arena_printf(arena, UNRUNNABLE_FORMAT, job_id_text(id).text, buf_cstr(&why));
+    return false;
 }
 
 static void add_jobs(Pool *pool, Intake *intake, Str deltas)
@@ -113,13 +109,19 @@ static void add_jobs(Pool *pool, Intake *intake, Str deltas)
     JobId first = {cluster->id, cluster->jobs};
     Site site = pool_site(pool);
     WireReader reader = {.rest = deltas};
+    Precedent precedent = {0};
+    bool runnable = true;
     while (reader.rest.len && !intake->refusal) {
         JobId id = {cluster->id, cluster->jobs++};
         arena_reset(&pool->scratch);
         Ad *ad = ad_new(&pool->scratch, cluster->ad);
         ad_add_lines(ad, wire_get_str(&reader), SYNTAX_STORED);
-        ad_put(ad, NAME("ProcId"), value_int(id.proc));
-        check_job(intake, &site, ad, id);
+        precedent_number_job(ad, id.proc);
+        if (!precedent_covers(&precedent, ad)) {
+            runnable = check_job(intake, &site, ad, id);
+            precedent = precedent_of(ad);
+        }
+        intake->unrunnable_jobs += !runnable;
         intake->jobs++;
         if (reader.broken || intake->jobs == INT32_MAX)
             intake->refusal = "the jobs of the submission are malformed, or too many";
@@ -159,7 +161,7 @@ static const char *find_refusal(Intake *intake, const Request *request)
                                  (int)intake->unrunnable_jobs - 1);
     if (request->flag)
         return complaint;
-    add_line(&intake->warnings, "WARNING: ", complaint);
+    answer_add_warning(&intake->warnings, complaint);
     return NULL;
 }
 

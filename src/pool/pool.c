@@ -72,9 +72,11 @@ Pool *pool_open(const PoolHost *host, Settings *settings, Error *err)
                    .memory_timer = {.due = call_for_memory, .context = pool}};
     shapes_load(pool);
     admission_resume(pool);
-    upkeep_sweep_all(pool);
-    if (runs_open(pool, err) && pool_work(pool, err))
-        return pool;
+    if (runs_open(pool, err)) {
+        upkeep_sweep_all(pool);
+        if (pool_work(pool, err))
+            return pool;
+    }
     pool_close(pool);
     return NULL;
 }

@@ -145,8 +145,13 @@ static void update_tally(Pool *pool, Entry *entry)
 
 void queue_save(Pool *pool, const Site *site, Entry *entry)
 {
+    job_settle(site, &entry->job);
+    queue_save_settled(pool, site, entry);
+}
+
+void queue_save_settled(Pool *pool, const Site *site, Entry *entry)
+{
     Job *job = &entry->job;
-    job_settle(site, job);
     report_notices(pool, site, entry);
     post_events(pool, job);
     autosize_observe(pool, site, entry);

@@ -18,6 +18,9 @@ bool queue_open_row(Pool *pool, const JobRow *row, Entry *entry);
 /* Settles the job, stores it, and sets its effects going. */
 void queue_save(Pool *pool, const Site *site, Entry *entry);
 
+/* The same, for a job that has just been settled. */
+void queue_save_settled(Pool *pool, const Site *site, Entry *entry);
+
 /* A walk through the queue, a slice at a time. */
 typedef struct {
     JobFilter filter;

@@ -85,6 +85,8 @@ static void write_ticket(const Pool *pool, const Job *job, const Amounts *need, 
         line_store_value(ticket, "DSlotId", value_int(number));
         line_store_value(ticket, "RemoteHost", value_string(str_from(name)));
     } else {
+        if (!is_slotted)
+            line_store_value(ticket, "RemoteHost", value_string(str_from(host_name())));
         line_store_value(ticket, "PlimsollEngine",
                          value_string(is_slotted ? STR("slurm") : STR("local")));
     }

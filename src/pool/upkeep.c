@@ -1,5 +1,7 @@
 #include "pool/upkeep.h"
 
+#include "classad/lines.h"
+#include "classad/print.h"
 #include "pool/outbox.h"
 #include "pool/queue.h"
 #include "pool/runs.h"
@@ -13,6 +15,31 @@ typedef struct {
     QueueWalk walk;
     int64_t began_ms;
 } Sweep;
+
+/* The fingerprint of the settings under which every job in the store was last settled. */
+#define SETTLED_UNDER "settled_under"
+
+static int64_t fingerprint(const Settings *settings)
+{
+    AUTO_ARENA Arena arena = {0};
+    AUTO_BUF Buf text = {0};
+    const Machine *machine = &settings->machine;
+    Ad *steady = ad_copy(&arena, machine->ad);
+    ad_remove(steady, "EnteredCurrentState");
+    ad_remove(steady, "EnteredCurrentActivity");
+    ad_remove(steady, "TotalDisk");
+    if (!config_is_set(settings->config, "DISK"))
+        ad_set_int(steady, "Disk", machine->total.of[RESOURCE_DISK] / (GIB / KIB));
+
+    buf_add_cstr(&text, PLIMSOLL_VERSION);
+    ad_store(&text, steady);
+    rules_write(&text, settings->rules);
+    for (size_t i = 0; i < machine->count; i++) {
+        if (machine->resources[i].rounding)
+            expr_print(&text, machine->resources[i].rounding, SYNTAX_STORED);
+    }
+    return (int64_t)(str_hash(buf_str(&text)) | 1);
+}
 
 static void settle(Pool *pool, const Site *site, Entry *entry, void *context)
 {
@@ -31,7 +58,8 @@ static bool step_sweep(Pool *pool, Task *task)
     if (sweep->walk.filter == JOBS_WATCHED) {
         pool->next_sweep_ms = now_ms + (now_ms - sweep->began_ms) * SWEEP_REST_FACTOR;
     } else {
-        pool->full_sweeps--;
+        if (--pool->full_sweeps == 0)
+            store_put_counter(pool->store, SETTLED_UNDER, fingerprint(pool->settings));
         pool->commit_due = true;
     }
     return false;
@@ -46,6 +74,9 @@ static void begin_sweep(Pool *pool, JobFilter filter)
 
 void upkeep_sweep_all(Pool *pool)
 {
+    if (store_get_counter(pool->store, SETTLED_UNDER) == fingerprint(pool->settings))
+        return;
+    store_put_counter(pool->store, SETTLED_UNDER, 0);
     pool->full_sweeps++;
     begin_sweep(pool, JOBS_ALL);
 }

@@ -3,7 +3,7 @@
 
 #include "pool/state.h"
 
-/* Settles every job again, because the rules or the machine may have changed. */
+/* Settles every job again, if the rules or the machine have changed since that was last done. */
 void upkeep_sweep_all(Pool *pool);
 
 /* Once a second. */

@@ -1,23 +1,20 @@
 /* Clusters, their tallies, and their jobs that are still pending. */
 #include "store/writer.h"
 
-static int64_t last_cluster(Store *store)
-{
-    return db_number(&store->db, "SELECT value FROM counters WHERE name = 'last_cluster'", NULL);
-}
+#define LAST_CLUSTER "last_cluster"
 
 int32_t store_reserve_clusters(Store *store, int32_t count)
 {
-    int64_t last = last_cluster(store);
+    int64_t last = store_get_counter(store, LAST_CLUSTER);
     if (last + count >= INT32_MAX)
         return 0;
-    store_change(store, "REPLACE INTO counters VALUES('last_cluster', ?)", ARGS(INT(last + count)));
+    store_put_counter(store, LAST_CLUSTER, last + count);
     return (int32_t)last + 1;
 }
 
 bool store_is_reserved(Store *store, int32_t cluster)
 {
-    return cluster > 0 && cluster <= last_cluster(store);
+    return cluster > 0 && cluster <= store_get_counter(store, LAST_CLUSTER);
 }
 
 bool store_get_cluster(Store *store, int32_t cluster, Arena *arena, Str *ad, Tally *tally)

@@ -1,7 +1,19 @@
-/* The small tables: the outbox, receipts and peaks. */
+/* The small tables: counters, the outbox, receipts and peaks. */
 #include "store/writer.h"
 
 enum { RECEIPTS_KEPT = 4096, PEAKS_KEPT = 200000 };
+
+int64_t store_get_counter(Store *store, const char *name)
+{
+    return db_number(&store->db, "SELECT value FROM counters WHERE name = ?",
+                     ARGS(TEXT(str_from(name))));
+}
+
+void store_put_counter(Store *store, const char *name, int64_t value)
+{
+    store_change(store, "REPLACE INTO counters VALUES(?, ?)",
+                 ARGS(TEXT(str_from(name)), INT(value)));
+}
 
 void store_put_outbox(Store *store, const OutboxRow *row)
 {

@@ -25,6 +25,10 @@ bool store_has_failed(const Store *store);
 bool store_commit(Store *store, Error *err);
 bool store_sync(Store *store, Error *err);
 
+/* Numbers kept by name. One that was never put is 0. */
+int64_t store_get_counter(Store *store, const char *name);
+void store_put_counter(Store *store, const char *name, int64_t value);
+
 /* Clusters. Texts that are read live in the arena. */
 
 /* Returns the first of `count` ids that were never given before, or 0 if there are none left. */

@@ -22,6 +22,12 @@ def test_a_job_left_in_the_queue_goes_when_it_is_removed(pool):
     assert pool.events(job) == [0, 1, 5]
 
 
+def test_siblings_are_each_judged_by_what_sets_them_apart(pool):
+    pool.submit("$(Process)", hold="true", periodic_remove='Args == "2"', queue=4)
+    pool.submit("$(Process)", hold="true", periodic_remove="ProcId == 1", queue=4)
+    assert pool.values("-all", "ClusterId", "ProcId", command="history") == ["1 2", "2 1"]
+
+
 def test_time_moves_waiting_jobs(pool):
     pool.configure(SYSTEM_PERIODIC_REMOVE="JobStatus == 5 && time() > EnteredCurrentStatus", PLIMSOLL_IDLE_EXIT=0)
     assert "SYSTEM_PERIODIC_REMOVE" in pool.result(pool.submit("exit:0", hold="true"), "RemoveReason")

@@ -56,10 +56,19 @@ def test_start_and_requirements_both_bind_and_reconfig_frees(pool):
     assert pool.result(waiting, "ExitCode") == "0"
 
 
+def test_a_new_service_looks_again_at_jobs_that_the_old_config_kept_waiting(pool):
+    job = pool.submit("exit:0", request_memory="3 GB")
+    pool.plimsoll("off")
+    pool.configure(MEMORY=4096)
+    pool.plimsoll("status")
+    assert pool.result(job, "ExitCode") == "0"
+
+
 def test_a_request_that_cannot_be_met_is_named_and_blocks_nobody(pool):
     done = pool.plimsoll("submit", "-", input=pool.describe("exit:0", request_memory="3 GB"))
     assert "can never start" in done.stderr
     assert pool.result(pool.submit("exit:0"), "ExitCode") == "0"
+    assert "can never start" in pool.plimsoll("qedit", "1", "RequestMemory", "4GB").stderr
     pool.plimsoll("qedit", "1", "RequestMemory", "1GB")
     assert pool.result("1.0", "MemoryProvisioned") == "1024"
 

@@ -22,7 +22,8 @@ static const Flag flags[] = {
     {0},
 };
 
-/* The service outlives its client, so it must not keep that one's folder or its pipes. */
+/* The service outlives its client, so it must not keep that one's pipes. Its jobs look for the
+ * config from other folders. */
 static bool leave_caller(Arena *arena, Error *err)
 {
     const char *config = getenv("CONDOR_CONFIG");
