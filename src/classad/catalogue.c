@@ -152,7 +152,7 @@ static const AttrGroup groups[] = {
     {IN_JOB, TYPE_AD, UNIT_NONE, DEFINED_SOMETIMES,
      "TransferInputStats TransferOutputStats NumVacatesByReasonPreExecution ChirpDelayedAttrs"},
     {IN_JOB, TYPE_INT | TYPE_REAL, UNIT_NONE, DEFINED_SOMETIMES,
-     "AutoClusterId MachineAttrCpus0 MachineAttrSlotWeight0 DAGManJobId"},
+     "AutoClusterId MachineAttrCpus0 MachineAttrSlotWeight0 DAGManJobId JobPid"},
 
     /* What a submit file gives */
     {IN_JOB, TYPE_INT, UNIT_NONE, DEFINED_ALWAYS, "ClusterId ProcId JobPrio"},
@@ -255,6 +255,7 @@ static const AttrGroup groups[] = {
     {IN_JOB, TYPE_STRING, UNIT_NONE, DEFINED_SOMETIMES,
      "MemoryTimeline PlimsollAdvice PlimsollWaitReason SlurmJobId"},
     {IN_JOB, TYPE_INT, UNIT_COUNT, DEFINED_SOMETIMES, "PlimsollGrowths PlimsollRetries"},
+    {IN_MACHINE, TYPE_AD, UNIT_NONE, DEFINED_SOMETIMES, "PlimsollStopped"},
     {IN_JOB, TYPE_BOOL, UNIT_NONE, DEFINED_SOMETIMES, "PlimsollAutoMemory PlimsollHeldForMemory"},
 };
 

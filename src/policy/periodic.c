@@ -118,7 +118,8 @@ static bool any_fires(Pass *pass, JobStatus status, bool at_exit, Finding *findi
 Finding schedd_find(Pass *pass, JobStatus status)
 {
     Finding finding = {0};
-    any_fires(pass, status, false, &finding);
+    if (!pass->subject.rules->memory_only)
+        any_fires(pass, status, false, &finding);
     return finding;
 }
 

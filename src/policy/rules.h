@@ -68,6 +68,10 @@ typedef struct {
     LimitPolicy limit_policy;
     Rule limit; /* `when` gives the MiB of a custom limit */
     VEC(RuleKnob) knobs;
+
+    /* No knob: a guard inside HTCondor, which applies all other policy itself, sets it on a copy.
+     */
+    bool memory_only;
 } Rules;
 
 /*

@@ -95,6 +95,9 @@ static bool preempt_fires(Pass *pass)
 {
     const Rule *knobs = pass->subject.rules->startd;
     const Rule *preempt = true_rule(pass, STARTD_PREEMPT);
+    if (preempt && pass->subject.rules->memory_only &&
+        !excess_is_cause(pass, VIEW_SLOT, preempt->when))
+        return false;
     if (!preempt || !(knobs[STARTD_PREEMPT].warn_only || knobs[STARTD_WANT_HOLD].warn_only))
         return preempt;
 

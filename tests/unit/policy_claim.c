@@ -210,6 +210,18 @@ TEST(a_run_with_no_slot_has_no_limit)
     assert_int_equal(claim_vacate(&claim, &fixture->subject, &fixture->arena), 600);
 }
 
+TEST(inside_htcondor_only_memory_stops_a_job)
+{
+    Fixture *fixture = given(state, "PREEMPT = " OVER_MARGIN " || " AFTER_5, "PeriodicHold = true");
+    Rules rules = *fixture->subject.rules;
+    rules.memory_only = true;
+    fixture->subject.rules = &rules;
+    assert_int_equal(threshold(fixture), 140 * MIB + 1);
+    assert_true(first_step(fixture, 141 * MIB).for_memory);
+    use_bytes(fixture, 140 * MIB);
+    assert_string_equal(story(fixture), "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -223,6 +235,7 @@ int main(void)
         POLICY_TEST(a_job_that_is_being_evicted_keeps_its_limit),
         POLICY_TEST(a_job_that_has_grown_comes_out_of_retirement),
         POLICY_TEST(a_run_with_no_slot_has_no_limit),
+        POLICY_TEST(inside_htcondor_only_memory_stops_a_job),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
