@@ -1,7 +1,9 @@
 """What an HTCondor user types, on a live pool."""
 import getpass
 import json
+import os
 import re
+import signal
 import subprocess
 
 import pytest
@@ -198,6 +200,15 @@ def test_wait_follows_a_log(plimsoll, form):
 def test_wait_outlasts_jobs_that_enter_the_queue_one_by_one(plimsoll):
     submit(plimsoll, "log = job.log", "arguments = 0", "max_materialize = 1", count=20)
     assert plimsoll("wait", "-status", "job.log").stdout.count("completed") == 20
+
+
+def test_wait_restarts_a_service_that_crashed(plimsoll):
+    plimsoll.write("job.sh", "#!/bin/sh\nuntil [ -e gate ]; do sleep 0.02; done\n")
+    submit(plimsoll, "executable = job.sh", "log = job.log")
+    eventually(lambda: "Job executing" in plimsoll.read("job.log"), "the start")
+    os.kill(int((plimsoll.home / "pool.pid").read_text()), signal.SIGKILL)
+    plimsoll.write("gate", "")
+    assert plimsoll("wait", "job.log").stdout == "All jobs done.\n"
 
 
 def test_wait_echoes_a_log_of_htcondors(plimsoll):

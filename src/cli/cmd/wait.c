@@ -1,6 +1,8 @@
 #include "base/map.h"
 #include "cli/output.h"
 #include "cli/pool_flags.h"
+#include "client/client.h"
+#include "client/home.h"
 #include "eventlog/reader.h"
 #include "eventlog/writer.h"
 #include "listing/selection.h"
@@ -9,6 +11,8 @@
 #include <inttypes.h>
 
 enum { FLAG_WAIT = 1, FLAG_NUM, FLAG_STATUS, FLAG_ECHO, FLAG_ALL_EVENTS };
+
+enum { QUIET_MS = 1000 };
 
 static const Flag flags[] = {
     {FLAG_WAIT, "-w|ait", "SECONDS", "give up after that long"},
@@ -124,6 +128,17 @@ static void follow(Progress *progress, const Event *event)
     }
 }
 
+/* If the service has crashed, nothing reaches the log until another starts. The log may be no
+ * pool's of ours, so failing is no fault. */
+static void revive_pool(void)
+{
+    Error ignored;
+    AUTO_ARENA Arena arena = {0};
+    const char *home = home_find(&arena, &ignored);
+    if (home)
+        client_revive(home, &ignored);
+}
+
 /* Returns the exit status. All jobs are done only once the log has been read to its end. */
 static int watch(const Options *options, EventReader *reader, Progress *progress)
 {
@@ -149,12 +164,13 @@ static int watch(const Options *options, EventReader *reader, Progress *progress
             return 0;
         }
         fflush(stdout);
-        int64_t left_ms = options->deadline_ms ? options->deadline_ms - clock_steady_ms() : -1;
+        int64_t left_ms = options->deadline_ms - clock_steady_ms();
         if (options->deadline_ms && left_ms <= 0) {
             say("Time expired.");
             return 1;
         }
-        event_reader_wait(reader, left_ms);
+        if (!event_reader_wait(reader, options->deadline_ms ? MIN(left_ms, QUIET_MS) : QUIET_MS))
+            revive_pool();
     }
 }
 
