@@ -143,7 +143,7 @@ static bool act(JobAction *action, Outcome *outcome, Error *err)
     Selection group = {.arena = &action->arena, .owners = action->who.owners};
     VEC_EACH(id, &action->who.ids) {
         if (id->proc == ANY_PROC)
-            VEC_PUSH_IN(group.arena, &group.ids, *id);
+            selection_add_id(&group, *id);
         else if (!act_on_job(action, client, *id, outcome, err))
             return false;
     }

@@ -12,12 +12,20 @@ const Expr *parse_argument(Arena *arena, Str text, Error *err)
     return expr;
 }
 
+void selection_add_id(Selection *selection, JobId id)
+{
+    JobId *kept = arena_copy(selection->arena, &id, sizeof id);
+    selection->id_set.arena = selection->arena;
+    map_put(&selection->id_set, MAP_KEY(*kept), kept);
+    VEC_PUSH_IN(selection->arena, &selection->ids, id);
+}
+
 void selection_add_word(Selection *selection, const char *word)
 {
     JobId id;
     Str text = str_from(word);
     if (job_id_parse(text, &id))
-        VEC_PUSH_IN(selection->arena, &selection->ids, id);
+        selection_add_id(selection, id);
     else
         VEC_PUSH_IN(selection->arena, &selection->owners, text);
 }
@@ -62,17 +70,20 @@ JobId job_id_of(const Ad *job)
                    (int32_t)int_of(job, NAME("ProcId"), -1)};
 }
 
+static bool names_job(const Selection *selection, JobId job)
+{
+    JobId cluster = {job.cluster, ANY_PROC};
+    return map_get(&selection->id_set, MAP_KEY(job)) ||
+           map_get(&selection->id_set, MAP_KEY(cluster));
+}
+
 static bool has_id(const Selection *selection, const Ad *ad)
 {
     if (!selection->ids.count)
         return false;
-    JobId job = job_id_of(ad);
-    int64_t dag = selection->with_dag_nodes ? int_of(ad, NAME("DAGManJobId"), -1) : -1;
-    VEC_EACH(id, &selection->ids) {
-        if (job_id_covers(*id, job) || id->cluster == dag)
-            return true;
-    }
-    return false;
+    return names_job(selection, job_id_of(ad)) ||
+           (selection->with_dag_nodes &&
+            names_job(selection, (JobId){(int32_t)int_of(ad, NAME("DAGManJobId"), -1), 0}));
 }
 
 static const Name *owner_attribute(Str owner)

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "base/job_id.h"
+#include "base/map.h"
 #include "classad/eval.h"
 
 /* An ad must be one of the ids or owners, if there are any, and meet the constraint. */
 typedef struct {
     Arena *arena;
-    VEC(JobId) ids;
+    VEC(JobId) ids; /* add to these with selection_add_id */
+    Map id_set;
     StrVec owners;
     const Expr *constraint; /* may be NULL */
     bool with_dag_nodes;    /* a DAG's id names its nodes too */
@@ -15,6 +17,8 @@ typedef struct {
 
 /* An expression from the command line. The error quotes it. */
 const Expr *parse_argument(Arena *arena, Str text, Error *err);
+
+void selection_add_id(Selection *selection, JobId id);
 
 /* The id of a job or a cluster, or else the name of an owner, which is borrowed. */
 void selection_add_word(Selection *selection, const char *word);

@@ -20,7 +20,7 @@ enum {
 
 static const Flag flags[] = {
     {FLAG_FILE, "-fi|le", "FILE", "read a history file, or any file of ads; - is standard input"},
-    {FLAG_FILE, "-sea|rch", "FILE"},
+
     {FLAG_USER_LOG, "-u|serlog", "LOG", "read what a job event log tells, in its order"},
     {FLAG_LOCAL, "-loc|al"},
     {FLAG_LOCAL, "-sch|edd"},

@@ -136,7 +136,7 @@ static void take_job_ids(Editing *editing, const Args *args)
     for (Str rest = str_from(args->value), word; str_next_token(&rest, ", ", &word);) {
         if (!job_id_parse(word, &id))
             args_refuse(args, "'" STR_FMT "' is not a job or a cluster", STR_ARG(word));
-        VEC_PUSH_IN(editing->arena, &editing->who.ids, id);
+        selection_add_id(&editing->who, id);
     }
 }
 
