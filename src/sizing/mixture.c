@@ -10,8 +10,8 @@
 /* Before any job has spoken, the parts have this much credit between them. */
 static const double PRIOR_CREDIT = 0.25;
 
-/* Credit lasts about a hundred jobs. */
-static const double CREDIT_KEPT = 0.99;
+/* Credit lasts about thirty jobs. */
+static const double CREDIT_KEPT = 0.97;
 
 enum { ROUNDS_WHILE_YOUNG = 4 };
 

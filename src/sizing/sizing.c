@@ -83,11 +83,16 @@ static SizingLadder blind_ladder(const History *history, SizingQuery query)
     return ladder;
 }
 
+/* When jobs have lately grown, it is the recent ones that say what is usual. */
 static double retry_cost_mib(const Views *views)
 {
     double usual_mib = 0;
-    for (int i = 0; i < views->count; i++)
-        usual_mib += views->weight[VIEW_ALL][i] * views->peak_mib[i];
+    for (int view = 0; view < MIN(views->usable, VIEW_RECENT + 1); view++) {
+        double mean_mib = 0;
+        for (int i = 0; i < views->count; i++)
+            mean_mib += views->weight[view][i] * views->peak_mib[i];
+        usual_mib = MAX(usual_mib, mean_mib);
+    }
     return RETRY_SHARE_OF_PEAK * usual_mib + RETRY_MIB_SECONDS / MAX(views->mean_run_s, 0.05);
 }
 
