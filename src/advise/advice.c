@@ -69,6 +69,15 @@ static int64_t round_up(int64_t mib, int64_t quantum_mib)
     return divide_up(mib, quantum_mib) * quantum_mib;
 }
 
+/* Few jobs reach a retry, so it costs little to make it a round number: up by at most an eighth. */
+static int64_t round_retry(int64_t mib, int64_t quantum_mib)
+{
+    int64_t grain_mib = 1;
+    while (grain_mib * 16 <= mib)
+        grain_mib *= 2;
+    return round_up(round_up(mib, grain_mib), quantum_mib);
+}
+
 /* The ladder goes to one step past the greatest need seen, which the sample may have missed. */
 static SizingLadder choose_ladder(const Group *group, int64_t quantum_mib)
 {
@@ -88,11 +97,12 @@ static SizingLadder choose_ladder(const Group *group, int64_t quantum_mib)
         covered = query.floor_mib >= greatest_mib;
         if (ladder.count == SIZING_MAX_STEPS - 1)
             query.floor_mib = MAX(query.floor_mib, greatest_mib);
-        ladder.step_mib[ladder.count++] = sizing_ladder(model, query).step_mib[0];
+        ladder.step_mib[ladder.count++] =
+            round_retry(sizing_ladder(model, query).step_mib[0], quantum_mib);
     }
     /* A job that outgrows the last step is held, so that step is not one to skimp on. */
     int64_t *last_mib = &ladder.step_mib[ladder.count - 1];
-    *last_mib = MAX(*last_mib, round_up(greatest_mib * 3 / 2, quantum_mib));
+    *last_mib = MAX(*last_mib, round_retry(greatest_mib * 3 / 2, quantum_mib));
     sizing_free(model);
     return ladder;
 }

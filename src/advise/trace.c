@@ -3,6 +3,8 @@
 #include "advise/csv.h"
 #include "base/utf8.h"
 
+#include <math.h>
+
 typedef enum {
     COLUMN_GROUP,
     COLUMN_PEAK,
@@ -27,14 +29,14 @@ typedef struct {
     char decimal_mark;
 } Table;
 
-static Str letters_of(Arena *arena, Str text)
+static Str without_punctuation(Arena *arena, Str text)
 {
-    char *letters = arena_alloc(arena, text.len + 1);
+    char *kept = arena_alloc(arena, text.len + 1);
     size_t length = 0;
     for (size_t i = 0; i < text.len; i++)
-        if (ascii_is_alpha(text.ptr[i]))
-            letters[length++] = text.ptr[i];
-    return (Str){letters, length};
+        if (ascii_is_alpha(text.ptr[i]) || ascii_is_digit(text.ptr[i]))
+            kept[length++] = text.ptr[i];
+    return (Str){kept, length};
 }
 
 /* "Peak (MB)" is as good as "peak_mb". */
@@ -42,10 +44,10 @@ static bool read_header(Table *table, const StrVec *cells, Arena *arena)
 {
     table->width = cells->count;
     for (Column column = 0; column < COLUMN_COUNT; column++) {
-        Str wanted = letters_of(arena, str_from(column_names[column]));
+        Str wanted = without_punctuation(arena, str_from(column_names[column]));
         table->place[column] = ABSENT;
         for (size_t i = 0; i < cells->count && table->place[column] == ABSENT; i++)
-            if (str_equal_nocase(letters_of(arena, cells->items[i]), wanted)) {
+            if (str_equal_nocase(without_punctuation(arena, cells->items[i]), wanted)) {
                 table->place[column] = (int)i;
             }
     }
@@ -144,6 +146,23 @@ static bool is_blank(const StrVec *cells)
     return true;
 }
 
+/* A spreadsheet's last row may add up the others. */
+static bool ends_in_total(const Trace *trace)
+{
+    if (trace->rows.count < 2)
+        return false;
+    const TraceRow *last = &VEC_LAST(&trace->rows);
+    double sum_mib = 0;
+    for (const TraceRow *row = trace->rows.items; row < last; row++) {
+        if (str_equal(row->group, last->group))
+            return false;
+        sum_mib += row->peak_mib;
+    }
+    bool named_so = str_starts_with_nocase(last->group, STR("total")) ||
+                    str_ends_with_nocase(last->group, STR("total")) || str_is(last->group, "sum");
+    return named_so && fabs(last->peak_mib - sum_mib) <= sum_mib / 100;
+}
+
 bool trace_parse(Trace *trace, Str text, const char *file_name, Arena *arena, Error *err)
 {
     Table table = {0};
@@ -165,6 +184,7 @@ bool trace_parse(Trace *trace, Str text, const char *file_name, Arena *arena, Er
             trace->first_fault = *err;
         }
     }
+    trace->rows.count -= ends_in_total(trace);
     return true;
 }
 

@@ -83,13 +83,13 @@ static void add_caveats(Buf *out, const Group *group)
     const Costs *costs = &group->costs;
     if (advice_is_tentative(group))
         add_doubt(out, group);
-    else if (group->count_of[USE_STOPPED])
-        buf_add_cstr(out, "A stopped job shows only that it needed more than it had, so the waste "
-                          "after is a lower bound.\n");
+    else if (group->count_of[USE_STOPPED] * 10 > costs->jobs)
+        buf_add_cstr(out, "Many jobs were stopped, which shows only that they needed more, so the "
+                          "saving may be less.\n");
     if (costs->over_request)
-        buf_printf(out, "%s used more than %s, and would be stopped where limits are enforced.\n",
-                   costs->over_request == 1 ? "One job" : count_text(costs->over_request).text,
-                   costs->over_request == 1 ? "it requested" : "they requested");
+        buf_printf(out, "%s went over the request, and an enforced limit would stop %s.\n",
+                   counted(costs->over_request, "job").text,
+                   costs->over_request == 1 ? "it" : "them");
     if (group->automatic)
         buf_add_cstr(out, "The pool sizes these jobs itself; the lines are for running them "
                           "elsewhere.\n");

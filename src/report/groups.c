@@ -20,28 +20,38 @@ static Axis axis_for(const Group *group)
     return (Axis){least / 1.5, most * 1.2, 0, WIDTH};
 }
 
-static void add_bar(Buf *out, const char *tint, double left, double right, double height)
+static void add_bar(Buf *out, const char *tint, double right, double width, double height)
 {
     /* A bar is never too thin to see. */
-    double width = MAX(right - left - 0.6, 2);
+    width = MAX(width - 0.6, 2);
     height = MAX(height, 1.5);
     buf_printf(out, "<rect class=\"%s\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\"/>",
                tint, right - width, BOTTOM - height, width, height);
+}
+
+static double bin_width(const Bin *bin, Axis axis)
+{
+    return axis_place(axis, (double)bin->up_to_mib) -
+           axis_place(axis, MAX((double)bin->above_mib, axis.least_mib));
 }
 
 static void add_bars(Buf *out, const Group *group, Axis axis)
 {
     double span =
         axis_place(axis, group_peak_mib(group, 1)) - axis_place(axis, group_peak_mib(group, 0));
-    Histogram histogram = histogram_of(group, MIN((size_t)(span / 4) + 2, group->costs.jobs + 2));
-    double job_height = (BOTTOM - TOP) / (double)histogram.tallest;
-    for (const Bin *bin = histogram.bins; bin < histogram.bins + histogram.count; bin++) {
-        double left = axis_place(axis, MAX((double)bin->above_mib, axis.least_mib));
-        double right = axis_place(axis, (double)bin->up_to_mib);
+    Histogram histogram = histogram_of(group, MIN((size_t)(span / 6) + 2, group->costs.jobs + 2));
+    const Bin *end = histogram.bins + histogram.count;
+    /* Bins differ in width on this axis, so it is a bar's area that counts its jobs. */
+    double densest = 0;
+    for (const Bin *bin = histogram.bins; bin < end; bin++)
+        densest = MAX(densest, (double)bin->jobs / bin_width(bin, axis));
+    for (const Bin *bin = histogram.bins; bin < end; bin++) {
+        double width = bin_width(bin, axis), right = axis_place(axis, (double)bin->up_to_mib);
+        double job_height = (BOTTOM - TOP) / densest / width;
         if (bin->jobs > bin->stopped)
-            add_bar(out, "used", left, right, (double)bin->jobs * job_height);
+            add_bar(out, "used", right, width, (double)bin->jobs * job_height);
         if (bin->stopped)
-            add_bar(out, "stopped", left, right, (double)bin->stopped * job_height);
+            add_bar(out, "stopped", right, width, (double)bin->stopped * job_height);
     }
 }
 

@@ -105,13 +105,13 @@ static void add_figures(Buf *out, const Report *report)
         add_figure(out, percent_text(costs_share_used(costs)), "",
                    "of the memory reserved was used");
         add_figure(out, gb_hours_text(costs->waste_now), "GB-h", "were wasted");
-        add_figure(out, gb_hours_text(costs->saving), "GB-h", "could be saved by the advice below");
+        add_figure(out, gb_hours_text(costs->saving), "GB-h", "could be saved, as advised below");
     } else {
         add_figure(out, gb_hours_text(costs->used), "GB-h",
                    "were used; the requests are not known");
     }
     add_figure(out, count_text(report->stopped), report->stopped == 1 ? "job" : "jobs",
-               "ran out of memory and did not finish");
+               "stopped for lack of memory");
     buf_add(out, STR("</div>\n"));
 }
 
@@ -134,8 +134,8 @@ size_t report_write(Report *report, Buf *out, const char *title, int64_t now)
     if (report->survey->costs.jobs)
         add_figures(out, report);
     section_owners(out, report->survey);
-    section_scatter(out, report->survey);
     section_programs(out, report->survey);
+    section_scatter(out, report->survey);
     section_advice(out, report->survey);
     section_all_groups(out, report->survey);
     section_stops(out, &report->stops);

@@ -80,7 +80,7 @@ static void add_section(Buf *out, const Survey *survey, bool by_owner)
     html_open_section(out, by_owner ? "owners" : "programs",
                       by_owner ? "Waste by owner" : "Waste by program",
                       "<span class=\"key used\">used</span> "
-                      "<span class=\"key unavoidable\">headroom worth keeping</span> "
+                      "<span class=\"key unavoidable\">headroom and retries</span> "
                       "<span class=\"key avoidable\">saved by following the advice</span>");
     html_open_table(out,
                     (const char *[]){by_owner ? "Owner" : "Program", "Jobs", "Memory reserved",
