@@ -1,0 +1,203 @@
+"""advise: its inputs, its grouping, its advice and its replays."""
+import json
+import random
+import subprocess
+
+import pytest
+
+from harness import PEERS, SHARED, TESTS, condor_tool
+from job_ads import Expression, job, long_form
+
+SAMPLES = TESTS / "samples"
+HEADER = "group,peak_mb,runtime_s,requested_mb,input_mb\n"
+
+
+def advice(plimsoll, *args, **options):
+    return json.loads(plimsoll("advise", "--json", *args, **options).stdout)
+
+
+def groups_of(plimsoll, jobs, *args):
+    return advice(plimsoll, "-", *args, input=long_form(jobs))["groups"]
+
+
+def log_of(cluster, peak, node=""):
+    """One job that runs for an hour, in the text form."""
+    def head(kind, hour):
+        return f"{kind:03} ({cluster:03}.000.000) 2027-01-02 {hour:02}:00:00"
+    return (f"{head(0, 1)} Job submitted from host: <a>\n" + (node and f"    DAG Node: {node}\n") + "...\n"
+            f"{head(1, 2)} Job executing on host: <a>\n...\n"
+            f"{head(5, 3)} Job terminated.\n\t(1) Normal termination (return value 0)\n"
+            "\tPartitionable Resources :    Usage  Request Allocated\n"
+            f"\t   Memory (MB)          : {peak:8}     2000      2048\n...\n")
+
+
+def test_an_over_request_is_cut_and_its_waste_priced(plimsoll):
+    jobs = [job(900 + i) for i in range(100)]
+    group, = groups_of(plimsoll, jobs)
+    assert (group["request_memory"], group["retry_share"], group["tentative"]) == (1024, 0, False)
+    assert group["waste_now_gb_hours"] == pytest.approx(100 * (4096 - 949.5) / 1024)
+    assert group["waste_after_gb_hours"] == pytest.approx(100 * (1024 - 949.5) / 1024)
+    assert sum(row["jobs"] for row in group["histogram"]) == 100
+    text = plimsoll("advise", "-", input=long_form(jobs)).stdout
+    assert "    request_memory = 1GB\n    retry_request_memory = " in text and "─ requested" in text
+
+
+def test_a_few_large_jobs_are_left_to_the_retry(plimsoll):
+    jobs = [job(7000 if i % 20 == 0 else 400, 8192) for i in range(1000)] + [job(30000, 32768)]
+    group, = groups_of(plimsoll, jobs)
+    assert group["request_memory"] == 512 and group["retry_share"] == pytest.approx(51 / 1001)
+    assert group["retry_request_memory"][-1] > 30000
+    assert groups_of(plimsoll, jobs[::-1]) == [group]
+
+
+def test_three_jobs_get_a_warning_and_more_room(plimsoll):
+    few, = groups_of(plimsoll, [job(3000)] * 3)
+    many, = groups_of(plimsoll, [job(3000)] * 30)
+    assert few["tentative"] and few["request_memory"] >= 4000 and many["request_memory"] == 3072
+    assert "Only 3 jobs have finished" in plimsoll("advise", "-", input=long_form([job(3000)] * 3)).stdout
+
+
+@pytest.mark.parametrize("stop", [
+    {"JobStatus": 5, "HoldReasonCode": 34, "HoldReasonSubCode": 102, "MemoryUsage": 40},
+    {"JobStatus": 5, "HoldReasonCode": 26, "MemoryUsage": 1030},
+    {"JobStatus": 3, "LastJobStatus": 5, "LastHoldReasonCode": 34},
+])
+def test_a_stop_only_shows_that_the_need_is_higher(plimsoll, stop):
+    group, = groups_of(plimsoll, [job(1024, 1024, **stop)] * 20)
+    assert (group["stopped"], group["finished"]) == (20, 0) and group["request_memory"] >= 2048
+
+
+def test_other_holds_are_not_stops(plimsoll):
+    holds = [job(100, JobStatus=5, HoldReasonCode=34, HoldReasonSubCode=104), job(100, JobStatus=5, HoldReasonCode=1),
+             job(100, JobStatus=3, LastJobStatus=2, LastHoldReasonCode=34)]
+    assert groups_of(plimsoll, holds)[0]["unfinished"] == 3
+
+
+def test_raw_figures_and_the_slot_beat_what_the_schedd_left(plimsoll):
+    ad = job(Expression("((ResidentSetSize + 1023) / 1024)"), Expression("MemoryUsage * 2"), MemoryProvisioned=256,
+             ResidentSetSize=225000, ResidentSetSize_RAW=205452)
+    group, = groups_of(plimsoll, [ad])
+    assert (group["peak_mb"]["max"], group["requested_mb"]) == (201, 256)
+
+
+def test_jobs_are_grouped_by_owner_and_program(plimsoll):
+    jobs = [job(10), job(10, Owner="bo"), job(10, Cmd="/run/1/step1"), job(10, Cmd="/run/2/step1"),
+            job(10, Cmd="/run/2/step2"), *(job(10, Cmd="/bin/python3", Args=f"-u a.py {i}") for i in range(3))]
+    assert {group["group"]: group["jobs"] for group in groups_of(plimsoll, jobs)} == {
+        "/bin/fit (ada)": 1, "/bin/fit (bo)": 1, "/run/*/step1 (ada)": 2, "/run/2/step2 (ada)": 1,
+        "/bin/python3 a.py (ada)": 3}
+
+
+def test_by_owner_ranks_the_over_requesters(plimsoll):
+    jobs = long_form([job(1000, 1024), job(1000, 65536, Owner="\x9b2Jbo"), job(1000, 8192, Owner="cy")])
+    rows = plimsoll("advise", "--by", "Owner", "--summary", "-", input=jobs).stdout.splitlines()[2:]
+    assert [row.split()[-1] for row in rows] == [r"\xc2\x9b2Jbo", "cy", "ada", "all"]
+    assert "64 GB" in rows[0] and "1.5%" in rows[0]
+    assert advice(plimsoll, "--constraint", 'Owner == "cy"', "-", input=jobs)["jobs"] == 1
+    assert "Onwer is undefined" in plimsoll("advise", "--by", "Onwer", "-", input=jobs).stderr
+
+
+def test_json_ads_read_as_long_ones_even_if_cut(plimsoll):
+    jobs = [job(100 + i) for i in range(5)]
+    text = json.dumps(jobs, indent=1)
+    assert advice(plimsoll, "-", input=text)["groups"] == groups_of(plimsoll, jobs)
+    cut = plimsoll("advise", "--json", "-", input=text[:-30])
+    assert json.loads(cut.stdout)["jobs"] == 4 and "skipped the rest" in cut.stderr
+
+
+@pytest.mark.parametrize("form", ["log", "xml", "json"])
+def test_every_form_of_log_is_read(plimsoll, form):
+    entry, = advice(plimsoll, "--jobs", SAMPLES / f"hold-release.{form}")["groups"][0]["job_list"]
+    assert (entry["state"], entry["peak_mb"], entry["requested_mb"]) == ("finished", 220, 256)
+
+
+def test_a_log_that_ends_in_a_hold_shows_a_stop_and_names_what_was_cut(plimsoll):
+    text = (SAMPLES / "hold-release.log").read_text()
+    plimsoll.write("cut.log", "junk\n" + text[:text.index("Job was released")])
+    done = plimsoll("advise", "cut.log")
+    assert "1 stopped for memory" in done.stdout and "No job has finished" in done.stdout
+    assert "cut.log: skipped 1 junk line (line 1), 1 unfinished last event" in done.stderr
+
+
+def test_logs_of_one_job_each_and_dag_nodes_are_gathered(plimsoll):
+    logs = [plimsoll.write(f"job_{i}.log", log_of(i, 100)).name for i in (1, 2, 3)]
+    plimsoll.write("nodes.log", log_of(4, 900, "fit_1") + log_of(5, 900, "fit_22") + log_of(6, 50, "sum"))
+    done = plimsoll("advise", "--json", *logs, "nodes.log", logs[0])
+    assert {g["group"]: g["jobs"] for g in json.loads(done.stdout)["groups"]} == {"job_*.log": 3, "fit_*": 2, "sum": 1}
+    assert "logged again: 1 job" in done.stderr
+
+
+def test_the_pool_is_read_when_no_file_is_named(plimsoll):
+    assert "no jobs" in plimsoll("advise").stdout
+    plimsoll.add_hog()
+    plimsoll.write("a.sub", "executable = hog\narguments = 20 0\nrequest_memory = 512\nlog = a.log\nqueue 2\n")
+    plimsoll("run", "a.sub")
+    for source in ([], ["a.log"]):
+        group, = advice(plimsoll, *source)["groups"]
+        assert (group["finished"], group["requested_mb"]) == (2, 512)
+
+
+@pytest.mark.parametrize("text", [
+    "\ufeffMy jobs;;;;\r\n;;;;\r\nGroup;Peak_MB;runtime_s;requested_mb;input_mb\r\na, b;1.234,5;60;2048;\r\n;;;;\r\n"
+    "a, b;900;0,5;2048;",
+    'note\tPeak (MB)\tgroup\trequested_mb\truntime_s\n"x\ny"\t1234.5\ta, b\t2048\t60\n\t9.0E+02\ta, b\t2048\t.5\n',
+    HEADER + '"a, b","1,234.5",60,"2,048",NA\n"a, b",900,0.5,"2,048",\nTotal,"2,134.5",60.5,,\n',
+])
+def test_a_spreadsheets_csv_reads_as_a_clean_one(plimsoll, text):
+    clean = HEADER + '"a, b",1234.5,60,2048,\n"a, b",900,0.5,2048,\n'
+    for args in (["--json"], ["--replay"]):
+        done = plimsoll("advise", *args, plimsoll.write("saved.csv", text))
+        assert (done.stdout, done.stderr) == (plimsoll("advise", *args, "-", input=clean).stdout, "")
+
+
+@pytest.mark.parametrize("text, message", [
+    (HEADER + "a,lots,1,,\n", 'in:2: peak_mb is not a number: "lots"'),
+    (HEADER + 'a,"1,234",1,,\n', "in:2: peak_mb is 1,234, where the comma could mark decimals or thousands"),
+    (HEADER + "a,1,5,1,,,7\n", "in:2: there are 7 cells, but the header has 5"),
+    (HEADER.encode("utf-16"), "this is UTF-16"),
+    ("executable = a\nqueue\n", "in: this is not a job event log"),
+    (bytes(range(256)), "in: this is not a job event log"),
+])
+def test_bad_input_is_named(plimsoll, text, message):
+    plimsoll.write("in", text)
+    assert message in plimsoll("advise", "in", status=2).stderr
+
+
+def test_a_bad_row_is_skipped_in_advice_but_refused_in_a_replay(plimsoll):
+    plimsoll.write("t.csv", HEADER + "a,10,1,,\na,,1,,\n")
+    assert "t.csv:3: skipped 1 row: peak_mb is missing" in plimsoll("advise", "t.csv").stderr
+    assert plimsoll("advise", "--replay", "t.csv", status=2).stdout == ""
+
+
+@pytest.mark.parametrize("lag", [0, 5])
+def test_a_replay_never_looks_ahead(plimsoll, lag):
+    rng = random.Random(1)
+    rows = [f"g{i % 2},{rng.uniform(100, 900):.1f},{rng.randint(1, 99)},,{rng.randint(1, 9)}\n" for i in range(80)]
+
+    def plan(rows):
+        return plimsoll("advise", "--replay", "--lag", lag, "-", input=HEADER + "".join(rows)).stdout.splitlines()
+    before, after = plan(rows), plan(rows[:40] + ["g0,5000,50,," + rows[40].split(",")[-1]] + rows[41:])
+    seen_from = 42 + 2 * lag
+    assert before[:seen_from] == after[:seen_from] and before[seen_from] != after[seen_from]
+    assert before[1::2] == after[1::2]
+
+
+@pytest.mark.unsanitized
+def test_real_traces_waste_less_than_under_any_baseline(plimsoll):
+    traces = sorted((SHARED / "traces").glob("[mnp]*.csv"))
+    if not traces:
+        pytest.skip("the traces are not here")
+    plans = [plimsoll.write(trace.name, plimsoll("advise", "--replay", trace).stdout) for trace in traces]
+    scores = subprocess.check_output([PEERS / "score", "--json", *(f"--plan={plan}" for plan in plans), *traces])
+    ours = json.loads(scores)["summary"]["plan"]
+    assert ours["vs_best"] <= 0.75 and ours["retried_share"] <= 0.04
+
+
+@pytest.mark.full
+def test_htcondor_accepts_the_lines(plimsoll):
+    group, = groups_of(plimsoll, [job(7000 if i % 20 == 0 else 1100) for i in range(100)])
+    file = plimsoll.write("a.sub", f"executable = /bin/true\n{group['lines']}queue\n")
+    done = condor_tool("condor_submit", "-dry-run", "-", file, cwd=plimsoll.work)
+    assert done.returncode == 0 and "WARNING" not in done.stderr
+    assert f"RequestMemory={group['request_memory']}\n" in done.stdout
+    assert ",".join(map(str, group["retry_request_memory"])) in done.stdout
