@@ -25,7 +25,8 @@ def scored(folder: Path, traces: Sequence[Path], options: Sequence[str]) -> tupl
         plan = folder / trace.name
         plan.write_bytes(subprocess.check_output([PLIMSOLL, "advise", "--replay", trace, *options]))
         plans.append(f"--plan={plan}")
-    ours = json.loads(subprocess.check_output([PEERS / "score", "--json", *options, *plans, *traces]))["summary"]["plan"]
+    scores = subprocess.check_output([PEERS / "score", "--json", *options, *plans, *traces])
+    ours = json.loads(scores)["summary"]["plan"]
     return ours["vs_best"], ours["retried_share"]
 
 
@@ -60,8 +61,8 @@ def rows() -> Iterator[Row]:
         scan_s = command_time([PEERS / "htcondor", "tool", "condor_history", "-file", history,
                                "-af", "Owner", "Cmd", "RequestMemory", "MemoryUsage"], runs=1)
         for command in (["advise"], ["report", "-o", str(page)]):
-            yield speedup(f"`{command[0]}` over {ADS:,} history ads", command_time([PLIMSOLL, *command, history], runs=3),
-                          "condor_history", scan_s, target=10)
+            ours_s = command_time([PLIMSOLL, *command, history], runs=3)
+            yield speedup(f"`{command[0]}` over {ADS:,} history ads", ours_s, "condor_history", scan_s, target=10)
             used_mib = peak_mib(history, *command)
             yield Row(f"Memory of `{command[0]}` over a million", f"{used_mib:.0f} MiB", target="256 MiB",
                       met=used_mib <= 256)

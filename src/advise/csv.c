@@ -75,7 +75,7 @@ char csv_decimal_mark(Str number)
         return last == ',' ? '.' : ',';
     bool could_part_thousands = end - 1 == first && first >= 1 && first <= 3 &&
                                 number.ptr[0] != '0' && number.len - end == 3;
-    return could_part_thousands ? (char)0 : last;
+    return (char)(could_part_thousands ? 0 : last);
 }
 
 /* The bytes of a thousands separator at the start of `rest`, if three digits follow it. */
@@ -101,7 +101,7 @@ bool csv_number(Str text, char mark, double *number)
     for (; text.len && length < sizeof plain; text = str_skip(text, 1)) {
         if (length && !ascii_is_digit(text.ptr[0]))
             text = str_skip(text, thousands_separator(text, mark));
-        plain[length++] = mark && text.ptr[0] == mark ? (char)'.' : text.ptr[0];
+        plain[length++] = (char)(mark && text.ptr[0] == mark ? '.' : text.ptr[0]);
     }
     return !text.len && str_to_double((Str){plain, length}, number);
 }

@@ -25,7 +25,7 @@ static Str star_serials(Arena *arena, Str name, size_t reach)
         Str rest = str_slice(name, at, reach);
         size_t hash = span(rest, is_hex_or_dash);
         size_t serial = hash >= SHORTEST_HASH ? hash : span(rest, ascii_is_digit);
-        pattern[length++] = serial ? (char)'*' : name.ptr[at];
+        pattern[length++] = (char)(serial ? '*' : name.ptr[at]);
         at += MAX(serial, 1);
     }
     return (Str){pattern, length};
@@ -33,7 +33,7 @@ static Str star_serials(Arena *arena, Str name, size_t reach)
 
 static Str last_part(Str path)
 {
-    const char *slash = memrchr(path.ptr, '/', path.len);
+    const char *slash = path.len ? memrchr(path.ptr, '/', path.len) : NULL;
     return slash ? str_skip(path, (size_t)(slash - path.ptr) + 1) : path;
 }
 

@@ -43,8 +43,8 @@ void trace_replay(Buf *out, const Trace *trace, ReplayOptions options)
     VEC_SORT(&by_group, compare_rows);
 
     AUTO_FREE SizingLadder *ladders = xcalloc(count, sizeof *ladders);
-    for (size_t done = 0; done < count;)
-        done += replay_group(by_group.items + done, count - done, trace, options, ladders);
+    for (size_t done = 0; done < by_group.count;)
+        done += replay_group(by_group.items + done, by_group.count - done, trace, options, ladders);
     for (size_t row = 0; row < count; row++)
         for (int step = 0; step < ladders[row].count; step++) {
             buf_add_int(out, ladders[row].step_mib[step]);

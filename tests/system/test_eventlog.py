@@ -9,7 +9,8 @@ pytestmark = pytest.mark.full
 
 READER = """
 import htcondor2, json, sys
-print(json.dumps([[dict(event) for event in htcondor2.JobEventLog(path).events(0)] for path in sys.argv[1:]], default=str))
+logs = [[dict(event) for event in htcondor2.JobEventLog(path).events(0)] for path in sys.argv[1:]]
+print(json.dumps(logs, default=str))
 """
 
 
@@ -41,5 +42,6 @@ def test_real_logs_give_the_same_jobs_peaks_and_requests(plimsoll):
                 peak, request = expected.get(name, (0, None))
                 expected[name] = max(peak, event.get("MemoryUsage", 0)), event.get("RequestMemory", request)
         groups = json.loads(plimsoll("advise", "--json", "--jobs", path).stdout)["groups"]
-        ours = [(job["job"], (job["peak_mb"] or 0, job["requested_mb"])) for group in groups for job in group["job_list"]]
+        ours = [(job["job"], (job["peak_mb"] or 0, job["requested_mb"]))
+                for group in groups for job in group["job_list"]]
         assert sorted(ours) == sorted(expected.items()), path.name
