@@ -20,7 +20,7 @@ endfunction()
 # For use in the build folder.
 make_links(${PROJECT_BINARY_DIR}/condor ../plimsoll)
 
-# Installed links are relative, so that the tree can be moved. They dangle until then.
+# Installed links are relative, so that the tree can be moved.
 set(links_folder ${CMAKE_INSTALL_LIBEXECDIR}/plimsoll/condor)
 file(RELATIVE_PATH installed_program ${CMAKE_INSTALL_FULL_LIBEXECDIR}/plimsoll/condor
      ${CMAKE_INSTALL_FULL_BINDIR}/plimsoll)
