@@ -43,6 +43,7 @@ typedef struct {
 typedef enum {
     STOP_GENTLY,  /* the job's kill signal, then its vacate time */
     STOP_REMOVED, /* likewise, with remove_kill_sig */
+    STOP_HELD,    /* likewise, with hold_kill_sig */
     STOP_AT_ONCE,
     STOP_NO_MEMORY, /* refuses RUN_WANTS_MEMORY: the rule that fired ends the run */
 } StopManner;

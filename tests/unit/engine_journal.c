@@ -62,9 +62,10 @@ TEST(any_flipped_bit_ends_the_journal_there)
     AUTO_BUF Buf journal = {0};
     put_three(&journal);
     for (size_t bit = 0; bit < journal.len * 8; bit++) {
-        journal.ptr[bit / 8] ^= (char)(1 << bit % 8);
+        unsigned char *byte = (unsigned char *)&journal.ptr[bit / 8];
+        *byte ^= (unsigned char)(1U << bit % 8);
         assert_in_range(count_entries(buf_str(&journal)), 0, 2);
-        journal.ptr[bit / 8] ^= (char)(1 << bit % 8);
+        *byte ^= (unsigned char)(1U << bit % 8);
     }
 }
 

@@ -10,8 +10,8 @@
 /* In the order of their first setting; a later one replaces the value. */
 typedef struct {
     Arena *arena;
-    StrVec settings;
-    Map positions; /* by name: a size_t */
+    VEC(const char **) settings;
+    Map by_name; /* the same places */
 } Variables;
 
 static bool split_attribute(const Ad *job, const char *quoted_name, const char *plain_name,
@@ -49,14 +49,13 @@ static void put(Variables *variables, Str setting)
     Str name, value;
     if (!str_cut(setting, '=', &name, &value))
         return;
-    size_t *position = map_get(&variables->positions, name);
-    if (position) {
-        variables->settings.items[*position] = setting;
-        return;
+    const char **place = map_get(&variables->by_name, name);
+    if (!place) {
+        place = ARENA_NEW(variables->arena, const char *);
+        map_put(&variables->by_name, name, place);
+        VEC_PUSH_IN(variables->arena, &variables->settings, place);
     }
-    position = arena_copy(variables->arena, &variables->settings.count, sizeof *position);
-    map_put(&variables->positions, name, position);
-    VEC_PUSH_IN(variables->arena, &variables->settings, setting);
+    *place = setting.ptr;
 }
 
 static void put_all(Variables *variables, const StrVec *settings)
@@ -139,7 +138,7 @@ const char *const *job_environment(const Surroundings *around, Error *err)
         return NULL;
 
     /* From the weakest to the strongest. */
-    Variables variables = {.arena = arena, .positions.arena = arena};
+    Variables variables = {.arena = arena, .by_name.arena = arena};
     bool has_gpus = ad_find_own(around->slot, NAME("AssignedGPUs"));
     if (around->scratch) {
         set_thread_counts(&variables, around);
@@ -147,14 +146,18 @@ const char *const *job_environment(const Surroundings *around, Error *err)
     }
     put_all(&variables, &around->settings->environment);
     put_all(&variables, &own);
-    if (map_get(&variables.positions, STR("PWD")))
+    if (map_get(&variables.by_name, STR("PWD")))
         set(&variables, "PWD", around->folder);
     if (has_gpus)
         set_visible_gpus(&variables, str_from(ad_get_string(around->slot, "AssignedGPUs", "")));
     if (around->scratch)
         set_slot_variables(&variables, around);
     put_all(&variables, around->from_host);
-    return as_array(arena, &variables.settings);
+
+    StrVec settings = {0};
+    VEC_EACH(place, &variables.settings)
+        VEC_PUSH_IN(arena, &settings, str_from(**place));
+    return as_array(arena, &settings);
 }
 
 void inherit_variables(Arena *arena, const char *const *prefixes, StrVec *variables)

@@ -267,6 +267,8 @@ void runner_stop(Runner *runner, RunId run, StopManner manner)
         supervisor_kill(runner->supervisor);
     else if (manner == STOP_REMOVED)
         supervisor_stop(runner->supervisor, job_signal(runner->run.terms.job, "RemoveKillSig"));
+    else if (manner == STOP_HELD)
+        supervisor_stop(runner->supervisor, job_signal(runner->run.terms.job, "HoldKillSig"));
     else
         supervisor_stop(runner->supervisor, 0);
 }

@@ -18,6 +18,7 @@ enum {
     ROUND_GAP_MS = 1000,
 
     CANCEL_GAP_MS = 1000,
+    REFUSAL_GAP_MS = 500,
     DOUBT_POLL_MS = 1000,
     SURVEY_INTERVAL_MS = 600000,
     FIRST_BACKOFF_MS = 2000,
@@ -78,6 +79,10 @@ static void finish_errand(void *context, const CallResult *result)
         slurm->limits = limits_parse(result->output);
     }
     pace_next(slurm, errand, succeeded);
+
+    /* A refusal that calls for no back-off must still not set off a burst of calls. */
+    if (succeeded && !result->succeeded)
+        slurm->paces[errand].due_ms += REFUSAL_GAP_MS;
     wake(slurm);
 }
 

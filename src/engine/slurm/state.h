@@ -172,7 +172,7 @@ bool run_needs_cancel(const SlurmRun *run);
 const char *const *submission_command(Slurm *slurm, Arena *arena);
 const char *const *cancellation_command(Slurm *slurm, Arena *arena);
 
-/* Each returns whether Slurm may be called again at once. */
+/* Each returns false if Slurm should be left alone for a while. */
 bool submission_done(Slurm *slurm, const CallResult *result);
 bool cancellation_done(Slurm *slurm, const CallResult *result);
 

@@ -248,7 +248,7 @@ bool submission_done(Slurm *slurm, const CallResult *result)
     if (outcome == SUBMIT_TOO_WIDE)
         slurm->limits.array_size = (int64_t)batch->runs.count / 2;
     else if (outcome == SUBMIT_TOO_MANY)
-        slurm->submit_limit = MAX(1, count / 2);
+        slurm->submit_limit = MAX(1, count / 4);
     else if (outcome == SUBMIT_ACCEPTED)
         slurm->submit_limit = MAX(slurm->submit_limit, 2 * count);
     return outcome != SUBMIT_UNANSWERED && (outcome != SUBMIT_TOO_MANY || count > 1);
