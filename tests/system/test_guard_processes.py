@@ -1,6 +1,7 @@
 """The local engine's guards: reused, outliving the service, and leaving nothing behind when killed."""
 import os
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -78,6 +79,26 @@ def test_a_request_for_memory_is_put_to_the_next_service(plimsoll):
     eventually(lambda: ") T " in Path(f"/proc/{job}/stat").read_text(), "the job to be paused")
     start_service(plimsoll)
     assert finished(plimsoll, "ExitCode", "RequestMemory") == ["0 256"]
+
+
+@pytest.mark.full
+def test_a_result_survives_a_full_disk_and_a_dead_service(plimsoll):
+    plimsoll.home.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m,mode=700", "tmpfs", plimsoll.home], check=True)
+    try:
+        submit(plimsoll, GATED + "exit 7\n")
+        [(_, _, guard)] = starts(plimsoll, at_least=1)
+        kill_service(plimsoll)
+        with pytest.raises(OSError):
+            (plimsoll.home / "ballast").write_bytes(bytes(8 << 20))
+        plimsoll.write("go", "")
+        eventually(lambda: not is_alive(guard), "the idle guard to exit")
+        (plimsoll.home / "ballast").unlink()
+        start_service(plimsoll)
+        assert finished(plimsoll, "ExitCode") == ["7"] and len(starts(plimsoll)) == 1
+    finally:
+        plimsoll("off", "-fast", status=None)
+        subprocess.run(["umount", "--lazy", plimsoll.home], check=True)
 
 
 def children(pid):

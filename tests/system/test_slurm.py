@@ -84,7 +84,8 @@ def test_requests_reach_sbatch_and_odd_text_reaches_the_job(plimsoll, slurm):
     plimsoll.home = plimsoll.base / "a 'pool' %j $(x)\n"
     plimsoll.env["PLIMSOLL_HOME"] = str(plimsoll.home)
     slurm.attach(plimsoll, QUICK + "PLIMSOLL_SLURM_ACCOUNT = site\nPLIMSOLL_SLURM_ARGS = --comment='a b'")
-    submit(plimsoll, '#!/bin/sh\nprintf "[%s]" "$@" "$SLURM_JOB_ACCOUNT" "$SLURM_CPUS_PER_TASK" "$SLURM_MEM_PER_NODE"\n',
+    submit(plimsoll,
+           '#!/bin/sh\nprintf "[%s]" "$@" "$SLURM_JOB_ACCOUNT" "$SLURM_CPUS_PER_TASK" "$SLURM_MEM_PER_NODE"\n',
            r"""+Arguments = strcat("'$HOME; `x`' ", "'it''s'") """, "output = o u't", "request_cpus = 2",
            "batch_queue = main", "batch_project = mine", "allowed_job_duration = 600")
     assert finished(plimsoll, "ExitCode") == ["0"]
@@ -100,8 +101,8 @@ def test_a_refusal_holds_the_job_with_slurms_words(plimsoll, slurm):
 
 def test_short_jobs_share_tasks_within_slurms_limits(plimsoll, slurm):
     hook(plimsoll, "scontrol", '"$@" | sed "s/^MaxArraySize.*/MaxArraySize = 50/; s/^MaxJobCount.*/MaxJobCount = 200/"')
-    hook(plimsoll, "sbatch", 'case "$*" in *--array=0-49*) echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2; exit 1;;'
-         ' esac; exec "$@"')
+    hook(plimsoll, "sbatch",
+         'case "$*" in *--array=0-49*) echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2; exit 1;; esac; exec "$@"')
     submit(plimsoll, '#!/bin/sh\necho "$1 $SLURM_JOB_ID 0" >> starts\n', count=150)
     assert finished(plimsoll, "ExitCode", count=150) == ["0"] * 150
     assert sorted(process for process, _, _ in starts(plimsoll)) == list(range(150))
