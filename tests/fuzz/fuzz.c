@@ -6,7 +6,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* Enough to pass the limits on nesting; with no end to its files, a config could load for ever. */
+enum { FILE_COUNT = 40 };
+
 static Str main_file, other_files;
+static int files_read;
 
 void fuzz_fail(const char *condition, const char *file, int line)
 {
@@ -32,7 +36,11 @@ bool read_in_memory(Arena *arena, const char *path, size_t limit_bytes, Str *tex
 
 bool read_in_memory(Arena *arena, const char *path, size_t limit_bytes, Str *text, Error *err)
 {
-    if (!other_files.len || other_files.len > limit_bytes)
+    if (strcmp(path, FUZZ_MAIN_PATH) == 0) {
+        *text = arena_str(arena, main_file);
+        return true;
+    }
+    if (!other_files.len || other_files.len > limit_bytes || files_read++ >= FILE_COUNT)
         return fail(err, "cannot read %s", path);
     *text = arena_str(arena, other_files);
     return true;
@@ -43,6 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_ARENA Arena arena = {0};
     Str input = {(const char *)data, size};
     other_files = STR("");
+    files_read = 0;
     str_cut(input, '\f', &main_file, &other_files);
     fuzz(&arena, input);
     return 0;

@@ -15,9 +15,10 @@ _Noreturn void fuzz_fail(const char *condition, const char *file, int line);
 int fuzz_descriptor(Str bytes);
 
 /*
- * An input may name any path, so file_read opens nothing in these programs. Every file holds what
- * follows the input's first form feed; this gives what comes before that.
+ * An input may name any path, so file_read opens nothing in these programs. The main file holds
+ * what comes before the input's first form feed, and every other file holds what follows it.
  */
+#define FUZZ_MAIN_PATH "main"
 Str fuzz_main_file(void);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
