@@ -26,13 +26,15 @@ static bool take_ad(LongForm *form, Window *window, Ad *ad, int *line)
             *line = window->line;
         window_count_lines(window, ad_take_lines(ad, &window->unread, SYNTAX_OLD));
         Str other;
-        if (!str_next_line(&window->unread, &other))
+        form->ran_out = !str_next_line(&window->unread, &other);
+        if (form->ran_out)
             return false;
         bool ended = ends_ad(other);
         if (!ended && !is_comment(other) && !form->junk++)
             form->first_junk_line = window->line;
         window_count_lines(window, 1);
         if (ended) {
+            form->has_banners |= str_starts_with(other, STR("***"));
             form->usual_count = ad->attrs.count;
             return true;
         }

@@ -8,6 +8,8 @@
 typedef struct {
     size_t junk;
     int first_junk_line;
+    bool has_banners;
+    bool ran_out;       /* the last ad had nothing to end it */
     size_t usual_count; /* of attributes, going by the last ad */
     VEC(Ad *) waiting;  /* going backwards: the rest of a block's ads, in its arena */
 } LongForm;

@@ -24,7 +24,7 @@ struct AdReader {
 static char first_mark(Str text)
 {
     text = str_trim_left(text);
-    return text.len ? text.ptr[0] : (char)0;
+    return (char)(text.len ? text.ptr[0] : '\0');
 }
 
 static AdFormat detect_format(Str text)
@@ -160,6 +160,11 @@ bool ad_reader_next(AdReader *reader, Ad **ad, Error *err)
 Origin ad_reader_origin(const AdReader *reader)
 {
     return (Origin){.file = reader->file_name, .line = reader->ad_line};
+}
+
+bool ad_reader_is_cut(const AdReader *reader)
+{
+    return reader->long_form.has_banners && reader->long_form.ran_out;
 }
 
 AdFormat ad_reader_format(const AdReader *reader)

@@ -40,6 +40,12 @@ bool ad_reader_next(AdReader *reader, Ad **ad, Error *err);
 /* Where the last ad began. Reading backwards, the line is not known. */
 Origin ad_reader_origin(const AdReader *reader);
 
+/*
+ * Whether the last ad, read forwards, reached the end of the file with no banner although earlier
+ * ones had them: it is from a history that was cut short, or is still being written.
+ */
+bool ad_reader_is_cut(const AdReader *reader);
+
 AdFormat ad_reader_format(const AdReader *reader);
 AdDirection ad_reader_direction(const AdReader *reader);
 

@@ -77,8 +77,10 @@ TEST(a_file_saved_on_windows_has_its_lines_and_junk_counted)
     AUTO_AD_READER AdReader *reader = open_text(text, AD_READ_FORWARDS);
     assert_int_equal(ad_get_int(next_ad(reader), "A", 0), 1);
     assert_int_equal(ad_reader_origin(reader).line, 3);
+    assert_false(ad_reader_is_cut(reader));
     assert_int_equal(ad_get_int(next_ad(reader), "A", 0), 2);
     assert_int_equal(ad_reader_origin(reader).line, 8);
+    assert_true(ad_reader_is_cut(reader));
     assert_null(next_ad(reader));
     Origin first;
     assert_int_equal(ad_reader_junk(reader, &first), 1);
