@@ -24,7 +24,7 @@ static void fill_slots(Ad *ad)
 void ad_reserve(Ad *ad, size_t extra_count)
 {
     size_t capacity = ad->attrs.count + extra_count;
-    if (capacity <= ad->attrs.capacity)
+    if (ad->attrs.items && capacity <= ad->attrs.capacity)
         return;
     capacity = MAX(capacity, 2 * ad->attrs.capacity);
     Attr *items = arena_alloc(ad->arena, capacity * sizeof *items);
@@ -60,7 +60,7 @@ static Attr *claim(Ad *ad, const Name *name)
     Attr *attr = find_own(ad, name);
     if (attr)
         return attr;
-    if (ad->attrs.count == ad->attrs.capacity)
+    if (!ad->attrs.items || ad->attrs.count == ad->attrs.capacity)
         ad_reserve(ad, UNINDEXED_MOST / 2);
     attr = &ad->attrs.items[ad->attrs.count++];
     *attr = (Attr){.name = name};

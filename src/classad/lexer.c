@@ -8,7 +8,7 @@
 /* The byte at `offset`, or NUL past the end. */
 static char byte_at(const Lexer *lexer, size_t offset)
 {
-    return offset < lexer->text.len ? lexer->text.ptr[offset] : (char)0;
+    return (char)(offset < lexer->text.len ? lexer->text.ptr[offset] : '\0');
 }
 
 static size_t skip_while(const Lexer *lexer, size_t offset, bool (*belongs)(char))

@@ -64,8 +64,8 @@ TEST(any_string_name_and_real_is_stored_exactly)
         char bytes[12];
         Str text = {bytes, random_below(&seed, sizeof bytes)};
         for (size_t i = 0; i < text.len; i++)
-            bytes[i] = random_below(&seed, 2) ? "\\\"'\n\r 07"[random_below(&seed, 8)]
-                                              : (char)random_below(&seed, 256);
+            bytes[i] = (char)(random_below(&seed, 2) ? "\\\"'\n\r 07"[random_below(&seed, 8)]
+                                                     : (int)random_below(&seed, 256));
         double real =
             (double)random_below(&seed, UINT64_MAX) / (double)(1 + random_below(&seed, 1 << 30));
 

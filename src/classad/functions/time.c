@@ -165,7 +165,8 @@ static Value interval(Call *call)
     size_t first = text.ptr[0] == '-';
     if (text.ptr[first] != '0')
         return call_string(call, buf_str(&text));
-    text.ptr[1] = first ? '-' : text.ptr[1];
+    if (first)
+        text.ptr[1] = '-';
     return call_string(call, str_skip(buf_str(&text), 1));
 }
 
