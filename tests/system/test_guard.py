@@ -1,0 +1,165 @@
+"""`plimsoll guard` as a stand-in for its command: status, signals, streams, policy, and leaving nothing behind."""
+import os
+import pty
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from guarding import cgroup_home, each_meter, is_alive
+from harness import PLIMSOLL, eventually
+
+MARGIN = """\
+PREEMPT = MemoryUsage > Memory * 1.5
+WANT_HOLD = $(PREEMPT)
+WANT_HOLD_REASON = "half as much again"
+"""
+
+
+def wait_for(plimsoll, name):
+    """The line that a job writes to a file."""
+    path = plimsoll.work / name
+    return eventually(lambda: path.exists() and path.read_text().endswith("\n") and path.read_text().strip(), name)
+
+
+def test_status_and_streams_pass_through(plimsoll):
+    done = plimsoll("guard", "--memory", "64M", "--", "sh", "-c", "cat; echo aside >&2; exit 3", input="in\n", status=3)
+    assert (done.stdout, done.stderr) == ("in\n", "aside\n")
+
+
+def test_flags_after_the_command_are_its_own(plimsoll):
+    assert plimsoll("guard", "echo", "-v", "--memory", "--", "").stdout == "-v --memory -- \n"
+
+
+def test_environment_descriptors_and_signal_handling_are_untouched(plimsoll):
+    show = "env; ls /proc/self/fd; grep -E '^Sig(Blk|Ign)' /proc/self/status; nice"
+    prelude = "trap '' HUP CHLD; exec 7</dev/null; exec"
+    plain, guarded = (subprocess.check_output(["bash", "-c", f'{prelude} {prefix} sh -c "$0"', show], env=plimsoll.env)
+                      for prefix in ("", f"'{PLIMSOLL}' guard --"))
+    assert guarded == plain
+
+
+def test_it_dies_of_the_signal_that_the_command_died_of(plimsoll):
+    plimsoll("guard", "sh", "-c", "kill -USR1 $$", status=-signal.SIGUSR1)
+
+
+@pytest.mark.parametrize("name", ["TERM", "INT", "HUP", "USR2"])
+def test_signals_are_passed_on(plimsoll, name):
+    script = f"trap 'exit 9' {name}; echo yes >ready; sleep 600 & wait"
+    with plimsoll.start("guard", "sh", "-c", script,
+                        preexec_fn=lambda: signal.signal(signal.Signals[f"SIG{name}"], signal.SIG_DFL)) as guard:
+        wait_for(plimsoll, "ready")
+        guard.send_signal(signal.Signals[f"SIG{name}"])
+        assert guard.wait() == 9
+
+
+def test_the_command_has_the_terminal_and_gets_its_interrupt_once(plimsoll):
+    job = ("import signal; signal.pthread_sigmask(signal.SIG_BLOCK, {2, 10}); print('got', input(), flush=True); "
+           "print('code', signal.sigwaitinfo({2}).si_code, flush=True); signal.sigwait({10}); "
+           "print('pending', len(signal.sigpending()), 'end')")
+    pid, terminal = pty.fork()
+    if pid == 0:
+        os.execve(PLIMSOLL, [PLIMSOLL, "guard", sys.executable, "-c", job], plimsoll.env)
+
+    def read_until(word):
+        text = b""
+        while word not in text:
+            text += os.read(terminal, 100)
+        return text
+
+    os.write(terminal, b"typed\n")
+    read_until(b"got typed")
+    os.write(terminal, b"\x03")
+    read_until(b"code 128")
+    os.kill(pid, signal.SIGUSR1)
+    assert b"pending 0" in read_until(b"end")
+    assert os.waitpid(pid, 0)[1] == 0
+    os.close(terminal)
+
+
+@pytest.mark.parametrize("words, status, message", [
+    (["no-such-program"], 127, "cannot run no-such-program: No such file"),
+    (["/etc/passwd"], 126, "cannot run /etc/passwd: Permission denied"),
+    (["--memory", "1G"], 2, "there is no command to run"),
+    (["--memory", "lots", "true"], 2, "needs a size such as 512MB"),
+    (["--meter", "gas", "true"], 2, "auto, cgroup or procfs, not 'gas'"),
+    (["--config", "absent.conf", "true"], 2, "absent.conf"),
+])
+def test_mistakes(plimsoll, words, status, message):
+    assert message in plimsoll("guard", *words, status=status).stderr
+
+
+def test_a_stop_for_memory_gives_usage_and_limit(plimsoll):
+    message = plimsoll("guard", "--memory", "32MB", plimsoll.add_hog(), 64, 600, status=137).stderr
+    used = re.fullmatch(r"plimsoll: stopped \S+hog: it used (\d+) MB of memory, over its limit of 32 MB\n", message)
+    assert used and 32 < int(used[1]) <= 66
+
+
+@each_meter
+def test_a_margin_in_the_policy_is_the_limit(plimsoll, meter):
+    guard = ["guard", "--meter", meter, "--memory", 32, "--config", plimsoll.write("site.conf", MARGIN)]
+    plimsoll(*guard, plimsoll.add_hog(), 44, 0.1)
+    message = plimsoll(*guard, "./hog", 52, 600, status=137).stderr
+    assert "over its limit of 48 MB" in message and "half as much again" in message
+
+
+def test_a_rule_on_time_stops_the_command(plimsoll):
+    config = plimsoll.write("site.conf", "PREEMPT = time() - JobStart >= 1\n")
+    done = plimsoll("guard", "--config", config, "sleep", 600, status=137)
+    assert "stopped sleep" in done.stderr and "PREEMPT" in done.stderr and "memory" not in done.stderr
+
+
+def test_a_rule_that_cannot_be_evaluated_is_reported_once(plimsoll):
+    config = plimsoll.write("site.conf", 'PREEMPT = MemoryUsage > int(Cmd)\n')
+    with plimsoll.start("guard", "--config", config, "sleep", 600) as guard:
+        assert "PREEMPT" in guard.stderr.readline()
+        guard.terminate()
+        assert guard.stderr.read() == ""
+
+
+def test_a_broken_config_is_refused(plimsoll):
+    config = plimsoll.write("site.conf", "\nPREEMPT = MemoryUsage >\n")
+    assert "site.conf:2" in plimsoll("guard", "--config", config, "touch", "ran", status=2).stderr
+    assert not (plimsoll.work / "ran").exists()
+
+
+@each_meter
+def test_what_the_command_leaves_behind_is_killed(plimsoll, meter):
+    pid = plimsoll("guard", "--meter", meter, "sh", "-c", "setsid sleep 600 & echo $!").stdout
+    assert not is_alive(int(pid))
+
+
+def test_a_child_that_the_guard_inherited_is_not_the_job(plimsoll):
+    script = f"sleep 600 >/dev/null & echo $!; exec '{PLIMSOLL}' guard true"
+    pid = int(subprocess.check_output(["sh", "-c", script], env=plimsoll.env))
+    assert is_alive(pid)
+    os.kill(pid, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGTERM])
+@each_meter
+def test_a_killed_guard_leaves_no_process_and_no_cgroup(plimsoll, meter, end):
+    script = "cp /proc/self/cgroup cgroup; (setsid env -i sh -c 'echo $$ >daemon; exec sleep 600' &); sleep 600"
+    with plimsoll.start("guard", "--meter", meter, "sh", "-c", script) as guard:
+        daemon = int(wait_for(plimsoll, "daemon"))
+        guard.send_signal(end)
+    eventually(lambda: not is_alive(daemon), "the daemon's end")
+    if meter == "cgroup":
+        name = re.search(r"/(plimsoll-\w+)$", plimsoll.read("cgroup"), re.M)[1]
+        eventually(lambda: not (cgroup_home() / name).exists(), "the cgroup's removal")
+
+
+@each_meter
+def test_a_guard_within_a_guard(plimsoll, meter):
+    inner = [PLIMSOLL, "guard", "--meter", meter, "--memory", 1000, plimsoll.add_hog(), 200, 600]
+    assert "limit of 100 MB" in plimsoll("guard", "--meter", meter, "--memory", 100, *inner, status=137).stderr
+
+
+@each_meter
+def test_a_job_that_forks_without_end_is_killed_whole(plimsoll, meter):
+    script = "for i in 1 2 3 4; do (while :; do sleep 600 & echo $! >>pids; done) & done; ./hog 200 600"
+    plimsoll.add_hog()
+    plimsoll("guard", "--meter", meter, "--memory", 64, "sh", "-c", script, status=137)
+    assert not any(map(is_alive, plimsoll.read("pids").split()))
