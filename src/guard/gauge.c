@@ -60,7 +60,8 @@ void gauge_close(Gauge *gauge)
 /* Making a cgroup costs as much as a short job, so it is kept unless the last job left a trace. */
 static void renew_cgroup(Gauge *gauge)
 {
-    if (!gauge->is_spent && cgroup_memory_bytes(gauge->cgroup) < MIB)
+    if (!gauge->is_spent &&
+        (cgroup_charged_bytes(gauge->cgroup) < MIB || cgroup_memory_bytes(gauge->cgroup) < MIB))
         return;
     cgroup_free(gauge->cgroup);
     Error err;
@@ -76,19 +77,25 @@ void gauge_reset(Gauge *gauge)
         segments_reset(&gauge->segments);
     gauge->tally = (Tally){0};
     gauge->began_ns = clock_steady_ns();
-    gauge->refresh_at_ns = gauge->census_spent_ns = gauge->census_rest_until_ns = 0;
+    gauge->census_spent_ns = gauge->census_rest_until_ns = 0;
 }
 
-static Bounds read_cgroup(Gauge *gauge, Tree *tree, int64_t limit_bytes)
+/* The tree is needed only for CPU time, virtual size and knowing when the job sleeps. */
+static Bounds read_cgroup(Gauge *gauge, Tree *tree, int64_t limit_bytes, const Pace *pace)
 {
-    int64_t bytes = cgroup_memory_bytes(gauge->cgroup), now_ns = clock_steady_ns();
-    if (bytes >= limit_bytes) {
+    int64_t now_ns = clock_steady_ns(), charged_bytes = cgroup_charged_bytes(gauge->cgroup);
+    bool is_calm = pace_is_calm(pace, now_ns, gauge->memory_bytes);
+    int64_t rest_ns = (is_calm ? 100 : 30) * MS + 2 * MS * (int64_t)MIN(tree->weight, 100);
+    bool is_due = !tree->active_count || now_ns - tree->refreshed_at_ns > rest_ns;
+    if (is_due || charged_bytes != gauge->charged_bytes || charged_bytes >= limit_bytes)
+        gauge->memory_bytes = cgroup_memory_bytes(gauge->cgroup);
+    gauge->charged_bytes = charged_bytes;
+
+    int64_t bytes = gauge->memory_bytes;
+    if (bytes >= limit_bytes)
         tree_pause(tree);
-    } else if (now_ns >= gauge->refresh_at_ns || !tree->active_count) {
-        /* The tree is needed only for CPU time, virtual size and knowing when the job sleeps. */
+    else if (is_due)
         tree_refresh(tree, REFRESH_ACTIVE);
-        gauge->refresh_at_ns = now_ns + (30 + 2 * (int64_t)MIN(tree->active_count, 100)) * MS;
-    }
     /* The kernel adds up its counters in batches, so a tiny job can seem to hold nothing. */
     if (!bytes && tree->processes.count)
         bytes = MIN(tree->processes.items[0]->memory.anon, limit_bytes - 1);
@@ -101,10 +108,32 @@ static bool can_afford(const Gauge *gauge, Budget budget)
     return gauge->census_spent_ns < budget.allowance_ns + age_ns / budget.divisor;
 }
 
-static Bounds take_census(Gauge *gauge, Tree *tree)
+static Bounds read_bounds(Gauge *gauge, Tree *tree)
+{
+    tree_refresh(tree, REFRESH_ACTIVE);
+    segments_follow(&gauge->segments, tree);
+    return tally_update(&gauge->tally, tree, &gauge->segments);
+}
+
+/* It gives up if a job that is running may have reached its limit meanwhile. */
+static Bounds count_exactly(Gauge *gauge, Tree *tree, int64_t limit_bytes)
+{
+    tally_begin_census(&gauge->tally, tree);
+    while (tally_step_census(&gauge->tally, tree, &gauge->segments)) {
+        if (tree->is_paused)
+            continue;
+        Bounds bounds = read_bounds(gauge, tree);
+        if (bounds.most >= limit_bytes)
+            return bounds;
+    }
+    tree_refresh(tree, REFRESH_ALL);
+    return tally_end_census(&gauge->tally, tree, &gauge->segments);
+}
+
+static Bounds take_census(Gauge *gauge, Tree *tree, int64_t limit_bytes)
 {
     int64_t began_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    Bounds bounds = tally_census(&gauge->tally, tree, &gauge->segments);
+    Bounds bounds = count_exactly(gauge, tree, limit_bytes);
     int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_cpu_ns;
     gauge->census_spent_ns += cost_ns;
     gauge->census_rest_until_ns = clock_steady_ns() + cost_ns * CENSUS_REST_FACTOR;
@@ -120,41 +149,39 @@ static Bounds read_paused(Gauge *gauge, Tree *tree, int64_t limit_bytes)
         segments_scan(&gauge->segments, tree);
     Bounds bounds = tally_update(&gauge->tally, tree, &gauge->segments);
     if (bounds.least < limit_bytes && bounds.most >= limit_bytes)
-        bounds = take_census(gauge, tree);
+        bounds = take_census(gauge, tree, limit_bytes);
     gauge->census_spent_ns += PAUSE_CHARGE_NS;
     if (bounds.least < limit_bytes && !was_paused)
         tree_resume(tree);
     return bounds;
 }
 
-static bool is_worth_a_census(const Gauge *gauge, Bounds bounds)
+/* For a true report. Each step blinds us, so near the limit it waits for growth to stop. */
+static bool is_worth_a_census(const Gauge *gauge, Bounds bounds, int64_t limit_bytes,
+                              const Pace *pace)
 {
-    return bounds.most - bounds.least > MAX(MIB, bounds.least / 64) &&
-           clock_steady_ns() >= gauge->census_rest_until_ns && can_afford(gauge, to_report);
+    int64_t now_ns = clock_steady_ns();
+    bool is_calm = pace_is_calm(pace, now_ns, bounds.most);
+    return bounds.most - bounds.least > MAX(MIB, bounds.least / 32) &&
+           bounds.most < (is_calm ? limit_bytes : limit_bytes / 4) &&
+           now_ns >= gauge->census_rest_until_ns && can_afford(gauge, to_report);
 }
 
-static Bounds read_procfs(Gauge *gauge, Tree *tree, int64_t limit_bytes)
+static Bounds read_procfs(Gauge *gauge, Tree *tree, int64_t limit_bytes, const Pace *pace)
 {
-    tree_refresh(tree, REFRESH_ACTIVE);
-    segments_follow(&gauge->segments, tree);
-    Bounds bounds = tally_update(&gauge->tally, tree, &gauge->segments);
-
-    /* A census blinds us while it lasts, so it waits for a job that is growing fast to settle. */
-    bool is_steady = bounds.most < gauge->last_most_bytes + MIB;
-    gauge->last_most_bytes = bounds.most;
-    if (bounds.most < limit_bytes && (is_steady || bounds.most < limit_bytes / 2) &&
-        is_worth_a_census(gauge, bounds))
-        bounds = take_census(gauge, tree);
-
+    Bounds bounds = read_bounds(gauge, tree);
+    if (is_worth_a_census(gauge, bounds, limit_bytes, pace))
+        bounds = take_census(gauge, tree, limit_bytes);
     if (bounds.least >= limit_bytes ||
         (bounds.most >= limit_bytes && can_afford(gauge, to_enforce)))
         bounds = read_paused(gauge, tree, limit_bytes);
     return bounds;
 }
 
-Bounds gauge_read(Gauge *gauge, Tree *tree, int64_t limit_bytes)
+Bounds gauge_read(Gauge *gauge, Tree *tree, int64_t limit_bytes, const Pace *pace)
 {
-    return (gauge->cgroup ? read_cgroup : read_procfs)(gauge, tree, limit_bytes);
+    return gauge->cgroup ? read_cgroup(gauge, tree, limit_bytes, pace)
+                         : read_procfs(gauge, tree, limit_bytes, pace);
 }
 
 bool gauge_is_chasing(const Gauge *gauge, int64_t now_ns)

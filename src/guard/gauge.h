@@ -2,6 +2,7 @@
 #pragma once
 
 #include "guard/meter.h"
+#include "guard/pace.h"
 #include "guard/sweep.h"
 #include "guard/tally.h"
 #include "sys/cgroup.h"
@@ -13,10 +14,9 @@ typedef struct {
     /* Private. */
     CgroupHome home;
     GuardMark mark;
-    bool is_spent; /* the cgroup is not fit for another job */
-    int64_t refresh_at_ns;
+    bool is_spent;                       /* the cgroup is not fit for another job */
+    int64_t charged_bytes, memory_bytes; /* as the cgroup last gave them */
     Tally tally;
-    int64_t last_most_bytes;
     Segments segments;
     int64_t began_ns, census_spent_ns, census_rest_until_ns;
 } Gauge;
@@ -32,7 +32,7 @@ void gauge_reset(Gauge *gauge);
  * Refreshes the tree as far as it needs to. The job certainly holds `least`. If that reaches
  * `limit_bytes`, the tree is left paused; it may also be paused for a moment to settle a doubt.
  */
-Bounds gauge_read(Gauge *gauge, Tree *tree, int64_t limit_bytes);
+Bounds gauge_read(Gauge *gauge, Tree *tree, int64_t limit_bytes, const Pace *pace);
 
 /* Whether the job is making shared files, which can be seen only while it has them open. */
 bool gauge_is_chasing(const Gauge *gauge, int64_t now_ns);

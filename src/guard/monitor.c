@@ -46,7 +46,7 @@ void monitor_begin(Monitor *monitor)
 static int64_t next_reading_ns(Monitor *monitor, int64_t now_ns, int64_t used_bytes)
 {
     int64_t sleep_ns = pace_sleep_ns(&monitor->pace, now_ns, used_bytes, monitor->limit_bytes,
-                                     monitor->tree.active_count);
+                                     monitor->tree.weight);
     if (gauge_is_chasing(&monitor->gauge, now_ns))
         sleep_ns = MIN(sleep_ns, CHASE_SLEEP_NS);
     return now_ns + sleep_ns;
@@ -96,7 +96,8 @@ static void add_up_processes(Monitor *monitor)
 bool monitor_read(Monitor *monitor)
 {
     int64_t began_ns = clock_steady_ns();
-    Bounds bounds = gauge_read(&monitor->gauge, &monitor->tree, monitor->limit_bytes);
+    Bounds bounds =
+        gauge_read(&monitor->gauge, &monitor->tree, monitor->limit_bytes, &monitor->pace);
     monitor->reading.memory_bytes = bounds.least;
     monitor_raise_peak(monitor, bounds.least);
     if (monitor->tree.refreshed_at_ns >= began_ns)

@@ -12,6 +12,9 @@ enum {
 
     /* Two threads gain half a MiB of small pages in this time. */
     SHORTEST_NS = 150 * 1000,
+    SHORTEST_PER_PROCESS_NS = 15 * 1000,
+
+    CALM_NS = 30 * MS,
 
     /* A job that sits still is read less and less often, however near its limit it is... */
     STILLNESS_DIVISOR = 50,
@@ -22,7 +25,7 @@ enum {
     LONGEST_NS = 50 * MS,
 
     /* Both of those stretch with the cost of a reading. */
-    STRETCH_PER_PROCESS_NS = 2 * MS,
+    STRETCH_PER_PROCESS_NS = 1 * MS,
     MAX_STRETCH_NS = 200 * MS,
 };
 
@@ -33,6 +36,11 @@ Pace pace_begin(int cpu_count, int64_t now_ns)
         .began_ns = now_ns,
         .rose_at_ns = now_ns,
     };
+}
+
+bool pace_is_calm(const Pace *pace, int64_t now_ns, int64_t used_bytes)
+{
+    return used_bytes < pace->level_bytes + MIB && now_ns - pace->rose_at_ns > CALM_NS;
 }
 
 /* Small ups and downs, as of an allocator that trims its heap, are not growth. */
@@ -47,11 +55,12 @@ static void follow_level(Pace *pace, int64_t now_ns, int64_t used_bytes)
 }
 
 int64_t pace_sleep_ns(Pace *pace, int64_t now_ns, int64_t used_bytes, int64_t limit_bytes,
-                      size_t active_count)
+                      size_t weight)
 {
     follow_level(pace, now_ns, used_bytes);
-    int64_t stretch_ns = MIN((int64_t)active_count * STRETCH_PER_PROCESS_NS, MAX_STRETCH_NS);
-    int64_t safe_ns = MAX((limit_bytes - used_bytes) / pace->bytes_per_ns, SHORTEST_NS);
+    int64_t stretch_ns = MIN((int64_t)weight * STRETCH_PER_PROCESS_NS, MAX_STRETCH_NS);
+    int64_t shortest_ns = MAX(SHORTEST_NS, (int64_t)weight * SHORTEST_PER_PROCESS_NS);
+    int64_t safe_ns = MAX((limit_bytes - used_bytes) / pace->bytes_per_ns, shortest_ns);
     int64_t still_ns =
         MIN((now_ns - pace->rose_at_ns) / STILLNESS_DIVISOR, LONGEST_WHEN_STILL_NS + stretch_ns);
     int64_t sample_ns =

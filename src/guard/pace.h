@@ -1,6 +1,7 @@
 /* When to read a job's memory next: before it can have reached its limit, and no sooner. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -12,6 +13,9 @@ typedef struct {
 
 Pace pace_begin(int cpu_count, int64_t now_ns);
 
-/* The time until the next reading of a job that has `active_count` processes running. */
+/* Whether a job that now has `used_bytes` has stopped growing, for the present. */
+bool pace_is_calm(const Pace *pace, int64_t now_ns, int64_t used_bytes);
+
+/* The time until the next reading of a job that costs as much to read as `weight` processes. */
 int64_t pace_sleep_ns(Pace *pace, int64_t now_ns, int64_t used_bytes, int64_t limit_bytes,
-                      size_t active_count);
+                      size_t weight);

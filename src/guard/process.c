@@ -9,7 +9,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { NS_PER_S = 1000000000 };
+enum {
+    NS_PER_S = 1000000000,
+    FEW_THREADS = 2,
+    PROBES_PER_THREAD =
+        16, /* asking after a pid is so much cheaper than listing a thread's children */
+};
 
 Process *process_new(pid_t pid, bool keeps_files)
 {
@@ -68,10 +73,10 @@ bool process_check_clock(Process *process, int64_t now_ns)
     return true;
 }
 
-/* A process whose first thread has ended looks like a zombie, and shows no memory. */
+/* Once the first thread has ended, only the others show the process's memory. */
 static bool read_status(Process *process, Buf *text)
 {
-    if (process->stat.state != 'Z' || process->stat.threads <= 1)
+    if (process->stat.state != 'Z' || proc_is_zombie(&process->stat))
         return read_file(process, FILE_STATUS, text);
     AUTO_VEC PidVec threads = {0};
     proc_list(process->pid, "task", &threads);
@@ -118,6 +123,16 @@ bool process_read_fully(Process *process, const Map *relatives, int64_t now_ns, 
     return true;
 }
 
+static bool read_faults(Process *process, Buf *text)
+{
+    ProcStat stat;
+    if (!read_file(process, FILE_STAT, text) || !proc_parse_stat(buf_str(text), &stat) ||
+        stat.forked != process->stat.forked)
+        return false;
+    process->stat = stat;
+    return true;
+}
+
 bool process_read_growth(Process *process, bool faults_matter, Buf *text)
 {
     /* Without an open file, only the start time would show that the pid is still this process's. */
@@ -127,11 +142,39 @@ bool process_read_growth(Process *process, bool faults_matter, Buf *text)
     proc_parse_statm(buf_str(text), &memory);
     if (!has_same_figures(&memory, &process->memory) || memory.anon < process->memory.anon)
         return false;
-    /* Pages that come back from swap are no growth; copied ones show only as faults. */
-    if (memory.anon > process->memory.anon ? memory.swap > 0 : faults_matter)
-        return false;
+    /* A page that is copied shows only as a fault, and one back from swap is no growth. */
+    if (memory.anon == process->memory.anon)
+        return !faults_matter || read_faults(process, text);
     process->memory = memory;
-    return true;
+    return !memory.swap;
+}
+
+static bool has_child_among(const Process *process, pid_t after_pid, pid_t last_pid, Buf *text)
+{
+    for (pid_t pid = after_pid + 1; pid <= last_pid; pid++) {
+        ProcStat stat;
+        if (getsid(pid) >= 0 && proc_read_stat(pid, &stat, text) && stat.parent == process->pid)
+            return true;
+    }
+    return false;
+}
+
+/* A pid is given out just before the child appears, so each is considered twice. */
+bool process_may_have_forked(Process *process, pid_t last_pid, int64_t now_ns, Buf *text)
+{
+    bool moved = last_pid != process->last_pids[0];
+    if (!moved && process->knows_children)
+        return false;
+    pid_t after_pid = process->last_pids[1];
+    process->knows_children = !moved && process->ran_at_ns == now_ns;
+    if (process->ran_at_ns == now_ns)
+        process->last_pids[1] = process->last_pids[0];
+    process->last_pids[0] = last_pid;
+
+    int threads = process->stat.threads;
+    return threads <= FEW_THREADS || last_pid < after_pid ||
+           last_pid - after_pid > threads * PROBES_PER_THREAD ||
+           has_child_among(process, after_pid, last_pid, text);
 }
 
 void process_list_children(Process *process, PidVec *children, Buf *text)

@@ -13,24 +13,26 @@ typedef struct {
     bool is_counted;
     int64_t anon_bytes, shmem_bytes, faults;
     int64_t gained_bytes; /* since `faults` was read */
-    ProcShare share;      /* during a census */
+    bool awaits_census;
+    ProcShare share; /* from the census under way, less what it has let go of since */
 } ProcessCount;
 
 typedef struct {
     pid_t pid;
     pid_t live_thread; /* its memory shows here; it differs from `pid` once that thread has ended */
     ProcStat stat;
-    ProcMemory memory;   /* zero while it borrows */
-    bool borrows;        /* it runs in its parent's address space, as between vfork and exec */
-    bool is_paused;      /* by us, so it is ours to continue */
-    int64_t ran_at_ns;   /* when its CPU clock was last seen to have moved */
-    int64_t read_at_ns;  /* of the last full reading */
-    pid_t listed_at_pid; /* the machine's last pid when its children were listed */
+    ProcMemory memory;  /* zero while it borrows */
+    bool borrows;       /* it runs in its parent's address space, as between vfork and exec */
+    bool is_paused;     /* by us, so it is ours to continue */
+    int64_t ran_at_ns;  /* when its CPU clock was last seen to have moved */
+    int64_t read_at_ns; /* of the last full reading */
     ProcessCount count;
 
     /* Private. */
     bool keeps_files;
     int fds[PROCESS_FILE_COUNT];
+    pid_t last_pids[2]; /* the machine's, at the last look for children and the one before */
+    bool knows_children;
     clockid_t cpu_clock;
     int64_t cpu_ns;
     bool has_alarm;
@@ -51,6 +53,10 @@ bool process_read_fully(Process *process, const Map *relatives, int64_t now_ns, 
 
 /* The cheap reading, which may be partial: false if only a full one can tell what happened. */
 bool process_read_growth(Process *process, bool faults_matter, Buf *text);
+
+/* Whether its children are worth listing again. `last_pid` is the last that the machine gave out.
+ */
+bool process_may_have_forked(Process *process, pid_t last_pid, int64_t now_ns, Buf *text);
 
 void process_list_children(Process *process, PidVec *children, Buf *text);
 

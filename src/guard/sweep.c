@@ -43,8 +43,7 @@ static bool is_alive(pid_t pid)
 {
     AUTO_BUF Buf text = {0};
     ProcStat stat;
-    return proc_read(pid, "stat", &text) && proc_parse_stat(buf_str(&text), &stat) &&
-           (stat.state != 'Z' || stat.threads > 1);
+    return proc_read_stat(pid, &stat, &text) && !proc_is_zombie(&stat);
 }
 
 static bool has_mark(pid_t pid, GuardMark mark)

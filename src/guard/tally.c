@@ -1,5 +1,9 @@
 #include "guard/tally.h"
 
+#include "base/units.h"
+
+enum { CENSUS_STEP_BYTES = 128 * MIB, CENSUS_BYTES_PER_PROCESS = 4 * MIB };
+
 /* Over the processes of a tree, in bytes. */
 typedef struct {
     int64_t anon, unforked_anon, largest_anon, anon_gained;
@@ -39,6 +43,14 @@ static int64_t count_gain(Process *process)
     return gain_bytes;
 }
 
+/* What a process lets go of during a census may go on to be counted in another's share. */
+static void count_loss(Process *process)
+{
+    ProcessCount *count = &process->count;
+    count->share.anon_bytes -= MAX(0, count->anon_bytes - anon_bytes(process));
+    count->share.shmem_bytes -= MAX(0, count->shmem_bytes - process->memory.shmem);
+}
+
 static Sums count_processes(Tally *tally, const Tree *tree)
 {
     Sums sums = {0};
@@ -46,6 +58,7 @@ static Sums count_processes(Tally *tally, const Tree *tree)
         Process *process = *each;
         if (!process->count.is_counted)
             count_newcomer(tally, tree, process);
+        count_loss(process);
         int64_t anon = anon_bytes(process), shmem = process->memory.shmem;
         sums.anon += anon;
         sums.unforked_anon += process->stat.forked ? 0 : anon;
@@ -56,6 +69,8 @@ static Sums count_processes(Tally *tally, const Tree *tree)
         sums.shmem_gained += MAX(0, shmem - process->count.shmem_bytes);
         process->count.shmem_bytes = shmem;
     }
+    tally->census_most.anon_bytes += sums.anon_gained;
+    tally->census_most.shmem_bytes += sums.shmem_gained;
     return sums;
 }
 
@@ -86,57 +101,58 @@ static Bounds bound_shmem(Tally *tally, const Sums *sums, const Segments *segmen
     return (Bounds){least, tally->shmem_most_bytes};
 }
 
-static Bounds bound(Tally *tally, const Sums *sums, const Segments *segments)
-{
-    Bounds anon = bound_anon(tally, sums), shmem = bound_shmem(tally, sums, segments);
-    return (Bounds){anon.least + shmem.least, anon.most + shmem.most};
-}
-
 Bounds tally_update(Tally *tally, const Tree *tree, const Segments *segments)
 {
     Sums sums = count_processes(tally, tree);
-    return bound(tally, &sums, segments);
+    Bounds anon = bound_anon(tally, &sums), shmem = bound_shmem(tally, &sums, segments);
+    return (Bounds){anon.least + shmem.least, anon.most + shmem.most};
 }
 
-static void take_shares(const Tree *tree, Segments *segments)
+void tally_begin_census(Tally *tally, const Tree *tree)
+{
+    tally->census_most = (ProcShare){0};
+    VEC_EACH(process, &tree->processes) {
+        (*process)->count.awaits_census = (*process)->memory.virtual > 0;
+        (*process)->count.share = (ProcShare){0};
+    }
+}
+
+bool tally_step_census(Tally *tally, const Tree *tree, Segments *segments)
 {
     AUTO_BUF Buf text = {0};
+    int64_t walked_bytes = 0;
     VEC_EACH(each, &tree->processes) {
         Process *process = *each;
-        ProcShare *share = &process->count.share;
-        *share = (ProcShare){0};
-        if (process->memory.virtual && proc_read(process->live_thread, "smaps_rollup", &text) &&
-            proc_parse_rollup(buf_str(&text), share))
-            share->shmem_bytes -= segments_mapped_by(segments, process);
+        if (!process->count.awaits_census)
+            continue;
+        if (walked_bytes >= CENSUS_STEP_BYTES)
+            return true;
+        walked_bytes += process->memory.anon + process->memory.mapped + CENSUS_BYTES_PER_PROCESS;
+        process->count.awaits_census = false;
+
+        ProcShare share = {0};
+        if (proc_read(process->live_thread, "smaps_rollup", &text) &&
+            proc_parse_rollup(buf_str(&text), &share))
+            share.shmem_bytes = MAX(0, share.shmem_bytes - segments_mapped_by(segments, process));
+        process->count.share = share;
+        tally->census_most.anon_bytes += share.anon_bytes;
+        tally->census_most.shmem_bytes += share.shmem_bytes;
     }
+    return false;
 }
 
-/* What a process let go of during the census may since have been counted in another's share. */
-static int64_t share_kept(int64_t share_bytes, int64_t before_bytes, int64_t after_bytes)
+Bounds tally_end_census(Tally *tally, const Tree *tree, const Segments *segments)
 {
-    return MAX(0, share_bytes - MAX(0, before_bytes - after_bytes));
-}
-
-Bounds tally_census(Tally *tally, Tree *tree, Segments *segments)
-{
-    take_shares(tree, segments);
-    tree_refresh(tree, REFRESH_ALL);
-    ProcShare total = {0};
+    tally_update(tally, tree, segments);
+    int64_t repeats_bytes = 0;
+    tally->loose_shmem_bytes = 0;
     VEC_EACH(each, &tree->processes) {
-        const Process *process = *each;
-        const ProcessCount *before = &process->count;
-        total.anon_bytes +=
-            share_kept(before->share.anon_bytes, before->anon_bytes, anon_bytes(process));
-        total.shmem_bytes +=
-            share_kept(before->share.shmem_bytes, before->shmem_bytes, process->memory.shmem);
+        const ProcShare *share = &(*each)->count.share;
+        repeats_bytes += MAX(0, anon_bytes(*each) - MAX(0, share->anon_bytes));
+        tally->loose_shmem_bytes += MAX(0, share->shmem_bytes);
     }
-
-    Sums sums = count_processes(tally, tree);
-    tally->anon_repeats_bytes = MIN(tally->anon_repeats_bytes, sums.anon - total.anon_bytes);
-    tally->anon_repeats_bytes = MAX(0, tally->anon_repeats_bytes);
-    tally->anon_most_bytes = total.anon_bytes;
-    tally->shmem_sum_bytes = sums.shmem - sums.shmem_gained;
-    tally->loose_shmem_bytes = total.shmem_bytes;
-    tally->shmem_most_bytes = total.shmem_bytes + segments->total_bytes;
-    return bound(tally, &sums, segments);
+    tally->anon_repeats_bytes = MIN(tally->anon_repeats_bytes, repeats_bytes);
+    tally->anon_most_bytes = tally->census_most.anon_bytes;
+    tally->shmem_most_bytes = tally->census_most.shmem_bytes + segments->total_bytes;
+    return tally_update(tally, tree, segments);
 }

@@ -27,10 +27,20 @@ typedef struct {
     int64_t segments_found_at_ns;
     int64_t loose_shmem_bytes; /* at least so much is mapped, and in no known segment */
     int64_t shmem_most_bytes;
+    ProcShare census_most; /* the shares as they were read, and all that was gained meanwhile */
 } Tally;
 
 /* Takes in what has changed in the tree and the segments. */
 Bounds tally_update(Tally *tally, const Tree *tree, const Segments *segments);
 
-/* What a process hides from the census is left out of it: a doubt spares the job. */
-Bounds tally_census(Tally *tally, Tree *tree, Segments *segments);
+/*
+ * A census goes in steps, so that a job that runs on can be watched between them. It may be left
+ * unfinished. What a process hides from it is left out: a doubt spares the job.
+ */
+void tally_begin_census(Tally *tally, const Tree *tree);
+
+/* Reads for about a millisecond, or one process. True if some are left to read. */
+bool tally_step_census(Tally *tally, const Tree *tree, Segments *segments);
+
+/* As tally_update, for a tree that has been wholly refreshed since the last step. */
+Bounds tally_end_census(Tally *tally, const Tree *tree, const Segments *segments);

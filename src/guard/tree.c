@@ -14,7 +14,10 @@ enum {
     MAX_OPEN_PROCESSES = 192, /* four descriptors each, within the usual limit of 1024 */
     FULL_READING_NS = 100 * 1000 * 1000,
     FULL_WALK_NS = 1000 * 1000 * 1000,
+    MAX_STRETCH = 5,
+    THREADS_PER_WEIGHT = 6,
     MAX_PAUSE_ROUNDS = 16,
+    CROWD = 16, /* processes */
 };
 
 bool tree_open(Tree *tree, Error *err)
@@ -42,7 +45,7 @@ static void forget_all(Tree *tree)
 {
     VEC_EACH(process, &tree->processes)
         forget(tree, *process);
-    tree->processes.count = tree->active_count = 0;
+    tree->processes.count = tree->active_count = tree->weight = 0;
     tree->has_forks = tree->is_paused = false;
     tree->refreshed_at_ns = 0;
 }
@@ -115,18 +118,35 @@ typedef struct {
     RefreshDepth depth;
     pid_t last_pid; /* 0 until it is needed */
     bool saw_forks;
+    size_t weight;
 } Walk;
 
-/* Whether anybody on the machine has forked since the process's children were listed. */
 static bool may_have_forked(Tree *tree, Walk *walk, Process *process)
 {
-    if (process->stat.threads == 1)
+    if (tree->processes.count == 1 && process->stat.threads == 1)
         return true; /* the list itself costs no more than asking */
     if (!walk->last_pid && kernel_file_reread(tree->loadavg_fd, &tree->text))
         walk->last_pid = proc_parse_last_pid(buf_str(&tree->text));
-    bool moved = walk->last_pid != process->listed_at_pid;
-    process->listed_at_pid = walk->last_pid;
-    return moved;
+    return process_may_have_forked(process, walk->last_pid, walk->now_ns, &tree->text);
+}
+
+/* Routine work comes round less often in a heavy tree, so that its cost stays level. */
+static int64_t stretch(const Tree *tree, int64_t interval_ns)
+{
+    return interval_ns * (int64_t)MIN(1 + tree->weight / CROWD, MAX_STRETCH);
+}
+
+static bool read_process(Tree *tree, Walk *walk, Process *process)
+{
+    int64_t stale_ns = stretch(tree, FULL_READING_NS);
+    bool is_thorough = walk->depth == REFRESH_ALL || !process->read_at_ns;
+    bool is_due = is_thorough || walk->now_ns - process->read_at_ns > stale_ns;
+    if ((is_due || !process_read_growth(process, tree->has_forks, &tree->text)) &&
+        !process_read_fully(process, &tree->by_pid, walk->now_ns, &tree->text))
+        return false;
+    if (may_have_forked(tree, walk, process) || is_thorough)
+        process_list_children(process, &tree->found, &tree->text);
+    return true;
 }
 
 /* False if the process is gone. */
@@ -135,28 +155,25 @@ static bool visit(Tree *tree, Walk *walk, Process *process)
     if (!process_check_clock(process, walk->now_ns))
         return false;
     bool is_active = walk->now_ns - process->ran_at_ns < tree->quiet_ns;
-    if (!is_active && walk->depth == REFRESH_ACTIVE)
-        return true;
-
-    bool is_due = walk->depth == REFRESH_ALL || !process->read_at_ns ||
-                  walk->now_ns - process->read_at_ns > FULL_READING_NS;
-    if ((is_due || !process_read_growth(process, tree->has_forks, &tree->text)) &&
-        !process_read_fully(process, &tree->by_pid, walk->now_ns, &tree->text))
-        return false;
-    if (may_have_forked(tree, walk, process) || is_due)
-        process_list_children(process, &tree->found, &tree->text);
     if (is_active) {
         tree->active_count++;
         tree->ran_at_ns = walk->now_ns;
     }
-    return true;
+    /*
+     * In a crowd we get only our share of the CPU, so it is quicker to be a tick late for the few
+     * that are running this instant than to read all those that are waiting their turn.
+     */
+    if (tree->processes.count > CROWD)
+        is_active = process->ran_at_ns == walk->now_ns;
+    return (!is_active && walk->depth == REFRESH_ACTIVE) || read_process(tree, walk, process);
 }
 
 void tree_refresh(Tree *tree, RefreshDepth depth)
 {
     Walk walk = {.now_ns = clock_steady_ns(), .depth = depth};
     /* A sleeping process can gain an orphan, if it is a subreaper too. */
-    if (tree->ran_at_ns > tree->walked_at_ns && walk.now_ns - tree->walked_at_ns > FULL_WALK_NS)
+    if (tree->ran_at_ns > tree->walked_at_ns &&
+        walk.now_ns - tree->walked_at_ns > stretch(tree, FULL_WALK_NS))
         walk.depth = REFRESH_ALL;
     if (walk.depth == REFRESH_ALL || !tree->processes.count)
         tree->walked_at_ns = walk.now_ns;
@@ -170,6 +187,7 @@ void tree_refresh(Tree *tree, RefreshDepth depth)
         if (visit(tree, &walk, process)) {
             tree->processes.items[kept++] = process;
             walk.saw_forks |= process->stat.forked && process->memory.virtual;
+            walk.weight += 1 + (size_t)process->stat.threads / THREADS_PER_WEIGHT;
             adopt_found(tree);
         } else {
             forget(tree, process);
@@ -177,6 +195,7 @@ void tree_refresh(Tree *tree, RefreshDepth depth)
     }
     tree->processes.count = kept;
     tree->has_forks = walk.saw_forks;
+    tree->weight = walk.weight;
     tree->refreshed_at_ns = clock_steady_ns();
 }
 
@@ -248,7 +267,7 @@ bool tree_doze(Tree *tree)
     if (tree->active_count || !tree->processes.count)
         return false;
     VEC_EACH(process, &tree->processes) {
-        if ((*process)->memory.virtual && !process_set_alarm(*process))
+        if (!proc_is_zombie(&(*process)->stat) && !process_set_alarm(*process))
             return false;
     }
     return true;

@@ -12,6 +12,7 @@ typedef struct {
     VEC(Process *) processes; /* a parent comes before its children */
     size_t active_count;      /* of those that had run lately, at the last refresh */
     int64_t ran_at_ns;        /* when any last had */
+    size_t weight;            /* what a refresh costs, in processes of one thread */
     int64_t refreshed_at_ns;
     bool has_forks; /* some may share anonymous pages */
     bool is_paused;

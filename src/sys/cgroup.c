@@ -17,13 +17,14 @@
 
 /* The names by which the two versions differ. */
 typedef struct {
-    const char *members_file, *limit_file, *no_limit, *events_file, *oom_key;
+    const char *members_file, *charge_file, *limit_file, *no_limit, *events_file, *oom_key;
     const char *anon_key, *shmem_key, *swap_cache_key;
 } Dialect;
 
 /* Through "tasks", a thread moves itself without the global lock that cgroup.procs takes. */
 static const Dialect version_1 = {
     .members_file = "tasks",
+    .charge_file = "memory.usage_in_bytes",
     .limit_file = "memory.limit_in_bytes",
     .no_limit = "-1",
     .events_file = "memory.oom_control",
@@ -35,6 +36,7 @@ static const Dialect version_1 = {
 
 static const Dialect version_2 = {
     .members_file = "cgroup.procs",
+    .charge_file = "memory.current",
     .limit_file = "memory.max",
     .no_limit = "max",
     .events_file = "memory.events.local",
@@ -47,7 +49,7 @@ static const Dialect version_2 = {
 struct Cgroup {
     const Dialect *dialect;
     char *path;
-    int folder_fd, members_fd, stat_fd, events_fd;
+    int folder_fd, members_fd, charge_fd, stat_fd, events_fd;
     int swap_fd; /* v2, where swap is accounted; else -1 */
     int64_t limit_bytes;
     Buf text;
@@ -82,9 +84,11 @@ Cgroup *cgroup_new(const CgroupHome *home, const char *name, Error *err)
     };
     group->swap_fd = open_file(group, "memory.swap.current", O_RDONLY);
     group->members_fd = open_file(group, group->dialect->members_file, O_WRONLY);
+    group->charge_fd = open_file(group, group->dialect->charge_file, O_RDONLY);
     group->stat_fd = open_file(group, "memory.stat", O_RDONLY);
     group->events_fd = open_file(group, group->dialect->events_file, O_RDONLY);
-    if (group->members_fd < 0 || group->stat_fd < 0 || group->events_fd < 0) {
+    if (group->members_fd < 0 || group->charge_fd < 0 || group->stat_fd < 0 ||
+        group->events_fd < 0) {
         error_set_errno(err, "cannot use the cgroup %s", path);
         cgroup_free(group);
         return NULL;
@@ -115,8 +119,8 @@ void cgroup_free(Cgroup *group)
 {
     if (!group)
         return;
-    int *fds[] = {&group->folder_fd, &group->members_fd, &group->stat_fd, &group->events_fd,
-                  &group->swap_fd};
+    int *fds[] = {&group->folder_fd, &group->members_fd, &group->charge_fd,
+                  &group->stat_fd,   &group->events_fd,  &group->swap_fd};
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         fd_close(fds[i]);
     remove_tree(group->path);
@@ -141,6 +145,12 @@ bool cgroup_set_limit(Cgroup *group, int64_t limit_bytes)
 static Str reread(Cgroup *group, int fd)
 {
     return fd >= 0 && kernel_file_reread(fd, &group->text) ? buf_str(&group->text) : STR("");
+}
+
+int64_t cgroup_charged_bytes(Cgroup *group)
+{
+    Str charge = reread(group, group->charge_fd);
+    return kernel_next_number(&charge);
 }
 
 int64_t cgroup_memory_bytes(Cgroup *group)

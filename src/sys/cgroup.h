@@ -21,6 +21,9 @@ bool cgroup_remove(const CgroupHome *home, const char *name);
 /* The kernel's limit, which counts file cache too, and reclaims that before it kills. */
 bool cgroup_set_limit(Cgroup *group, int64_t limit_bytes);
 
+/* All that is charged to it, file cache included. It is far cheaper to read than the next. */
+int64_t cgroup_charged_bytes(Cgroup *group);
+
 /* Anonymous and shared memory, resident or swapped. */
 int64_t cgroup_memory_bytes(Cgroup *group);
 

@@ -67,6 +67,11 @@ bool proc_parse_stat(Str text, ProcStat *stat)
     return true;
 }
 
+bool proc_read_stat(pid_t pid, ProcStat *stat, Buf *text)
+{
+    return proc_read(pid, "stat", text) && proc_parse_stat(buf_str(text), stat);
+}
+
 /* 730 227 203 5 0 89 0 */
 void proc_parse_statm(Str text, ProcMemory *memory)
 {

@@ -26,6 +26,15 @@ typedef struct {
 
 bool proc_parse_stat(Str text, ProcStat *stat);
 
+/* `text` is scratch space. */
+bool proc_read_stat(pid_t pid, ProcStat *stat, Buf *text);
+
+/* A process whose first thread has ended shows as a zombie too, while the others run on. */
+static inline bool proc_is_zombie(const ProcStat *stat)
+{
+    return stat->state == 'Z' && stat->threads <= 1;
+}
+
 /* All in bytes. `anon` and `mapped` are resident; `mapped` is files and shared memory together. */
 typedef struct {
     int64_t virtual, anon, mapped;

@@ -74,7 +74,11 @@ OVER = {
     threading.Thread(target=lambda: (time.sleep(0.05), private(80), hold())).start()
     libc.syscall({"x86_64": 60, "aarch64": 93}[os.uname().machine], 0)
     """,
-    "the child of a thread": "threading.Thread(target=lambda: in_children(2, lambda: private(40))).start()",
+    "the children of one thread of many": """
+    for _ in range(20):
+        threading.Thread(target=hold).start()
+    threading.Thread(target=lambda: in_children(2, lambda: private(40))).start()
+    """,
 }
 
 UNDER = {
