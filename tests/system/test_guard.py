@@ -114,13 +114,14 @@ def test_a_rule_on_time_stops_the_command(plimsoll):
 def test_a_rule_that_cannot_be_evaluated_is_reported_once(plimsoll):
     config = plimsoll.write("site.conf", 'PREEMPT = MemoryUsage > int(Cmd)\n')
     with plimsoll.start("guard", "--config", config, "sleep", 600) as guard:
-        assert "PREEMPT" in guard.stderr.readline()
+        assert any(line.startswith("plimsoll: ") and "PREEMPT" in line for line in guard.stderr)
         guard.terminate()
         assert guard.stderr.read() == ""
 
 
-def test_a_broken_config_is_refused(plimsoll):
-    config = plimsoll.write("site.conf", "\nPREEMPT = MemoryUsage >\n")
+@pytest.mark.parametrize("rule", ["MemoryUsage >", "isDefined(MemoryUsage) && MemoryUsage > Memory"])
+def test_a_broken_config_is_refused(plimsoll, rule):
+    config = plimsoll.write("site.conf", f"\nPREEMPT = {rule}\n")
     assert "site.conf:2" in plimsoll("guard", "--config", config, "touch", "ran", status=2).stderr
     assert not (plimsoll.work / "ran").exists()
 

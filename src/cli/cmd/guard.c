@@ -1,7 +1,9 @@
+#include "check/check.h"
 #include "cli/args.h"
 #include "cli/output.h"
 #include "config/rules.h"
 #include "guard/relay.h"
+#include "pool/inventory.h"
 #include "sys/clock.h"
 #include "sys/fd.h"
 #include "sys/identity.h"
@@ -81,24 +83,40 @@ static Ad *make_job_ad(Arena *arena, const char *command, int64_t memory_mib)
     return job;
 }
 
+static bool read_policy(Arena *arena, const char *path, Terms *terms, Error *err)
+{
+    const Config *config =
+        config_load_files(arena, &path, 1, (ConfigOptions){.allow_commands = true}, err);
+    if (!config)
+        return false;
+    AUTO_BUF Buf findings = {0};
+    bool is_usable = check_policy_is_usable(config, &findings);
+    fputs(buf_cstr(&findings), stderr);
+    if (!is_usable)
+        return fail(err, "%s is refused, because its policy has an error", path);
+
+    Machine machine;
+    if (!inventory_take(&machine, arena, config_for_subsystem(config, "STARTD"), ".", err))
+        return false;
+    terms->slot->parent = machine.ad;
+    terms->rules = config_rules(config, arena, err);
+    return terms->rules;
+}
+
 static bool make_terms(Arena *arena, const Options *options, Terms *terms, Error *err)
 {
-    int64_t memory_mib = options->memory_mib ? options->memory_mib : usable_memory_mib("");
-    *terms = (Terms){.job = make_job_ad(arena, options->argv[0], memory_mib),
-                     .slot = ad_new(arena, NULL)};
+    *terms = (Terms){.rules = rules_default(arena), .slot = ad_new(arena, NULL)};
+    if (options->config && !read_policy(arena, options->config, terms, err))
+        return false;
+    int64_t memory_mib = options->memory_mib;
+    if (!memory_mib)
+        memory_mib = ad_get_int(terms->slot, "Memory", usable_memory_mib(""));
     ad_set_int(terms->slot, "Memory", memory_mib);
     ad_set_int(terms->slot, "Cpus", 1);
-    if (!options->config) {
-        terms->rules = rules_default(arena);
-        return true;
-    }
-
-    ad_set_string(terms->job, "Owner", user_name());
-    ad_set_string(terms->slot, "Machine", host_name());
-    const Config *config =
-        config_load_files(arena, &options->config, 1, (ConfigOptions){.allow_commands = true}, err);
-    terms->rules = config ? config_rules(config, arena, err) : NULL;
-    return terms->rules;
+    terms->job = make_job_ad(arena, options->argv[0], memory_mib);
+    if (options->config)
+        ad_set_string(terms->job, "Owner", user_name());
+    return true;
 }
 
 static void tell_of_verdict(const char *command, const Verdict *verdict)
