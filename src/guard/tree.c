@@ -242,7 +242,8 @@ void tree_resume(Tree *tree)
         if (process->is_paused) {
             kill(process->pid, SIGCONT);
             process->is_paused = false;
-            process->stat.state = process->stat.state == 'T' ? 'R' : process->stat.state;
+            if (process->stat.state == 'T')
+                process->stat.state = 'R';
             process->ran_at_ns = clock_steady_ns();
         }
     }

@@ -1,5 +1,6 @@
 #include "sys/cgroup_home.h"
 
+#include "sys/clock.h"
 #include "sys/fd.h"
 #include "sys/kernel_file.h"
 
@@ -10,6 +11,10 @@
 #include <unistd.h>
 
 #define LEAF "plimsoll-guards"
+
+enum { FAREWELL_MS = 1000, RETRY_US = 2000 };
+
+static bool made_leaf;
 
 static bool lists_memory(Str list)
 {
@@ -124,8 +129,10 @@ static bool prepare_v2(int home_fd, const char *path, Error *err)
 
     if ((mkdirat(home_fd, LEAF, 0755) == 0 || errno == EEXIST) &&
         kernel_file_write(home_fd, LEAF "/cgroup.procs", "0") &&
-        kernel_file_write(home_fd, "cgroup.subtree_control", "+memory"))
+        kernel_file_write(home_fd, "cgroup.subtree_control", "+memory")) {
+        made_leaf = true;
         return true;
+    }
     error_set_errno(err, "cannot pass on the memory controller of %s", path);
     leave_leaf(home_fd);
     return false;
@@ -148,6 +155,14 @@ bool cgroup_home_prepare(const CgroupHome *home, Error *err)
     return (home->version == 2 ? prepare_v2 : prepare_v1)(home_fd, home->path, err);
 }
 
+static bool is_last_to_leave(int home_fd)
+{
+    AUTO_BUF Buf text = {0};
+    return is_alone_in(home_fd, LEAF "/cgroup.procs") &&
+           kernel_file_read(home_fd, "cgroup.stat", &text) &&
+           kernel_keyed_number(buf_str(&text), "nr_descendants", 0) == 1;
+}
+
 void cgroup_home_restore(void)
 {
     Error ignored;
@@ -155,10 +170,15 @@ void cgroup_home_restore(void)
     if (!cgroup_home_find(&home, &ignored) || home.version != 2)
         return;
     AUTO_CLOSE int home_fd = open(home.path, O_PATH | O_CLOEXEC);
-    AUTO_BUF Buf text = {0};
-    if (is_alone_in(home_fd, LEAF "/cgroup.procs") &&
-        kernel_file_read(home_fd, "cgroup.stat", &text) &&
-        kernel_keyed_number(buf_str(&text), "nr_descendants", 0) == 1 &&
-        kernel_file_write(home_fd, "cgroup.subtree_control", "-memory"))
+
+    /* Of several that leave together, none would be the last unless one of them waited. */
+    int64_t deadline_ms = clock_steady_ms() + (made_leaf ? FAREWELL_MS : 0);
+    made_leaf = false;
+    while (!is_last_to_leave(home_fd)) {
+        if (clock_steady_ms() >= deadline_ms)
+            return;
+        usleep(RETRY_US);
+    }
+    if (kernel_file_write(home_fd, "cgroup.subtree_control", "-memory"))
         leave_leaf(home_fd);
 }

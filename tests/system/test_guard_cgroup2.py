@@ -21,6 +21,13 @@ leftovers() { echo "left: $(find $unit -mindepth 1 -type d)$(cat $unit/cgroup.su
 await() { until eval "$1"; do sleep 0.05; done; }
 """
 
+POOL = """\
+export PLIMSOLL_HOME=/tmp/pool; cd /tmp
+printf 'executable = /bin/hog\\narguments = $(size)\\nrequest_memory = 128\\nqueue size in 1, 150, 2\\n' >job.sub
+delegated 'exec plimsoll serve --stay' &
+await '[ -s /tmp/pool/pool.pid ]'
+su nobody -c 'plimsoll run job.sub; plimsoll status; plimsoll off'; wait"""
+
 CASES = {
     **{variant: f"guard hog --variant {variant} 64 600" for variant in GUILTY},
     "cow-write": "guard hog --variant cow-write 20 600",
@@ -34,10 +41,11 @@ CASES = {
     "root": "plimsoll guard -v cat /proc/self/cgroup; find $root -name 'plimsoll*'",
     "crowded": "delegated 'plimsoll guard -v true; true'",
     "backstop": "guard \"sh -c 'kill -STOP \\$PPID; touch /tmp/stopped; exec hog 400 600'\" &\n"
-                "await '[ -e /tmp/stopped ] && grep -q \"^populated 0\" $unit/plimsoll-????????????????/cgroup.events'\n"
+                "await '[ -e /tmp/stopped ] && grep -q \"^populated 0\" $unit/plimsoll-[0-9]*/cgroup.events'\n"
                 "kill -CONT $(cat $unit/plimsoll-guards/cgroup.procs); wait $!",
     "killed": "guard \"sh -c 'setsid sleep 600 & kill -KILL \\$PPID; wait'\"\n"
               "await 'grep -q \"^populated 0\" $unit/cgroup.events'",
+    "pool": POOL,
     "swap cgroup": "mkswap /dev/ram0; swapon /dev/ram0; echo 20M >$unit/memory.max; guard hog 40 600",
     "swap procfs": "guard --meter procfs hog 40 600",
 }
@@ -68,6 +76,10 @@ def test_spared(said, case):
 
 def test_procfs_counts_swap(said):
     assert "the meter is procfs" in said["swap procfs"] and "over its limit of 32 MB" in said["swap procfs"]
+
+
+def test_a_pool_in_a_delegated_cgroup(said):
+    assert "cgroup v2" in said["pool"] and "memory limit of 128 megabytes" in said["pool"]
 
 
 def test_the_root_cgroup_needs_no_leaf(said):
