@@ -225,14 +225,20 @@ void slot_order_change(Pool *pool, JobId job)
     VEC_PUSH(&pool->orders_due, job);
 }
 
+static StopManner manner_of_stop(const Slot *slot, const Job *job)
+{
+    /* A job that is over its memory gets no time in which to go on growing. */
+    if (slot->stops_fast || slot->wants_memory)
+        return STOP_AT_ONCE;
+    return job->status == JOB_REMOVED ? STOP_REMOVED
+           : job->status == JOB_HELD  ? STOP_HELD
+                                      : STOP_GENTLY;
+}
+
 static void send_change(Pool *pool, Slot *slot, const Job *job)
 {
     if (job->run == RUN_STOPPING) {
-        /* A job that is over its memory gets no time in which to go on growing. */
-        engine_stop(engine_of(pool, slot), slot->run,
-                    slot->stops_fast || slot->wants_memory ? STOP_AT_ONCE
-                    : job->status == JOB_REMOVED           ? STOP_REMOVED
-                                                           : STOP_GENTLY);
+        engine_stop(engine_of(pool, slot), slot->run, manner_of_stop(slot, job));
         slot->is_ending = true;
     } else {
         send_order(pool, slot, job, STR(""), engine_update);

@@ -35,6 +35,9 @@ static void note_failure(Db *db)
 
 void db_open(Db *db, const char *home, int flags)
 {
+    /* Nothing here has threads, and locks were a tenth of SQLite's time. A second call does
+     * nothing. */
+    sqlite3_config(SQLITE_CONFIG_SINGLETHREAD);
     *db = (Db){0};
     db->path = path_join(&db->arena, home, STORE_FILE);
     if (sqlite3_open_v2(db->path, &db->sqlite, flags | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK)

@@ -7,8 +7,10 @@ const char *path_join(Arena *arena, const char *folder, const char *name)
 {
     if (name[0] == '/' || !folder[0])
         return arena_cstr(arena, str_from(name));
-    bool has_slash = str_ends_with(str_from(folder), STR("/"));
-    return arena_printf(arena, "%s%s%s", folder, has_slash ? "" : "/", name);
+    char *path = arena_alloc(arena, strlen(folder) + strlen(name) + 2);
+    char *end = stpcpy(path, folder);
+    stpcpy(end[-1] == '/' ? end : stpcpy(end, "/"), name);
+    return path;
 }
 
 const char *path_absolute(Arena *arena, const char *path, Error *err)

@@ -58,8 +58,8 @@ class Pool:
 
     def values(self, who, *expressions, command="q"):
         """A line for each job, oldest first."""
-        selection = ["-forwards", *{who} - {"-all"}] if command == "history" else [who]
-        return self.plimsoll(command, *selection, "-af", *expressions).stdout.splitlines()
+        order = ["-forwards"] if command == "history" else []
+        return self.plimsoll(command, who, *order, "-af", *expressions).stdout.splitlines()
 
     def reaches(self, who, constraint):
         return eventually(lambda: self.values(who, constraint)[:1] == ["true"], f"{who} to have {constraint}")

@@ -24,6 +24,7 @@ static const Flag flags[] = {
     {FLAG_USER_LOG, "-u|serlog", "LOG", "read what a job event log tells, in its order"},
     {FLAG_LOCAL, "-loc|al"},
     {FLAG_LOCAL, "-sch|edd"},
+    {FLAG_LOCAL, "-all"},
     {FLAG_FORWARDS, "-forw|ards", NULL, "oldest first"},
     {FLAG_BACKWARDS, "-b|ackwards", NULL, "newest first, as by default"},
     {FLAG_MATCH, "-m|atch", "N", "the same as -limit"},

@@ -10,9 +10,18 @@
 
 #include <inttypes.h>
 
-enum { FLAG_CONSTRAINT = 1, FLAG_OWNER, FLAG_JOB_IDS, FLAG_EDITS, FLAG_DRY_RUN, FLAG_FORWARD };
+enum {
+    FLAG_ALL = 1,
+    FLAG_CONSTRAINT,
+    FLAG_OWNER,
+    FLAG_JOB_IDS,
+    FLAG_EDITS,
+    FLAG_DRY_RUN,
+    FLAG_FORWARD
+};
 
 static const Flag flags[] = {
+    {FLAG_ALL, "-a|ll", NULL, "all jobs"},
     {FLAG_CONSTRAINT, "-c|onstraint", "EXPR", "only the jobs for which EXPR is true"},
     {FLAG_OWNER, "-o|wner", "USER", "only that user's jobs"},
     {FLAG_JOB_IDS, "-j|obids", "A,B", "only these jobs or clusters"},
@@ -152,6 +161,8 @@ static bool take_argument(Editing *editing, Args *args, Error *err)
     switch (args->id) {
     case ARG_OPERAND:
         return take_operand(editing, args, err);
+    case FLAG_ALL:
+        return selection_constrain(&editing->who, STR("true"), err);
     case FLAG_CONSTRAINT:
         return selection_constrain(&editing->who, str_from(args->value), err);
     case FLAG_OWNER:
