@@ -86,17 +86,14 @@ bool long_form_next(LongForm *form, Window *window, Arena *arena, Ad **ad, int *
     }
 }
 
-/* How much of a block may belong to an ad that began before it. */
+/* How much of a block may belong to an ad that began before it, with the line that ends that ad. */
 static size_t unfinished_bytes(Str block)
 {
     Str rest = block, line;
     str_next_line(&rest, &line);
-    for (size_t before = block.len - rest.len; str_next_line(&rest, &line);
-         before = block.len - rest.len) {
-        if (ends_ad(line))
-            return before;
-    }
-    return block.len;
+    while (str_next_line(&rest, &line) && !ends_ad(line))
+        continue;
+    return block.len - rest.len;
 }
 
 /* Lines are quickest to read forwards, so it reads a block of ads so, and hands them out reversed.
@@ -116,7 +113,7 @@ bool long_form_previous(LongForm *form, Window *window, Arena *arena, Ad **ad, E
         for (drop_separators(&block); block.unread.len; drop_separators(&block)) {
             Ad *found = ad_new(arena, NULL);
             take_ad(form, &block, found, &(int){0});
-            if (found->attrs.count)
+            if (found->attrs.count && !long_form_is_cut(form))
                 VEC_PUSH_IN(arena, &form->waiting, found);
         }
     }

@@ -14,6 +14,11 @@ typedef struct {
     VEC(Ad *) waiting;  /* going backwards: the rest of a block's ads, in its arena */
 } LongForm;
 
+static inline bool long_form_is_cut(const LongForm *form)
+{
+    return form->has_banners && form->ran_out;
+}
+
 /* As ad_reader_next. Each resets `arena` when it may; `*line` is where the ad began. */
 bool long_form_next(LongForm *form, Window *window, Arena *arena, Ad **ad, int *line, Error *err);
 bool long_form_previous(LongForm *form, Window *window, Arena *arena, Ad **ad, Error *err);

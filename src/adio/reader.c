@@ -164,7 +164,7 @@ Origin ad_reader_origin(const AdReader *reader)
 
 bool ad_reader_is_cut(const AdReader *reader)
 {
-    return reader->long_form.has_banners && reader->long_form.ran_out;
+    return long_form_is_cut(&reader->long_form);
 }
 
 AdFormat ad_reader_format(const AdReader *reader)

@@ -42,7 +42,8 @@ Origin ad_reader_origin(const AdReader *reader);
 
 /*
  * Whether the last ad, read forwards, reached the end of the file with no banner although earlier
- * ones had them: it is from a history that was cut short, or is still being written.
+ * ones had them: it is from a history that was cut short, or is still being written. Reading
+ * backwards leaves such an ad out, as condor_history does.
  */
 bool ad_reader_is_cut(const AdReader *reader);
 

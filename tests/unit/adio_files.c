@@ -70,6 +70,14 @@ TEST(the_long_form_is_read_backwards)
     assert_null(next_ad(reader));
 }
 
+TEST(a_history_is_read_backwards_from_its_last_banner)
+{
+    AUTO_AD_READER AdReader *reader =
+        open_text(STR("A = 1\n*** Offset = 0\nA = 2"), AD_READ_BACKWARDS);
+    assert_int_equal(ad_get_int(next_ad(reader), "A", 0), 1);
+    assert_null(next_ad(reader));
+}
+
 TEST(a_file_saved_on_windows_has_its_lines_and_junk_counted)
 {
     Str text = STR("\xef\xbb\xbf\r\n-- Schedd: x\r\nA = 1\r\noops\r\n*** Offset = 0\r\n \t\r\n# "
@@ -132,6 +140,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_form_is_recognised_and_read_whole),
         cmocka_unit_test(the_long_form_is_read_backwards),
+        cmocka_unit_test(a_history_is_read_backwards_from_its_last_banner),
         cmocka_unit_test(a_file_saved_on_windows_has_its_lines_and_junk_counted),
         cmocka_unit_test(a_broken_file_is_refused_at_its_line),
         cmocka_unit_test(attributes_are_sorted_however_many_there_are),

@@ -26,9 +26,11 @@ static int64_t read_all(Arena *arena, const char *path, AdDirection direction)
     AUTO_AD_READER AdReader *reader = ad_reader_open(path, direction, &err);
     REQUIRE(reader);
     int64_t count = 0;
-    for (Ad *ad; ad_reader_next(reader, &ad, &err); count += (int64_t)ad->attrs.count) {
+    for (Ad *ad; ad_reader_next(reader, &ad, &err);) {
         if (!ad)
             return count;
+        if (direction == AD_READ_BACKWARDS || !ad_reader_is_cut(reader))
+            count += (int64_t)ad->attrs.count;
         if (direction == AD_READ_BACKWARDS)
             continue;
         AUTO_BUF Buf stored = {0};
