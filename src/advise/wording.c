@@ -90,7 +90,7 @@ static void add_caveats(Buf *out, const Group *group)
         buf_printf(out, "%s went over the request, and an enforced limit would stop %s.\n",
                    counted(costs->over_request, "job").text,
                    costs->over_request == 1 ? "it" : "them");
-    if (group->automatic)
+    if (group->automatic >= costs->jobs)
         buf_add_cstr(out, "The pool sizes these jobs itself; the lines are for running them "
                           "elsewhere.\n");
     else if (costs->requests && !costs->over_request && !group->count_of[USE_STOPPED] &&
