@@ -113,7 +113,11 @@ static bool read_ads(Reading *reading, OpenFile *file, Error *err)
     size_t ads = 0, jobs = 0;
     bool whole = true;
     for (Ad *ad; (whole = ad_file_next(reader, &ads, &ad, err)) && ad;) {
-        if (is_job(ad)) {
+        if (ad_reader_is_cut(reader)) {
+            error_set(err, ad_reader_origin(reader), 0,
+                      "skipped the last job, whose ad is unfinished");
+            complain_of(err, 0);
+        } else if (is_job(ad)) {
             jobs++;
             take_if_wanted(reading, ad);
         }

@@ -105,6 +105,13 @@ def test_json_ads_read_as_long_ones_even_if_cut(plimsoll):
     assert json.loads(cut.stdout)["jobs"] == 4 and "skipped the rest" in cut.stderr
 
 
+def test_a_history_cut_within_an_ad_loses_only_that_ad(plimsoll):
+    text = (SAMPLES / "history").read_text()
+    done = plimsoll("advise", "--json", "-", input=text[:text.rindex("_RAW = 205") + len("_RAW = 2")])
+    assert "skipped the last job" in done.stderr
+    assert json.loads(done.stdout)["groups"][0]["peak_mb"]["min"] == 51
+
+
 @pytest.mark.parametrize("form", ["log", "xml", "json"])
 def test_every_form_of_log_is_read(plimsoll, form):
     entry, = advice(plimsoll, "--jobs", SAMPLES / f"hold-release.{form}")["groups"][0]["job_list"]
