@@ -20,6 +20,7 @@ include(cmake/Embed.cmake)
 add_executable(plimsoll src/main.c)
 target_link_libraries(plimsoll PRIVATE plimsoll_cli)
 
+include(cmake/Static.cmake)
 include(cmake/Install.cmake)
 include(cmake/Links.cmake)
 
