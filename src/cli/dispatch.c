@@ -4,6 +4,8 @@
 #include "cli/args.h"
 #include "cli/help.h"
 #include "cli/output.h"
+#include "cli/wrapping.h"
+#include "wrapper/site.h"
 
 enum { USAGE_STATUS = 2 };
 
@@ -49,6 +51,8 @@ int dispatch(int argc, char **argv)
     const Command *command = argc > 0 ? find_by_condor_name(basename(argv[0])) : NULL;
     if (command)
         return run(command, argv + 1);
+    if (argc > 1 && site_runs_as_wrapper(argv[1]))
+        return wrapping_run(argv + 1);
 
     if (argc < 2 || is_option(argv[1], "help") || is_option(argv[1], "h")) {
         help_print_overview();

@@ -1,0 +1,27 @@
+/*
+ * How a wrapper that has stopped its job gets the startd to hold it.
+ *
+ * The wrapper listens on an abstract socket, its beacon, whose name holds the usage and the limit.
+ * The watcher, a cron job of the startd, finds beacons in /proc/net/unix, asks the kernel whose
+ * each one is, and publishes the figures under that pid. A slot looks up its own job's JobPid.
+ *
+ * A file would not do as well. A beacon is seen across users, though scratch folders are private;
+ * it cannot speak for another process; and it ends with its wrapper, so none is left for the next
+ * job of the slot. The watcher keeps no state, so it loses nothing if it is restarted.
+ */
+#pragma once
+
+#include "base/error.h"
+
+typedef struct {
+    int64_t used_mib, limit_mib;
+} Overrun;
+
+/*
+ * Shows a beacon until `signal_fd`, a signalfd, brings the starter's order to stop. Fails if that
+ * does not come in good time.
+ */
+bool beacon_show(Overrun overrun, int signal_fd, Error *err);
+
+/* Appends the beacons now showing, as a line of an ad: PlimsollStopped = [p4711={129,128};] */
+bool beacons_list(Buf *out, Error *err);

@@ -1,0 +1,145 @@
+#include "wrapper/site.h"
+
+#include "adio/reader.h"
+#include "classad/print.h"
+#include "policy/claim.h"
+#include "sys/clock.h"
+#include "sys/path.h"
+#include "wrapper/attributes.h"
+
+#define JOB_AD_VARIABLE "_CONDOR_JOB_AD"
+#define SLOT_AD_VARIABLE "_CONDOR_MACHINE_AD"
+
+/* A job whose ad cannot be read is still held to its slot. */
+static Ad *read_job(Arena *arena)
+{
+    Error ignored;
+    const char *path = getenv(JOB_AD_VARIABLE);
+    Ad *job = path ? ad_read_file(arena, path, &ignored) : NULL;
+    return job ? job : ad_new(arena, NULL);
+}
+
+/* No command has a slash, and the starter gives a full path unless the job asks it not to. */
+bool site_runs_as_wrapper(const char *first_argument)
+{
+    if (!getenv(SLOT_AD_VARIABLE) && !getenv("_CONDOR_WRAPPER_ERROR_FILE"))
+        return false;
+    if (strchr(first_argument, '/'))
+        return true;
+    AUTO_ARENA Arena arena = {0};
+    const Ad *job = read_job(&arena);
+    return ad_get_bool(job, "PreserveRelativeExecutable", false) &&
+           strcmp(ad_get_string(job, "Cmd", ""), first_argument) == 0;
+}
+
+/* As it was written, even if it does not parse. */
+static const char *attribute_text(Arena *arena, const Ad *slot, const Name *name)
+{
+    AUTO_BUF Buf text = {0};
+    const Attr *attr = ad_find_own(slot, name);
+    if (attr)
+        attr_print(&text, slot, attr, SYNTAX_STORED);
+    return arena_cstr(arena, buf_str(&text));
+}
+
+static const char *knob_text(Arena *arena, const Ad *slot, Str knob)
+{
+    if (str_is(knob, "PREEMPT"))
+        return attribute_text(arena, slot, NAME("PREEMPT"));
+    if (str_is(knob, "PREEMPT_VANILLA"))
+        return attribute_text(arena, slot, NAME("PREEMPT_VANILLA"));
+    if (str_is(knob, "CGROUP_HARD_MEMORY_LIMIT_EXPR"))
+        return attribute_text(arena, slot, NAME(ATTR_CUSTOM_LIMIT));
+    if (!str_is(knob, "CGROUP_MEMORY_LIMIT_POLICY"))
+        return "";
+
+    /* This is HTCondor's default, so it does not show that the site puts it before its own rule. */
+    const char *policy = ad_get_string(slot, ATTR_LIMIT_POLICY, "");
+    return str_is(str_from(policy), "hard") ? "" : policy;
+}
+
+static bool look_up(const void *slot, const char *name, Arena *arena, Str *text, Origin *origin,
+                    Error *err)
+{
+    (void)origin, (void)err;
+    *text = str_from(knob_text(arena, slot, str_from(name)));
+    return true;
+}
+
+static bool is_about_memory(const Rules *rules, const char *name)
+{
+    VEC_EACH(knob, &rules->knobs) {
+        if (strcmp(knob->name, name) == 0)
+            return strcasestr(knob->text.ptr, "memory") || strcasestr(knob->text.ptr, "resident");
+    }
+    return false;
+}
+
+/*
+ * Many a sound PREEMPT is UNDEFINED for a job that behaves, and what is said here goes into the
+ * job's own error file. So a rule is called broken only if it is still so for a huge job.
+ */
+static bool can_be_evaluated(const Terms *terms, Error *err)
+{
+    AUTO_ARENA Arena arena = {0};
+    Ad *job = ad_new(&arena, terms->job), *slot = ad_new(&arena, terms->slot);
+    usage_write(job, slot, &(Usage){.memory_bytes = 1024 * TIB, .wall_seconds = 1});
+    Subject subject = {.rules = terms->rules, .job = job, .slot = slot, .now = clock_epoch_s()};
+    Claim claim = claim_begin(subject.now);
+    Verdict verdict = claim_step(&claim, &subject, &arena);
+    VEC_EACH(notice, &verdict.notices) {
+        if (is_about_memory(terms->rules, notice->rule))
+            return fail(err, "%s cannot be evaluated: %s", notice->rule, notice->cause);
+    }
+    return true;
+}
+
+/* The ads are as at the job's start, so all policy but that on memory is left to HTCondor. */
+static const Rules *for_memory_only(Arena *arena, const Rules *rules)
+{
+    Rules *copy = arena_copy(arena, rules, sizeof *rules);
+    copy->memory_only = true;
+    return copy;
+}
+
+static bool read_rules(Arena *arena, Terms *terms, Error *err)
+{
+    const Rules *rules = rules_load(arena, look_up, terms->slot, err);
+    if (rules) {
+        terms->rules = for_memory_only(arena, rules);
+        if (can_be_evaluated(terms, err))
+            return true;
+    }
+    terms->rules = for_memory_only(arena, rules_default(arena));
+    return false;
+}
+
+/* Where the site has no wrapper of its own, the config names this program. */
+static const char *site_wrapper(Arena *arena, const Ad *slot)
+{
+    Error ignored;
+    const char *named = ad_get_string(slot, ATTR_SITE_WRAPPER, "");
+    const char *self = path_of_self(arena, &ignored);
+    AUTO_FREE char *resolved = realpath(named, NULL);
+    return !*named || (self && resolved && strcmp(resolved, self) == 0) ? NULL : named;
+}
+
+bool site_read(Arena *arena, Site *site, Error *err)
+{
+    *site = (Site){0};
+    const char *path = getenv(SLOT_AD_VARIABLE);
+    if (!path)
+        return true;
+    Ad *slot = ad_read_file(arena, path, err);
+    if (!slot)
+        return fail_context(err, NO_ORIGIN, "this job runs with no memory limit");
+
+    *site = (Site){
+        .terms = {.job = read_job(arena), .slot = slot},
+        .wrapper = site_wrapper(arena, slot),
+        .can_hold = strstr(attribute_text(arena, slot, NAME("PREEMPT")), ATTR_STOPPED) != NULL,
+    };
+    return read_rules(arena, &site->terms, err) ||
+           fail_context(err, NO_ORIGIN,
+                        "this machine's memory policy is broken, so the built-in limit applies");
+}
