@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "base/units.h"
+#include "base/utf8.h"
 #include "cli/help.h"
 #include "cli/output.h"
 
@@ -53,8 +54,27 @@ static const Flag *find_flag(const Command *command, Str typed)
     return shortened;
 }
 
+bool complain_of_lookalike(const char *word)
+{
+    size_t offset;
+    const Lookalike *found = utf8_find_lookalike(str_from(word), &offset);
+    if (found)
+        complain("'%s' has a %s, as pasted from a web page or a document; type it again by hand",
+                 word, found->name);
+    return found;
+}
+
+static _Noreturn void exit_refused(const Args *args)
+{
+    say_aside("Try 'plimsoll %s --help'.", args->command->name);
+    exit(out_finish(args->command->condor_name ? 1 : 2));
+}
+
 static _Noreturn void refuse_unknown(const Args *args, Str typed)
 {
+    if (complain_of_lookalike(args->word))
+        exit_refused(args);
+
     FlagName best = {0};
     Suggestion nearest = {.typed = typed};
     FLAG_EACH(flag, args->command) {
@@ -64,6 +84,8 @@ static _Noreturn void refuse_unknown(const Args *args, Str typed)
         if (nearest.best && (!before.best || nearest.distance < before.distance))
             best = name;
     }
+    if (!best.text[0] && edit_distance(typed, STR("help")) == 1)
+        best = (FlagName){"--help"};
     if (best.text[0])
         args_refuse(args, "unrecognized argument %s; did you mean %s?", args->word, best.text);
     args_refuse(args, "unrecognized argument %s", args->word);
@@ -80,6 +102,10 @@ static void read_flag(Args *args)
         help_print(args->command);
         exit(out_finish(0));
     }
+    if (!flag && str_is(typed, "version")) {
+        help_print_version();
+        exit(out_finish(0));
+    }
     if (!flag)
         refuse_unknown(args, typed);
     if ((*tail == ':' && !strchr(flag->name, ':')) || (*tail == '=' && !flag->value))
@@ -90,9 +116,18 @@ static void read_flag(Args *args)
     args->value = *tail == '=' ? tail + 1 : flag->value ? args_take(args) : NULL;
 }
 
+static bool starts_with_typographic_dash(const char *word)
+{
+    size_t offset;
+    const Lookalike *found = utf8_find_lookalike(str_from(word), &offset);
+    return found && offset == 0 && found->plain[0] == '-';
+}
+
+/* A word that was meant for a flag counts as one, so that it is refused as one. */
 static bool is_flag(const Args *args, const char *word)
 {
-    return !args->flags_ended && word[0] == '-' && word[1] != '\0';
+    return !args->flags_ended &&
+           ((word[0] == '-' && word[1] != '\0') || starts_with_typographic_dash(word));
 }
 
 bool args_next(Args *args)
@@ -150,6 +185,5 @@ void args_refuse(const Args *args, const char *format, ...)
     va_end(arguments);
     complain("%s", buf_cstr(&text));
     buf_free(&text);
-    say_aside("Try 'plimsoll %s --help'.", args->command->name);
-    exit(out_finish(args->command->condor_name ? 1 : 2));
+    exit_refused(args);
 }

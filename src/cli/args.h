@@ -43,6 +43,9 @@ int64_t args_size_mib(const Args *args);
 /* Says what is wrong and where help is, then exits: 1 as HTCondor's tools do, else 2. */
 _Noreturn void args_refuse(const Args *args, const char *format, ...) PRINTF_LIKE(2);
 
+/* If the word has a typographic dash, quote or space, says so and returns true. */
+bool complain_of_lookalike(const char *word);
+
 /* A flag's name as it is shown: "-constraint". */
 typedef struct {
     char text[48];

@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "cli/args.h"
+#include "cli/groups.h"
 #include "cli/help.h"
 #include "cli/output.h"
 #include "cli/wrapping.h"
@@ -18,20 +19,70 @@ static const Command *find_by_condor_name(const char *name)
     return NULL;
 }
 
+/* What people type who know another batch system, or who guess. */
+static const struct {
+    const char *typed;
+    const char *meant;
+} synonyms[] = {
+    {"queue", "q"},
+    {"list", "q"},
+    {"ls", "q"},
+    {"jobs", "q"},
+    {"squeue", "q"},
+    {"qstat", "q"},
+    {"sbatch", "submit"},
+    {"qsub", "submit"},
+    {"remove", "rm"},
+    {"cancel", "rm"},
+    {"kill", "rm"},
+    {"scancel", "rm"},
+    {"qdel", "rm"},
+    {"edit", "qedit"},
+    {"vacate", "vacate-job"},
+    {"dag", "submit-dag"},
+    {"config", "config-val"},
+    {"lint", "check"},
+    {"explain", "why"},
+    {"analyze", "why"},
+    {"start", "serve"},
+    {"stop", "off"},
+};
+
+static const char *command_meant(Str typed)
+{
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++) {
+        if (str_is(typed, synonyms[i].typed))
+            return synonyms[i].meant;
+    }
+    Suggestion nearest = {.typed = typed};
+    LISTED_EACH(listed)
+        suggestion_offer(&nearest, listed.command->name);
+    return nearest.best;
+}
+
+static void complain_of_unknown(const char *name)
+{
+    if (complain_of_lookalike(name))
+        return;
+    const char *meant = command_meant(str_from(name + strspn(name, "-")));
+    if (meant)
+        complain("there is no command '%s'; did you mean '%s'?", name, meant);
+    else if (str_ends_with(str_from(name), STR(".sub")) ||
+             str_ends_with(str_from(name), STR(".dag")))
+        complain("there is no command '%s'; did you mean 'run %s'?", name, name);
+    else
+        complain("there is no command '%s'; 'plimsoll help' lists them", name);
+}
+
 const Command *command_find(const char *name)
 {
-    Suggestion nearest = {.typed = str_from(name)};
     for (const Command *const *command = all_commands; *command; command++) {
         if (strcmp((*command)->name, name) == 0)
             return *command;
-        if ((*command)->summary)
-            suggestion_offer(&nearest, (*command)->name);
     }
     const Command *command = find_by_condor_name(name);
-    if (!command && nearest.best)
-        complain("there is no command '%s'; did you mean '%s'?", name, nearest.best);
-    else if (!command)
-        complain("there is no command '%s'; 'plimsoll help' lists them", name);
+    if (!command)
+        complain_of_unknown(name);
     return command;
 }
 
@@ -59,7 +110,7 @@ int dispatch(int argc, char **argv)
         return out_finish(argc < 2 ? USAGE_STATUS : 0);
     }
     if (is_option(argv[1], "version")) {
-        say("plimsoll %s", PLIMSOLL_VERSION);
+        help_print_version();
         return out_finish(0);
     }
     command = command_find(argv[1]);

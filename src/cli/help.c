@@ -1,6 +1,7 @@
 #include "cli/help.h"
 
 #include "cli/args.h"
+#include "cli/groups.h"
 #include "cli/output.h"
 
 enum { WIDTH = 80, FLAG_COLUMN = 28, COMMAND_COLUMN = 18 };
@@ -70,9 +71,11 @@ void help_print(const Command *command)
                    STR_ARG(line));
     } while (forms.len);
 
-    buf_add_char(&out, '\n');
-    Str text = str_from(command->description ? command->description : command->summary);
-    while (str_next_line(&text, &line))
+    if (command->summary)
+        buf_printf(&out, "\n%s.\n", command->summary);
+    if (command->description)
+        buf_add_char(&out, '\n');
+    for (Str text = str_from(command->description); str_next_line(&text, &line);)
         add_wrapped(&out, line, 0, 0);
 
     add_flags(&out, command);
@@ -87,11 +90,17 @@ void help_print_overview(void)
 {
     AUTO_BUF Buf out = {0};
     buf_add(&out, STR("Usage: plimsoll COMMAND [ARGUMENT...]\n\n"
-                      "Runs HTCondor jobs under a millisecond memory guard.\n\nCommands:\n"));
-    for (const Command *const *command = all_commands; *command; command++) {
-        if ((*command)->summary)
-            add_row(&out, (*command)->name, (*command)->summary, COMMAND_COLUMN);
+                      "Runs HTCondor jobs under a millisecond memory guard.\n"));
+    LISTED_EACH(listed) {
+        if (listed.heading)
+            buf_printf(&out, "\n%s:\n", listed.heading);
+        add_row(&out, listed.command->name, listed.command->summary, COMMAND_COLUMN);
     }
     buf_add(&out, STR("\n'plimsoll COMMAND --help' describes a command.\n"));
     out_write(&out);
+}
+
+void help_print_version(void)
+{
+    say("plimsoll %s", PLIMSOLL_VERSION);
 }

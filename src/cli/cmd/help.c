@@ -19,5 +19,6 @@ const Command help_command = {
     .name = "help",
     .summary = "List the commands, or describe one",
     .usage = "[COMMAND]",
+    .examples = "plimsoll help\nplimsoll help run",
     .run = run,
 };
