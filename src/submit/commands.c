@@ -38,9 +38,9 @@ const SubmitCommand submit_commands[] = {
     [CMD_SHOULD_TRANSFER_FILES] = ROW("should_transfer_files", "ShouldTransferFiles", KEYWORD),
     [CMD_WHEN_TO_TRANSFER_OUTPUT] = ROW("when_to_transfer_output", "WhenToTransferOutput", KEYWORD),
     [CMD_TRANSFER_INPUT_FILES] = ROW("transfer_input_files", "TransferInput", FILES,
-                                     .alias = "TransferInputFiles", .attribute_is_no_spelling = true),
+        .alias = "TransferInputFiles", .attribute_is_no_spelling = true),
     [CMD_TRANSFER_OUTPUT_FILES] = ROW("transfer_output_files", "TransferOutput", FILES,
-                                      .alias = "TransferOutputFiles", .attribute_is_no_spelling = true),
+        .alias = "TransferOutputFiles", .attribute_is_no_spelling = true),
     [CMD_TRANSFER_OUTPUT_REMAPS] = ROW("transfer_output_remaps", "TransferOutputRemaps", TEXT),
     [CMD_DISK_USAGE] = ROW("disk_usage", "DiskUsage", KIB),
     [CMD_REQUEST_MEMORY] = ROW("request_memory", "RequestMemory", MIB),
@@ -101,6 +101,7 @@ const SubmitCommand submit_commands[] = {
     ROW("max_job_retirement_time", "MaxJobRetirementTime", EXPR),
     ROW("want_graceful_removal", "WantGracefulRemoval", EXPR),
     ROW("preserve_relative_paths", "PreserveRelativePaths", BOOL),
+    ROW("remote_initialdir", "RemoteIwd", TEXT),
     ROW("log_xml", "UserLogUseXML", BOOL),
     ROW("dagman_log", "DAGManNodesLog", PATH),
     ROW("dag_node_name", "DAGNodeName", TEXT),
@@ -177,7 +178,6 @@ const SubmitCommand submit_commands[] = {
     ROW("public_input_files", "PublicInputFiles", FILES, NO_URLS),
     ROW("output_directory", "OutputDirectory", PATH,
         REFUSED("move all output at once; use transfer_output_remaps")),
-    ROW("remote_initialdir", "RemoteIwd", TEXT, REFUSED("take it; use initialdir")),
     ROW("primary_unix_group", "PrimaryUnixGroup", TEXT, REFUSED("change a job's group")),
     ROW("encrypt_execute_directory", "EncryptExecuteDirectory", BOOL, REFUSED("encrypt folders")),
     ROW("x509userproxy", "x509userproxy", PATH, NO_CREDENTIALS),
@@ -186,7 +186,8 @@ const SubmitCommand submit_commands[] = {
     ROW("scitokens_file", "ScitokensFile", PATH, NO_CREDENTIALS),
     ROW("use_oauth_services", "OAuthServicesNeeded", LIST, NO_CREDENTIALS),
     ROW("aws_access_key_id_file", NULL, PATH, .alias = "s3_access_key_id_file", NO_CREDENTIALS),
-    ROW("aws_secret_access_key_file", NULL, PATH, .alias = "s3_secret_access_key_file", NO_CREDENTIALS),
+    ROW("aws_secret_access_key_file", NULL, PATH, .alias = "s3_secret_access_key_file",
+        NO_CREDENTIALS),
     ROW("gs_access_key_id_file", NULL, PATH, NO_CREDENTIALS),
     ROW("gs_secret_access_key_file", NULL, PATH, NO_CREDENTIALS),
     {0},
@@ -197,17 +198,21 @@ const size_t submit_command_count = COUNT_OF(submit_commands) - 1;
 
 const SubmitCommand *submit_command_find(Str name)
 {
+    /* A map's values cannot be const, so each points to the row's place in `marks`. */
+    static char marks[COUNT_OF(submit_commands)];
     static Map spellings = {.ignore_case = true};
     if (!spellings.count) {
         for (const SubmitCommand *row = submit_commands; row->name; row++) {
-            map_put(&spellings, str_from(row->name), (void *)(uintptr_t)row);
+            char *mark = &marks[row - submit_commands];
+            map_put(&spellings, str_from(row->name), mark);
             if (row->alias)
-                map_put(&spellings, str_from(row->alias), (void *)(uintptr_t)row);
+                map_put(&spellings, str_from(row->alias), mark);
             if (row->attribute && !row->attribute_is_no_spelling)
-                map_put(&spellings, str_from(row->attribute), (void *)(uintptr_t)row);
+                map_put(&spellings, str_from(row->attribute), mark);
         }
     }
-    return map_get(&spellings, name);
+    const char *mark = map_get(&spellings, name);
+    return mark ? &submit_commands[mark - marks] : NULL;
 }
 
 bool submit_names_attribute(Str name, Str *attribute)

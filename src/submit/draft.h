@@ -42,7 +42,7 @@ typedef struct {
     int64_t executable_kib;
     FileSize stdin_size, inputs_size;
     StrVec arguments;
-    bool auto_memory;
+    bool auto_memory, has_disk_ladder;
 } Facts;
 
 typedef struct {

@@ -26,7 +26,6 @@ typedef struct {
     Ad *cluster;                       /* as text that is never parsed */
     const MacroAssignment *executable; /* as of the cluster's start */
     int32_t proc;
-    int64_t job_count;
 
     Ad *common;
     Steps varied;
@@ -192,13 +191,9 @@ static void compare_common_part(Expansion *expansion)
     }
 }
 
-static bool emit_job(Expansion *expansion, Error *err)
+static void emit_job(Expansion *expansion)
 {
     const Draft *draft = &expansion->draft;
-    int64_t limit = draft->options->max_jobs ? draft->options->max_jobs : QUEUE_MAX_JOBS;
-    if (++expansion->job_count > limit)
-        return fail_at(err, macro_place_origin(draft->queue->place),
-                       "queue: this makes more than %lld jobs", (long long)limit);
     buf_clear(&expansion->delta);
     if (expansion->proc++ > 0) {
         VEC_EACH(difference, &expansion->differences) {
@@ -209,7 +204,6 @@ static bool emit_job(Expansion *expansion, Error *err)
             add_if_different(expansion, draft->ad, attr);
     }
     draft->sink->job(draft->sink->context, buf_str(&expansion->delta));
-    return true;
 }
 
 /* As in HTCondor, a statement begins a new cluster if the executable has been written anew. */
@@ -244,30 +238,25 @@ static bool begin_cluster(Expansion *expansion, Error *err)
     return true;
 }
 
-static bool expand_statement(Expansion *expansion, const Queue *queue, QueueCursor *cursor,
-                             Error *err)
+static bool expand_statement(Expansion *expansion, QueueCursor *cursor, Error *err)
 {
     Draft *draft = &expansion->draft;
     arena_reset(&expansion->statement_arena);
     expansion->differences = (__typeof__(expansion->differences)){0};
-    begin_statement(expansion, queue, &cursor->scope, &expansion->statement_arena);
+    begin_statement(expansion, cursor->queue, &cursor->scope, &expansion->statement_arena);
 
     bool continues = continues_cluster(expansion, draft->givens.items[CMD_EXECUTABLE].assignment);
     if (!queue_next(cursor, continues ? expansion->proc : 0))
         return true;
     if (!(continues ? draft_first_job(expansion) : begin_cluster(expansion, err)))
         return false;
-    if (continues)
+    if (continues || cursor->job_count > 1)
         compare_common_part(expansion);
-    for (bool compared = continues; emit_job(expansion, err); compared = true) {
-        if (!queue_next(cursor, expansion->proc))
-            return true;
-        if (!compared)
-            compare_common_part(expansion);
+    for (emit_job(expansion); queue_next(cursor, expansion->proc); emit_job(expansion)) {
         if (!draft_next_job(expansion))
             return false;
     }
-    return false;
+    return true;
 }
 
 static bool expansion_start(Expansion *expansion, SubmitFile *file, const ExpandOptions *options,
@@ -303,17 +292,32 @@ static void expansion_free(Expansion *expansion)
     arena_free(&expansion->job_arena);
 }
 
+/* All the items are counted first, so that too many jobs are refused before any is made. */
+static bool open_queues(QueueCursor *cursors, SubmitFile *file, int64_t limit, Error *err)
+{
+    int64_t job_count = 0;
+    for (size_t i = 0; i < file->queues.count; i++) {
+        if (!queue_open(&cursors[i], file, &file->queues.items[i], err))
+            return false;
+        job_count += cursors[i].job_count;
+        if (job_count > limit)
+            return fail_at(err, macro_place_origin(file->queues.items[i].place),
+                           "queue: this makes more than %lld jobs", (long long)limit);
+    }
+    return true;
+}
+
 bool submit_expand(SubmitFile *file, const ExpandOptions *options, const SubmitSink *sink,
                    Error *err)
 {
     Expansion expansion;
-    bool sound = expansion_start(&expansion, file, options, sink, err);
+    QueueCursor *cursors = ARENA_ARRAY(file->macros.arena, QueueCursor, file->queues.count);
+    int64_t limit = options->max_jobs ? MIN(options->max_jobs, QUEUE_MAX_JOBS) : QUEUE_MAX_JOBS;
+    bool sound = expansion_start(&expansion, file, options, sink, err) &&
+                 open_queues(cursors, file, limit, err);
     for (size_t i = 0; sound && i < file->queues.count; i++) {
-        const Queue *queue = &file->queues.items[i];
-        QueueCursor cursor = {0};
-        sound = queue_open(&cursor, file, queue, err) &&
-                expand_statement(&expansion, queue, &cursor, err);
-        queue_close(&cursor);
+        sound = expand_statement(&expansion, &cursors[i], err);
+        queue_close(&cursors[i]);
     }
     expansion_free(&expansion);
     return sound;

@@ -87,15 +87,15 @@ static bool load_rows(SubmitFile *file, const Queue *queue, Str *rows, Error *er
     }
 }
 
-static void resolve_slice(Slice *slice, Str rows)
+/* Makes the bounds count from the start, and returns how many rows they select. */
+static int64_t resolve_slice(Slice *slice, Str rows)
 {
-    if (slice->start >= 0 && slice->stop >= 0)
-        return;
     int64_t count = 0;
     for (Str row; next_row(&rows, &row);)
         count++;
     slice->start = slice->start < 0 ? MAX(0, slice->start + count) : slice->start;
-    slice->stop = slice->stop < 0 ? slice->stop + count : slice->stop;
+    slice->stop = slice->stop < 0 ? slice->stop + count : MIN(slice->stop, count);
+    return slice->stop > slice->start ? divide_up(slice->stop - slice->start, slice->step) : 0;
 }
 
 static void start(QueueCursor *cursor, SubmitFile *file, const Queue *queue, Str rows)
@@ -116,7 +116,7 @@ static void start(QueueCursor *cursor, SubmitFile *file, const Queue *queue, Str
         for (Str name; str_next_token(&header, ",", &name);)
             VEC_PUSH_IN(arena, &names, str_trim(name));
     }
-    resolve_slice(&cursor->slice, cursor->rows);
+    cursor->job_count = queue->count * resolve_slice(&cursor->slice, cursor->rows);
 
     MacroLive *live = ARENA_ARRAY(arena, MacroLive, names.count + COUNT_OF(counter_names));
     for (size_t i = 0; i < names.count; i++)

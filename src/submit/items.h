@@ -8,8 +8,10 @@ enum { QUEUE_NUMBER_BYTES = 20 };
 typedef struct {
     MacroScope scope; /* the file as of the statement, with the current job's variables */
 
-    /* Private. */
     const Queue *queue;
+    int64_t job_count;
+
+    /* Private. */
     size_t variable_count;
     Str rows, current;
     Slice slice;

@@ -12,15 +12,21 @@ static const char *in_iwd(Draft *draft, Str name)
     return path_join(draft->arena, draft->facts.iwd, arena_cstr(draft->arena, name));
 }
 
+/* A search for one byte is much the faster, and nearly always settles it. */
+static bool contains(Str text, Str part)
+{
+    return str_find_char(text, part.ptr[0]) >= 0 && str_find(text, part) >= 0;
+}
+
 /* A name with $$(...) in it is not known until the job has a slot. */
 static bool is_checked(const Draft *draft, Str name)
 {
-    return draft->facts.checks_files && str_find(name, STR("$$(")) < 0;
+    return draft->facts.checks_files && !contains(name, STR("$$("));
 }
 
 static bool refuse_url(Draft *draft, size_t id, Str text)
 {
-    bool has_url = str_find(text, STR("://")) > 0;
+    bool has_url = contains(text, STR("://"));
     if (has_url)
         draft_refuse(draft, id, "transfer files to or from URLs");
     return has_url;
@@ -102,6 +108,14 @@ void step_log(Draft *draft, size_t id)
     draft_put_string(draft, draft_attribute(draft, id), str_from(in_iwd(draft, name)));
 }
 
+/* Older files have these words. */
+static Str resolve_synonym(Str word, const char *always, const char *never)
+{
+    if (str_is(word, "always") || str_is(word, "true"))
+        return str_from(always);
+    return str_is(word, "never") || str_is(word, "false") ? str_from(never) : word;
+}
+
 void step_transfer_mode(Draft *draft, size_t id)
 {
     enum { ON_EXIT, ON_EXIT_OR_EVICT };
@@ -109,12 +123,10 @@ void step_transfer_mode(Draft *draft, size_t id)
     static const char *const moments[] = {"ON_EXIT", "ON_EXIT_OR_EVICT", "ON_SUCCESS", NULL};
     Str mode_word = draft_text_or(draft, id, SITE_SUBMIT_DEFAULT_SHOULD_TRANSFER_FILES);
     Str moment_word = draft_text(draft, CMD_WHEN_TO_TRANSFER_OUTPUT);
-    if (str_is(mode_word, "true") || str_is(mode_word, "false"))
-        mode_word = str_from(modes[str_is(mode_word, "true") ? TRANSFER_YES : TRANSFER_NO]);
+    mode_word = resolve_synonym(mode_word, modes[TRANSFER_YES], modes[TRANSFER_NO]);
+    moment_word = resolve_synonym(moment_word, moments[ON_EXIT_OR_EVICT], moments[ON_EXIT]);
 
-    int moment = str_is(moment_word, "never") ? ON_EXIT
-                                              : draft_keyword(draft, CMD_WHEN_TO_TRANSFER_OUTPUT,
-                                                              moment_word, moments, ON_EXIT);
+    int moment = draft_keyword(draft, CMD_WHEN_TO_TRANSFER_OUTPUT, moment_word, moments, ON_EXIT);
     TransferMode mode =
         (TransferMode)draft_keyword(draft, id, mode_word, modes,
                                     moment == ON_EXIT_OR_EVICT ? TRANSFER_YES : TRANSFER_IF_NEEDED);

@@ -108,7 +108,8 @@ void step_executable(Draft *draft, size_t id)
     if (transferred || (*path == '/' && draft->facts.checks_files && !in_image))
         check_executable(draft, id, path);
     draft_put_string(draft, draft_attribute(draft, id), str_from(path));
-    put_image_size(draft, *path == '/' ? probe_stat(&draft->probe, path).size.kib : 0);
+    put_image_size(
+        draft, probe_stat(&draft->probe, path_join(draft->arena, draft->facts.iwd, path)).size.kib);
 }
 
 /* The new syntax: all in double quotes, within which "" is one. */

@@ -130,8 +130,7 @@ static const char *one_step(Draft *draft, const Resource *resource, const Expr *
                         attribute_of(resource), expr_text(draft->arena, step));
 }
 
-/* These two set the ladder's own attributes, and return the statements that take a step, or NULL.
- */
+/* These two set the ladder's own attributes, and return the statements of a step, or NULL. */
 
 static const char *ladder_from_list(Draft *draft, const Resource *resource, size_t id, Str text)
 {
@@ -258,18 +257,24 @@ static void put_transform(Draft *draft, const Resource *resource, const char *st
     draft_put_string(draft, prefixed(draft, "TransformBody_", resource), buf_str(body));
 }
 
-void step_memory_and_disk(Draft *draft, size_t id __attribute__((unused)))
+void step_disk(Draft *draft, size_t id)
 {
-    const char *memory_ladder = put_memory(draft);
-    Str disk_steps = put_request(draft, &disk, request_text(draft, disk.id, disk.fallback));
-    const char *disk_ladder = ladder_from_list(draft, &disk, disk.id, disk_steps);
-    put_transform(draft, &memory, memory_ladder);
-    put_transform(draft, &disk, disk_ladder);
-    if (memory_ladder || disk_ladder)
+    Str steps = put_request(draft, &disk, request_text(draft, id, disk.fallback));
+    const char *ladder = ladder_from_list(draft, &disk, id, steps);
+    put_transform(draft, &disk, ladder);
+    draft->facts.has_disk_ladder = ladder != NULL;
+}
+
+void step_memory(Draft *draft, size_t id __attribute__((unused)))
+{
+    const char *ladder = put_memory(draft);
+    bool for_disk = draft->facts.has_disk_ladder;
+    put_transform(draft, &memory, ladder);
+    if (ladder || for_disk)
         draft_put_string(draft, NAME("TransformOnEvict"),
-                         str_from(!disk_ladder     ? "RequestMemory"
-                                  : !memory_ladder ? "RequestDisk"
-                                                   : "RequestDisk,RequestMemory"));
+                         str_from(!for_disk ? "RequestMemory"
+                                  : !ladder ? "RequestDisk"
+                                            : "RequestDisk,RequestMemory"));
 }
 
 static bool put_count(Draft *draft, size_t id, SiteKnob fallback)

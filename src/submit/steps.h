@@ -54,7 +54,8 @@ void step_input_bytes(Draft *draft, size_t id);
 
 /* step_requests.c */
 void step_cpus(Draft *draft, size_t id);
-void step_memory_and_disk(Draft *draft, size_t id);
+void step_disk(Draft *draft, size_t id);
+void step_memory(Draft *draft, size_t id);
 void step_gpus(Draft *draft, size_t id);
 void step_custom_resource(Draft *draft, size_t id);
 
