@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/summary.h"
+#include "cli/workflow.h"
 #include "sys/clock.h"
 
 #include <errno.h>
@@ -29,6 +30,7 @@ void batch_catch_interrupts(void)
 typedef struct {
     Client *client;
     const QueuedClusters *clusters;
+    Workflow *workflow; /* if set, the one cluster is its manager */
     JobSource *store;
     ProgressView view;
     int interrupts_obeyed;
@@ -36,14 +38,20 @@ typedef struct {
 
 static bool read_progress(const Batch *batch, Progress *progress, Error *err)
 {
+    if (batch->workflow)
+        return workflow_progress(batch->workflow, progress, err);
+
+    /* The total is our own count, since the pool may forget a cluster that has ended. */
     Tally sum = {0};
+    int64_t total = 0;
     VEC_EACH(each, batch->clusters) {
+        total += each->job_count;
         Tally tally;
         if (!job_source_tally(batch->store, each->cluster, each->cluster, &tally, err))
             return false;
         tally_add(&sum, &tally, 1);
     }
-    *progress = (Progress){.total = sum.submitted,
+    *progress = (Progress){.total = total,
                            .done = sum.succeeded + sum.failed + sum.removed,
                            .failed = sum.failed + sum.removed,
                            .running = sum.queued[JOB_RUNNING],
@@ -82,11 +90,14 @@ static bool await_rest(Batch *batch, Progress *progress, Error *err)
                               err))
                 return err->code == ESRCH &&
                        fail(err, "the pool was turned off; the unfinished jobs stay in its queue");
+            if (!at_rest && batch->workflow && !workflow_is_stalled(batch->workflow, &at_rest, err))
+                return false;
             if (at_rest)
                 break;
             if (!read_progress(batch, progress, err))
                 return false;
-            progress_show(&batch->view, progress);
+            if (progress->total)
+                progress_show(&batch->view, progress);
         }
     }
     return read_progress(batch, progress, err);
@@ -108,23 +119,39 @@ static bool summarise(const Batch *batch, Error *err)
 {
     double elapsed_s = (double)(clock_steady_ms() - batch->view.began_ms) / 1000;
     Summary *summary = summary_new();
-    bool whole = true;
-    VEC_EACH(each, batch->clusters)
-        whole = whole && add_cluster(summary, each->cluster, err);
+    bool whole = !batch->workflow || workflow_summarise(batch->workflow, summary, err);
+    for (size_t i = 0; whole && !batch->workflow && i < batch->clusters->count; i++)
+        whole = add_cluster(summary, batch->clusters->items[i].cluster, err);
     if (whole)
         summary_print(summary, elapsed_s);
     summary_free(summary);
     return whole;
 }
 
+static bool follow(Batch batch, Progress *progress, Error *err)
+{
+    AUTO_JOB_SOURCE JobSource *store = batch.store = job_source_open((JobQuery){0}, err);
+    batch.view = progress_begin();
+    bool at_rest = store && await_rest(&batch, progress, err);
+    progress_clear(&batch.view);
+    return at_rest && summarise(&batch, err);
+}
+
 bool batch_follow(Client *client, const QueuedClusters *clusters, bool *succeeded, Error *err)
 {
-    AUTO_JOB_SOURCE JobSource *store = job_source_open((JobQuery){0}, err);
-    Batch batch = {
-        .client = client, .clusters = clusters, .store = store, .view = progress_begin()};
+    Progress progress = {0};
+    bool followed = follow((Batch){.client = client, .clusters = clusters}, &progress, err);
+    *succeeded = progress.done - progress.failed == progress.total;
+    return followed;
+}
+
+bool batch_follow_dag(Client *client, int32_t manager, const char *path, bool *succeeded,
+                      Error *err)
+{
+    Workflow workflow = {.manager = manager, .path = path};
+    const QueuedClusters clusters = {&(QueuedCluster){manager, 1}, 1, 1};
     Progress progress;
-    bool at_rest = store && await_rest(&batch, &progress, err);
-    progress_clear(&batch.view);
-    *succeeded = at_rest && progress.done - progress.failed == progress.total;
-    return at_rest && summarise(&batch, err);
+    return follow((Batch){.client = client, .clusters = &clusters, .workflow = &workflow},
+                  &progress, err) &&
+           workflow_report(&workflow, succeeded, err);
 }

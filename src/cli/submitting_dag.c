@@ -85,13 +85,6 @@ void dag_flags_take(Arena *arena, DagOptions *options, Args *args)
     }
 }
 
-DagOptions dag_options_for(Arena *arena, const char *path)
-{
-    DagOptions options = {0};
-    VEC_PUSH_IN(arena, &options.files.paths, str_from(path));
-    return options;
-}
-
 static bool prepare(Arena *arena, Launch *launch, const DagOptions *options, const Config *config,
                     Error *err)
 {

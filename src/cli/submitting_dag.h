@@ -11,9 +11,6 @@ extern const Flag dag_flags[];
 /* Takes the flag just read, which must be one of them; or an operand, as a DAG file. */
 void dag_flags_take(Arena *arena, DagOptions *options, Args *args);
 
-/* The defaults for one DAG file. */
-DagOptions dag_options_for(Arena *arena, const char *path);
-
 typedef struct {
     int32_t manager; /* its cluster; 0 if it was not submitted */
     int rescue;      /* the number of the rescue file that it starts from, or 0 */

@@ -196,8 +196,7 @@ static void check_node(DagCheck *check, const Dag *dag, const Node *node, Arena 
     if (!check->thorough && (uses || check->file_count++ >= SAMPLED_FILES))
         return;
     if (!node->description && access(path, R_OK) != 0) {
-        /* Workflows often write a sub-DAG on the way, and a PRE script may write any node's file.
-         */
+        /* A parent may write a sub-DAG, and a PRE script any node's file. */
         bool may_appear =
             node->scripts[SCRIPT_PRE] || (node->kind == NODE_SUBDAG && node->parents.count);
         if (!uses)

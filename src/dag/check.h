@@ -8,6 +8,5 @@
 bool dag_check_file(Arena *arena, const char *path, const Config *config, bool allow_commands,
                     Findings *findings, Error *err);
 
-/* A quick look, before a submit: adds to `dag->findings` from the first node of some of its files.
- */
+/* A quick look before a submit, at the first node of some files. It adds to `dag->findings`. */
 void dag_check_sample(Dag *dag, const Config *config);

@@ -26,10 +26,6 @@ static Node *next_target(Targets *targets)
     return NULL;
 }
 
-#define EACH_TARGET(node, targets)                                                                 \
-    for (Node * node; ((node) = next_target(&(targets)));) /* NOLINT(bugprone-macro-parentheses)   \
-                                                            */
-
 static Node *find_node(DagParser *parser, const Statement *statement, Str name)
 {
     Str full_name = parser_full_name(parser, name);
@@ -228,22 +224,21 @@ static bool run_script(DagParser *parser, Statement *statement)
     script->place = statement_word_place(statement, script->command);
     if (!script->command.len)
         return parser_misused(parser, statement);
-    EACH_TARGET(node, targets)
-    node->scripts[kind] = script;
+    for (Node *node; (node = next_target(&targets));)
+        node->scripts[kind] = script;
     return true;
 }
 
 static bool run_retry(DagParser *parser, Statement *statement)
 {
     Targets targets;
-    int retries;
+    int retries = 0;
     ExitRule unless = {0};
     if (!take_targets(parser, statement, &targets) ||
         !take_int(parser, statement, 0, INT32_MAX, &retries) ||
         (statement_take(statement, "UNLESS-EXIT") && !take_rule(parser, statement, &unless)))
         return false;
-    EACH_TARGET(node, targets)
-    {
+    for (Node *node; (node = next_target(&targets));) {
         node->retries = retries;
         node->unless_exit = unless;
     }
@@ -259,8 +254,7 @@ static bool run_abort(DagParser *parser, Statement *statement)
     returned.is_set = statement_take(statement, "RETURN");
     if (returned.is_set && !take_int(parser, statement, 0, UINT8_MAX, &returned.code))
         return false;
-    EACH_TARGET(node, targets)
-    {
+    for (Node *node; (node = next_target(&targets));) {
         node->abort_on = on;
         node->abort_return = returned;
     }
@@ -273,20 +267,20 @@ static bool run_pre_skip(DagParser *parser, Statement *statement)
     ExitRule rule;
     if (!take_targets(parser, statement, &targets) || !take_rule(parser, statement, &rule))
         return false;
-    EACH_TARGET(node, targets)
-    node->pre_skip = rule;
+    for (Node *node; (node = next_target(&targets));)
+        node->pre_skip = rule;
     return true;
 }
 
 static bool run_priority(DagParser *parser, Statement *statement)
 {
     Targets targets;
-    int priority;
+    int priority = 0;
     if (!take_targets(parser, statement, &targets) ||
         !take_int(parser, statement, INT32_MIN, INT32_MAX, &priority))
         return false;
-    EACH_TARGET(node, targets)
-    node->priority = priority;
+    for (Node *node; (node = next_target(&targets));)
+        node->priority = priority;
     return true;
 }
 
@@ -295,8 +289,8 @@ static bool run_done(DagParser *parser, Statement *statement)
     Targets targets;
     if (!take_targets(parser, statement, &targets))
         return false;
-    EACH_TARGET(node, targets)
-    node->done = node->kind != NODE_FINAL;
+    for (Node *node; (node = next_target(&targets));)
+        node->done = node->kind != NODE_FINAL;
     return true;
 }
 
@@ -328,8 +322,8 @@ static bool run_category(DagParser *parser, Statement *statement)
         take_targets(parser, statement, &targets) ? take_category(parser, statement) : NULL;
     if (!category)
         return false;
-    EACH_TARGET(node, targets)
-    node->category = category;
+    for (Node *node; (node = next_target(&targets));)
+        node->category = category;
     return true;
 }
 
@@ -403,7 +397,8 @@ const DagCommand dag_commands[] = {
     {"PARENT", "NAME... CHILD NAME...", run_parent},
     {"VARS", "NODE [PREPEND | APPEND] NAME=\"VALUE\"...", run_vars},
     {"RETRY", "NODE COUNT [UNLESS-EXIT CODE]", run_retry},
-    {"SCRIPT", "[DEFER CODE SECONDS] [DEBUG FILE STDOUT|STDERR|ALL] PRE|POST|HOLD NODE PROGRAM [ARGUMENT...]", run_script},
+    {"SCRIPT", "[DEFER CODE SECONDS] [DEBUG FILE STDOUT|STDERR|ALL] "
+               "PRE|POST|HOLD NODE PROGRAM [ARGUMENT...]", run_script},
     {"PRIORITY", "NODE NUMBER", run_priority},
     {"CATEGORY", "NODE CATEGORY", run_category},
     {"MAXJOBS", "CATEGORY COUNT", run_max_jobs},

@@ -44,7 +44,7 @@ void diary_add_failure(DagRun *run, const Node *node, const Error *cause)
 
 static void add_failed_node(DagRun *run, const Node *node)
 {
-    const NodeState *state = &run->progress.nodes[node->id];
+    const NodeState *state = &run->course.nodes[node->id];
     bool by_pre = state->pre_value != 0 && state->cluster < 0 && state->job_value == 0 &&
                   node->scripts[SCRIPT_PRE];
     AUTO_ARENA Arena arena = {0};
@@ -70,17 +70,16 @@ void diary_add_summary(DagRun *run)
     static const char *const status_names[] = {"OK", "ERROR", "NODE_FAILED", "ABORT", "RM"};
     static const Stage columns[] = {STAGE_DONE,  STAGE_PRE,     STAGE_QUEUED, STAGE_POST,
                                     STAGE_READY, STAGE_WAITING, STAGE_FAILED, STAGE_FUTILE};
-    const Progress *progress = &run->progress;
+    const Course *course = &run->course;
     VEC_EACH(node, &run->dag.nodes) {
-        if (node_counts(*node) && progress->nodes[(*node)->id].stage == STAGE_FAILED)
+        if (node_counts(*node) && course->nodes[(*node)->id].stage == STAGE_FAILED)
             add_failed_node(run, *node);
     }
     AUTO_BUF Buf row = {0};
     for (size_t i = 0; i < COUNT_OF(columns); i++)
-        buf_printf(&row, "%*lld", i ? 9 : 5, (long long)progress->node_counts[columns[i]]);
-    diary_add(run, "DAG status: %d (DAG_STATUS_%s)", progress->status,
-              status_names[progress->status]);
-    diary_add(run, "Of %lld nodes total:", (long long)progress->total);
+        buf_printf(&row, "%*lld", i ? 9 : 5, (long long)course->node_counts[columns[i]]);
+    diary_add(run, "DAG status: %d (DAG_STATUS_%s)", course->status, status_names[course->status]);
+    diary_add(run, "Of %lld nodes total:", (long long)course->total);
     diary_add(run, " Done      Pre   Queued     Post    Ready Un-Ready   Failed   Futile");
     diary_add(run, "  ===      ===      ===      ===      ===      ===      ===      ===");
     diary_add(run, "%s", buf_cstr(&row));
@@ -93,15 +92,15 @@ void diary_flush(DagRun *run)
     buf_clear(&run->diary);
 }
 
-void diary_format_counts(Buf *out, const Progress *progress)
+void diary_format_counts(Buf *out, const Course *course)
 {
-    const int64_t *nodes = progress->node_counts, *procs = progress->proc_counts;
+    const int64_t *nodes = course->node_counts, *procs = course->proc_counts;
     const struct {
         const char *name;
         int64_t count;
     } counts[] = {
-        {"DAG_Status", progress->status},
-        {"DAG_NodesTotal", progress->total},
+        {"DAG_Status", course->status},
+        {"DAG_NodesTotal", course->total},
         {"DAG_NodesUnready", nodes[STAGE_WAITING]},
         {"DAG_NodesPrerun", nodes[STAGE_PRE]},
         {"DAG_NodesReady", nodes[STAGE_READY]},
@@ -110,11 +109,12 @@ void diary_format_counts(Buf *out, const Progress *progress)
         {"DAG_NodesDone", nodes[STAGE_DONE]},
         {"DAG_NodesFailed", nodes[STAGE_FAILED]},
         {"DAG_NodesFutile", nodes[STAGE_FUTILE]},
-        {"DAG_JobsSubmitted", progress->jobs_submitted},
+        {"DAG_JobsSubmitted", course->jobs_submitted},
         {"DAG_JobsIdle", procs[PROC_IDLE]},
         {"DAG_JobsRunning", procs[PROC_RUNNING]},
         {"DAG_JobsHeld", procs[PROC_HELD]},
-        {"DAG_JobsCompleted", progress->jobs_completed},
+        {"DAG_JobsCompleted", course->jobs_completed},
+        {"PlimsollDagRetries", course->retries},
     };
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         line_store_value(out, counts[i].name, value_int(counts[i].count));

@@ -24,7 +24,7 @@ typedef struct {
 
 static const NodeState *state_of(const NodeJobs *jobs)
 {
-    return &jobs->run->progress.nodes[jobs->node->id];
+    return &jobs->run->course.nodes[jobs->node->id];
 }
 
 static void add_string(Buf *ad, const char *name, const char *text)
@@ -73,6 +73,8 @@ static void take_cluster(void *context, int32_t cluster __attribute__((unused)),
     add_string(ad, "DAGParentNodeNames", node_parent_names(&jobs->arena, &run->dag, node).ptr);
     add_string(ad, "DAGManNodesLog", run->journal.path);
     add_string(ad, "PlimsollSizingGroup", sizing_group(jobs));
+    if (node->kind == NODE_SERVICE)
+        line_store_value(ad, "PlimsollServiceNode", value_bool(true));
     if (node_priority(jobs))
         line_store_value(ad, "JobPrio", value_int(node_priority(jobs)));
 }
@@ -144,8 +146,8 @@ static bool expand_node(void *context, Error *err)
         .append_vars = run->settings.of[DAG_APPEND_VARS],
         .manager = run->id,
         .retry = state_of(jobs)->retry,
-        .dag_status = (int)run->progress.status,
-        .failed_count = run->progress.node_counts[STAGE_FAILED],
+        .dag_status = (int)run->course.status,
+        .failed_count = run->course.node_counts[STAGE_FAILED],
     };
     const char *path =
         jobs->node->kind == NODE_SUBDAG ? prepare_subdag(jobs, err) : jobs->node->file;
@@ -160,7 +162,7 @@ static bool expand_node(void *context, Error *err)
 
 static void record(DagRun *run, RecordKind kind, const Node *node, int32_t cluster, int value)
 {
-    journal_record(&run->journal, &run->progress, (Record){kind, node, cluster, value});
+    journal_record(&run->journal, &run->course, (Record){kind, node, cluster, value});
 }
 
 static void fail_to_submit(DagRun *run, const Node *node, int32_t cluster, Error *cause)
@@ -197,24 +199,23 @@ static int32_t add_node(DagRun *run, const Node *node, int32_t cluster)
     return sound ? jobs.job_count : 0;
 }
 
-/* How many more nodes the limits let in, if `unlogged` jobs are on their way. Held jobs are idle.
- */
+/* How many more nodes the limits let in, with `unlogged` jobs on their way. Held is idle. */
 static int64_t room(const DagRun *run, int64_t unlogged)
 {
-    const Progress *progress = &run->progress;
+    const Course *course = &run->course;
     const int64_t *limits = run->settings.of;
-    int64_t left = progress->must_clear ? 0 : run->submit_singly ? 1 : BATCH_NODES;
+    int64_t left = course->must_clear ? 0 : run->submit_singly ? 1 : BATCH_NODES;
     if (limits[DAG_MAX_JOBS])
-        left = MIN(left, limits[DAG_MAX_JOBS] - progress->node_counts[STAGE_QUEUED]);
+        left = MIN(left, limits[DAG_MAX_JOBS] - course->node_counts[STAGE_QUEUED]);
     if (limits[DAG_MAX_IDLE])
-        left = MIN(left, limits[DAG_MAX_IDLE] - unlogged - progress->proc_counts[PROC_IDLE] -
-                             progress->proc_counts[PROC_HELD]);
+        left = MIN(left, limits[DAG_MAX_IDLE] - unlogged - course->proc_counts[PROC_IDLE] -
+                             course->proc_counts[PROC_HELD]);
     return left;
 }
 
 bool jobs_are_due(const DagRun *run)
 {
-    return progress_has_due(&run->progress, STAGE_READY) && room(run, 0) > 0;
+    return course_has_due(&run->course, STAGE_READY) && room(run, 0) > 0;
 }
 
 /* The pool refuses a submission as a whole, so the nodes of a batch then go again one by one. */
@@ -231,7 +232,7 @@ static bool commit(DagRun *run, const Node *const *nodes, size_t count, Error *e
     if (committed || !reply->error.len)
         return committed;
     for (size_t i = 0; i < count; i++) {
-        int32_t cluster = run->progress.nodes[nodes[i]->id].cluster;
+        int32_t cluster = run->course.nodes[nodes[i]->id].cluster;
         if (count == 1)
             fail_to_submit(run, nodes[i], cluster, err);
         else
@@ -247,14 +248,14 @@ bool jobs_submit(DagRun *run, Error *err)
     size_t count = 0;
     int64_t unlogged = 0, allowed = room(run, 0);
     for (const Node *node; allowed-- > 0 && room(run, unlogged) > 0 &&
-                           (node = progress_next(&run->progress, STAGE_READY));) {
+                           (node = course_next(&run->course, STAGE_READY));) {
         if (node->noop) {
             record(run, RECORD_ENDED, node, 0, 0);
             continue;
         }
         if (run->next_cluster == run->reserved_end) {
             int32_t wanted =
-                (int32_t)MIN(allowed + 1, MAX(1, run->progress.node_counts[STAGE_READY]));
+                (int32_t)MIN(allowed + 1, MAX(1, run->course.node_counts[STAGE_READY]));
             if (!client_reserve(run->client, wanted, &run->next_cluster, err))
                 return false;
             run->reserved_end = run->next_cluster + wanted;
@@ -302,7 +303,7 @@ static bool read_failure(DagRun *run, int32_t cluster, int *value, Error *err)
 
 static bool reconcile_node(DagRun *run, const Node *node, Error *err)
 {
-    int32_t cluster = run->progress.nodes[node->id].cluster;
+    int32_t cluster = run->course.nodes[node->id].cluster;
     Tally tally = {0};
     int value = 0;
     if (!store_tally(run->store, cluster, cluster, &tally, err))
@@ -318,8 +319,8 @@ static bool reconcile_node(DagRun *run, const Node *node, Error *err)
 bool jobs_reconcile(DagRun *run, Error *err)
 {
     AUTO_VEC NodeIds queued = {0};
-    MAP_EACH(entry, &run->progress.by_cluster)
-        VEC_PUSH(&queued, (NodeId)((const NodeState *)entry->value - run->progress.nodes));
+    MAP_EACH(entry, &run->course.by_cluster)
+        VEC_PUSH(&queued, (NodeId)((const NodeState *)entry->value - run->course.nodes));
     VEC_EACH(id, &queued) {
         if (!reconcile_node(run, run->dag.nodes.items[*id], err))
             return false;

@@ -36,14 +36,14 @@ void journal_close(Journal *journal)
     *journal = (Journal){.fd = -1};
 }
 
-void journal_record(Journal *journal, Progress *progress, Record record)
+void journal_record(Journal *journal, Course *course, Record record)
 {
     AUTO_BUF Buf text = {0};
     Event event = {.kind = EVENT_GENERIC, .epoch_ms = clock_epoch_ms()};
     if (record.kind == RECORD_POST) {
         /* DAGMan has an event for this one, which other programs look for. */
         event.kind = EVENT_POST_SCRIPT;
-        event.job.cluster = MAX(progress->nodes[record.node->id].cluster, 0);
+        event.job.cluster = MAX(course->nodes[record.node->id].cluster, 0);
         event.dag_node = record.node->name;
         event.exit_code = MAX(record.value, 0);
         event.exit_signal = MAX(-record.value, 0);
@@ -53,7 +53,7 @@ void journal_record(Journal *journal, Progress *progress, Record record)
         event.text = buf_str(&text);
     }
     event_write(&journal->unwritten, &event, EVENT_LOG_TEXT);
-    progress_take_record(progress, &record);
+    course_take_record(course, &record);
 }
 
 bool journal_flush(Journal *journal, Error *err)
@@ -102,16 +102,16 @@ static bool is_record(const Event *event)
     return event->kind == EVENT_GENERIC || event->kind == EVENT_POST_SCRIPT;
 }
 
-bool journal_replay(Journal *journal, Progress *progress, Error *err)
+bool journal_replay(Journal *journal, Course *course, Error *err)
 {
     Event event;
     EventStatus status;
     while ((status = event_reader_next(journal->reader, &event, err)) == EVENT_READ) {
         Record record;
         if (!is_record(&event))
-            progress_take_event(progress, &event);
-        else if (parse_record(progress->dag, &event, &record))
-            progress_take_record(progress, &record);
+            course_take_event(course, &event);
+        else if (parse_record(course->dag, &event, &record))
+            course_take_record(course, &record);
     }
     return status != EVENT_FAILED;
 }

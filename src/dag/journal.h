@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "dag/progress.h"
+#include "dag/course.h"
 #include "eventlog/reader.h"
 
 typedef struct {
@@ -19,11 +19,11 @@ bool journal_open(Journal *journal, const char *path, bool emptied, Error *err);
 void journal_close(Journal *journal);
 
 /* Applies a record. It reaches the file at journal_flush. */
-void journal_record(Journal *journal, Progress *progress, Record record);
+void journal_record(Journal *journal, Course *course, Record record);
 bool journal_flush(Journal *journal, Error *err);
 
 /* Applies all that the file holds, records too. */
-bool journal_replay(Journal *journal, Progress *progress, Error *err);
+bool journal_replay(Journal *journal, Course *course, Error *err);
 
 /* Gives the next event of a job, which the caller applies. */
 EventStatus journal_next(Journal *journal, Event *event, Error *err);

@@ -7,8 +7,7 @@
 #include "dag/options.h"
 #include "store/reader.h"
 
-/* Gives the cluster that the lock names, or 0. It fails if that is not `own` and is in the queue.
- */
+/* Gives the cluster that the lock names, or 0. It fails if that is another, still in the queue. */
 bool lock_read(const DagOptions *options, StoreReader *store, int32_t own, int32_t *holder,
                Error *err);
 

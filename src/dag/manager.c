@@ -1,5 +1,6 @@
 #include "dag/manager.h"
 
+#include "classad/lines.h"
 #include "client/home.h"
 #include "dag/lock.h"
 #include "dag/rescue.h"
@@ -12,6 +13,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/file.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -57,6 +59,9 @@ static bool open_all(Manager *manager, Error *err)
     run->diary_fd = open(diary, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
     if (run->diary_fd < 0)
         return fail_errno(err, "cannot write %s", diary);
+    /* Two that were submitted at one moment would both find no lock file. */
+    if (flock(run->diary_fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return fail(err, "another manager is running this DAG");
     diary_add(run, "Job %d.0, process %d, is managing %s.", run->id, getpid(),
               dag_file(arena, options, ""));
     run->batch_name =
@@ -92,17 +97,17 @@ static bool load_rescue(Manager *manager, int number, Error *err)
 static bool write_rescue(Manager *manager, Error *err)
 {
     return !manager->rescue ||
-           rescue_write(&manager->run.progress, manager->run.options, manager->rescue, err);
+           rescue_write(&manager->run.course, manager->run.options, manager->rescue, err);
 }
 
-static bool start_progress(DagRun *run, bool recovering, Error *err)
+static bool start_course(DagRun *run, bool recovering, Error *err)
 {
     const char *path =
         path_absolute(&run->arena, dag_file(&run->arena, run->options, ".nodes.log"), err);
-    progress_free(&run->progress);
-    progress_start(&run->progress, &run->dag, &run->settings);
+    course_free(&run->course);
+    course_start(&run->course, &run->dag, &run->settings);
     return path && journal_open(&run->journal, path, !recovering, err) &&
-           journal_replay(&run->journal, &run->progress, err);
+           journal_replay(&run->journal, &run->course, err);
 }
 
 /* Another manager has left the queue without a word. What it finished goes into a rescue file. */
@@ -111,7 +116,7 @@ static bool salvage(Manager *manager, int32_t holder, Error *err)
     DagRun *run = &manager->run;
     diary_add(run, "Job %d.0 left this DAG unfinished; keeping the nodes that it had done.",
               holder);
-    return start_progress(run, true, err) &&
+    return start_course(run, true, err) &&
            jobs_remove(run, holder, 0, "the DAG has another manager", err) &&
            write_rescue(manager, err) && load_rescue(manager, manager->rescue, err);
 }
@@ -122,7 +127,11 @@ static bool publish(Manager *manager, bool now, Error *err)
     if (!now && clock_steady_ms() < manager->publish_at_ms)
         return true;
     AUTO_BUF Buf counts = {0};
-    diary_format_counts(&counts, &run->progress);
+    diary_format_counts(&counts, &run->course);
+    const int64_t *nodes = run->course.node_counts;
+    line_store_value(&counts, "PlimsollDagBusy",
+                     value_bool(nodes[STAGE_PRE] || nodes[STAGE_POST] || run->scripts.count ||
+                                jobs_are_due(run)));
     if (str_equal(buf_str(&counts), buf_str(&manager->published)))
         return true;
     buf_clear(&manager->published);
@@ -141,14 +150,14 @@ static bool begin(Manager *manager, Error *err)
         return false;
     bool recovering = holder == run->id;
     if ((holder && !recovering && !salvage(manager, holder, err)) ||
-        !start_progress(run, recovering, err))
+        !start_course(run, recovering, err))
         return false;
-    run->progress.tell = tell_diary;
-    run->progress.context = run;
+    run->course.tell = tell_diary;
+    run->course.context = run;
     if (!recovering)
         return lock_write(run->options, run->id, err);
     diary_add(run, "Recovered from %s: %lld nodes are done.", run->journal.path,
-              (long long)run->progress.node_counts[STAGE_DONE]);
+              (long long)run->course.node_counts[STAGE_DONE]);
 
     /* Once the service has answered, it has dealt with all that the last manager sent it. */
     return publish(manager, true, err) && jobs_reconcile(run, err);
@@ -160,7 +169,7 @@ static void take_removal(Manager *manager)
         return;
     manager->removed = true;
     diary_add(&manager->run, "The DAG has been removed.");
-    progress_stop(&manager->run.progress, DAG_REMOVED);
+    course_stop(&manager->run.course, DAG_REMOVED);
 }
 
 static void take_signals(Manager *manager)
@@ -199,7 +208,7 @@ static bool take_events(Manager *manager, Error *err)
     while ((status = journal_next(&run->journal, &event, err)) == EVENT_READ) {
         if (event.kind == EVENT_ABORTED && !check_for_removal(manager, err))
             return false;
-        const Node *node = progress_take_event(&run->progress, &event);
+        const Node *node = course_take_event(&run->course, &event);
         if (node && event.kind == EVENT_HELD)
             scripts_start_hold(run, node);
         manager->reconcile_wait_ms = FIRST_RECONCILE_MS;
@@ -215,19 +224,19 @@ static bool take_events(Manager *manager, Error *err)
 static bool remove_what_must_go(Manager *manager, Error *err)
 {
     DagRun *run = &manager->run;
-    Progress *progress = &run->progress;
-    while (progress->doomed.count) {
-        int32_t cluster = progress->doomed.items[--progress->doomed.count];
+    Course *course = &run->course;
+    while (course->doomed.count) {
+        int32_t cluster = course->doomed.items[--course->doomed.count];
         if (!jobs_remove(run, run->id, cluster, "another job of its node failed", err))
             return false;
     }
-    if (!progress->must_clear)
+    if (!course->must_clear)
         return true;
-    progress->must_clear = false;
+    course->must_clear = false;
     scripts_kill(run);
 
     /* A manager that is being removed may be killed before its jobs have gone. */
-    return (!progress_needs_rescue(progress) || write_rescue(manager, err)) &&
+    return (!course_needs_rescue(course) || write_rescue(manager, err)) &&
            jobs_remove(run, run->id, 0, "the DAG has been stopped", err);
 }
 
@@ -248,8 +257,8 @@ static bool take_turn(Manager *manager, bool *busy, Error *err)
         if (!jobs_submit(run, err))
             return false;
     }
-    *busy = !halted && (jobs_are_due(run) || recorded || run->journal.unwritten.len ||
-                        run->progress.must_clear);
+    *busy = !halted &&
+            (jobs_are_due(run) || recorded || run->journal.unwritten.len || run->course.must_clear);
     return journal_flush(&run->journal, err) && publish(manager, false, err);
 }
 
@@ -269,8 +278,8 @@ static bool run_to_end(Manager *manager, Error *err)
     event_reader_watch(run->journal.reader);
     manager->reconcile_wait_ms = FIRST_RECONCILE_MS;
     manager->reconcile_at_ms = clock_steady_ms() + FIRST_RECONCILE_MS;
-    for (bool busy = true; !manager->interrupted &&
-                           (!progress_is_over(&run->progress) || run->progress.must_clear);) {
+    for (bool busy = true;
+         !manager->interrupted && (!course_is_over(&run->course) || run->course.must_clear);) {
         diary_flush(run);
         if (!busy)
             wait_for_news(manager);
@@ -284,13 +293,13 @@ static bool finish(Manager *manager, Error *err)
 {
     DagRun *run = &manager->run;
     diary_add_summary(run);
-    if (progress_needs_rescue(&run->progress) && manager->rescue) {
+    if (course_needs_rescue(&run->course) && manager->rescue) {
         if (!write_rescue(manager, err))
             return false;
         diary_add(run, "Wrote the rescue file %s.",
                   rescue_file(&run->arena, run->options, manager->rescue));
     }
-    bool has_services = run->progress.by_cluster.count > 0;
+    bool has_services = run->course.by_cluster.count > 0;
     if ((has_services && !jobs_remove(run, run->id, 0, "the DAG has ended", err)) ||
         !publish(manager, true, err))
         return false;
@@ -306,7 +315,7 @@ static void close_all(Manager *manager)
     fd_close(&run->diary_fd);
     fd_close(&manager->signal_fd);
     journal_close(&run->journal);
-    progress_free(&run->progress);
+    course_free(&run->course);
     if (run->store)
         store_reader_close(run->store);
     client_close(run->client);
@@ -329,7 +338,7 @@ bool dag_manage(const DagOptions *options, int32_t id, DagOutcome *outcome, Buf 
     bool sound = open_signals(&manager, err) && open_all(&manager, err) && begin(&manager, err) &&
                  run_to_end(&manager, err) && (manager.interrupted || finish(&manager, err));
     bool pool_is_off = !sound && err->code == ESRCH;
-    *outcome = (DagOutcome){.exit_code = sound ? progress_exit_code(&run->progress) : 1,
+    *outcome = (DagOutcome){.exit_code = sound ? course_exit_code(&run->course) : 1,
                             .interrupted = manager.interrupted || pool_is_off};
     if (outcome->interrupted) {
         diary_add(run, "Interrupted. The DAG goes on from here when this job next runs.");

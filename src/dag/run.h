@@ -22,7 +22,7 @@ typedef struct {
     const SubmitKnobs *knobs;
     Dag dag;
     DagSettings settings;
-    Progress progress;
+    Course course;
     Journal journal;
     Client *client;
     StoreReader *store;
@@ -51,7 +51,7 @@ void diary_add_summary(DagRun *run);
 void diary_flush(DagRun *run);
 
 /* Appends the DAG_* attributes as stored lines. */
-void diary_format_counts(Buf *out, const Progress *progress);
+void diary_format_counts(Buf *out, const Course *course);
 
 /* scripts.c */
 

@@ -52,8 +52,8 @@ static const char *post_macro(Arena *arena, const NodeState *state, Str name)
 static const char *expand_word(Arena *arena, const DagRun *run, const ScriptRun *script, Str word)
 {
     const Node *node = script->node;
-    const Progress *progress = &run->progress;
-    const NodeState *state = &progress->nodes[node->id];
+    const Course *course = &run->course;
+    const NodeState *state = &course->nodes[node->id];
     int64_t removed = 0;
     for (int32_t i = 0; i < state->job_count; i++)
         removed += state->procs.items[i].value == RETURN_REMOVED;
@@ -64,13 +64,13 @@ static const char *expand_word(Arena *arena, const DagRun *run, const ScriptRun 
     } numbers[] = {
         {"RETRY", state->retry},
         {"MAX_RETRIES", node->retries},
-        {"DAG_STATUS", progress->status},
+        {"DAG_STATUS", course->status},
         {"DAGID", run->id},
-        {"NODE_COUNT", progress->total},
-        {"QUEUED_COUNT", progress->node_counts[STAGE_QUEUED]},
-        {"DONE_COUNT", progress->node_counts[STAGE_DONE]},
-        {"FAILED_COUNT", progress->node_counts[STAGE_FAILED]},
-        {"FUTILE_COUNT", progress->node_counts[STAGE_FUTILE]},
+        {"NODE_COUNT", course->total},
+        {"QUEUED_COUNT", course->node_counts[STAGE_QUEUED]},
+        {"DONE_COUNT", course->node_counts[STAGE_DONE]},
+        {"FAILED_COUNT", course->node_counts[STAGE_FAILED]},
+        {"FUTILE_COUNT", course->node_counts[STAGE_FUTILE]},
         {"RETURN", state->job_value, true},
         {"PRE_SCRIPT_RETURN", state->pre_value, true},
         {"CLUSTERID", state->cluster, true},
@@ -116,7 +116,7 @@ static pid_t spawn_script(const DagRun *run, const ScriptRun *running, Error *er
 static void record_end(DagRun *run, const Node *node, ScriptKind kind, int value)
 {
     if (kind != SCRIPT_HOLD)
-        journal_record(&run->journal, &run->progress,
+        journal_record(&run->journal, &run->course,
                        (Record){kind == SCRIPT_PRE ? RECORD_PRE : RECORD_POST, node, 0, value});
 }
 
@@ -139,8 +139,7 @@ static void start(DagRun *run, const Node *node, ScriptKind kind)
 static void start_all(DagRun *run, ScriptKind kind, Stage stage, int64_t limit)
 {
     for (const Node *node; (!limit || run->running_scripts[kind] < limit) &&
-                           !run->progress.must_clear &&
-                           (node = progress_next(&run->progress, stage));)
+                           !run->course.must_clear && (node = course_next(&run->course, stage));)
         start(run, node, kind);
 }
 
@@ -152,8 +151,8 @@ void scripts_start_due(DagRun *run)
         if (script.pid || script.resume_ms > now_ms)
             continue;
         run->scripts.items[i] = run->scripts.items[--run->scripts.count];
-        progress_put_back(&run->progress, script.node,
-                          script.kind == SCRIPT_PRE ? STAGE_PRE : STAGE_POST);
+        course_put_back(&run->course, script.node,
+                        script.kind == SCRIPT_PRE ? STAGE_PRE : STAGE_POST);
     }
     start_all(run, SCRIPT_POST, STAGE_POST, run->settings.of[DAG_MAX_POST]);
     start_all(run, SCRIPT_PRE, STAGE_PRE, run->settings.of[DAG_MAX_PRE]);

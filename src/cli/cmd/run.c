@@ -2,6 +2,7 @@
 #include "cli/batch.h"
 #include "cli/output.h"
 #include "cli/pool_client.h"
+#include "cli/submitting_dag.h"
 
 enum { STATUS_FAILED = 1, STATUS_REFUSED = 2 };
 
@@ -20,11 +21,10 @@ static SubmitSource read_arguments(Args *args, Arena *arena)
     return source;
 }
 
-static int run(Args *args)
+static int run_jobs(Arena *arena, SubmitSource source)
 {
-    AUTO_ARENA Arena arena = {0};
     Error err;
-    SubmitFile *file = submitting_read(&arena, read_arguments(args, &arena), &err);
+    SubmitFile *file = submitting_read(arena, source, &err);
     AUTO_CLIENT Client *client = file ? pool_connect(START_ALWAYS, &err) : NULL;
     if (!client)
         return complain_of(&err, STATUS_REFUSED);
@@ -44,6 +44,42 @@ static int run(Args *args)
     return succeeded ? 0 : STATUS_FAILED;
 }
 
+static int run_dag(Arena *arena, const char *path)
+{
+    Error err;
+    AUTO_CLIENT Client *client = pool_connect(START_ALWAYS, &err);
+    if (!client)
+        return complain_of(&err, STATUS_REFUSED);
+
+    batch_catch_interrupts();
+    DagOptions options = {.update = true, .import_env = true};
+    VEC_PUSH_IN(arena, &options.files.paths, str_from(path));
+    SubmittedDag dag;
+    if (!submitting_dag(arena, client, &options, &dag, &err))
+        return complain_of(&err, STATUS_REFUSED);
+    say("%s submitted; its manager is job %d.", path, dag.manager);
+    if (dag.rescue)
+        say("It starts from %s.rescue%03d; delete its rescue files to start afresh.", path,
+            dag.rescue);
+    fflush(stdout);
+
+    bool succeeded;
+    if (!batch_follow_dag(client, dag.manager, path, &succeeded, &err))
+        return complain_of(&err, STATUS_FAILED);
+    return succeeded ? 0 : STATUS_FAILED;
+}
+
+static int run(Args *args)
+{
+    AUTO_ARENA Arena arena = {0};
+    SubmitSource source = read_arguments(args, &arena);
+    if (!str_ends_with_nocase(str_from(source.path), STR(".dag")))
+        return run_jobs(&arena, source);
+    if (source.before.count)
+        args_refuse(args, "NAME=VALUE is for a submit file; a DAG has VARS");
+    return run_dag(&arena, source.path);
+}
+
 const Command run_command = {
     .name = "run",
     .summary = "Submit a file's jobs, wait for them, and say how they went",
@@ -51,13 +87,11 @@ const Command run_command = {
     .description =
         "Submits the jobs, shows their progress, and waits until each has finished or can go no "
         "further. It then prints each job's peak memory against its request, the command that "
-        "mends "
-        "each held job, and a better request if this one was far off. Ctrl-C removes the jobs.\n\n"
-        "It exits with 0 if every job exited with 0; with 1 if any failed, was removed or stays "
-        "held; "
-        "and with 2, having queued nothing, if the file has a mistake or asks for what the pool "
-        "can "
-        "never give.",
+        "mends each held job, and a better request if this one was far off. Ctrl-C removes the "
+        "jobs. A DAG starts from its newest rescue file, if it has one.\n\n"
+        "It exits with 0 if every job exited with 0, or the DAG succeeded; with 1 if any failed, "
+        "was removed or stays held; and with 2, having queued nothing, if the file has a mistake "
+        "or asks for what the pool can never give.",
     .examples =
         "plimsoll run jobs.sub\nplimsoll run jobs.sub sample=A12\nplimsoll run pipeline.dag",
     .run = run,

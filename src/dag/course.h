@@ -80,7 +80,7 @@ typedef struct {
     int64_t tickets;
 
     int64_t node_counts[STAGE_COUNT], proc_counts[PROC_STATES];
-    int64_t total, jobs_submitted, jobs_completed;
+    int64_t total, jobs_submitted, jobs_completed, retries;
     DagStatus status;
     int abort_code;
     bool stopped, final_begun;
@@ -91,33 +91,33 @@ typedef struct {
 
     void (*tell)(void *context, const char *line); /* optional */
     void *context;
-} Progress;
+} Course;
 
-void progress_start(Progress *progress, const Dag *dag, const DagSettings *settings);
-void progress_free(Progress *progress);
+void course_start(Course *course, const Dag *dag, const DagSettings *settings);
+void course_free(Course *course);
 
 /* What does not fit a node's stage, such as a repeat, is passed over. */
-void progress_take_record(Progress *progress, const Record *record);
+void course_take_record(Course *course, const Record *record);
 
 /* Returns the node whose job it is about, or NULL. */
-const Node *progress_take_event(Progress *progress, const Event *event);
+const Node *course_take_event(Course *course, const Event *event);
 
 /* Starts nothing more but the FINAL node. */
-void progress_stop(Progress *progress, DagStatus status);
+void course_stop(Course *course, DagStatus status);
 
 /*
  * Takes the next node whose PRE script, job or POST script is due; NULL if there is none. A node
  * that is ready must get its RECORD_SUBMIT or RECORD_ENDED before the next is taken.
  */
-const Node *progress_next(Progress *progress, Stage stage);
+const Node *course_next(Course *course, Stage stage);
 
 /* Puts a node that was taken back in its line, if it is still at that stage. */
-void progress_put_back(Progress *progress, const Node *node, Stage stage);
+void course_put_back(Course *course, const Node *node, Stage stage);
 
-bool progress_has_due(const Progress *progress, Stage stage);
-bool progress_is_over(const Progress *progress);
+bool course_has_due(const Course *course, Stage stage);
+bool course_is_over(const Course *course);
 
 /* Whether there is work left for a later run to do. */
-bool progress_needs_rescue(const Progress *progress);
+bool course_needs_rescue(const Course *course);
 
-int progress_exit_code(const Progress *progress);
+int course_exit_code(const Course *course);
