@@ -82,7 +82,8 @@ bool condition_test(const MacroLines *lines, const Statement *statement, Str con
                     Error *err)
 {
     Str expanded;
-    if (!statement_expand(lines, statement, condition, &expanded, err))
+    if (!statement_check_plain(statement, condition, err) ||
+        !statement_expand(lines, statement, condition, &expanded, err))
         return false;
     bool negated = str_starts_with(expanded, STR("!"));
     Str text = str_trim(str_skip(expanded, negated));

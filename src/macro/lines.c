@@ -1,4 +1,5 @@
 /* From physical lines to logical ones, and from those to the parts of a statement. */
+#include "base/utf8.h"
 #include "macro/expand.h"
 #include "macro/reader.h"
 #include "macro/reference.h"
@@ -148,6 +149,15 @@ MacroPlace statement_place(const Statement *statement, Str part)
 Origin statement_origin(const Statement *statement, Str part)
 {
     return macro_place_origin(statement_place(statement, part));
+}
+
+bool statement_check_plain(const Statement *statement, Str part, Error *err)
+{
+    size_t offset;
+    const Lookalike *lookalike = utf8_find_lookalike(part, &offset);
+    return !lookalike ||
+           fail_at(err, statement_origin(statement, str_skip(part, offset)),
+                   "there is a %s here; type '%s' instead", lookalike->name, lookalike->plain);
 }
 
 MacroText statement_part(const MacroLines *lines, const Statement *statement, Str part)

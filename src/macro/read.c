@@ -1,5 +1,4 @@
 /* Reads one source, statement by statement. */
-#include "base/utf8.h"
 #include "macro/reader.h"
 #include "macro/reference.h"
 
@@ -74,12 +73,8 @@ static bool run_conditional(Reader *reader, const Statement *statement, Error *e
 
 static bool refuse(const Statement *statement, Str part, const char *complaint, Error *err)
 {
-    size_t offset;
-    const Lookalike *lookalike = utf8_find_lookalike(part, &offset);
-    if (lookalike)
-        return fail_at(err, statement_origin(statement, str_skip(part, offset)),
-                       "there is a %s here; type '%s' instead", lookalike->name, lookalike->plain);
-    return fail(err, "'" STR_FMT "' %s", STR_ARG(str_slice(part, 0, SHOWN_BYTES)), complaint);
+    return statement_check_plain(statement, part, err) &&
+           fail(err, "'" STR_FMT "' %s", STR_ARG(str_slice(part, 0, SHOWN_BYTES)), complaint);
 }
 
 static bool assign(const Reader *reader, const Statement *statement, MacroText value, Error *err)

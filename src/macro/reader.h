@@ -29,6 +29,9 @@ MacroPlace statement_place(const Statement *statement, Str part);
 Origin statement_origin(const Statement *statement, Str part);
 MacroText statement_part(const MacroLines *lines, const Statement *statement, Str part);
 
+/* Fails at a typographic quote, dash or space in `part`. */
+bool statement_check_plain(const Statement *statement, Str part, Error *err);
+
 /* The result is trimmed. */
 bool statement_expand(const MacroLines *lines, const Statement *statement, Str part, Str *text,
                       Error *err);

@@ -97,7 +97,8 @@ bool use_run(const MacroLines *lines, const Statement *statement, Error *err)
             arguments = str_slice(rest, 1, close);
             rest = str_trim(str_skip(rest, close + 1));
         } else if (name.len == 0 || str_starts_with(rest, STR("("))) {
-            return fail_at(err, statement_origin(statement, rest),
+            return statement_check_plain(statement, rest, err) &&
+                   fail_at(err, statement_origin(statement, rest),
                            "expected NAME or NAME(ARGUMENTS) here, not '" STR_FMT "'",
                            STR_ARG(rest));
         }
