@@ -159,11 +159,18 @@ const char *args_take_operand(Args *args)
     return *args->rest && !is_flag(args, *args->rest) ? *args->rest++ : NULL;
 }
 
+static _Noreturn void refuse_value(const Args *args, const char *wanted)
+{
+    if (complain_of_lookalike(args->value))
+        exit_refused(args);
+    args_refuse(args, "%s needs %s, not '%s'", args->word, wanted, args->value);
+}
+
 int64_t args_int(const Args *args)
 {
     int64_t number;
     if (!str_to_int(str_from(args->value), &number) || number < 0)
-        args_refuse(args, "%s needs a whole number, not '%s'", args->word, args->value);
+        refuse_value(args, "a whole number");
     return number;
 }
 
@@ -171,8 +178,7 @@ int64_t args_size_mib(const Args *args)
 {
     int64_t size_mib;
     if (!size_parse(str_from(args->value), MIB, &size_mib) || size_mib == 0)
-        args_refuse(args, "%s needs a size such as 512MB or 4GB, not '%s'", args->word,
-                    args->value);
+        refuse_value(args, "a size such as 512MB or 4GB");
     return size_mib;
 }
 

@@ -46,6 +46,7 @@ static const struct {
     {"analyze", "why"},
     {"start", "serve"},
     {"stop", "off"},
+    {"v", "--version"},
 };
 
 static const char *command_meant(Str typed)
@@ -57,7 +58,8 @@ static const char *command_meant(Str typed)
     Suggestion nearest = {.typed = typed};
     LISTED_EACH(listed)
         suggestion_offer(&nearest, listed.command->name);
-    return nearest.best;
+    /* One letter is a slip away from any other. */
+    return typed.len > 1 || nearest.distance == 0 ? nearest.best : NULL;
 }
 
 static void complain_of_unknown(const char *name)

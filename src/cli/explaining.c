@@ -6,10 +6,10 @@
 
 const Flag explaining_flags[] = {
     {FLAG_JOBS, "--jobs", "FILE",
-     "Read jobs from this file of ads, or - for standard input, not from the pool"},
+     "read jobs from this file of ads, or - for standard input, not from the pool"},
     {FLAG_NOW, "--now", "EPOCH",
-     "The time, in seconds since 1970; by default, when each ad was taken"},
-    {FLAG_ALLOW_COMMANDS, "--allow-commands", NULL, "Run the commands that the config includes"},
+     "the time, in seconds since 1970; by default, when each ad was taken"},
+    {FLAG_ALLOW_COMMANDS, "--allow-commands", NULL, "run the commands that the config includes"},
     {0},
 };
 

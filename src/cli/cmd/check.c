@@ -10,11 +10,11 @@ enum { FLAG_JSON = 1, FLAG_STRICT, FLAG_FIX, FLAG_QUIET, FLAG_ALLOW_COMMANDS, FL
 enum { MAX_FIX_ROUNDS = 8 };
 
 static const Flag flags[] = {
-    {FLAG_JSON, "--json", NULL, "Print the findings as a JSON list"},
-    {FLAG_STRICT, "--strict", NULL, "Exit 1 on a warning too"},
-    {FLAG_FIX, "--fix", NULL, "Make the changes that are certain, and show them"},
-    {FLAG_QUIET, "--q|uiet", NULL, "Leave out notes and the summary"},
-    {FLAG_ALLOW_COMMANDS, "--allow-commands", NULL, "Run the commands that the files include"},
+    {FLAG_JSON, "--json", NULL, "print the findings as a JSON list"},
+    {FLAG_STRICT, "--strict", NULL, "exit 1 on a warning too"},
+    {FLAG_FIX, "--fix", NULL, "make the changes that are certain, and show them"},
+    {FLAG_QUIET, "--q|uiet", NULL, "leave out notes and the summary"},
+    {FLAG_ALLOW_COMMANDS, "--allow-commands", NULL, "run the commands that the files include"},
     {0},
 };
 

@@ -26,19 +26,19 @@ enum {
 };
 
 static const Flag flags[] = {
-    {FLAG_VERBOSE, "-v|erbose", NULL, "Also show where each value came from"},
-    {FLAG_RAW, "-r|aw", NULL, "Do not expand macros"},
-    {FLAG_EXPANDED, "-exp|anded", NULL, "Expand macros under -dump and -summary"},
-    {FLAG_DEFAULT, "-def|ault", NULL, "Show defaults, whatever the config says"},
-    {FLAG_DUMP, "-du|mp", NULL, "Show every name, or those that match regular expressions"},
-    {FLAG_SUMMARY, "-sum|mary", NULL, "Show every name that the config sets"},
-    {FLAG_CONFIG, "-con|fig", NULL, "List the files that were read"},
-    {FLAG_MACRO, "-mac|ro", NULL, "Expand the arguments as if they were values"},
-    {FLAG_SUBSYSTEM, "-sub|system", "NAME", "Let NAME.KNOB hide KNOB"},
-    {FLAG_LOCAL_NAME, "-loc|al-name", "NAME", "The same, and before the subsystem"},
-    {FLAG_ROOT_CONFIG, "-root|-config", "FILE", "Read FILE instead of $CONDOR_CONFIG"},
-    {FLAG_DAEMON, "-startd", NULL, "As -subsystem STARTD"},
-    {FLAG_DAEMON, "-schedd", NULL, "As -subsystem SCHEDD"},
+    {FLAG_VERBOSE, "-v|erbose", NULL, "also show where each value came from"},
+    {FLAG_RAW, "-r|aw", NULL, "do not expand macros"},
+    {FLAG_EXPANDED, "-exp|anded", NULL, "expand macros under -dump and -summary"},
+    {FLAG_DEFAULT, "-def|ault", NULL, "show defaults, whatever the config says"},
+    {FLAG_DUMP, "-du|mp", NULL, "show every name, or those that match regular expressions"},
+    {FLAG_SUMMARY, "-sum|mary", NULL, "show every name that the config sets"},
+    {FLAG_CONFIG, "-con|fig", NULL, "list the files that were read"},
+    {FLAG_MACRO, "-mac|ro", NULL, "expand the arguments as if they were values"},
+    {FLAG_SUBSYSTEM, "-sub|system", "NAME", "let NAME.KNOB hide KNOB"},
+    {FLAG_LOCAL_NAME, "-loc|al-name", "NAME", "the same, and before the subsystem"},
+    {FLAG_ROOT_CONFIG, "-root|-config", "FILE", "read FILE instead of $CONDOR_CONFIG"},
+    {FLAG_DAEMON, "-startd", NULL, "as -subsystem STARTD"},
+    {FLAG_DAEMON, "-schedd", NULL, "as -subsystem SCHEDD"},
     {FLAG_DAEMON, "-master", NULL, NULL},
     {FLAG_DAEMON, "-collector", NULL, NULL},
     {FLAG_DAEMON, "-negotiator", NULL, NULL},
@@ -293,7 +293,7 @@ const Command config_val_command = {
     .name = "config-val",
     .condor_name = "condor_config_val",
     .summary = "Show configuration values, and where they came from",
-    .usage = "[FLAG...] KNOB...\n-dump [PATTERN...]\nuse CATEGORY[:NAME]",
+    .usage = "[OPTION...] KNOB...\n-dump [PATTERN...]\nuse CATEGORY[:NAME]",
     .description =
         "Prints each knob with its macros expanded, and exits 1 if one has no value.\n\n"
         "The config is $CONDOR_CONFIG, else $XDG_CONFIG_HOME/plimsoll/config, else the defaults. A "

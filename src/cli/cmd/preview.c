@@ -9,10 +9,10 @@ enum { MOST_SWEEP_VALUES = 100 };
 
 static const Flag flags[] = {
     {FLAG_AGAINST, "--against", "OLD",
-     "Show only the jobs that fare differently under this policy"},
-    {FLAG_SWEEP, "--sweep", "MACRO=A,B,C", "Count the jobs caught with each value of a macro"},
-    {FLAG_ALL, "--all", NULL, "List every job, not a few of each owner"},
-    {FLAG_JSON, "--json", NULL, "Print every action as JSON"},
+     "show only the jobs that fare differently under this policy"},
+    {FLAG_SWEEP, "--sweep", "MACRO=A,B,C", "count the jobs caught with each value of a macro"},
+    {FLAG_ALL, "--all", NULL, "list every job, not a few of each owner"},
+    {FLAG_JSON, "--json", NULL, "print every action as JSON"},
     {0},
 };
 

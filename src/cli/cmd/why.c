@@ -7,7 +7,7 @@
 enum { FLAG_CONFIG = FLAG_OWN };
 
 static const Flag flags[] = {
-    {FLAG_CONFIG, "--config", "FILE", "Take the site's rules from this file, not from your config"},
+    {FLAG_CONFIG, "--config", "FILE", "take the site's rules from this file, not from your config"},
     {FLAG_CONFIG, "--policy", "FILE", NULL},
     {0},
 };
