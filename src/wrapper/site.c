@@ -68,6 +68,8 @@ static bool look_up(const void *slot, const char *name, Arena *arena, Str *text,
 
 static bool is_about_memory(const Rules *rules, const char *name)
 {
+    if (strcmp(name, rules->limit.name) == 0)
+        return true;
     VEC_EACH(knob, &rules->knobs) {
         if (strcmp(knob->name, name) == 0)
             return strcasestr(knob->text.ptr, "memory") || strcasestr(knob->text.ptr, "resident");
@@ -127,13 +129,16 @@ static const char *site_wrapper(Arena *arena, const Ad *slot)
 bool site_read(Arena *arena, Site *site, Error *err)
 {
     *site = (Site){0};
-    const char *path = getenv(SLOT_AD_VARIABLE);
-    if (!path)
+    const char *path = getenv(SLOT_AD_VARIABLE), *slot_name = getenv("_CONDOR_SLOT");
+    if (!path || (slot_name && !*slot_name))
         return true;
     Ad *slot = ad_read_file(arena, path, err);
     if (!slot)
         return fail_context(err, NO_ORIGIN, "this job runs with no memory limit");
 
+    /* These two are for the startd, and say nothing of this run. */
+    ad_remove(slot, ATTR_STOPPED);
+    ad_remove(slot, ATTR_STALE_USAGE);
     *site = (Site){
         .terms = {.job = read_job(arena), .slot = slot},
         .wrapper = site_wrapper(arena, slot),

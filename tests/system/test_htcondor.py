@@ -105,6 +105,7 @@ def test_a_guarded_pool(guarded):
 
     assert_held_at(160, fate(guarded, over))
     assert "over its limit of 160 MB" in (guarded.work / "over.err").read_text()
+    guarded("condor_qedit", over, "ResidentSetSize", 175000)  # as if the starter had looked just before the stop
     guarded("condor_release", over)
     assert [fate(guarded, job) for job in (innocent, within_margin)] == ["exit 3"] * 2
     assert [(guarded.work / f"innocent.{stream}").read_text() for stream in ("out", "err")] == ["once\n", ""]

@@ -27,9 +27,11 @@ static int run(Args *args)
             return complain_of(&err, 1);
         if (str_equal(buf_str(&ad), buf_str(&published)))
             continue;
+        /* Policy sees each ad at once. The first goes to the collector too, as a sign of life. */
+        const char *ending = published.len ? "-\n" : "- update:true\n";
         buf_clear(&published);
         buf_add(&published, buf_str(&ad));
-        buf_add_cstr(&ad, "-\n");
+        buf_add_cstr(&ad, ending);
         out_write(&ad);
         fflush(stdout);
     } while (rest());
