@@ -1,6 +1,7 @@
 #include "adio/json.h"
 
 #include "base/escape.h"
+#include "base/utf8.h"
 #include "classad/lazy.h"
 
 #include <jansson.h>
@@ -144,7 +145,10 @@ Ad *json_read_ad(Arena *arena, Str text, Error *err)
     json_error_t fault;
     json_t *object = json_loadb(text.ptr, text.len, 0, &fault);
     if (!object) {
-        fail_at(err, ((Origin){.line = fault.line}), "this is not JSON: %s", fault.text);
+        /* Jansson quotes the token that it stopped at. */
+        const Lookalike *odd = utf8_find_lookalike(str_from(fault.text), &(size_t){0});
+        fail_at(err, ((Origin){.line = fault.line}), "this is not JSON: %s%s%s", fault.text,
+                odd ? ", which is a " : "", odd ? odd->name : "");
         return NULL;
     }
     Ad *ad = ad_from_json(arena, object);

@@ -1,5 +1,6 @@
 #include "adio/long_form.h"
 
+#include "base/utf8.h"
 #include "classad/lines.h"
 
 /* A blank line, "*** Offset = 0 ClusterId = 1 ..." or "-- Schedd: submit.example.org ...". */
@@ -50,6 +51,28 @@ static Window whole_lines(const Window *window)
         lines.unread.len = last ? (size_t)(last - lines.unread.ptr) + 1 : 0;
     }
     return lines;
+}
+
+static bool line_parses(Str line)
+{
+    AUTO_ARENA Arena arena = {0};
+    Str name, value;
+    Error ignored;
+    return str_cut(line, '=', &name, &value) && !utf8_find_lookalike(name, &(size_t){0}) &&
+           expr_parse(&arena, value, &ignored);
+}
+
+bool long_form_check_typing(const Window *window, Error *err)
+{
+    Str rest = whole_lines(window).unread, line;
+    for (int number = 1; str_next_line(&rest, &line); number++) {
+        size_t offset;
+        const Lookalike *odd = utf8_find_lookalike(line, &offset);
+        if (odd && !ends_ad(line) && !is_comment(line) && !line_parses(line))
+            return fail_at(err, ((Origin){window->file_name, number, (int)offset + 1}),
+                           "found a %s: type a plain '%s'", odd->name, odd->plain);
+    }
+    return true;
 }
 
 static void drop_separators(Window *window)

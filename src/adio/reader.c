@@ -83,12 +83,13 @@ AdReader *ad_reader_adopt(int fd, Str head, const char *file_name, Error *err)
     AdReader *reader = reader_new(file_name, fd);
     buf_add(&reader->window.bytes, head);
     reader->window.unread = buf_str(&reader->window.bytes);
-    if (!window_extend(&reader->window, err)) {
-        ad_reader_close(reader);
-        return NULL;
+    if (window_extend(&reader->window, err)) {
+        begin(reader);
+        if (reader->format != AD_FORMAT_LONG || long_form_check_typing(&reader->window, err))
+            return reader;
     }
-    begin(reader);
-    return reader;
+    ad_reader_close(reader);
+    return NULL;
 }
 
 AdReader *ad_reader_open(const char *path, AdDirection direction, Error *err)

@@ -78,6 +78,22 @@ def test_each_form_reads_back_as_it_was_written(plimsoll, form):
         plimsoll("q", "-jobads", "odd.ads", "-long").stdout
 
 
+@pytest.mark.parametrize("text, cause", [
+    ('ProcId = 0\nOwner = “ada”\n', "typographic quote"),
+    ('ProcId = 0\nOwner\u00a0= "ada"\n', "non-breaking space"),
+    ('[{"ProcId": 0,\n"Owner": “ada”}]', "typographic quote"),
+])
+def test_pasted_typography_in_an_ad_is_named(plimsoll, text, cause):
+    plimsoll.write("pasted.ad", text)
+    message = plimsoll("q", "-jobads", "pasted.ad", "-af", "Owner", status=1).stderr
+    assert "pasted.ad:2" in message and cause in message
+
+
+def test_typography_within_a_string_is_text(plimsoll):
+    plimsoll.write("job.ad", 'ClusterId = 1\nProcId = 0\n# “note”\nCmd = "say “hi”"\n')
+    assert plimsoll("q", "-jobads", "job.ad", "-af", "Cmd").stdout == "say “hi”\n"
+
+
 def test_a_line_break_in_a_string_cannot_forge_an_attribute(plimsoll):
     ads = json.dumps([{"ClusterId": 1, "ProcId": 0, "Cmd": 'x\nOwner = "root'}])
     assert "\nOwner" not in plimsoll("q", "-jobads", "-", "-long", input=ads).stdout

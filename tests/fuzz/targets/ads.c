@@ -24,7 +24,8 @@ static int64_t read_all(Arena *arena, const char *path, AdDirection direction)
 {
     Error err;
     AUTO_AD_READER AdReader *reader = ad_reader_open(path, direction, &err);
-    REQUIRE(reader);
+    if (!reader)
+        return -1;
     int64_t count = 0;
     for (Ad *ad; ad_reader_next(reader, &ad, &err);) {
         if (!ad)
