@@ -62,6 +62,7 @@ struct Batch {
     Buf shape;
     SlurmRuns runs;
     bool ledger_is_stale;
+    bool was_refused; /* by the last sbatch */
 };
 
 /* Why a command of Slurm's is called. */

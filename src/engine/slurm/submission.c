@@ -171,6 +171,7 @@ static const struct {
     {"Invalid job array specification", SUBMIT_TOO_WIDE},
     {"Unable to contact", SUBMIT_UNANSWERED},
     {"timed out", SUBMIT_UNANSWERED},
+    {"socket error", SUBMIT_UNANSWERED},
     {"onnect", SUBMIT_UNANSWERED},
     {"Communication", SUBMIT_UNANSWERED},
     {"Zero Bytes", SUBMIT_UNANSWERED},
@@ -230,6 +231,13 @@ bool submission_done(Slurm *slurm, const CallResult *result)
     SubmitOutcome outcome = judge_submission(result, &array);
     if (outcome == SUBMIT_TOO_WIDE && batch->runs.count == 1)
         outcome = SUBMIT_REFUSED;
+
+    /* An outage has many wordings, so a refusal counts only if it recurs after squeue has answered.
+     */
+    bool is_first_refusal = outcome == SUBMIT_REFUSED && !batch->was_refused;
+    batch->was_refused = outcome == SUBMIT_REFUSED;
+    if (is_first_refusal)
+        outcome = SUBMIT_UNANSWERED;
     const char *reason = arena_printf(&arena, "sbatch failed: %s", call_complaint(&arena, result));
     if (outcome != SUBMIT_ACCEPTED)
         engine_log(&slurm->engine, "%s", reason);
@@ -245,7 +253,9 @@ bool submission_done(Slurm *slurm, const CallResult *result)
     }
     slurm->submitting = NULL;
 
-    if (outcome == SUBMIT_TOO_WIDE)
+    if (is_first_refusal && !slurm->paces[ERRAND_POLL].backoff_ms)
+        slurm->paces[ERRAND_POLL].due_ms = 0;
+    else if (outcome == SUBMIT_TOO_WIDE)
         slurm->limits.array_size = (int64_t)batch->runs.count / 2;
     else if (outcome == SUBMIT_TOO_MANY)
         slurm->submit_limit = MAX(1, count / 4);
