@@ -58,6 +58,12 @@ def test_a_job_that_needs_no_transfer_runs_where_it_was_submitted(plimsoll):
     assert plimsoll.read("out").splitlines()[0] == str(plimsoll.work)
 
 
+def test_a_remote_iwd_is_where_it_runs(plimsoll):
+    submit(plimsoll, "#!/bin/sh\npwd\n", f'+RemoteIwd = "{plimsoll.base}"', "output = out")
+    finished(plimsoll, "ExitCode")
+    assert plimsoll.read("out") == f"{plimsoll.base}\n"
+
+
 @pytest.mark.parametrize("lines, expected", [
     ((), ["./b", "./c", "./whole/deep/a"]),
     ((TRANSFER, "preserve_relative_paths = true"), ["./contents/b", "./far/c", "./whole/deep/a"]),
@@ -180,9 +186,10 @@ def test_a_missing_interpreter_is_named(plimsoll):
     assert "interpreter /no/such/python" in held(plimsoll, "HoldReason")
 
 
-def test_removal_sends_the_jobs_own_signal(plimsoll):
-    submit(plimsoll, GATED.replace("\n", "\ntrap 'echo told > note; exit' USR1\n", 1), "remove_kill_sig = SIGUSR1")
+@pytest.mark.parametrize("command, knob", [("rm", "remove_kill_sig"), ("hold", "hold_kill_sig"),
+                                           ("vacate-job", "kill_sig")])
+def test_a_stop_sends_the_jobs_own_signal(plimsoll, command, knob):
+    submit(plimsoll, GATED.replace("\n", "\ntrap 'touch told; exit' USR1\n", 1), f"{knob} = SIGUSR1")
     starts(plimsoll, at_least=1)
-    plimsoll("rm", "1")
-    assert finished(plimsoll, "JobStatus") == ["3"]
-    assert plimsoll.read("note") == "told\n"
+    plimsoll(command, "1.0")
+    assert eventually((plimsoll.work / "told").exists, "the signal")

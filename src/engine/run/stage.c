@@ -213,9 +213,10 @@ bool stage_set(Stage *stage, const Cast *cast, Mishap *mishap)
     const char *iwd = ad_get_string(job, "Iwd", "/");
     bool is_scheduler = ad_get_int(job, "JobUniverse", 0) == SCHEDULER_UNIVERSE;
     stage->transfers = !is_scheduler && transfer_is_wanted(job);
-    stage->launch = (Launch){.program = path_join(job->arena, iwd, ad_get_string(job, "Cmd", "")),
-                             .folder = iwd,
-                             .streams = stage->streams};
+    stage->launch =
+        (Launch){.program = path_join(job->arena, iwd, ad_get_string(job, "Cmd", "")),
+                 .folder = path_join(job->arena, iwd, ad_get_string(job, "RemoteIwd", iwd)),
+                 .streams = stage->streams};
     return (is_scheduler || set_scratch(stage, cast, mishap)) &&
            (!stage->transfers || bring_inputs(stage, cast, iwd, mishap)) &&
            set_invocation(stage, cast, is_scheduler, mishap) &&
