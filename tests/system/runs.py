@@ -1,9 +1,9 @@
 """What the tests of both engines share: jobs that wait at a gate, and ways to look at them."""
 import os
 import signal
-from pathlib import Path
 
 from harness import eventually
+from staged import is_alive
 
 # Notes each start, with its own and its guard's process id, then waits for the file `go`.
 GATED = """#!/bin/sh
@@ -47,13 +47,6 @@ def starts(plimsoll, at_least=0):
         return path.read_text().splitlines() if path.exists() else []
     eventually(lambda: len(lines()) >= at_least, f"{at_least} starts")
     return [tuple(map(int, line.split())) for line in lines()]
-
-
-def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] not in "ZX"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
 
 
 def kill(pid):

@@ -1,9 +1,11 @@
 """A real Slurm cluster on loopback, and a way to count and disturb a pool's calls to it."""
+import contextlib
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
+import uuid
 from pathlib import Path
 
 from harness import PEERS, eventually
@@ -61,6 +63,14 @@ class SlurmCluster:
         eventually(lambda: not self("squeue", "--noheader"), "Slurm's queue to empty")
 
     def kill_controller(self):
+        """Kills it once it has saved its state; or it would reuse job ids, and drain the nodes that have them."""
+        marker, state = f"marker-{uuid.uuid4()}", self.base / "state" / "job_state"
+        self("sbatch", "--hold", f"--job-name={marker}", "--wrap=true")
+
+        def is_saved():
+            with contextlib.suppress(FileNotFoundError):
+                return marker.encode() in state.read_bytes()
+        eventually(is_saved, "the controller to save its state")
         kill(int((self.base / "slurmctld.pid").read_text()))
 
     def start_controller(self):

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from harness import eventually
-from runs import GATED, events, finished, held, is_alive, kill, kill_service, queued, start_service, starts, submit
+from runs import GATED, events, finished, held, kill, kill_service, queued, start_service, starts, submit
+from staged import is_alive
 
 WITH_ORPHAN = GATED.replace("\n", '\n(setsid env -i sleep 600 & echo $! >> "$HERE/orphans")\n', 1)
 

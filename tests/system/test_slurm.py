@@ -5,8 +5,9 @@ import shutil
 import pytest
 
 from harness import PLIMSOLL, TESTS, eventually
-from runs import GATED, events, finished, held, is_alive, kill_service, queued, start_service, starts, submit
+from runs import GATED, events, finished, held, kill_service, queued, start_service, starts, submit
 from slurm_cluster import SlurmCluster, calls, hook
+from staged import is_alive
 
 pytestmark = pytest.mark.full
 
@@ -97,6 +98,12 @@ def test_requests_reach_sbatch_and_odd_text_reaches_the_job(plimsoll, slurm):
 def test_a_refusal_holds_the_job_with_slurms_words(plimsoll, slurm):
     submit(plimsoll, GATED, "batch_queue = nowhere")
     assert "invalid partition" in held(plimsoll, "HoldReason")
+
+
+def test_an_sbatch_that_fails_once_in_unknown_words_holds_nothing(plimsoll, slurm):
+    hook(plimsoll, "sbatch", 'rm "$0"; echo "sbatch: error: something new" >&2; exit 1')
+    submit(plimsoll, "#!/bin/sh\n")
+    assert finished(plimsoll, "ExitCode") == ["0"]
 
 
 def test_short_jobs_share_tasks_within_slurms_limits(plimsoll, slurm):
