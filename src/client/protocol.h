@@ -29,7 +29,7 @@ typedef struct {
     Str constraint; /* that they must also meet; may be empty */
     Str reason;     /* the user's own; may be empty */
     int subcode;    /* HOLD */
-    bool fast;      /* VACATE and REMOVE: kill at once */
+    bool fast;      /* VACATE and REMOVE: kill at once; REMOVE: whatever leave_in_queue says */
 
     /* RELEASE. Any raise narrows it to the jobs that are held for memory. */
     RaiseKind raise;

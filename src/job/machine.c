@@ -37,6 +37,7 @@ void machine_set_total(Machine *machine, size_t index, int64_t total)
     machine->total.of[index] = total;
     ad_put(ad, name, value_int(total));
     ad_put(ad, compound_name(ad->arena, "Total", name->text.ptr), value_int(total));
+    ad_put(ad, compound_name(ad->arena, "TotalSlot", name->text.ptr), value_int(total));
 }
 
 Resource *machine_add_resource(Machine *machine, const char *name, int64_t total)
@@ -100,7 +101,7 @@ static void explain_refusal(Buf *why, const Machine *machine, size_t index, Eval
 bool machine_need(const Machine *machine, const Ad *job, int64_t now, Amounts *need, Buf *why)
 {
     AUTO_ARENA Arena scratch = {0};
-    Eval eval = {.arena = &scratch, .my = job, .now = now};
+    Eval eval = {.arena = &scratch, .my = job, .target = machine->ad, .now = now};
     *need = (Amounts){0};
     for (size_t i = 0; i < machine->count; i++) {
         Value value = eval_attr(&eval, machine->resources[i].request);
@@ -123,7 +124,7 @@ bool machine_need(const Machine *machine, const Ad *job, int64_t now, Amounts *n
 int64_t machine_slot_mib(const Machine *machine, const Ad *job, int64_t now)
 {
     AUTO_ARENA Arena scratch = {0};
-    Eval eval = {.arena = &scratch, .my = job, .now = now};
+    Eval eval = {.arena = &scratch, .my = job, .target = machine->ad, .now = now};
     int64_t request = 0;
     to_amount(eval_attr(&eval, NAME("RequestMemory")), &request);
     return round_request(machine, RESOURCE_MEMORY, eval, request);

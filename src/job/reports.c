@@ -103,7 +103,8 @@ static void take_exit(const Site *site, Job *job, const RunReport *end)
     ad_remove(ad, end->exit_signal ? "ExitCode" : "ExitSignal");
     ad_set_int(ad, end->exit_signal ? "ExitSignal" : "ExitCode",
                end->exit_signal ? end->exit_signal : end->exit_code);
-    ad_set_int(ad, "ExitStatus", end->exit_code);
+    if (job_is_unslotted(ad))
+        ad_set_int(ad, "ExitStatus", end->exit_code);
     attribute_increment(ad, "NumJobCompletions");
 
     /* A program that failed may not have reached its peak. */

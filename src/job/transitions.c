@@ -109,18 +109,17 @@ void job_log_removal(const Site *site, Job *job)
 
 bool job_remove(const Site *site, Job *job, Str reason)
 {
-    /* Removing a finished job that was left in the queue lets it go, and keeps its result. */
-    if (job_is_finished(job) && job->run == RUN_OVER) {
-        ad_set_bool(job->ad, "LeaveJobInQueue", false);
-        return true;
-    }
     if (job->status == JOB_REMOVED)
         return false;
 
+    bool had_completed = job->status == JOB_COMPLETED;
     if (job->status == JOB_HELD)
         leave_hold(job);
     job_enter(site, job, JOB_REMOVED);
     ad_set_str(job->ad, "RemoveReason", reason);
+    if (had_completed)
+        return true;
+
     ad_set_int(job->ad, "CompletionDate", site_now(site));
     stop_run(job);
     if (job->run == RUN_OVER)

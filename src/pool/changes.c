@@ -61,6 +61,8 @@ static bool apply(Pool *pool, const ChangeTask *task, const Site *site, Job *job
             raise_request(change, site, job);
         return job_release(site, job, task->reason);
     case CHANGE_REMOVE:
+        if (change->fast)
+            ad_set_bool(job->ad, "LeaveJobInQueue", false);
         return job_remove(site, job, task->reason) || change->fast;
     case CHANGE_VACATE:
         return job_vacate(job, REASON_VACATE_COMMAND, task->reason);

@@ -272,8 +272,6 @@ static void describe_partitionable(Pool *pool, Buf *ads)
     ad_set_string(ad, "SlotType", "Partitionable");
     ad_set_string(ad, "State", "Unclaimed");
     ad_set_string(ad, "Activity", "Idle");
-    ad_set_int(ad, "TotalSlotCpus", machine->total.of[RESOURCE_CPUS]);
-    ad_set_int(ad, "TotalSlotMemory", machine->total.of[RESOURCE_MEMORY]);
     ad_set_int(ad, "MyCurrentTime", clock_epoch_s());
     ad_store_merged(ads, ad);
     buf_add_char(ads, '\n');

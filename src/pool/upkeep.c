@@ -28,6 +28,7 @@ static int64_t fingerprint(const Settings *settings)
     ad_remove(steady, "EnteredCurrentState");
     ad_remove(steady, "EnteredCurrentActivity");
     ad_remove(steady, "TotalDisk");
+    ad_remove(steady, "TotalSlotDisk");
     if (!config_is_set(settings->config, "DISK"))
         ad_set_int(steady, "Disk", machine->total.of[RESOURCE_DISK] / (GIB / KIB));
 

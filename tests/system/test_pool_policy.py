@@ -14,11 +14,13 @@ def test_on_exit_hold_holds_with_its_reason(pool):
     assert pool.values(job, "HoldReasonCode", "HoldReasonSubCode", "HoldReason") == ["3 9 it failed"]
 
 
-def test_a_job_left_in_the_queue_goes_when_it_is_removed(pool):
+def test_a_job_left_in_the_queue_goes_only_by_force(pool):
     job = pool.submit("exit:0", leave_in_queue="true")
     pool.reaches(job, "JobStatus == 4")
     pool.plimsoll("rm", job)
-    assert pool.result(job, "JobStatus", "ExitCode") == "4 0"
+    assert pool.values(job, "JobStatus") == ["3"]
+    pool.plimsoll("rm", "-forcex", job)
+    assert pool.result(job, "ExitCode") == "0"
     assert pool.events(job) == [0, 1, 5]
 
 

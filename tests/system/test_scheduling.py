@@ -14,6 +14,11 @@ def test_slots_are_packed_by_cpus_and_by_memory(pool):
     assert pool.values(deep[:-2], "MemoryProvisioned") == ["512", "512", "undefined"]
 
 
+def test_a_request_may_depend_on_the_machine(pool):
+    job = pool.submit("exit:0", request_cpus="TotalSlotCpus", request_memory="TARGET.Memory / 2")
+    assert pool.result(job, "CpusProvisioned", "MemoryProvisioned") == "4 1024"
+
+
 def test_priority_comes_before_age(pool):
     pool.configure(NUM_CPUS=1)
     pool.submit("mark:first wait:gate")
