@@ -1,4 +1,5 @@
 /* From a DAG's files to its statements. */
+#include "base/plain_text.h"
 #include "base/suggest.h"
 #include "base/utf8.h"
 #include "dag/graph.h"
@@ -195,11 +196,8 @@ static const MacroSource *open_source(DagParser *parser, const char *path, const
     MacroSource *source = ARENA_NEW(arena, MacroSource);
     *source = (MacroSource){.kind = SOURCE_FILE, .name = path};
     Error err;
-    bool read = file_read(arena, path, DAG_MAX_BYTES, &source->text, &err);
-
-    if (read && str_find_char(source->text, '\0') >= 0)
-        read = fail(&err, "%s holds a NUL byte; a DAG is text, in UTF-8 and not UTF-16", path);
-    if (read)
+    if (file_read(arena, path, DAG_MAX_BYTES, &source->text, &err) &&
+        plain_text_check(source->text, path, &err))
         return source;
     if (asked)
         parser_report(parser, asked, SEVERITY_ERROR, "missing-file", "%s", err.message);

@@ -1,4 +1,5 @@
 /* Reads one source, statement by statement. */
+#include "base/plain_text.h"
 #include "macro/reader.h"
 #include "macro/reference.h"
 
@@ -180,15 +181,7 @@ static bool check_source(const MacroLines *from, const MacroSource *source, Erro
                   MAX_SOURCE_DEPTH, MAX_SOURCES);
         return false;
     }
-    if (str_find_char(source->text, '\0') >= 0)
-        return fail_at(
-            err, ((Origin){.file = source->name}),
-            "this is not plain text: it has NUL bytes, as UTF-16 does; save it as UTF-8");
-    if (str_find_char(source->text, '\n') < 0 && str_find_char(str_trim(source->text), '\r') >= 0)
-        return fail_at(
-            err, ((Origin){.file = source->name}),
-            "its lines end in a bare carriage return; save it with LF or CRLF line ends");
-    return true;
+    return plain_text_check(source->text, source->name, err);
 }
 
 bool source_read(const MacroLines *from, MacroSource source, Error *err)

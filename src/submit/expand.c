@@ -244,6 +244,9 @@ static bool expand_statement(Expansion *expansion, QueueCursor *cursor, Error *e
     arena_reset(&expansion->statement_arena);
     expansion->differences = (__typeof__(expansion->differences)){0};
     begin_statement(expansion, cursor->queue, &cursor->scope, &expansion->statement_arena);
+    const char *doubt = queue_doubt(cursor, draft->arena);
+    if (doubt && draft->sink->warn)
+        draft->sink->warn(draft->sink->context, macro_place_origin(cursor->queue->place), doubt);
 
     bool continues = continues_cluster(expansion, draft->givens.items[CMD_EXECUTABLE].assignment);
     if (!queue_next(cursor, continues ? expansion->proc : 0))

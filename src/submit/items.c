@@ -1,5 +1,7 @@
 #include "submit/items.h"
 
+#include "base/plain_text.h"
+#include "base/utf8.h"
 #include "base/words.h"
 #include "macro/expand.h"
 #include "sys/file.h"
@@ -7,7 +9,7 @@
 
 #include <glob.h>
 
-enum { ITEMS_MAX_BYTES = 512 << 20 };
+enum { ITEMS_MAX_BYTES = 512 << 20, DOUBTED_BYTES = 64 << 10 };
 
 /* These follow the statement's own variables in the scope. */
 static const char *const counter_names[] = {"Process", "ProcId", "Step", "Row", "ItemIndex"};
@@ -98,6 +100,14 @@ static int64_t resolve_slice(Slice *slice, Str rows)
     return slice->stop > slice->start ? divide_up(slice->stop - slice->start, slice->step) : 0;
 }
 
+/* Spreadsheets write semicolons where the comma is the decimal mark. */
+static const char *table_separator(Str header)
+{
+    if (str_find_char(header, ',') >= 0)
+        return ",";
+    return str_find_char(header, ';') >= 0 ? ";" : str_find_char(header, '\t') >= 0 ? "\t" : ",";
+}
+
 static void start(QueueCursor *cursor, SubmitFile *file, const Queue *queue, Str rows)
 {
     Arena *arena = file->macros.arena;
@@ -106,15 +116,20 @@ static void start(QueueCursor *cursor, SubmitFile *file, const Queue *queue, Str
         .queue = queue,
         .rows = str_skip_bom(rows),
         .slice = queue->slice,
+        .separators = ", \t",
         .row = -1,
         .step = queue->count - 1,
     };
     StrVec names = queue->variables;
     Str header;
     if (queue->is_table && next_row(&cursor->rows, &header)) {
+        cursor->separators = table_separator(header);
         names = (StrVec){0};
-        for (Str name; str_next_token(&header, ",", &name);)
+        for (bool more = true; more;) {
+            Str name;
+            more = str_cut(header, cursor->separators[0], &name, &header);
             VEC_PUSH_IN(arena, &names, str_trim(name));
+        }
     }
     cursor->job_count = queue->count * resolve_slice(&cursor->slice, cursor->rows);
 
@@ -131,22 +146,53 @@ static void start(QueueCursor *cursor, SubmitFile *file, const Queue *queue, Str
     cursor->scope.live_count = names.count + COUNT_OF(counter_names);
 }
 
+/* A title above a table would pass for its header, and leave every variable empty. */
+static bool check_header(const QueueCursor *cursor, Error *err)
+{
+    for (size_t i = 0; cursor->queue->is_table && i < cursor->variable_count; i++) {
+        Str name = cursor->scope.live[i].name, rows = cursor->rows, row;
+        bool is_lone = cursor->variable_count == 1 && next_row(&rows, &row) &&
+                       (str_find_char(row, ',') >= 0 || str_find_char(row, ';') >= 0);
+        if (is_lone || (i == 0 && name.len && !queue_is_variable_name(name)))
+            return fail_at(err, macro_place_origin(cursor->queue->place),
+                           "queue: a table's first line must name its columns, and `" STR_FMT
+                           "` does not; is it a title?",
+                           STR_ARG(str_slice(name, 0, 80)));
+    }
+    return true;
+}
+
 bool queue_open(QueueCursor *cursor, SubmitFile *file, const Queue *queue, Error *err)
 {
     Str rows;
-    if (!load_rows(file, queue, &rows, err))
+    if (!load_rows(file, queue, &rows, err) ||
+        (queue->form == QUEUE_FROM_FILE && !plain_text_check(rows, queue->source.ptr, err)) ||
+        (queue->form == QUEUE_FROM_COMMAND && !plain_text_check(rows, NULL, err)))
         return fail_context(err, macro_place_origin(queue->place), "queue");
-    if (str_find_char(rows, '\0') >= 0)
-        return fail_at(err, macro_place_origin(queue->place),
-                       "queue: the items hold a NUL byte; save them as UTF-8, not UTF-16");
     start(cursor, file, queue, rows);
-    return true;
+    return check_header(cursor, err);
+}
+
+const char *queue_doubt(const QueueCursor *cursor, Arena *arena)
+{
+    Str rows = cursor->rows, row;
+    size_t offset;
+    if (!next_row(&rows, &row))
+        return NULL;
+    if (cursor->variable_count > 1 && str_find_char(row, ';') >= 0 && str_find_char(row, ',') < 0 &&
+        !cursor->queue->is_table)
+        return "queue: commas or blanks part the fields of an item, and semicolons do not";
+    const Lookalike *lookalike =
+        utf8_find_lookalike(str_slice(cursor->rows, 0, DOUBTED_BYTES), &offset);
+    return lookalike ? arena_printf(arena, "queue: an item has a %s where `%s` may be meant",
+                                    lookalike->name, lookalike->plain)
+                     : NULL;
 }
 
 /* One separator ends each field but the last, which takes the rest of the row. */
 static void split_row(QueueCursor *cursor, Str row)
 {
-    const char *separators = cursor->queue->is_table ? "," : ", \t";
+    const char *separators = cursor->separators;
     if (str_find_char(row, '\x1F') >= 0)
         separators = "\x1F";
     for (size_t i = 0; i < cursor->variable_count; i++) {
@@ -154,7 +200,8 @@ static void split_row(QueueCursor *cursor, Str row)
         while (len < row.len && !strchr(separators, row.ptr[len]))
             len++;
         cursor->scope.live[i].value = str_trim(str_slice(row, 0, len));
-        row = str_trim_left(str_skip(row, len + 1));
+        row = str_skip(row, len + 1);
+        row = cursor->queue->is_table ? row : str_trim_left(row);
     }
 }
 

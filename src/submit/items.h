@@ -13,6 +13,7 @@ typedef struct {
 
     /* Private. */
     size_t variable_count;
+    const char *separators;
     Str rows, current;
     Slice slice;
     int64_t row, step;
@@ -22,6 +23,9 @@ typedef struct {
 
 /* Reads the statement's file, runs its command or matches its patterns. */
 bool queue_open(QueueCursor *cursor, SubmitFile *file, const Queue *queue, Error *err);
+
+/* Before the first job: a warning, if the items do not look as they were meant to; or NULL. */
+const char *queue_doubt(const QueueCursor *cursor, Arena *arena);
 
 /* Moves to the next job, and numbers it `proc`. False after the last. */
 bool queue_next(QueueCursor *cursor, int32_t proc);

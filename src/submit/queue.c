@@ -38,7 +38,7 @@ static Keyword cut_at_keyword(Str text, Str *head, Str *tail)
     return KEYWORD_NONE;
 }
 
-static bool is_variable_name(Str word)
+bool queue_is_variable_name(Str word)
 {
     for (size_t i = 0; i < word.len; i++) {
         if (!ascii_is_word(word.ptr[i]) && word.ptr[i] != '.')
@@ -52,7 +52,7 @@ static Str take_variables(Queue *queue, Arena *arena, Str head)
 {
     size_t count_len = 0;
     for (Str rest = head, word; str_next_token(&rest, ITEM_SEPARATORS, &word);) {
-        if (is_variable_name(word)) {
+        if (queue_is_variable_name(word)) {
             VEC_PUSH_IN(arena, &queue->variables, word);
         } else {
             queue->variables.count = 0;

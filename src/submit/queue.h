@@ -33,3 +33,6 @@ typedef struct {
 
 /* Parses the statement `line`, which may go on in `rest`, as of what `set` now holds. */
 bool queue_parse(Queue *queue, MacroSet *set, const MacroText *line, MacroLines *rest, Error *err);
+
+/* `word` is not empty. */
+bool queue_is_variable_name(Str word);

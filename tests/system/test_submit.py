@@ -152,10 +152,25 @@ def test_steps_that_htcondor_refuses_or_drops(plimsoll, text, step):
     assert dry_run(plimsoll, text)[0]["transformbody_requestmemory"].endswith(f'\x1e{step}"')
 
 
-def test_items_as_people_save_them(plimsoll):
-    plimsoll.write("rows.csv", "\ufeffname,size\r\nÅ b,1\r\n \r\n\r\nc , 2")
+@pytest.mark.parametrize("separator", ",;\t")
+def test_items_as_people_save_them(plimsoll, separator):
+    plimsoll.write("rows.csv", "\ufeffname,size\r\nÅ b,1\r\n \r\n\r\nc , 2".replace(",", separator))
     jobs = dry_run(plimsoll, '+Row = "$(name)|$(size)"\nqueue from table rows.csv')
     assert column(jobs, "Row") == ['"Å b|1"', '"c|2"']
+
+
+@pytest.mark.parametrize("statement, rows, status, cause", [
+    ("from table", "Samples of May\na,b\n1,2\n", 1, "title"),
+    ("from table", "Samples (May),\na,b\n", 1, "title"),
+    ("a,b from", "1,2\r3,4\r", 1, "carriage return"),
+    ("a,b from", "1,2\n".encode("utf-16"), 1, "UTF-16"),
+    ("a,b from", "1;2\n", 0, "semicolons"),
+    ("a,b from", "1\u00a02\n", 0, "space"),
+])
+def test_items_that_were_saved_in_another_way(plimsoll, statement, rows, status, cause):
+    plimsoll.write("rows.csv", rows)
+    plimsoll.write("job.sub", f"executable = /bin/true\nqueue {statement} rows.csv\n")
+    assert cause in plimsoll("submit", "-dry-run", "out", "job.sub", status=status).stderr
 
 
 def test_many_queue_statements_share_a_cluster(plimsoll):
