@@ -1,7 +1,7 @@
 """Workflows
 
 Each node is `/bin/true`, on two slots. The time runs from the submit command to the manager's exit. Real DAGMan
-23.9.6 is tuned to look at its log every second (the default is 5) and to submit 1,000 nodes at a time. It gets 15 s
+23.9.6 is tuned to look at its log every second (the default is 5) and to submit 1,000 nodes at a time. It gets 12 s
 for each shape, from its first node's submission, and its time for the whole is projected from the nodes that it
 finished in that time. The large DAG is a fan in which each node has a variable; it is timed to its first job's start,
 and then removed.
@@ -18,7 +18,7 @@ from measure import Row, duration, median_time, speedup
 NODE = "executable = /bin/true\narguments = $(part)\nrequest_memory = 128\nqueue\n"
 PEER_CONFIG = ("NUM_CPUS = 2\nDAGMAN_USE_STRICT = 0\nDAGMAN_USER_LOG_SCAN_INTERVAL = 1\n"
                "DAGMAN_MAX_SUBMITS_PER_INTERVAL = 1000\n")
-PEER_WINDOW_S = 15
+PEER_WINDOW_S = 12
 
 
 def fan(count: int) -> str:

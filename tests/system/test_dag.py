@@ -159,6 +159,16 @@ def test_no_node_runs_twice_wherever_the_manager_is_killed(dags):
     assert sorted(started(dags)) == sorted([*names, "last"])
 
 
+def test_a_dag_outlives_a_crash_of_the_service(dags):
+    dags.write("B.gate", "")
+    submit(dags, chain("A", "B", "C"))
+    await_start(dags, "B")
+    os.kill(int((dags.home / "pool.pid").read_text().split()[0]), signal.SIGKILL)
+    (dags.work / "B.gate").unlink()
+    assert exit_code(dags) == 0
+    assert started(dags) == ["A", "B", "C"]
+
+
 def test_a_halt_file_pauses_the_dag(dags):
     dags.write("w.dag.halt", "")
     manager = submit(dags, chain("A"))

@@ -226,3 +226,11 @@ def test_the_service_and_the_controller_are_killed_in_the_middle_of_a_batch(plim
     assert sorted(process for process, _, _ in starts(plimsoll)) == list(range(15))
     assert sorted(events(plimsoll)) == [0] * 15 + [1] * 15 + [5] * 15
     eventually(lambda: not list(plimsoll.home.glob("slurm/[br]*/*")), "the spool to be cleared")
+
+
+def test_a_dag_is_managed_here_and_its_nodes_run_through_slurm(plimsoll, slurm):
+    plimsoll.write("note", '#!/bin/sh\necho "$1 ${SLURM_JOB_ID:+slurm}" >>order\n')
+    plimsoll.write("node.sub", "executable = note\narguments = $(JOB)\nqueue\n")
+    plimsoll.write("w.dag", "JOB A node.sub\nJOB B node.sub\nPARENT A CHILD B\nSCRIPT POST A note post\n")
+    assert "2 of 2 nodes are done" in plimsoll("run", "w.dag").stdout
+    assert plimsoll.read("order").splitlines() == ["A slurm", "post ", "B slurm"]

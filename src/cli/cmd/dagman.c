@@ -8,8 +8,8 @@
 enum { FLAG_ID = 1, FLAG_SETTING };
 
 static const Flag flags[] = {
-    {FLAG_ID, MANAGER_ID_FLAG, "CLUSTER", "The job that this process is"},
-    {FLAG_SETTING, MANAGER_SETTING_FLAG, "KNOB=N", "What a flag of submit-dag set"},
+    {FLAG_ID, MANAGER_ID_FLAG, "CLUSTER", "the job that this process is"},
+    {FLAG_SETTING, MANAGER_SETTING_FLAG, "KNOB=N", "what a flag of submit-dag set"},
     {0},
 };
 
@@ -56,7 +56,7 @@ static int run(Args *args)
 
 const Command dagman_command = {
     .name = MANAGER_COMMAND,
-    .usage = "-id CLUSTER [FLAG...] FILE.dag...",
+    .usage = "-id CLUSTER [OPTION...] FILE.dag...",
     .flags = {flags, dag_flags},
     .run = run,
 };

@@ -24,19 +24,19 @@ enum {
 };
 
 static const Flag flags[] = {
-    {FLAG_FILE, "-fi|le", "FILE", "The submit file"},
-    {FLAG_TERSE, "-te|rse", NULL, "Print only the range of job ids"},
-    {FLAG_VERBOSE, "-v|erbose", NULL, "Print each job's ad"},
-    {FLAG_APPEND, "-a|ppend", "LINE", "Add a line before each queue statement; may be repeated"},
-    {FLAG_QUEUE, "-q|ueue", "ARGUMENTS...", "The queue statement, for a file with none; goes last"},
-    {FLAG_BATCH_NAME, "-b|atch-name", "NAME", "What q calls these jobs"},
+    {FLAG_FILE, "-fi|le", "FILE", "the submit file"},
+    {FLAG_TERSE, "-te|rse", NULL, "print only the range of job ids"},
+    {FLAG_VERBOSE, "-v|erbose", NULL, "print each job's ad"},
+    {FLAG_APPEND, "-a|ppend", "LINE", "add a line before each queue statement; may be repeated"},
+    {FLAG_QUEUE, "-q|ueue", "ARGUMENTS...", "the queue statement, for a file with none; goes last"},
+    {FLAG_BATCH_NAME, "-b|atch-name", "NAME", "what q calls these jobs"},
     {FLAG_DRY_RUN, "-dry|-run:", "OUT",
-     "Write the ads to OUT (- is standard output); queue nothing"},
+     "write the ads to OUT (- is standard output); queue nothing"},
     {FLAG_DUMP, "-du|mp", "OUT", NULL},
-    {FLAG_DISABLE, "-dis|able", NULL, "Do not check the jobs' inputs and outputs"},
-    {FLAG_MAX_JOBS, "-max|jobs", "N", "Refuse a file that makes more than N jobs"},
-    {FLAG_SINGLE_CLUSTER, "-si|ngle-cluster", NULL, "Refuse a file that makes two clusters"},
-    {FLAG_ALLOW_CRLF, "-allow-crlf-script", NULL, "Accept a script with Windows line ends"},
+    {FLAG_DISABLE, "-dis|able", NULL, "do not check the jobs' inputs and outputs"},
+    {FLAG_MAX_JOBS, "-max|jobs", "N", "refuse a file that makes more than N jobs"},
+    {FLAG_SINGLE_CLUSTER, "-si|ngle-cluster", NULL, "refuse a file that makes two clusters"},
+    {FLAG_ALLOW_CRLF, "-allow-crlf-script", NULL, "accept a script with Windows line ends"},
     {FLAG_MOOT, "-s|pool", NULL, NULL},
     {FLAG_MOOT, "-fa|ctory", NULL, NULL},
     {FLAG_MOOT, "-u|nused", NULL, NULL},
@@ -277,7 +277,7 @@ const Command submit_command = {
     .name = "submit",
     .condor_name = "condor_submit",
     .summary = "Queue the jobs of a submit file",
-    .usage = "[FLAG...] [NAME=VALUE...] [FILE] [-queue ARGUMENTS...]",
+    .usage = "[OPTION...] [NAME=VALUE...] [FILE] [-queue ARGUMENTS...]",
     .description =
         "Reads an HTCondor submit file and queues its jobs: all of them, or after any mistake, "
         "none. "

@@ -21,14 +21,14 @@ enum {
 };
 
 static const Flag flags[] = {
-    {FLAG_FORCE, "-f|orce", NULL, "Run all of it again, and set its rescue files aside"},
-    {FLAG_UPDATE, "-up|date_submit", NULL, "Submit it even though FILE.condor.sub exists"},
-    {FLAG_NO_SUBMIT, "-no_s|ubmit", NULL, "Only write FILE.condor.sub"},
-    {FLAG_APPEND, "-a|ppend", "LINE", "Add a line to FILE.condor.sub"},
-    {FLAG_INSERT_FILE, "-insert_s|ub_file", "FILE", "Add a file's lines to FILE.condor.sub"},
-    {FLAG_IMPORT_ENV, "-imp|ort_env", NULL, "Give the DAG all of your environment"},
-    {FLAG_INCLUDE_ENV, "-inc|lude_env", "NAMES", "Give it these variables too"},
-    {FLAG_INSERT_ENV, "-insert_e|nv", "NAME=VALUE;...", "Set these variables for it"},
+    {FLAG_FORCE, "-f|orce", NULL, "run all of it again, and set its rescue files aside"},
+    {FLAG_UPDATE, "-up|date_submit", NULL, "submit it even though FILE.condor.sub exists"},
+    {FLAG_NO_SUBMIT, "-no_s|ubmit", NULL, "only write FILE.condor.sub"},
+    {FLAG_APPEND, "-a|ppend", "LINE", "add a line to FILE.condor.sub"},
+    {FLAG_INSERT_FILE, "-insert_s|ub_file", "FILE", "add a file's lines to FILE.condor.sub"},
+    {FLAG_IMPORT_ENV, "-imp|ort_env", NULL, "give the DAG all of your environment"},
+    {FLAG_INCLUDE_ENV, "-inc|lude_env", "NAMES", "give it these variables too"},
+    {FLAG_INSERT_ENV, "-insert_e|nv", "NAME=VALUE;...", "set these variables for it"},
     {FLAG_VERSION, "-vers|ion"},
     {FLAG_MOOT, "-v|erbose"},
     {FLAG_MOOT, "-d|ebug", "LEVEL"},
@@ -150,7 +150,7 @@ const Command submit_dag_command = {
     .name = "submit-dag",
     .condor_name = "condor_submit_dag",
     .summary = "Queue a workflow of jobs that depend on each other",
-    .usage = "[FLAG...] FILE.dag...",
+    .usage = "[OPTION...] FILE.dag...",
     .description =
         "Reads an HTCondor DAG and queues one job, its manager, which submits each node once the "
         "node's parents have succeeded. A DAG with a mistake or a cycle is refused. The manager's "
