@@ -16,7 +16,8 @@ static const Budget to_report = {.allowance_ns = 15 * MS, .divisor = 500};
 static const Budget to_enforce = {.allowance_ns = 500 * MS, .divisor = 40};
 
 enum {
-    PAUSE_CHARGE_NS = 2 * MS, /* a pause costs the job more than it costs us */
+    PAUSE_CHARGE_NS = 2 * MS,        /* a pause costs the job more than it costs us */
+    TOLERATED_DOUBT_BYTES = MIB / 2, /* a job that is growing settles this much by itself */
     CENSUS_REST_FACTOR = 20,
     CHASE_NS = 100 * MS,
 };
@@ -172,8 +173,8 @@ static Bounds read_procfs(Gauge *gauge, Tree *tree, int64_t limit_bytes, const P
     Bounds bounds = read_bounds(gauge, tree);
     if (is_worth_a_census(gauge, bounds, limit_bytes, pace))
         bounds = take_census(gauge, tree, limit_bytes);
-    if (bounds.least >= limit_bytes ||
-        (bounds.most >= limit_bytes && can_afford(gauge, to_enforce)))
+    bool may_be_over = bounds.most - TOLERATED_DOUBT_BYTES >= limit_bytes;
+    if (bounds.least >= limit_bytes || (may_be_over && can_afford(gauge, to_enforce)))
         bounds = read_paused(gauge, tree, limit_bytes);
     return bounds;
 }

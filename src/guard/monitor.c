@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "sys/clock.h"
+#include "sys/scheduling.h"
 
 #include <sched.h>
 
@@ -20,6 +21,7 @@ static int count_cpus(void)
 bool monitor_open(Monitor *monitor, MeterChoice meter, GuardMark mark, Error *err)
 {
     *monitor = (Monitor){.cpu_count = count_cpus()};
+    scheduling_ask_for_prompt_wakeups();
     return tree_open(&monitor->tree, err) && gauge_open(&monitor->gauge, meter, mark, err);
 }
 

@@ -14,6 +14,7 @@ enum {
     MAX_OPEN_PROCESSES = 192, /* four descriptors each, within the usual limit of 1024 */
     FULL_READING_NS = 100 * 1000 * 1000,
     FULL_WALK_NS = 1000 * 1000 * 1000,
+    LONGEST_QUEUE_NS = 200 * 1000 * 1000,
     MAX_STRETCH = 5,
     THREADS_PER_WEIGHT = 6,
     MAX_PAUSE_ROUNDS = 16,
@@ -149,23 +150,29 @@ static bool read_process(Tree *tree, Walk *walk, Process *process)
     return true;
 }
 
+/*
+ * A process that is kept waiting for a CPU looks asleep, and may run for a tick before its clock
+ * shows it, so it is still read for a while. But in a crowd we get only our share of the CPU, and
+ * it is quicker to be that tick late than to read them all.
+ */
+static bool may_have_changed(const Tree *tree, const Walk *walk, const Process *process)
+{
+    int64_t still_ns = walk->now_ns - process->ran_at_ns;
+    return tree->processes.count > CROWD ? still_ns == 0 : still_ns < LONGEST_QUEUE_NS;
+}
+
 /* False if the process is gone. */
 static bool visit(Tree *tree, Walk *walk, Process *process)
 {
     if (!process_check_clock(process, walk->now_ns))
         return false;
-    bool is_active = walk->now_ns - process->ran_at_ns < tree->quiet_ns;
-    if (is_active) {
+    if (walk->now_ns - process->ran_at_ns < tree->quiet_ns) {
         tree->active_count++;
         tree->ran_at_ns = walk->now_ns;
     }
-    /*
-     * In a crowd we get only our share of the CPU, so it is quicker to be a tick late for the few
-     * that are running this instant than to read all those that are waiting their turn.
-     */
-    if (tree->processes.count > CROWD)
-        is_active = process->ran_at_ns == walk->now_ns;
-    return (!is_active && walk->depth == REFRESH_ACTIVE) || read_process(tree, walk, process);
+    if (walk->depth == REFRESH_ACTIVE && !may_have_changed(tree, walk, process))
+        return true;
+    return read_process(tree, walk, process);
 }
 
 void tree_refresh(Tree *tree, RefreshDepth depth)
