@@ -21,7 +21,7 @@ import time
 from pathlib import Path
 from typing import Any, Iterator, Optional
 
-from guarding import cgroup_home, overshoot
+from guarding import cgroup_home, meters, overshoot
 from harness import PLIMSOLL, CondorPool, Sandbox, build_hog, eventually
 from measure import Row, duration
 
@@ -132,7 +132,7 @@ def rows() -> Iterator[Row]:
     home = cgroup_home()
     kills(guard("procfs"), "single", 3)  # a virtual machine is slow to give pages the first time
     worst_ms = {}
-    for meter in ["procfs", "cgroup"] if home else ["procfs"]:
+    for meter in meters():
         plain = kills(guard(meter), "single,threads,tree", 34, "--jitter", 0.02)
         worst_ms[meter] = p99(plain, "latency_ms")
         yield stop_row(f"{meter}: plain, threaded and forked hogs", plain, 1, 2)

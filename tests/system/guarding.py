@@ -4,8 +4,6 @@ import json
 import subprocess
 from pathlib import Path
 
-import pytest
-
 from harness import PEERS, PLIMSOLL
 
 
@@ -14,6 +12,10 @@ def cgroup_home():
     """The folder in which the guard makes its cgroups here, or None if it cannot."""
     done = subprocess.run([PLIMSOLL, "guard", "-v", "--meter", "cgroup", "true"], text=True, capture_output=True)
     return Path(done.stderr.splitlines()[0].split(" made in ")[1]) if done.returncode == 0 else None
+
+
+def meters():
+    return ["procfs", "cgroup"] if cgroup_home() else ["procfs"]
 
 
 def is_alive(pid):
@@ -29,9 +31,3 @@ def overshoot(prefix, *options, **how):
                           text=True, capture_output=True, **how)
     assert done.stdout, done.stderr
     return {result["variant"]: result for result in json.loads(done.stdout)}
-
-
-def each_meter(test):
-    """Runs a test under both meters, or under procfs alone where cgroups cannot be made."""
-    no_cgroups = pytest.mark.skipif(not cgroup_home(), reason="no cgroup can be made beneath this one")
-    return pytest.mark.parametrize("meter", ["procfs", pytest.param("cgroup", marks=no_cgroups)])(test)

@@ -8,8 +8,10 @@ import sys
 
 import pytest
 
-from guarding import cgroup_home, each_meter, is_alive
+from guarding import cgroup_home, is_alive, meters
 from harness import PLIMSOLL, eventually
+
+each_meter = pytest.mark.parametrize("meter", meters())
 
 MARGIN = """\
 PREEMPT = MemoryUsage > Memory * 1.5

@@ -10,8 +10,10 @@ import textwrap
 
 import pytest
 
-from guarding import each_meter, overshoot
+from guarding import meters, overshoot
 from harness import PATIENCE_S, PLIMSOLL
+
+each_meter = pytest.mark.parametrize("meter", meters())
 
 LIMIT = 64
 GUILTY = "single,threads,thp,steady,tree,daemon,populate,memfd,cow-write"
