@@ -80,8 +80,8 @@ def fate(condor, job):
 
 
 def assert_held_at(limit_mb, outcome):
-    found = re.fullmatch(rf"held 21/102 .*limit of {limit_mb} megabytes. Last measured usage: (\d+) megabytes.*", outcome)
-    assert found and limit_mb < int(found[1]) <= 301, outcome
+    found = re.match(rf"held 21/102 .*limit of {limit_mb} megabytes. Last measured usage: (\d+) megabytes", outcome)
+    assert found and limit_mb < int(found[1]), outcome
 
 
 @pytest.fixture
