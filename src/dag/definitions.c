@@ -3,7 +3,7 @@
 #include "dag/parser.h"
 #include "sys/path.h"
 
-static bool take_new_name(DagParser *parser, Statement *statement, Str *name)
+static bool take_new_name(DagParser *parser, Statement *statement, Str *name, Str *full_name)
 {
     if (!statement_next(statement, name) || !name->len)
         return parser_misused(parser, statement);
@@ -12,7 +12,8 @@ static bool take_new_name(DagParser *parser, Statement *statement, Str *name)
     if (str_find_char(*name, '+') >= 0)
         return parser_fail(parser, statement,
                            "a name cannot have a +, which marks a splice's nodes");
-    const Node *other = map_get(&parser->dag->by_name, parser_full_name(parser, *name));
+    *full_name = parser_full_name(parser, *name);
+    const Node *other = map_get(&parser->dag->by_name, *full_name);
     if (other)
         return parser_fail(parser, statement,
                            "there is already a node " STR_FMT ", on line %d of %s", STR_ARG(*name),
@@ -55,7 +56,7 @@ bool define_node(DagParser *parser, Statement *statement)
 {
     Dag *dag = parser->dag;
     NodeKind kind = (NodeKind)statement->command->variant;
-    Str name, file;
+    Str name, full_name = {0}, file;
     if (dag->nodes.count >= DAG_MAX_NODES)
         return parser_give_up(parser, statement, "nodes", DAG_MAX_NODES);
     if (kind == NODE_FINAL && (dag->final || parser->scope->is_splice))
@@ -63,13 +64,13 @@ bool define_node(DagParser *parser, Statement *statement)
                            "there can be only one FINAL node, and not in a splice");
     if (kind == NODE_SUBDAG && !statement_take(statement, "EXTERNAL"))
         return parser_misused(parser, statement);
-    if (!take_new_name(parser, statement, &name))
+    if (!take_new_name(parser, statement, &name, &full_name))
         return false;
     if (!statement_next(statement, &file))
         return parser_misused(parser, statement);
 
     Node *node = graph_add_node(dag, kind, statement_word_place(statement, file));
-    node->name = arena_str(dag->arena, parser_full_name(parser, name));
+    node->name = full_name;
     node->file = arena_cstr(dag->arena, file);
     node->folder = parser->scope->folder;
     node->common_vars = kind == NODE_JOB || kind == NODE_SUBDAG ? parser->scope->common_vars : NULL;
@@ -108,14 +109,14 @@ bool define_description(DagParser *parser, Statement *statement)
 bool define_splice(DagParser *parser, Statement *statement)
 {
     Dag *dag = parser->dag;
-    Str name, file, folder;
-    if (!take_new_name(parser, statement, &name))
+    Str name, full_name = {0}, file, folder;
+    if (!take_new_name(parser, statement, &name, &full_name))
         return false;
     if (!statement_next(statement, &file))
         return parser_misused(parser, statement);
     Statement at_file = *statement;
     DagScope scope = {
-        .prefix = arena_printf(dag->arena, "%s" STR_FMT "+", parser->scope->prefix, STR_ARG(name)),
+        .prefix = arena_printf(dag->arena, "%s+", full_name.ptr),
         .folder = parser->scope->folder,
         .is_splice = true,
     };

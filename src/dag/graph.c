@@ -85,7 +85,10 @@ NodeIds graph_find_cycle(const Dag *dag)
     for (; !child[parent = stuck_parent(dag, stuck, start)]; start = parent)
         child[parent] = dag->nodes.items[start];
     child[parent] = dag->nodes.items[start];
-    for (NodeId id = parent; !cycle.count || id != parent; id = child[id]->id)
+    NodeId first = parent;
+    for (NodeId id = child[parent]->id; id != parent; id = child[id]->id)
+        first = MIN(first, id);
+    for (NodeId id = first; !cycle.count || id != first; id = child[id]->id)
         VEC_PUSH_IN(dag->arena, &cycle, id);
     return cycle;
 }

@@ -11,5 +11,5 @@ void graph_connect(Dag *dag, const NodeIds *parents, const NodeIds *children, Ma
 /* Puts each node's children in the order in which they were defined. */
 void graph_sort_children(Dag *dag);
 
-/* The nodes of one cycle, each a parent of the next and the last of the first; or none. */
+/* The nodes of one cycle, from the one defined first, each a parent of the next; or none. */
 NodeIds graph_find_cycle(const Dag *dag);

@@ -91,7 +91,7 @@ bool parser_read_scope(DagParser *parser, DagScope *scope, const char *path,
 /* Takes the lines up to one that begins with `closing`, whose rest then continues the statement. */
 const Description *parser_take_block(DagParser *parser, Statement *statement, Str closing);
 
-/* `name` as it is known outside the scope. */
+/* `name` as it is known outside the scope; it ends in NUL. */
 Str parser_full_name(const DagParser *parser, Str name);
 
 /* definitions.c */

@@ -100,9 +100,10 @@ bool parser_give_up(DagParser *parser, const Statement *statement, const char *l
 
 Str parser_full_name(const DagParser *parser, Str name)
 {
-    const char *prefix = parser->scope->prefix;
-    return *prefix ? str_from(arena_printf(parser->dag->arena, "%s" STR_FMT, prefix, STR_ARG(name)))
-                   : name;
+    Str prefix = str_from(parser->scope->prefix);
+    char *text = arena_alloc(parser->dag->arena, prefix.len + name.len + 1);
+    *(char *)mempcpy(mempcpy(text, prefix.ptr, prefix.len), name.ptr, name.len) = '\0';
+    return (Str){text, prefix.len + name.len};
 }
 
 static bool next_line(DagLines *lines, Str *line)
@@ -256,7 +257,7 @@ bool parser_read_scope(DagParser *parser, DagScope *scope, const char *path, con
     return read;
 }
 
-/* The last PARENT line that names both, since that is the one which closed the cycle. */
+/* The last PARENT line that names both. */
 static const Statement *find_edge(const DagParser *parser, const Node *parent, const Node *child)
 {
     for (size_t i = parser->dependencies.count; i-- > 0;) {

@@ -350,7 +350,7 @@ def test_interrupting_run_removes_the_dag(dags):
 @pytest.mark.parametrize("text, line, cause", [
     ("JOB A a\nJOB A b\n", 2, "already a node A"),
     ("JOB Alpha a\nPARENT Alpha CHILD Alpah\n", 2, "did you mean Alpha?"),
-    ("JOB A a\nJOB B a\nJOB C a\nPARENT A CHILD B\nPARENT C CHILD A\nPARENT B CHILD C\n", 6, "C -> A -> B -> C"),
+    ("JOB A a\nJOB B a\nJOB C a\nPARENT A CHILD B\nPARENT C CHILD A\nPARENT B CHILD C\n", 5, "A -> B -> C -> A"),
     ("JOB A a\nJOB B a\nPARENT A B CHILD A B\n", 3, "cycle"),
     ("JOB A a # why\n", 1, "a comment needs a line of its own"),
     ("JOB A a\nRETYR A 1\n", 2, "did you mean RETRY?"),
