@@ -34,6 +34,14 @@ static bool start_service(Arena *arena, const char *home, Error *err)
     return !refused || fail(err, "the pool's service did not start");
 }
 
+/* A service that one of the pool's own jobs started would end with that job, and take others with
+ * it. */
+static bool is_own_job(Arena *arena, const char *home)
+{
+    return str_starts_with(str_from(getenv("_CONDOR_SCRATCH_DIR")),
+                           str_from(path_join(arena, home, "")));
+}
+
 int service_reach(const char *home, StartWhen start, Error *err)
 {
     AUTO_ARENA Arena arena = {0};
@@ -44,7 +52,8 @@ int service_reach(const char *home, StartWhen start, Error *err)
             return fd;
 
         bool crashed = access(path_join(&arena, home, HOME_PID_FILE), F_OK) == 0;
-        if (start == START_NEVER || (start == START_AFTER_CRASH && !crashed)) {
+        if (start == START_NEVER || (start == START_AFTER_CRASH && !crashed) ||
+            is_own_job(&arena, home)) {
             error_set(err, NO_ORIGIN, ESRCH, "the pool's service is not running");
             return -1;
         }

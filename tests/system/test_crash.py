@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from harness import eventually
+from harness import PLIMSOLL, eventually
 from staged import is_alive
 
 
@@ -49,6 +49,16 @@ def test_run_carries_on_through_a_crash(pool):
         pool.open("gate")
         assert "6 succeeded" in run.communicate()[0]
     assert len(pool.marks("a")) == 6
+
+
+def test_a_job_does_not_start_a_service_that_would_end_with_it(pool):
+    pool.plimsoll.write("ask", f"#!/bin/sh\n./staged mark:a wait:gate\n{PLIMSOLL} status\n./staged mark:asked\n")
+    job = pool.submit("", executable="ask", getenv="true", error="err")
+    pool.marked("a")
+    pool.kill_service()
+    pool.open("gate")
+    pool.marked("asked")
+    assert pool.result(job, "NumJobStarts") == "1" and "not running" in pool.plimsoll.read("err")
 
 
 def test_twenty_clients_race_to_start_one_service(pool):
