@@ -11,7 +11,8 @@ import pytest
 from harness import PEERS, PLIMSOLL, ROOT
 
 pytestmark = [pytest.mark.full, pytest.mark.unsanitized]
-needs_git = pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this tree is not a git repository")
+HEAD = subprocess.run("git rev-parse HEAD:demo", shell=True, cwd=ROOT, capture_output=True)
+needs_git = pytest.mark.skipif(HEAD.returncode != 0, reason="this tree is not a repository that git will read")
 
 
 class BareDebian:
