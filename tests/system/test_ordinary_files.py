@@ -27,7 +27,7 @@ class Kind:
             plimsoll.write(other, content.replace("{}", name))
         done = plimsoll(*(word.replace("{}", name) for word in self.command), status=status)
         said = (done.stdout + done.stderr).replace(name, "FILE").replace(name.rpartition("/")[2], "FILE")
-        return re.sub(r"\b\d{10}\b", "TIME", said)
+        return re.sub(r"\b\d{10}\b|@ [\d/]+ [\d:]+", "TIME", said)
 
 
 SUBMIT = """executable = /bin/echo
