@@ -25,7 +25,7 @@ from guarding import cgroup_home, meters, overshoot
 from harness import PLIMSOLL, CondorPool, Sandbox, build_hog, eventually
 from measure import Row, duration
 
-LIMIT, SETTLE_S, WATCH_S = 256, 1.5, 4
+LIMIT, SETTLE_S, WATCH_S = 256, 2.5, 4
 CCTOOLS = Path(os.environ.get("PEERS", "/var/tmp/peers"), "cctools")
 
 TUNED_INTERVALS = """STARTER_UPDATE_INTERVAL STARTER_INITIAL_UPDATE_INTERVAL STARTER_UPDATE_INTERVAL_TIMESLICE
@@ -49,14 +49,14 @@ def p99(samples: list[dict[str, float]], key: str) -> float:
 
 def stop_row(measure: str, samples: list[dict[str, float]], target_ms: float, target_mib: Optional[float]) -> Row:
     ms, mib = p99(samples, "latency_ms"), p99(samples, "overshoot_mb")
-    return Row(measure, f"{ms:.2g} ms, {mib:.1f} MiB over",
+    return Row(measure, f"{ms:.3g} ms, {mib:.1f} MiB over",
                target=f"{target_ms:g} ms" + (f", {target_mib:g} MiB" if target_mib else ""),
                met=ms <= target_ms and mib <= (target_mib or mib))
 
 
 def peer_row(name: str, samples: list[dict[str, float]], ours_ms: float) -> Row:
     ms, mib = (statistics.median(sample[key] for sample in samples) for key in ("latency_ms", "overshoot_mb"))
-    return Row(f"Plain hog: our p99 under procfs against {name}", f"{ours_ms:.2g} ms",
+    return Row(f"Plain hog: our p99 under procfs against {name}", f"{ours_ms:.3g} ms",
                f"{duration(ms / 1000)}, {max(mib, 0):.0f} MiB over", f"{ms / max(ours_ms, 0.01):.0f}x" if ms else "")
 
 

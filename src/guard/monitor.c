@@ -8,7 +8,9 @@
 
 enum {
     MS = 1000 * 1000,
-    DOZE_NS = 250 * MS, /* alarms ring on ticks, which a job that runs in short bursts may miss */
+    LONGEST_DOZE_NS =
+        1100 * MS, /* so that the look that the rules need each second serves for both */
+    SHORTEST_DOZE_NS = 50 * MS,
     CHASE_SLEEP_NS = 1 * MS,
 };
 
@@ -52,6 +54,12 @@ static int64_t next_reading_ns(Monitor *monitor, int64_t now_ns, int64_t used_by
     if (gauge_is_chasing(&monitor->gauge, now_ns))
         sleep_ns = MIN(sleep_ns, CHASE_SLEEP_NS);
     return now_ns + sleep_ns;
+}
+
+/* An alarm rings only if a tick finds the job running, so short bursts of work may slip by it. */
+static int64_t doze_end_ns(const Monitor *monitor, int64_t now_ns)
+{
+    return now_ns + MIN(4 * (now_ns - monitor->tree.ran_at_ns) + SHORTEST_DOZE_NS, LONGEST_DOZE_NS);
 }
 
 void monitor_set_limit(Monitor *monitor, int64_t limit_bytes, int64_t backstop_bytes)
@@ -108,8 +116,8 @@ bool monitor_read(Monitor *monitor)
     bool is_over = bounds.least >= monitor->limit_bytes;
     int64_t now_ns = clock_steady_ns();
     monitor->is_dozing = !is_over && tree_doze(&monitor->tree);
-    monitor->due_ns =
-        monitor->is_dozing ? now_ns + DOZE_NS : next_reading_ns(monitor, now_ns, bounds.most);
+    monitor->due_ns = monitor->is_dozing ? doze_end_ns(monitor, now_ns)
+                                         : next_reading_ns(monitor, now_ns, bounds.most);
     return is_over;
 }
 

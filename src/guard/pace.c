@@ -18,7 +18,7 @@ enum {
 
     /* A job that sits still is read less and less often, however near its limit it is... */
     STILLNESS_DIVISOR = 50,
-    LONGEST_WHEN_STILL_NS = 10 * MS,
+    LONGEST_WHEN_STILL_NS = 14 * MS,
 
     /* ...and one far from its limit is still sampled, for its peak and its timeline. */
     FIRST_SAMPLE_NS = 10 * MS,
