@@ -224,7 +224,7 @@ class Soak:
     def wrongs(self, who, job, ad):
         kind, is_dag = KINDS[job.kind], job.kind == "dag"
         log = job.folder / ("flow.dag.dagman.log" if is_dag else "jobs.log")
-        self.plimsoll("wait", "-wait", 10, log, who, status=None)
+        self.plimsoll("wait", "-wait", int(PATIENCE_S / 2), log, who, status=None)
         events = self.pool.events(who, log)
         endings = [ENDINGS[event] for event in events if event in ENDINGS]
         if events.count(0) != 1 or events[0] != 0 or endings != [ad["JobStatus"]] or events[-1] not in ENDINGS:

@@ -14,6 +14,12 @@ pytestmark = pytest.mark.full
 EXAMPLES = ROOT / "examples"
 
 
+@pytest.fixture(scope="module", autouse=True)
+def installed():
+    """Outside any sandbox, whose PATH does not lead to micromamba."""
+    subprocess.run([PEERS / "clients", "install"], check=True)
+
+
 @contextmanager
 def client(pool, *command):
     """Runs a client beside the body of the `with`, and then to its end. Its output is in `said`."""
