@@ -7,8 +7,7 @@ typedef struct {
     void (*close)(Engine *engine);
     bool (*configure)(Engine *engine, const Config *config, Str machine_ad, Error *err);
     bool (*recover)(Engine *engine, Error *err);
-    bool (*largest_node)(const Engine *engine, NodeSize *size); /* NULL if it places no jobs */
-    bool (*has_room)(const Engine *engine);                     /* NULL if it always has */
+    bool (*has_room)(const Engine *engine); /* NULL if it always has */
     void (*start)(Engine *engine, const RunOrder *order);
     void (*stop)(Engine *engine, RunId run, StopManner manner);
     void (*update)(Engine *engine, const RunOrder *order);

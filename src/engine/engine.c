@@ -19,11 +19,6 @@ bool engine_recover(Engine *engine, Error *err)
     return engine->methods->recover(engine, err);
 }
 
-bool engine_largest_node(const Engine *engine, NodeSize *size)
-{
-    return engine->methods->largest_node && engine->methods->largest_node(engine, size);
-}
-
 const MeterNote *engine_meter(const Engine *engine)
 {
     return engine->meter.name ? &engine->meter : NULL;

@@ -35,7 +35,6 @@ typedef struct {
     bool unslotted; /* the scheduler or local universe: no limit and no startd policy */
 } RunOrder;
 
-/* What a single job can have at most. Only an engine that places jobs itself has an answer. */
 typedef struct {
     int64_t cpus, memory_mib, gpus;
 } NodeSize;
@@ -48,10 +47,11 @@ typedef enum {
     STOP_NO_MEMORY, /* refuses RUN_WANTS_MEMORY: the rule that fired ends the run */
 } StopManner;
 
-Engine *engine_open_local(const EngineHost *host, Error *err);
-Engine *engine_open_slurm(const EngineHost *host, Error *err);
+/* Folders are made when they are needed, so that a full disk stops only runs. */
+Engine *engine_open_local(const EngineHost *host);
+Engine *engine_open_slurm(const EngineHost *host);
 
-/* Runs go on; guards with nothing to do exit. */
+/* Runs go on; guards with nothing to do exit. `engine` may be NULL. */
 void engine_close(Engine *engine);
 
 /* Gives the settings, the policy and the machine's ad to every run, now and later. */
@@ -63,9 +63,6 @@ bool engine_configure(Engine *engine, const Config *config, Str machine_ad, Erro
  * mention never began, or was lost with the machine.
  */
 bool engine_recover(Engine *engine, Error *err);
-
-/* The largest of each resource over the nodes that jobs may use. False for the local engine. */
-bool engine_largest_node(const Engine *engine, NodeSize *size);
 
 /* How the local engine measures memory, once it is configured. NULL for Slurm. */
 const MeterNote *engine_meter(const Engine *engine);
@@ -91,6 +88,9 @@ void engine_committed(Engine *engine);
  * SpooledOutputFiles leaves the queue.
  */
 void engine_forget_job(const char *home, JobId job);
+
+/* The most of each resource that any node has. Until Slurm has named them, nothing is too much. */
+NodeSize engine_slurm_largest_node(const Engine *engine);
 
 /* Asks Slurm for its nodes, and appends a slot ad for each: stored lines, then a blank line. */
 bool engine_slurm_nodes(Buf *ads, Error *err);

@@ -72,9 +72,7 @@ bool runs_follow_cluster_size(Pool *pool, Settings *settings)
     if (!settings->uses_slurm)
         return false;
 
-    /* Until Slurm has answered, no request is known to be too large. */
-    NodeSize node = {INT32_MAX, INT32_MAX, INT32_MAX};
-    engine_largest_node(pool->slurm, &node);
+    NodeSize node = engine_slurm_largest_node(pool->slurm);
     Machine *machine = &settings->machine;
     Amounts before = machine->total;
     machine_set_total(machine, RESOURCE_CPUS, node.cpus);
@@ -94,12 +92,10 @@ static bool configure_engine(Engine *engine, const Settings *settings, Error *er
 static bool open_slurm(Pool *pool, const Settings *settings, Error *err)
 {
     EngineHost host = engine_host(pool);
-    pool->slurm = engine_open_slurm(&host, err);
-    if (pool->slurm && configure_engine(pool->slurm, settings, err) &&
-        engine_recover(pool->slurm, err))
+    pool->slurm = engine_open_slurm(&host);
+    if (configure_engine(pool->slurm, settings, err) && engine_recover(pool->slurm, err))
         return true;
-    if (pool->slurm)
-        engine_close(pool->slurm);
+    engine_close(pool->slurm);
     pool->slurm = NULL;
     return false;
 }
@@ -175,9 +171,8 @@ bool runs_open(Pool *pool, Error *err)
     walk_active_jobs(pool, doubt_run, &has_slurm_runs);
 
     EngineHost host = engine_host(pool);
-    pool->local = engine_open_local(&host, err);
-    if (!pool->local || !runs_configure(pool, pool->settings, err) ||
-        !engine_recover(pool->local, err))
+    pool->local = engine_open_local(&host);
+    if (!runs_configure(pool, pool->settings, err) || !engine_recover(pool->local, err))
         return false;
     if (has_slurm_runs && !pool->slurm && !open_slurm(pool, pool->settings, err))
         return false;
@@ -187,9 +182,7 @@ bool runs_open(Pool *pool, Error *err)
 
 void runs_close(Pool *pool)
 {
-    if (pool->local)
-        engine_close(pool->local);
-    if (pool->slurm)
-        engine_close(pool->slurm);
+    engine_close(pool->local);
+    engine_close(pool->slurm);
     slots_free(pool);
 }

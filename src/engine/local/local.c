@@ -485,9 +485,8 @@ static const EngineMethods local_methods = {
     .committed = local_committed,
 };
 
-Engine *engine_open_local(const EngineHost *host, Error *err)
+Engine *engine_open_local(const EngineHost *host)
 {
-    (void)err; /* folders are made when they are needed, so that a full disk stops only runs */
     Local *local = xcalloc(1, sizeof *local);
     *local = (Local){.engine = {.methods = &local_methods, .host = *host},
                      .home = xstrdup(host->home),

@@ -130,6 +130,7 @@ static bool load_batch(Slurm *slurm, const char *name, Error *err)
               SPOOL_FILE_LIMIT_BYTES, &ledger, &ignored);
 
     Batch *batch = batch_add(slurm, name, head.shape);
+    batch->may_have_strays = true; /* which tasks the last service had cancelled is not recorded */
     for (int64_t index = 0; index < head.count; index++) {
         LedgerItem item = 0;
         if (ledger.len >= sizeof item)
@@ -183,13 +184,24 @@ void batches_note_commit(Slurm *slurm)
     }
 }
 
-static bool is_finished_with(const Slurm *slurm, const Batch *batch)
+bool batch_is_done(const Batch *batch)
 {
     VEC_EACH(run, &batch->runs) {
-        if ((*run)->stage != STAGE_DONE || run_needs_cancel(*run))
+        if ((*run)->stage != STAGE_DONE)
             return false;
     }
-    return batch != slurm->submitting;
+    return true;
+}
+
+static bool is_finished_with(const Slurm *slurm, const Batch *batch)
+{
+    if (batch == slurm->submitting || batch->may_have_strays || !batch_is_done(batch))
+        return false;
+    VEC_EACH(run, &batch->runs) {
+        if (run_needs_cancel(*run))
+            return false;
+    }
+    return true;
 }
 
 bool batches_settle(Slurm *slurm)

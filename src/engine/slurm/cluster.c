@@ -9,16 +9,17 @@ const char *const sinfo_command[] = {
 
 const char *const scontrol_command[] = {"scontrol", "show", "config", NULL};
 
+const char *user_option(Arena *arena)
+{
+    return arena_printf(arena, "--user=%u", getuid());
+}
+
 const char *const *squeue_command(Arena *arena)
 {
     /* The name comes last because another job's name may hold anything. */
-    const char *argv[] = {"squeue",
-                          "--noheader",
-                          "--all",
-                          "--states=all",
-                          "--format=%F|%K|%T|%N|%r|%j",
-                          arena_printf(arena, "--user=%u", getuid()),
-                          NULL};
+    const char *argv[] = {
+        "squeue",           "--noheader", "--all", "--states=all", "--format=%F|%K|%T|%N|%r|%j",
+        user_option(arena), NULL};
     return arena_copy(arena, argv, sizeof argv);
 }
 

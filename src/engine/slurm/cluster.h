@@ -38,6 +38,9 @@ SlurmLimits limits_parse(Str scontrol_output);
 
 const char *const *squeue_command(Arena *arena);
 
+/* Keeps squeue or scancel to our own jobs. */
+const char *user_option(Arena *arena);
+
 /* One line of squeue: a task, or those of an array that have not been told apart yet. */
 typedef struct {
     Str name;

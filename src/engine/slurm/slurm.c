@@ -24,6 +24,8 @@ enum {
     FIRST_BACKOFF_MS = 2000,
     LAST_BACKOFF_MS = 60000,
 
+    UNKNOWN_JOB_COUNT = 200, /* a modest MaxJobCount, until the controller has told its own */
+
     CALL_TIMEOUT_MS = 120000,
     BLOCKING_CALL_TIMEOUT_MS = 3000, /* only as the service starts and stops */
 };
@@ -46,14 +48,23 @@ static void pace_next(Slurm *slurm, Errand errand, bool succeeded)
         [ERRAND_CANCEL] = CANCEL_GAP_MS,
     };
     Pace *pace = &slurm->paces[errand];
-    int64_t longest_ms = MAX(LAST_BACKOFF_MS, pauses_ms[errand]);
     int64_t first_ms = errand == ERRAND_POLL ? pauses_ms[errand] : FIRST_BACKOFF_MS;
+    int64_t longest_ms = MAX(LAST_BACKOFF_MS, first_ms);
     pace->backoff_ms = succeeded ? 0 : MIN(MAX(2 * pace->backoff_ms, first_ms), longest_ms);
     pace->due_ms = clock_steady_ms() + (succeeded ? pauses_ms[errand] : pace->backoff_ms);
 }
 
+/* A queued task is replaced if it must now ask for something else. */
+static void review_shapes(Slurm *slurm)
+{
+    MAP_EACH(entry, &slurm->open_runs)
+        ((SlurmRun *)entry->value)->has_news = true;
+}
+
 static void take_nodes(Slurm *slurm, Str sinfo_output)
 {
+    if (!slurm->nodes.count)
+        review_shapes(slurm);
     arena_reset(&slurm->nodes_arena);
     slurm->nodes = nodes_parse(&slurm->nodes_arena, sinfo_output);
 }
@@ -66,7 +77,7 @@ static void finish_errand(void *context, const CallResult *result)
     if (errand == ERRAND_SUBMIT) {
         succeeded = submission_done(slurm, result);
     } else if (errand == ERRAND_CANCEL) {
-        succeeded = cancellation_done(slurm, result);
+        cancellation_done(slurm, succeeded);
     } else if (!succeeded) {
         AUTO_ARENA Arena arena = {0};
         engine_log(&slurm->engine, "%s failed: %s", errand_names[errand],
@@ -260,15 +271,13 @@ static bool slurm_has_room(const Engine *engine)
     return (int64_t)slurm->open_runs.count < window(slurm);
 }
 
-/* Until Slurm has named its nodes, no job is too large for them. */
-static bool slurm_largest_node(const Engine *engine, NodeSize *size)
+NodeSize engine_slurm_largest_node(const Engine *engine)
 {
     const Nodes *nodes = &((const Slurm *)engine)->nodes;
-    *size = nodes->count ? nodes_largest(nodes, NULL) : (NodeSize){INT32_MAX, INT32_MAX, INT32_MAX};
-    return true;
+    return nodes->count ? nodes_largest(nodes, NULL) : (NodeSize){INT32_MAX, INT32_MAX, INT32_MAX};
 }
 
-/* The first submit should be judged against the real nodes, so this waits for them, if briefly. */
+/* The first submit must meet the real nodes and limits, so this waits for them, if briefly. */
 static bool first_survey(Slurm *slurm, Error *err)
 {
     AUTO_BUF Buf output = {0};
@@ -277,6 +286,12 @@ static bool first_survey(Slurm *slurm, Error *err)
                fail(err, "PLIMSOLL_ENGINE is slurm, but Slurm's commands are not on the PATH");
     take_nodes(slurm, buf_str(&output));
     pace_next(slurm, ERRAND_NODES, true);
+
+    buf_clear(&output);
+    if (call_and_wait(scontrol_command, BLOCKING_CALL_TIMEOUT_MS, &output, err)) {
+        slurm->limits = limits_parse(buf_str(&output));
+        pace_next(slurm, ERRAND_LIMITS, true);
+    }
     return true;
 }
 
@@ -295,12 +310,9 @@ static bool slurm_configure(Engine *engine, const Config *config, Str machine_ad
     if (is_first)
         return first_survey(slurm, err);
 
-    /* Running tasks read the new settings, and a queued one is replaced if its shape has changed.
-     */
     Error retried;
-    spool_prepare(slurm, &retried);
-    MAP_EACH(entry, &slurm->open_runs)
-        ((SlurmRun *)entry->value)->has_news = true;
+    spool_prepare(slurm, &retried); /* running tasks read the new settings there */
+    review_shapes(slurm);
     wake(slurm);
     return true;
 }
@@ -339,10 +351,11 @@ static void slurm_close(Engine *engine)
     Error ignored;
     call_abandon(&slurm->call);
     loop_disarm(engine->host.loop, &slurm->tick);
+    cancellation_done(slurm, false); /* if that was the call */
     const char *const *cancellation = cancellation_command(slurm, &arena);
     if (cancellation)
-        call_and_wait(cancellation, BLOCKING_CALL_TIMEOUT_MS, &output, &ignored);
-    cancellation_done(slurm, &(CallResult){0});
+        cancellation_done(slurm,
+                          call_and_wait(cancellation, BLOCKING_CALL_TIMEOUT_MS, &output, &ignored));
     settle(slurm);
 
     results_forget(slurm, false);
@@ -359,7 +372,6 @@ static const EngineMethods slurm_methods = {
     .close = slurm_close,
     .configure = slurm_configure,
     .recover = slurm_recover,
-    .largest_node = slurm_largest_node,
     .has_room = slurm_has_room,
     .start = slurm_start,
     .stop = slurm_stop,
@@ -367,9 +379,8 @@ static const EngineMethods slurm_methods = {
     .committed = slurm_committed,
 };
 
-Engine *engine_open_slurm(const EngineHost *host, Error *err)
+Engine *engine_open_slurm(const EngineHost *host)
 {
-    (void)err;
     Slurm *slurm = xcalloc(1, sizeof *slurm);
     *slurm = (Slurm){.engine = {.methods = &slurm_methods, .host = *host},
                      .home = xstrdup(host->home),
@@ -378,5 +389,6 @@ Engine *engine_open_slurm(const EngineHost *host, Error *err)
                      .call = {.loop = host->loop, .done = finish_errand, .context = slurm},
                      .errand = ERRAND_SUBMIT,
                      .tick = {.due = tick, .context = slurm}};
+    slurm->limits.job_count = UNKNOWN_JOB_COUNT;
     return &slurm->engine;
 }

@@ -62,7 +62,8 @@ struct Batch {
     Buf shape;
     SlurmRuns runs;
     bool ledger_is_stale;
-    bool was_refused; /* by the last sbatch */
+    bool was_refused;     /* by the last sbatch */
+    bool may_have_strays; /* tasks that no run's phase accounts for; they are cancelled by name */
 };
 
 /* Why a command of Slurm's is called. */
@@ -104,6 +105,7 @@ typedef struct {
     Call call;
     Errand errand;
     Batch *submitting;
+    Batch *sweeping;   /* its strays are being cancelled */
     int64_t polled_ms; /* when the last squeue began */
     Timer tick;
     int64_t scan_pause_ms;
@@ -149,6 +151,9 @@ Batch *batch_find(const Slurm *slurm, Str name);
 bool batch_form_next(Slurm *slurm, Error *err);
 bool batches_load(Slurm *slurm, Error *err);
 
+/* Whether all of its runs are over and committed, so that none of its tasks has work to do. */
+bool batch_is_done(const Batch *batch);
+
 void batches_note_commit(Slurm *slurm);
 
 /* Removes the batches that are finished with. Returns whether all else is recorded on disk. */
@@ -173,9 +178,9 @@ bool run_needs_cancel(const SlurmRun *run);
 const char *const *submission_command(Slurm *slurm, Arena *arena);
 const char *const *cancellation_command(Slurm *slurm, Arena *arena);
 
-/* Each returns false if Slurm should be left alone for a while. */
+/* Returns false if Slurm should be left alone for a while. */
 bool submission_done(Slurm *slurm, const CallResult *result);
-bool cancellation_done(Slurm *slurm, const CallResult *result);
+void cancellation_done(Slurm *slurm, bool succeeded);
 
 /* survey.c */
 

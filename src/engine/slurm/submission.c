@@ -232,12 +232,15 @@ bool submission_done(Slurm *slurm, const CallResult *result)
     if (outcome == SUBMIT_TOO_WIDE && batch->runs.count == 1)
         outcome = SUBMIT_REFUSED;
 
-    /* An outage has many wordings, so a refusal counts only if it recurs after squeue has answered.
+    /*
+     * An outage has many wordings, and what is known of the nodes may be out of date. So a refusal
+     * counts only if it recurs after sinfo and squeue have answered.
      */
     bool is_first_refusal = outcome == SUBMIT_REFUSED && !batch->was_refused;
     batch->was_refused = outcome == SUBMIT_REFUSED;
     if (is_first_refusal)
         outcome = SUBMIT_UNANSWERED;
+    batch->may_have_strays |= outcome == SUBMIT_UNANSWERED;
     const char *reason = arena_printf(&arena, "sbatch failed: %s", call_complaint(&arena, result));
     if (outcome != SUBMIT_ACCEPTED)
         engine_log(&slurm->engine, "%s", reason);
@@ -254,7 +257,7 @@ bool submission_done(Slurm *slurm, const CallResult *result)
     slurm->submitting = NULL;
 
     if (is_first_refusal && !slurm->paces[ERRAND_POLL].backoff_ms)
-        slurm->paces[ERRAND_POLL].due_ms = 0;
+        slurm->paces[ERRAND_NODES].due_ms = slurm->paces[ERRAND_POLL].due_ms = 0;
     else if (outcome == SUBMIT_TOO_WIDE)
         slurm->limits.array_size = (int64_t)batch->runs.count / 2;
     else if (outcome == SUBMIT_TOO_MANY)
@@ -282,6 +285,20 @@ static const char *idle_tasks(const Batch *batch, Arena *arena)
     return arena_printf(arena, "%" PRId64 "_[%s]", array, buf_cstr(&list));
 }
 
+/* scancel takes one name at a time, so this is kept for the batches that need it. */
+static const char *const *sweep_command(Slurm *slurm, Arena *arena)
+{
+    VEC_EACH(batch, &slurm->batches) {
+        if (!(*batch)->may_have_strays || !batch_is_done(*batch))
+            continue;
+        slurm->sweeping = *batch;
+        const char *argv[] = {"scancel", "--state=PENDING", user_option(arena),
+                              arena_printf(arena, "--name=%s", (*batch)->name), NULL};
+        return arena_copy(arena, argv, sizeof argv);
+    }
+    return NULL;
+}
+
 const char *const *cancellation_command(Slurm *slurm, Arena *arena)
 {
     /* With --state=PENDING, scancel would take all of an array's pending tasks, not those named. */
@@ -293,17 +310,20 @@ const char *const *cancellation_command(Slurm *slurm, Arena *arena)
             VEC_PUSH_IN(arena, &argv, tasks);
     }
     VEC_PUSH_IN(arena, &argv, NULL);
-    return argv.count > 2 ? argv.items : NULL;
+    return argv.count > 2 ? argv.items : sweep_command(slurm, arena);
 }
 
-/* A task that outlives this does no harm: it exits at once, and a poll that sees it tries again. */
-bool cancellation_done(Slurm *slurm, const CallResult *result)
+void cancellation_done(Slurm *slurm, bool succeeded)
 {
+    if (slurm->sweeping)
+        slurm->sweeping->may_have_strays = !succeeded;
+    slurm->sweeping = NULL;
     VEC_EACH(batch, &slurm->batches) {
         VEC_EACH(run, &(*batch)->runs) {
-            if ((*run)->phase == TASK_CANCELLING)
-                (*run)->phase = TASK_PAST;
+            if ((*run)->phase != TASK_CANCELLING)
+                continue;
+            (*run)->phase = TASK_PAST;
+            (*batch)->may_have_strays |= !succeeded;
         }
     }
-    return result->succeeded;
 }
