@@ -3,6 +3,13 @@
 #include "listing/job_totals.h"
 #include "listing/selection.h"
 
+/* The first few of some names, without repeats. */
+enum { SAMPLE_SIZE = 2 };
+typedef struct {
+    Str names[SAMPLE_SIZE];
+    bool has_more;
+} Sample;
+
 struct Batch {
     Str owner;
     Str name;
@@ -15,7 +22,30 @@ struct Batch {
     int64_t admitted; /* of those, the jobs that have entered the queue */
     bool is_dag;
     int64_t nodes_done;
+    Sample slurm_ids, slurm_nodes;
+    int64_t slurm_memory_mib; /* the most that one of its jobs in Slurm holds now */
 };
+
+static void sample_add(Sample *sample, Arena *arena, Str name)
+{
+    for (size_t i = 0; i < SAMPLE_SIZE; i++) {
+        if (!sample->names[i].len)
+            sample->names[i] = arena_str(arena, name);
+        if (str_equal(sample->names[i], name))
+            return;
+    }
+    sample->has_more = true;
+}
+
+/* "big,small,..." */
+static Value sample_text(const Sample *sample, Arena *arena)
+{
+    AUTO_BUF Buf text = {0};
+    for (size_t i = 0; i < SAMPLE_SIZE && sample->names[i].len; i++)
+        buf_printf(&text, "%s%s", i ? "," : "", sample->names[i].ptr);
+    buf_add_cstr(&text, sample->has_more ? ",..." : "");
+    return text.len ? value_string(arena_str(arena, buf_str(&text))) : UNDEFINED_VALUE;
+}
 
 /* The key is the owner and a NUL, then a letter for the kind of batch and its name or number. */
 static void make_key(Buf *key, const Ad *job, int64_t dag, int64_t cluster)
@@ -71,6 +101,17 @@ static void count_cluster(Batches *batches, Batch *batch, const Ad *job, int32_t
     batch->admitted += (int32_t)int_of(job, NAME("JobMaterializeNextProcId"), total);
 }
 
+static void note_slurm_task(Batch *batch, Arena *arena, const Ad *job)
+{
+    Str task = text_of(job, NAME("SlurmJobId")), slot, node;
+    if (!task.len)
+        return;
+    sample_add(&batch->slurm_ids, arena, task);
+    if (str_cut(text_of(job, NAME("RemoteHost")), '@', &slot, &node))
+        sample_add(&batch->slurm_nodes, arena, node);
+    batch->slurm_memory_mib = MAX(batch->slurm_memory_mib, int_of(job, NAME("MemoryInUse"), 0));
+}
+
 void batches_add(Batches *batches, const Ad *job)
 {
     JobId id = job_id_of(job);
@@ -92,6 +133,7 @@ void batches_add(Batches *batches, const Ad *job)
         batch->last = id;
     batch->count++;
     batch->by_state[job_state_of(job)]++;
+    note_slurm_task(batch, batches->arena, job);
 }
 
 static const char *describe_ids(Arena *arena, const Batch *batch)
@@ -119,6 +161,10 @@ static Ad *describe_batch(Arena *arena, const Batch *batch, bool complete)
     ad_put(ad, NAME("Held"), value_int(batch->by_state[JOB_HELD]));
     ad_put(ad, NAME("Total"), value_int(batch->total));
     ad_put(ad, NAME("Ids"), value_string(str_from(describe_ids(arena, batch))));
+    ad_put(ad, NAME("SlurmIds"), sample_text(&batch->slurm_ids, arena));
+    ad_put(ad, NAME("Nodes"), sample_text(&batch->slurm_nodes, arena));
+    if (batch->slurm_memory_mib)
+        ad_put(ad, NAME("Memory"), value_int(batch->slurm_memory_mib));
     return ad;
 }
 
@@ -136,7 +182,10 @@ static void choose_columns(Layout *layout, const Batches *batches)
     static const ColumnSpec held[] = {{"  HOLD", "Held", 6, FIT_GROW, render_count}, {0}};
     static const ColumnSpec last[] = {
         {" TOTAL", "Total", 6, FIT_GROW, render_count},
-        {"JOB_IDS", "Ids"},
+        {"JOB_IDS", "Ids", -1, FIT_GROW},
+        OPTIONAL_TEXT("SLURM_IDS", "SlurmIds"),
+        OPTIONAL_TEXT("NODES", "Nodes"),
+        OPTIONAL_TEXT("MEM_NOW", "strcat(Memory, \" MB\")"),
         {0},
     };
     bool any_held = false;

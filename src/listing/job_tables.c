@@ -1,5 +1,9 @@
 #include "listing/job_tables.h"
 
+/* These have no value for a job that is not with Slurm. */
+#define SLURM_NODE "isString(SlurmJobId) ? splitSlotName(RemoteHost)[1] : undefined"
+#define SLURM_MEMORY "isString(SlurmJobId) ? strcat(MemoryInUse, \" MB\") : undefined"
+
 static const ColumnSpec OWNER[] = {
     {"OWNER", "Owner", -14, FIT_CUT, render_string, .missing = '?'},
     {0},
@@ -26,12 +30,17 @@ static const ColumnSpec ANY_JOB[] = {
     {"ST", "JobStatus", -2, .render = render_job_state},
     {"PRI", "JobPrio", -3, FIT_GROW, .format = "%d"},
     {"SIZE", "ImageSize", 4, FIT_GROW, render_size},
+    OPTIONAL_TEXT("SLURM_ID", "SlurmJobId"),
+    OPTIONAL_TEXT("NODE", SLURM_NODE),
+    OPTIONAL_TEXT("MEM_NOW", SLURM_MEMORY),
     {"CMD", "Cmd", .render = render_command},
     {0},
 };
 
 static const ColumnSpec RUNNING_JOB[] = {
-    {"HOST(S)", "RemoteHost", .render = render_string},
+    {"HOST(S)", "RemoteHost", -1, FIT_GROW, render_string},
+    OPTIONAL_TEXT("SLURM_ID", "SlurmJobId"),
+    OPTIONAL_TEXT("MEM_NOW", SLURM_MEMORY),
     {0},
 };
 
@@ -40,6 +49,8 @@ static const ColumnSpec IDLE_JOB[] = {
     {"CPUS", "RequestCpus", 4, FIT_GROW, .format = "%d"},
     {"MEMORY", "RequestMemory", 6, FIT_GROW, .format = "%d"},
     {"STARTS", "NumJobStarts ?: 0", 6, FIT_GROW},
+    OPTIONAL_TEXT("SLURM_ID", "SlurmJobId"),
+    OPTIONAL_TEXT("WAITS_FOR", "PlimsollWaitReason"),
     {"LAST_HOST", "LastRemoteHost"},
     {0},
 };

@@ -11,7 +11,7 @@ typedef struct {
 
 bool layout_add(Layout *layout, ColumnSpec spec, Error *err)
 {
-    Column column = {.spec = spec, .width = (size_t)abs(spec.width)};
+    Column column = {.spec = spec, .width = (size_t)abs(spec.width), .hidden = spec.optional};
     if (spec.fit == FIT_GROW)
         column.width = MAX(column.width, utf8_length(str_from(spec.heading)));
     column.expr = parse_argument(layout->arena, str_from(spec.source), err);
@@ -151,6 +151,8 @@ void layout_measure(Layout *layout, Buf *cells, Eval *eval)
         buf_add(cells, column->label);
         if (!add_value(cells, column, eval, layout->printable))
             add_missing(cells, column);
+        else if (!layout->begun)
+            column->hidden = false;
         if (column->spec.fit == FIT_CUT)
             cut(cells, start, column->width);
 
@@ -166,6 +168,8 @@ void layout_measure(Layout *layout, Buf *cells, Eval *eval)
 static void add_cell(const Layout *layout, Buf *out, const Column *column, Str text, size_t columns,
                      bool left)
 {
+    if (column->hidden)
+        return;
     if (column != layout->columns.items && !column->spec.joined) {
         buf_add(out, layout->after_cell);
         buf_add(out, layout->before_cell);

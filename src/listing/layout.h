@@ -20,7 +20,13 @@ typedef struct {
     const char *format; /* if NULL too, "%v" */
     char missing;       /* if not 0, fills a cell that has no value, as in [????] */
     bool joined;        /* nothing parts it from the column before */
+    bool optional;      /* it is left out unless a row that sets the widths has a value for it */
 } ColumnSpec;
+
+#define OPTIONAL_TEXT(heading, source)                                                             \
+    {                                                                                              \
+        heading, source, -1, FIT_GROW, render_string, .optional = true                             \
+    }
 
 typedef struct {
     ColumnSpec spec;
@@ -28,6 +34,7 @@ typedef struct {
     Format format;
     Str label; /* goes before the value */
     size_t width;
+    bool hidden;
 } Column;
 
 typedef struct {
@@ -42,6 +49,7 @@ typedef struct {
     bool gap_after_headings;
     bool printable;   /* values are made fit for a terminal */
     bool trimmed;     /* rows have no blanks at their end */
+    bool begun;       /* writing has, so no more columns may appear */
     size_t max_width; /* of a row, or 0 */
 } Layout;
 

@@ -85,7 +85,7 @@ static void start_flowing(Listing *listing)
 {
     if (listing->flowing)
         return;
-    listing->flowing = true;
+    listing->flowing = listing->layout.begun = true;
     if (!listing->whole)
         layout_write_headings(&listing->layout, &listing->out);
     sorter_sort(&listing->waiting);

@@ -70,14 +70,14 @@ static const ColumnSpec SERVER[] = {
 
 static const ColumnSpec COMPACT[] = {
     {"Machine", "Machine", -12, FIT_GROW, render_string},
-    {"Platform", "strcat(Arch == \"X86_64\" ? \"x64\" : Arch, \"/\", OpSysAndVer)", -8, FIT_GROW,
-     render_string},
+    {"Platform", "strcat(Arch == \"X86_64\" ? \"x64\" : Arch, \"/\", OpSysAndVer ?: OpSys)", -8,
+     FIT_GROW, render_string},
     {"Slots", "NumDynamicSlots", 5, FIT_GROW, .format = "%d"},
     {"Cpus", "TotalSlotCpus", 4, FIT_GROW, .format = "%d"},
     {"Gpus", "TotalGpus", 4, FIT_GROW, .format = "%d"},
     {" TotalGb", "TotalSlotMemory / 1024.0", 8, FIT_GROW, .format = "%.2f"},
-    {"FreCpu", "Cpus", 6, FIT_GROW, .format = "%d"},
-    {" FreeGb", "Memory / 1024.0", 8, FIT_GROW, .format = "%.2f"},
+    {"FreCpu", "Cpus - (SlurmAllocatedCpus ?: 0)", 6, FIT_GROW, .format = "%d"},
+    {" FreeGb", "(Memory - (SlurmAllocatedMemory ?: 0)) / 1024.0", 8, FIT_GROW, .format = "%.2f"},
     {"CpuLoad", "TotalLoadAvg / TotalCpus", 7, FIT_GROW, .format = "%.2f"},
     {"ST", "strcat(substr(State, 0, 1), toLower(substr(Activity, 0, 1)))", -2, FIT_GROW,
      render_string},
