@@ -5,6 +5,12 @@
 
 Client *pool_connect(StartWhen start, Error *err);
 
+/*
+ * For adding jobs. Inside a Slurm allocation they must run in it, so a local pool's service that
+ * began elsewhere is replaced; or, if it is running jobs, this fails.
+ */
+Client *pool_connect_to_submit(Error *err);
+
 /* Prints the warnings or findings of the last reply on standard error. */
 void pool_print_notes(const Client *client);
 

@@ -3,6 +3,7 @@
 #include "classad/lines.h"
 #include "pool/growth.h"
 #include "sys/clock.h"
+#include "sys/resources.h"
 
 enum { PAUSE_AFTER_TROUBLE_MS = 1000 };
 
@@ -114,6 +115,8 @@ bool runs_configure(Pool *pool, Settings *settings, Error *err)
     ad_set_string(ad, "PlimsollMeter", meter->name);
     ad_set_string(ad, "PlimsollMeterReason", meter->why);
     ad_set_string(ad, "PlimsollEngine", settings->uses_slurm ? "slurm" : "local");
+    if (*slurm_allocation())
+        ad_set_string(ad, "PlimsollAllocation", slurm_allocation());
     ad_set_int(ad, "EnteredCurrentState", clock_epoch_s());
     ad_set_int(ad, "EnteredCurrentActivity", clock_epoch_s());
     runs_follow_cluster_size(pool, settings);

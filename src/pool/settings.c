@@ -3,6 +3,7 @@
 #include "check/check.h"
 #include "config/rules.h"
 #include "pool/inventory.h"
+#include "sys/resources.h"
 
 enum { LONGEST_WAIT_S = 1 << 30 };
 
@@ -13,15 +14,18 @@ static bool read_knobs(Settings *settings, const Config *config, Error *err)
     if (!config_choice(config, "PLIMSOLL_ENGINE", engines, &engine, err))
         return false;
     settings->uses_slurm = engine == 1;
-    return config_bool(config, "GROW_IN_PLACE", &settings->grows_in_place, err) &&
-           config_bool(config, "LEND_SPARE_MEMORY", &settings->lends_memory, err) &&
-           config_int(config, "PLIMSOLL_GROW_WAIT", 0, LONGEST_WAIT_S, &settings->grow_wait_s,
-                      err) &&
-           config_int(config, "PLIMSOLL_IDLE_EXIT", 0, LONGEST_WAIT_S, &settings->idle_exit_s,
-                      err) &&
-           config_int(config, "PLIMSOLL_MAX_EVICTIONS", 1, INT32_MAX, &settings->max_evictions,
-                      err) &&
-           config_int(config, "PLIMSOLL_MAX_HISTORY", 0, INT64_MAX, &settings->max_history, err);
+    bool ok =
+        config_bool(config, "GROW_IN_PLACE", &settings->grows_in_place, err) &&
+        config_bool(config, "LEND_SPARE_MEMORY", &settings->lends_memory, err) &&
+        config_int(config, "PLIMSOLL_GROW_WAIT", 0, LONGEST_WAIT_S, &settings->grow_wait_s, err) &&
+        config_int(config, "PLIMSOLL_IDLE_EXIT", 0, LONGEST_WAIT_S, &settings->idle_exit_s, err) &&
+        config_int(config, "PLIMSOLL_MAX_EVICTIONS", 1, INT32_MAX, &settings->max_evictions, err) &&
+        config_int(config, "PLIMSOLL_MAX_HISTORY", 0, INT64_MAX, &settings->max_history, err);
+
+    /* A pool that has an allocation's size must not linger, and serve those who come after. */
+    if (!settings->uses_slurm && *slurm_allocation())
+        settings->idle_exit_s = 0;
+    return ok;
 }
 
 static bool read_settings(Settings *settings, const char *home, Buf *findings, Error *err)

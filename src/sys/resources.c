@@ -87,6 +87,11 @@ static int64_t cgroup_limit(const char *root, const char *controller,
     return tightest;
 }
 
+const char *slurm_allocation(void)
+{
+    return getenv("SLURM_JOB_ID") ?: "";
+}
+
 static int64_t slurm_limit(const char *variable)
 {
     return parse_limit(str_from(getenv(variable)));

@@ -25,7 +25,7 @@ static int run_jobs(Arena *arena, SubmitSource source)
 {
     Error err;
     SubmitFile *file = submitting_read(arena, source, &err);
-    AUTO_CLIENT Client *client = file ? pool_connect(START_ALWAYS, &err) : NULL;
+    AUTO_CLIENT Client *client = file ? pool_connect_to_submit(&err) : NULL;
     if (!client)
         return complain_of(&err, STATUS_REFUSED);
 
@@ -47,7 +47,7 @@ static int run_jobs(Arena *arena, SubmitSource source)
 static int run_dag(Arena *arena, const char *path)
 {
     Error err;
-    AUTO_CLIENT Client *client = pool_connect(START_ALWAYS, &err);
+    AUTO_CLIENT Client *client = pool_connect_to_submit(&err);
     if (!client)
         return complain_of(&err, STATUS_REFUSED);
 

@@ -251,7 +251,7 @@ static bool dry_run(Submit *submit, SubmitFile *file, Error *err)
 
 static bool queue_jobs(Submit *submit, SubmitFile *file, Error *err)
 {
-    AUTO_CLIENT Client *client = submit->submission.client = pool_connect(START_ALWAYS, err);
+    AUTO_CLIENT Client *client = submit->submission.client = pool_connect_to_submit(err);
     return client && submitting_queue(&submit->submission, file, err);
 }
 

@@ -139,7 +139,7 @@ static int run(Args *args)
 
     Error err;
     SubmittedDag submitted;
-    AUTO_CLIENT Client *client = submits ? pool_connect(START_ALWAYS, &err) : NULL;
+    AUTO_CLIENT Client *client = submits ? pool_connect_to_submit(&err) : NULL;
     if ((submits && !client) || !submitting_dag(&arena, client, &options, &submitted, &err))
         return complain_of(&err, 1);
     report(&arena, &options, &submitted);
