@@ -73,11 +73,11 @@ static void finish_errand(void *context, const CallResult *result)
 {
     Slurm *slurm = context;
     Errand errand = slurm->errand;
-    bool succeeded = result->succeeded;
+    bool succeeded = result->succeeded, was_sweep = slurm->sweeping;
+    if (errand == ERRAND_CANCEL)
+        cancellation_done(slurm, succeeded);
     if (errand == ERRAND_SUBMIT) {
         succeeded = submission_done(slurm, result);
-    } else if (errand == ERRAND_CANCEL) {
-        cancellation_done(slurm, succeeded);
     } else if (!succeeded) {
         AUTO_ARENA Arena arena = {0};
         engine_log(&slurm->engine, "%s failed: %s", errand_names[errand],
@@ -86,7 +86,7 @@ static void finish_errand(void *context, const CallResult *result)
         survey_tasks(slurm, result->output);
     } else if (errand == ERRAND_NODES) {
         take_nodes(slurm, result->output);
-    } else {
+    } else if (errand == ERRAND_LIMITS) {
         slurm->limits = limits_parse(result->output);
     }
     pace_next(slurm, errand, succeeded);
@@ -94,6 +94,10 @@ static void finish_errand(void *context, const CallResult *result)
     /* A refusal that calls for no back-off must still not set off a burst of calls. */
     if (succeeded && !result->succeeded)
         slurm->paces[errand].due_ms += REFUSAL_GAP_MS;
+
+    /* A batch is swept once, so a pause would gather nothing. */
+    if (succeeded && was_sweep)
+        slurm->paces[errand].due_ms = 0;
     wake(slurm);
 }
 
