@@ -1,5 +1,6 @@
-"""Submitting jobs to a sandbox's pool and watching them, for the tests of the queue's commands."""
+"""Submitting jobs to a sandbox's pool and watching them, through the queue's commands and the event log."""
 import json
+import re
 
 from harness import eventually
 
@@ -34,3 +35,10 @@ def await_states(plimsoll, cluster, *states):
         jobs = list(ads(plimsoll, cluster).values())
         return jobs if tuple(job["JobStatus"] for job in jobs) == states else None
     return eventually(arrived, f"cluster {cluster} to reach the states {states}")
+
+
+def events(plimsoll, job=None, log="log"):
+    """The numbers of the events of one job, or of all, but for those that only report usage."""
+    found = re.findall(r"^(\d{3}) \((\d+)\.(\d+)\.000\)", plimsoll.read(log), re.M)
+    return [int(number) for number, cluster, proc in found
+            if number != "006" and job in (None, f"{int(cluster)}.{int(proc)}")]

@@ -1,9 +1,6 @@
 """What the tests of both engines share: jobs that wait at a gate, and ways to look at them."""
-import os
-import signal
-
 from harness import eventually
-from staged import is_alive
+from jobs import submit_file
 
 # Notes each start, with its own and its guard's process id, then waits for the file `go`.
 GATED = """#!/bin/sh
@@ -19,7 +16,7 @@ def submit(plimsoll, script, *lines, count=1):
     head = [f"executable = {name}.sh", "arguments = $(Process)", f"environment = \"HERE='{plimsoll.work}'\"",
             "request_memory = 128", "log = log"]
     plimsoll.write(f"{name}.sub", "\n".join([*head, *lines, f"queue {count}\n"]))
-    return int(plimsoll("submit", "-terse", f"{name}.sub").stdout.split(".")[0])
+    return submit_file(plimsoll, f"{name}.sub")
 
 
 def queued(plimsoll, *attributes):
@@ -47,22 +44,3 @@ def starts(plimsoll, at_least=0):
         return path.read_text().splitlines() if path.exists() else []
     eventually(lambda: len(lines()) >= at_least, f"{at_least} starts")
     return [tuple(map(int, line.split())) for line in lines()]
-
-
-def kill(pid):
-    os.kill(pid, signal.SIGKILL)
-    eventually(lambda: not is_alive(pid), f"process {pid} to die")
-
-
-def kill_service(plimsoll):
-    kill(int((plimsoll.home / "pool.pid").read_text()))
-
-
-def start_service(plimsoll):
-    plimsoll("reconfig")
-
-
-def events(plimsoll):
-    """The numbers of the events in the log, but for those that only give sizes."""
-    numbers = [int(line[:3]) for line in plimsoll.read("log").splitlines() if line[:3].isdigit()]
-    return [number for number in numbers if number != 6]

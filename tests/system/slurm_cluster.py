@@ -9,7 +9,7 @@ import uuid
 from pathlib import Path
 
 from harness import PEERS, eventually
-from runs import kill
+from processes import kill
 
 COMMANDS = ("sbatch", "squeue", "scancel", "sinfo", "scontrol")
 
@@ -37,11 +37,11 @@ def free_ports(count):
 class SlurmCluster:
     """Two nodes of 2 CPUs: small has 1 GB and big has 4 GB. Calling it runs one of Slurm's commands."""
 
-    def __init__(self):
+    def __init__(self, scheduling=""):
         self.base = Path(tempfile.mkdtemp(prefix="plimsoll-slurm.", dir="/tmp"))
         self.env = {"PATH": "/usr/sbin:/usr/bin:/bin", "SLURM_CONF": str(self.base / "slurm.conf")}
         subprocess.run([PEERS / "slurm", "start", self.base], check=True,
-                       env={**os.environ, "PORT": str(free_ports(3))})
+                       env={**os.environ, "PORT": str(free_ports(3)), "SCHEDULING": scheduling})
 
     def __call__(self, *args, check=True):
         return subprocess.run([str(arg) for arg in args], env=self.env, cwd=self.base, text=True, check=check,

@@ -5,11 +5,8 @@
     wait:NAME   until the file NAME exists
     exit:CODE
 """
-import os
-import re
-import signal
-
 from harness import eventually
+from jobs import events
 
 SCRIPT = """#!/usr/bin/python3 -IS
 import os, sys, time
@@ -83,23 +80,4 @@ class Pool:
         eventually(lambda: len(self.marks(name)) >= times, f"the mark {name}")
 
     def events(self, job, log="jobs.log"):
-        """The numbers of the job's events, but for those that only report its usage."""
-        cluster, proc = map(int, job.split("."))
-        found = re.findall(rf"^(\d\d\d) \({cluster:03}\.{proc:03}\.000\)", self.plimsoll.read(log), re.M)
-        return [int(number) for number in found if number != "006"]
-
-    def service(self):
-        return int((self.plimsoll.home / "pool.pid").read_text())
-
-    def kill_service(self, how=signal.SIGKILL):
-        pid = self.service()
-        os.kill(pid, how)
-        eventually(lambda: not is_alive(pid), "the service to end")
-
-
-def is_alive(pid):
-    try:
-        with open(f"/proc/{pid}/stat") as stat:
-            return stat.read().rpartition(")")[2].split()[0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
+        return events(self.plimsoll, job, log)

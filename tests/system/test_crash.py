@@ -11,7 +11,7 @@ import time
 import pytest
 
 from harness import PLIMSOLL, eventually
-from staged import is_alive
+from processes import is_alive, kill_service, service_pid
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
@@ -20,7 +20,7 @@ def test_running_jobs_outlive_the_service_and_stay_guarded(pool, how):
     greedy = pool.submit("mark:greedy wait:gate take:200 mark:escaped")
     pool.marked("calm")
     pool.marked("greedy")
-    pool.kill_service(how)
+    kill_service(pool.plimsoll, how)
     pool.open("gate")
     pool.marked("finished")
 
@@ -34,7 +34,7 @@ def test_a_new_service_knows_what_the_running_jobs_hold(pool):
     pool.configure(MEMORY=512, MACHINE_RESOURCE_GPUs=2)
     first = pool.submit("mark:first wait:gate take:300", request_memory=256, retry_request_memory=384, request_gpus=1)
     pool.marked("first")
-    pool.kill_service()
+    kill_service(pool.plimsoll)
     assert pool.result(pool.submit("exit:0", request_gpus=1), "AssignedGPUs") == "CUDA1"
     waiting = pool.submit("exit:0", request_memory=384)
     assert pool.values(waiting, "RemoteHost") == ["undefined"]
@@ -45,7 +45,7 @@ def test_a_new_service_knows_what_the_running_jobs_hold(pool):
 def test_run_carries_on_through_a_crash(pool):
     with pool.plimsoll.start("run", pool.plimsoll.write("job.sub", pool.describe("mark:a wait:gate", queue=6))) as run:
         pool.marked("a", 4)
-        pool.kill_service()
+        kill_service(pool.plimsoll)
         pool.open("gate")
         assert "6 succeeded" in run.communicate()[0]
     assert len(pool.marks("a")) == 6
@@ -55,7 +55,7 @@ def test_a_job_does_not_start_a_service_that_would_end_with_it(pool):
     pool.plimsoll.write("ask", f"#!/bin/sh\n./staged mark:a wait:gate\n{PLIMSOLL} status\n./staged mark:asked\n")
     job = pool.submit("", executable="ask", getenv="true", error="err")
     pool.marked("a")
-    pool.kill_service()
+    kill_service(pool.plimsoll)
     pool.open("gate")
     pool.marked("asked")
     assert pool.result(job, "NumJobStarts") == "1" and "not running" in pool.plimsoll.read("err")
@@ -75,7 +75,7 @@ def kill_service_at_random(pool, times, seed):
 
     def next_service():
         pool.plimsoll("status")
-        return pool.service() != last and pool.service()
+        return service_pid(pool.plimsoll) != last and service_pid(pool.plimsoll)
 
     for _ in range(times):
         last = eventually(next_service)
@@ -121,7 +121,7 @@ def test_an_idle_service_exits_and_the_next_command_starts_another(pool):
 def test_a_service_whose_folder_is_deleted_ends_its_jobs_and_goes(pool):
     pool.submit("mark:a wait:never")
     pool.marked("a")
-    service = pool.service()
+    service = service_pid(pool.plimsoll)
     subprocess.run(["rm", "-rf", pool.plimsoll.home], check=False)
     eventually(lambda: not is_alive(service), "the service to exit")
 

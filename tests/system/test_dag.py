@@ -10,6 +10,7 @@ import pytest
 
 import dag_cases
 from harness import SHARED, condor_tool, eventually
+from processes import kill_service
 
 # Notes its start, then waits while the file NODE.gate exists, and exits with the code in NODE.code.
 NODE = """#!/bin/sh
@@ -163,7 +164,7 @@ def test_a_dag_outlives_a_crash_of_the_service(dags):
     dags.write("B.gate", "")
     submit(dags, chain("A", "B", "C"))
     await_start(dags, "B")
-    os.kill(int((dags.home / "pool.pid").read_text().split()[0]), signal.SIGKILL)
+    kill_service(dags)
     (dags.work / "B.gate").unlink()
     assert exit_code(dags) == 0
     assert started(dags) == ["A", "B", "C"]

@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from harness import eventually
-from runs import GATED, events, finished, held, kill, kill_service, queued, start_service, starts, submit
-from staged import is_alive
+from jobs import events
+from processes import is_alive, kill, kill_service, service_pid, start_service
+from runs import GATED, finished, held, queued, starts, submit
 
 WITH_ORPHAN = GATED.replace("\n", '\n(setsid env -i sleep 600 & echo $! >> "$HERE/orphans")\n', 1)
 
@@ -134,7 +135,7 @@ def test_readers_see_memory_without_the_service(plimsoll):
     plimsoll.add_hog()
     submit(plimsoll, GATED + "exec ./hog 60 600\n")
     eventually(lambda: queued(plimsoll, "JobStatus") == ["2"], "the job to run")
-    service = int((plimsoll.home / "pool.pid").read_text())
+    service = service_pid(plimsoll)
     os.kill(service, signal.SIGSTOP)
     try:
         plimsoll.write("go", "")

@@ -1,15 +1,14 @@
 """What an HTCondor user types, on a live pool."""
 import getpass
 import json
-import os
 import re
-import signal
 import subprocess
 
 import pytest
 
 from harness import PLIMSOLL, TESTS, eventually
 from jobs import COMPLETED, HELD, IDLE, LONG_S, REMOVED, RUNNING, ads, await_states, submit
+from processes import kill_service
 
 USER = getpass.getuser()
 STAYS_IDLE = "requirements = MY.Go =?= true"
@@ -206,7 +205,7 @@ def test_wait_restarts_a_service_that_crashed(plimsoll):
     plimsoll.write("job.sh", "#!/bin/sh\nuntil [ -e gate ]; do sleep 0.02; done\n")
     submit(plimsoll, "executable = job.sh", "log = job.log")
     eventually(lambda: "Job executing" in plimsoll.read("job.log"), "the start")
-    os.kill(int((plimsoll.home / "pool.pid").read_text()), signal.SIGKILL)
+    kill_service(plimsoll)
     plimsoll.write("gate", "")
     assert plimsoll("wait", "job.log").stdout == "All jobs done.\n"
 

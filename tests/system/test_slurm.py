@@ -5,9 +5,10 @@ import shutil
 import pytest
 
 from harness import PLIMSOLL, TESTS, eventually
-from runs import GATED, events, finished, held, kill_service, queued, start_service, starts, submit
+from jobs import events
+from processes import is_alive, kill_service, service_pid, start_service
+from runs import GATED, finished, held, queued, starts, submit
 from slurm_cluster import SlurmCluster, calls, hook
-from staged import is_alive
 
 pytestmark = pytest.mark.full
 
@@ -17,7 +18,8 @@ WHOLE_BIG_NODE = "request_memory = 3000"
 
 @pytest.fixture(scope="module")
 def cluster():
-    with SlurmCluster() as real:
+    # By default, a task that was behind a cancelled one waits up to 30 s for the next pass.
+    with SlurmCluster("sched_interval=1,bf_interval=1") as real:
         yield real
 
 
@@ -118,6 +120,51 @@ def test_short_jobs_share_tasks_within_slurms_limits(plimsoll, slurm):
                for index in re.findall(r"\d+", re.search(r"--array=\S+", call)[0])) < 50
 
 
+def test_no_more_than_half_of_maxjobcount_is_offered_even_at_first(plimsoll, slurm):
+    hook(plimsoll, "scontrol", '"$@" | sed "s/^MaxJobCount.*/MaxJobCount = 10/"')
+    submit(plimsoll, GATED, count=20)
+    starts(plimsoll, at_least=4)
+    eventually(lambda: queued(plimsoll, "isString(SlurmJobId)").count("true") == 5, "five jobs to be with Slurm")
+
+
+@pytest.mark.parametrize("mishap", ["the service is killed", "scancel fails"])
+def test_the_tasks_of_jobs_that_were_packed_are_cancelled(plimsoll, slurm, mishap):
+    """Only the first task may start, so it does all the jobs and the others are left over."""
+    slurm.attach(plimsoll, "PLIMSOLL_SLURM_PACK_TIME = 3600")
+    hook(plimsoll, "sbatch", 'real=$1; shift; exec "$real" --hold "$@"')
+    submit(plimsoll, "#!/bin/sh\n", count=5)
+    first = slurm_id(plimsoll, "1.0")
+    if mishap == "scancel fails":
+        hook(plimsoll, "scancel", 'case "$*" in *--name=*) exec "$@";; esac; exit 1')
+        slurm("scontrol", "release", first)
+    else:
+        kill_service(plimsoll)
+        slurm("scontrol", "release", first)
+        eventually(lambda: len(list(plimsoll.home.glob("slurm/results/*.end"))) == 5, "the results")
+        start_service(plimsoll)
+    assert finished(plimsoll, "ExitCode", count=5) == ["0"] * 5
+    eventually(lambda: not slurm("squeue", "--noheader"), "the leftover tasks to be cancelled")
+    eventually(lambda: not list(plimsoll.home.glob("slurm/batches/*")), "the batch to be forgotten")
+
+
+def test_a_job_ordered_before_the_nodes_are_known_may_still_fill_the_largest(plimsoll, slurm):
+    hook(plimsoll, "sinfo", f'grep -q ^sbatch "{plimsoll.base}/shims/calls" && exec "$@"')
+    submit(plimsoll, "#!/bin/sh\n", "request_memory = 4096")
+    assert finished(plimsoll, "ExitCode") == ["0"]
+
+
+def test_the_tables_show_tasks_nodes_and_usage(plimsoll, slurm):
+    submit(plimsoll, GATED, WHOLE_BIG_NODE, count=2)
+    eventually(lambda: queued(plimsoll, "MemoryInUse > 0", "PlimsollWaitReason") == [
+        "true undefined", "undefined Resources"], "one job to run and one to wait")
+    running, waiting = queued(plimsoll, "SlurmJobId")
+    assert re.search(rf" 1\.0-1 +{running},{waiting} +big +\d+ MB\n", plimsoll("q").stdout)
+    assert re.search(rf" {running} +big +\d+ MB +job0.sh", plimsoll("q", "-nobatch").stdout)
+    assert re.search(rf" slot1@big +{running} +\d+ MB\n", plimsoll("q", "-run").stdout)
+    assert re.search(rf" {waiting} +Resources ", plimsoll("q", "-idle").stdout)
+    assert re.search(r"\nbig +\S+/LINUX +2 +4.00 +1 +0.94 ", plimsoll("status", "-compact").stdout)
+
+
 def test_commands_reach_queued_and_running_tasks(plimsoll, slurm):
     submit(plimsoll, GATED, WHOLE_BIG_NODE, count=4)
     [(first, job, _)] = starts(plimsoll, at_least=1)
@@ -172,7 +219,7 @@ def test_an_sbatch_whose_answer_is_lost_runs_nothing_twice(plimsoll, slurm):
     hook(plimsoll, "sbatch", f'rm "$0"; "$@"; "$@"; kill -9 $(cat "{plimsoll.home}/pool.pid")')
     submit(plimsoll, GATED, count=3)
     starts(plimsoll, at_least=3)
-    eventually(lambda: not is_alive(int((plimsoll.home / "pool.pid").read_text())), "the service to die")
+    eventually(lambda: not is_alive(service_pid(plimsoll)), "the service to die")
     start_service(plimsoll)
     plimsoll.write("go", "")
     assert finished(plimsoll, "ExitCode", count=3) == ["0"] * 3
