@@ -48,7 +48,7 @@ typedef enum {
     OVERWRITTEN_RULE,   /* a knob or a command: if it was more than a constant */
     OVERWRITTEN_HELPER, /* a macro for rules to use: the same, within one file */
     OVERWRITTEN_LIST,   /* the names of rules: always */
-    OVERWRITTEN_VALUE,  /* a request: within one file */
+    OVERWRITTEN_VALUE,  /* a request, or a list of files or variables: within one file */
 } Overwritten;
 
 /* `later` has replaced the assignment before it, and no job was queued between the two. */
@@ -56,6 +56,9 @@ void check_overwrite(Checker *checker, MacroAssignment *later, Overwritten what,
 
 /* Whether any line, in force or not, could refer to the macro. */
 bool name_is_mentioned(Checker *checker, Str name);
+
+/* A faulty reference was meant for this macro, which need not be reported as unused too. */
+void note_mention(Checker *checker, Str name);
 
 /* The assignment's name, as seen by the daemon that reads it: without "STARTD." or "SCHEDD.". */
 Str name_without_daemon(Str name);

@@ -36,9 +36,19 @@ static int compare_findings(const void *left, const void *right)
     return order ? order : strcmp(a->kind, b->kind);
 }
 
+static bool share_line(const Finding *a, const Finding *b)
+{
+    MacroPlace at_a = macro_place_written(a->place), at_b = macro_place_written(b->place);
+    return at_a.source == at_b.source && at_a.line == at_b.line;
+}
+
 Findings checker_finish(Checker *checker)
 {
     VEC_SORT(&checker->findings, compare_findings);
+    VEC_EACH(later, &checker->findings)
+        for (Finding *earlier = later;
+             earlier != checker->findings.items && share_line(--earlier, later);)
+            later->repeats |= strcmp(earlier->message, later->message) == 0;
     return checker->findings;
 }
 

@@ -55,9 +55,10 @@ typedef struct {
     Role role;
     AttrAds published_in; /* for an attribute of the files' own */
     bool is_policy;       /* a pool here would evaluate it */
-    bool guessed; /* stand-ins took the place of a queue's items, so its numbers mean nothing */
-    bool faulty;  /* it has drawn a warning or an error */
-    bool broken;  /* it has drawn an error */
+    bool guessed;   /* stand-ins took the place of a queue's items, so its numbers mean nothing */
+    bool faulty;    /* it has drawn a warning or an error */
+    bool broken;    /* it has drawn an error */
+    bool regrouped; /* a pasted macro has come apart, so its operands are not those meant */
     MacroText text;
     const Expr *expr; /* NULL if it is empty, does not parse, or is a size such as 4GB */
     int64_t size;     /* that size, in the unit of its role; or 0 */
@@ -117,6 +118,12 @@ __attribute__((returns_nonnull)) Finding *report(Checker *checker, Kind kind, Se
                                                  Spot spot, const char *format, ...) PRINTF_LIKE(5);
 
 typedef enum { EDIT_LIKELY, EDIT_CERTAIN } Certainty;
+
+/* The text of a macro may be right as it is for another rule that uses it. */
+static inline Certainty certain_unless_shared(Spot spot)
+{
+    return spot.via ? EDIT_LIKELY : EDIT_CERTAIN;
+}
 
 /* Offers to replace the spot; where that cannot be done in one piece, it becomes advice. */
 void propose(Checker *checker, Finding *finding, Spot spot, Certainty certainty, const char *format,

@@ -35,7 +35,7 @@ static void check_moments(Checker *checker, Formula *formula, const Comparison *
             weight += moment->factor;
         }
     }
-    if (!moment || excess->divisor.attribute || fabs(weight) < 1e-9 ||
+    if (!moment || excess->partial || excess->divisor.attribute || fabs(weight) < 1e-9 ||
         (excess->count == 1 && fabs(excess->constant) <= 1) ||
         fabs(excess->constant / weight) > 1e8)
         return;
@@ -110,23 +110,35 @@ static void check_freshness(Checker *checker, Formula *formula, const Comparison
         return;
     report(checker, KIND_STALE_USAGE, SEVERITY_WARNING, spot_of_node(formula, comparison->node),
            "%s can judge under-use within %lld s of the start, when HTCondor may have only the "
-           "reading "
-           "from start-up, so a busy job looks empty; plimsoll reads live figures",
+           "reading from start-up, so a busy job looks empty; plimsoll reads live figures",
            formula->name, (long long)settled)
         ->advice = arena_printf(checker->arena, "also require time() - JobCurrentStartDate > %lld",
                                 2 * (long long)settled);
+}
+
+static bool tests_idleness(const Comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->excess.count && comparison->decides; i++) {
+        const Term *term = &comparison->excess.terms[i];
+        if (term->factor < 0 && (term_is(term, "CpusUsage") || term_is(term, "RemoteUserCpu")))
+            return true;
+    }
+    return false;
 }
 
 void check_clocks(Checker *checker, Formula *formula)
 {
     bool periodic = role_info(formula->role)->stops_job && formula->role != ROLE_EXIT_HOLD;
     bool judges_waste = periodic && !formula->faulty && !find_memory_overuse(formula);
+    /* A wait of unknown length may well be long enough. */
+    VEC_EACH(comparison, &formula->comparisons)
+        judges_waste &= !(counts_from(comparison) && comparison->excess.partial);
     VEC_EACH(comparison, &formula->comparisons) {
         const Term *since = counts_from(comparison);
         check_moments(checker, formula, comparison);
         if (periodic && since)
             check_start(checker, formula, comparison, since);
-        if (judges_waste && tests_underuse(comparison))
+        if (judges_waste && (tests_underuse(comparison) || tests_idleness(comparison)))
             check_freshness(checker, formula, comparison);
     }
 }

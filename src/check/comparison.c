@@ -25,14 +25,20 @@ static bool is_usage(const Term *term)
 
 static void find_sizes(Arena *arena, Comparison *comparison)
 {
-    const Linear *excess = &comparison->excess;
+    Linear *excess = &comparison->excess;
     const Term *found[2] = {0};
+    double for_one_core = 0;
     for (size_t i = 0; i < excess->count; i++) {
         const Term *term = &excess->terms[i];
-        if (bytes_per_unit(term->attribute) == 0 || term->factor == 0 || found[is_usage(term)])
+        if (term->attribute->unit == UNIT_CORES)
+            for_one_core += term->factor;
+        else if (bytes_per_unit(term->attribute) == 0 || term->factor == 0 || found[is_usage(term)])
             return;
-        found[is_usage(term)] = arena_copy(arena, term, sizeof *term);
+        else
+            found[is_usage(term)] = arena_copy(arena, term, sizeof *term);
     }
+    excess->constant += for_one_core;
+    comparison->per_core = for_one_core != 0;
     comparison->allowance = found[false];
     comparison->usage = found[true];
 }
@@ -46,7 +52,7 @@ static void add_comparison(const Collector *collector, const Expr *node, Sense s
         linear_difference(collector->checker, node->children[0], node->children[1]);
     for (size_t i = 0; i < forms.count && collector->formula->comparisons.count < MAX_COMPARISONS;
          i++) {
-        Comparison comparison = {node, sense != SENSE_UNKNOWN, forms.items[i], guards, NULL, NULL};
+        Comparison comparison = {node, sense != SENSE_UNKNOWN, forms.items[i], .guards = guards};
         if (greater == (sense == SENSE_OPPOSED))
             linear_scale(&comparison.excess, -1);
         find_sizes(arena, &comparison);

@@ -17,9 +17,10 @@ struct Comparison {
     Linear excess; /* one comparison gives one of these for each way in which it can be read */
     const Guard *guards;
 
-    /* The terms of `excess` that are sizes, if there are at most two and nothing else. */
+    /* The terms of `excess` that are sizes, if there are at most two and else only cores. */
     const Term *usage;     /* what the job uses, or NULL */
     const Term *allowance; /* any other size, or NULL */
+    bool per_core;         /* the constant of `excess` is that of a job with one core */
 };
 
 void comparisons_collect(Checker *checker, Formula *formula);

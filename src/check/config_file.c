@@ -44,11 +44,15 @@ static const struct {
 /* PREEMPT_VANILLA is a PREEMPT. */
 static const Knob *find_knob(Str name, Role *role)
 {
+    static const Knob transforms[] = {{.name = "JOB_TRANSFORM_NAMES", .type = KNOB_LIST},
+                                      {.name = "JOB_TRANSFORM_*", .type = KNOB_PATH}};
     Str plain = str_slice(
         name, 0, name.len - (str_ends_with_nocase(name, STR("_VANILLA")) ? strlen("_VANILLA") : 0));
     const Knob *knob = knob_find(name);
     if (!knob && (knob = knob_find(plain)))
         name = plain;
+    for (size_t i = 0; i < COUNT_OF(transforms) && !knob; i++)
+        knob = knob_pattern_covers(transforms[i].name, name) ? &transforms[i] : NULL;
     *role = knob && knob->type == KNOB_EXPRESSION ? ROLE_SLOT_TEST : ROLE_CONSTANT;
     for (size_t i = COUNT_OF(roles); i-- > 0 && knob && knob->type == KNOB_EXPRESSION;)
         if (knob_pattern_covers(roles[i].pattern, name))
@@ -90,9 +94,9 @@ static void note_published(Checker *checker, Str list)
 /* Every rule that a _NAMES list calls for, as the full name of its knob. */
 static Map listed_rules(Checker *checker)
 {
-    static const char *const families[] = {"SYSTEM_PERIODIC_HOLD", "SYSTEM_PERIODIC_RELEASE",
+    static const char *const families[] = {"SYSTEM_PERIODIC_HOLD",   "SYSTEM_PERIODIC_RELEASE",
                                            "SYSTEM_PERIODIC_REMOVE", "SYSTEM_PERIODIC_VACATE",
-                                           "SUBMIT_REQUIREMENT"};
+                                           "SUBMIT_REQUIREMENT",     "JOB_TRANSFORM"};
     Map rules = {.ignore_case = true, .arena = checker->arena};
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         const char *list = arena_printf(checker->arena, "%s_NAMES", families[i]);
@@ -127,7 +131,8 @@ static bool check_is_consulted(Checker *checker, const MacroAssignment *assignme
 {
     Str name = name_without_daemon(assignment->name), rule = rule_of(name);
     bool in_family = str_starts_with_nocase(name, STR("SYSTEM_PERIODIC_")) ||
-                     str_starts_with_nocase(name, STR("SUBMIT_REQUIREMENT_"));
+                     str_starts_with_nocase(name, STR("SUBMIT_REQUIREMENT_")) ||
+                     str_starts_with_nocase(name, STR("JOB_TRANSFORM_"));
     bool unlisted = in_family && knob->type != KNOB_LIST && !map_get(listed, rule);
     bool orphan = rule.len < name.len && !macro_is_defined(&checker->scope, rule);
     if (!unlisted && !orphan)
@@ -259,9 +264,22 @@ static void check_unused_tests(Checker *checker)
     }
 }
 
+static void check_daemon(Checker *checker, Formula *rule)
+{
+    bool of_slot = role_info(rule->role)->my == IN_MACHINE;
+    if ((of_slot || knob_pattern_covers("SYSTEM_PERIODIC_*", str_from(rule->name))) &&
+        str_starts_with_nocase(rule->assignment->name, of_slot ? STR("SCHEDD.") : STR("STARTD.")))
+        report(checker, KIND_INERT_SETTING, SEVERITY_WARNING, spot_of_formula(rule),
+               "this prefix hides %s from the %s, which is the daemon that reads it", rule->name,
+               of_slot ? "startd" : "schedd");
+}
+
 static void load_knob(Checker *checker, MacroAssignment *assignment, const Knob *knob, Role role)
 {
+    if (knob_pattern_covers("JOB_TRANSFORM_*", str_from(knob->name)))
+        return; /* in a language of its own, with macros of its own */
     Formula *formula = formula_expand(checker, assignment, role, knob->help != NULL);
+    check_daemon(checker, formula);
     if (knob->type > KNOB_PATH) {
         formula_parse(checker, formula);
         return;
@@ -278,7 +296,8 @@ static void check_replacement(Checker *checker, MacroAssignment *assignment, con
     /* False is what a template's WANT_SUSPEND comes to anyway, and true is judged by its effect. */
     if (!knob && name_is_mentioned(checker, assignment->name))
         check_overwrite(checker, assignment, OVERWRITTEN_HELPER, ROLE_ATTRIBUTE);
-    else if (knob && str_ends_with_nocase(assignment->name, STR("_NAMES")))
+    else if (knob && (str_ends_with_nocase(assignment->name, STR("_NAMES")) ||
+                      str_ends_with_nocase(assignment->name, STR("_ATTRS"))))
         check_overwrite(checker, assignment, OVERWRITTEN_LIST, role);
     else if (knob && knob->type == KNOB_EXPRESSION && !str_is(assignment->name, "WANT_SUSPEND"))
         check_overwrite(checker, assignment, OVERWRITTEN_RULE, role);

@@ -27,6 +27,7 @@ typedef struct {
     const MacroLink *via; /* the references that brought the text into a rule */
     Edit edit;
     const char *advice; /* what to do, where there is no edit; or NULL */
+    bool repeats;       /* an earlier one says the same of this line, so only its edit counts */
     bool stops_pool;    /* an error in policy that a pool here would be asked to carry out */
 } Finding;
 

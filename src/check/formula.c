@@ -86,7 +86,8 @@ static void analyse(Checker *checker, Formula *formula)
     formula_visit(checker, formula, check_function);
     formula_visit(checker, formula, check_attribute);
     formula_visit(checker, formula, check_grouping);
-    formula_visit(checker, formula, check_operand_types);
+    if (!formula->regrouped)
+        formula_visit(checker, formula, check_operand_types);
     check_result_type(checker, formula);
     comparisons_collect(checker, formula);
     if (formula->guessed)

@@ -94,6 +94,7 @@ static bool check_pasting(Checker *checker, Formula *formula, const Expr *outer,
             report_template_argument(checker, formula, link);
         return true;
     }
+    formula->regrouped = true;
     Spot spot = spot_of_reference(link->place);
     spot.via = link->outer;
     spot.formula = formula;
@@ -135,6 +136,7 @@ static void check_conditional(Checker *checker, Formula *formula, const Expr *no
     bool yields_numbers =
         is_number(checker, node->children[1]) || is_number(checker, node->children[2]);
     if (test->kind != EXPR_BINARY || test->op == OP_ELVIS || !yields_numbers ||
+        link_of_operator(formula, node->children[0]) != link_of_operator(formula, node) ||
         link_of_operator(formula, test) != link_of_operator(formula, node))
         return;
     bool wants_condition = node == formula->expr && role_info(formula->role)->type == TYPE_BOOL;
@@ -160,14 +162,39 @@ static const Name *tested_for_equality(const Expr *node)
     return tests ? node->children[0]->name : NULL;
 }
 
-static bool measures_run(const Expr *expr)
+/* A bit for each measure of a run that it reads. */
+static unsigned measures_of(const Expr *expr)
 {
     static const char *const measures[] = {"MemoryUsage", "ResidentSetSize", "DiskUsage",
                                            "JobCurrentStartDate"};
+    unsigned found = 0;
     for (size_t i = 0; i < COUNT_OF(measures); i++)
-        if (find_attribute(expr, measures[i]))
-            return true;
-    return false;
+        found |= find_attribute(expr, measures[i]) ? 1U << i : 0;
+    return found;
+}
+
+/* Owner != "ops", or Exempt =!= true, among the conjuncts. */
+static bool has_exemption(const Expr *node)
+{
+    node = expr_skip_parens(node);
+    if (is_operation(node, OP_AND))
+        return has_exemption(node->children[0]) || has_exemption(node->children[1]);
+    if (!is_operation(node, OP_NOT_EQUAL) && !is_operation(node, OP_ISNT))
+        return false;
+    const Expr *value = node->children[1];
+    return value->kind == EXPR_LITERAL &&
+           (value->value.type == VALUE_STRING || value->value.type == VALUE_BOOL);
+}
+
+/* Whether `guarded` has a test of which jobs are meant, and `bare` measures a job without one. */
+static bool escapes_guard(const Expr *guarded, const Expr *bare)
+{
+    unsigned within = measures_of(guarded), outside = measures_of(bare);
+    bool is_higher_tier = within & outside;
+    return within && outside &&
+           ((find_attribute(guarded, "JobStatus") && !find_attribute(bare, "JobStatus")) ||
+            (has_exemption(guarded) && !is_higher_tier &&
+             !is_operation(expr_skip_parens(bare), OP_AND)));
 }
 
 static void check_alternative(Checker *checker, Formula *formula, const Expr *node)
@@ -179,22 +206,25 @@ static void check_alternative(Checker *checker, Formula *formula, const Expr *no
     const Expr *bare = is_operation(left, OP_AND) ? right : left,
                *guarded = bare == right ? left : right;
 
+    bool stops_whole_group = tested && node == formula->expr &&
+                             role_info(formula->role)->stops_job &&
+                             !str_ends_with_nocase(tested->text, STR("Code"));
+
     if (tested && right->kind == EXPR_LITERAL && right->value.type == VALUE_INT &&
         right->value.integer)
         report_grouping(checker, formula, node, 0, 0,
                         "the number after || is not compared with anything, and is always true");
     else if (tested && also_tested && name_equal(tested, also_tested) &&
-             formula->role == ROLE_RELEASE)
+             (formula->role == ROLE_RELEASE || stops_whole_group))
         report_grouping(checker, formula, node, 0, 0,
-                        "&& binds before ||, so what follows it limits only the last code");
+                        "&& binds before ||, so what follows it limits only the last value");
     else if (is_operation(guarded, OP_AND) &&
              link_of_operator(formula, guarded) == link_of_operator(formula, node) &&
-             find_attribute(guarded, "JobStatus") && measures_run(guarded) &&
-             !find_attribute(bare, "JobStatus") && measures_run(bare))
+             escapes_guard(guarded, bare))
         report_grouping(
             checker, formula, node, bare == right ? left->children[1]->start : 0,
             bare == right ? node->end : 0,
-            "&& binds before ||, so the test of JobStatus guards only one of the alternatives");
+            "&& binds before ||, so the test of which jobs are meant guards only one alternative");
 }
 
 static void check_pair(Checker *checker, Formula *formula, const Expr *outer, const Expr *inner)

@@ -40,8 +40,9 @@ static double share_of(const Comparison *comparison)
 static const char *threshold_text(Arena *arena, const Comparison *comparison)
 {
     double extra = bytes_of(comparison->usage, comparison->excess.constant);
+    const char *each = comparison->per_core ? " for one core" : "";
     if (!comparison->allowance)
-        return arena_printf(arena, "%s", bytes_text(extra).text);
+        return arena_printf(arena, "%s%s", bytes_text(extra).text, each);
     AUTO_BUF Buf text = {0};
     double share = share_of(comparison);
     if (share >= 10)
@@ -50,7 +51,7 @@ static const char *threshold_text(Arena *arena, const Comparison *comparison)
         buf_printf(&text, share < 0.1 ? "%.2g%% of" : "%.0f%% of", share * 100);
     buf_printf(&text, " %s", comparison->allowance->attribute->name);
     if (fabs(extra) >= (double)MIB)
-        buf_printf(&text, " %s %s", extra > 0 ? "plus" : "less", bytes_text(extra).text);
+        buf_printf(&text, " %s %s%s", extra > 0 ? "plus" : "less", bytes_text(extra).text, each);
     return arena_cstr(arena, buf_str(&text));
 }
 
@@ -88,9 +89,12 @@ static bool check_number(Checker *checker, Formula *formula, const Comparison *c
          is_disk = strstr(size->attribute->name, "Disk") != NULL;
     bool is_memory = !is_disk && (comparison->usage || strstr(size->attribute->name, "Memory")) &&
                      size->attribute->defined < DEFINED_IF_SUBMITTED;
-    bool is_minimum = formula->role == ROLE_ADMISSION && size->factor > 0;
+    bool is_minimum = (formula->role == ROLE_ADMISSION || comparison->per_core) &&
+                      size->factor > 0 && !role_info(formula->role)->stops_job;
     bool caps = comparison->usage ? tests_overuse(comparison) : !is_minimum;
-    int least_mib = !in_kib ? 32 : comparison->usage ? 64 : 10;
+    bool for_all_jobs = !checker->is_submit && formula->comparisons.count == 1 &&
+                        (comparison->usage || formula->role == ROLE_ADMISSION);
+    int least_mib = for_all_jobs || (in_kib && comparison->usage) ? 64 : in_kib ? 10 : 32;
     bool tiny = caps && (is_memory || is_disk) && units > 1 && bytes <= (double)(least_mib * MIB);
     bool huge = is_memory && bytes >= LARGEST_LIMIT_BYTES && !term_is(size, "Total");
     if (!tiny && !huge)
@@ -117,7 +121,7 @@ static bool is_power_of_ten(double number)
  * `Usage * 1.1 > Limit` and `Usage > Limit / 1.1` put a margin on the wrong side, where
  * `Usage > 0.9 * Limit` and `Usage * 100 > Limit * 90` name a share on purpose.
  */
-static bool has_misplaced_margin(const Comparison *comparison)
+static bool has_misplaced_margin(const Checker *checker, const Comparison *comparison)
 {
     const Term *usage = comparison->usage, *allowance = comparison->allowance;
     double share = share_of(comparison), on_usage = usage->factor,
@@ -134,8 +138,16 @@ static bool has_misplaced_margin(const Comparison *comparison)
     }
     if ((term_is(usage, "ImageSize") && share <= 0.5) || term_is(allowance, "Total"))
         return false;
-    bool multiplied = is_power_of_ten(on_allowance) && !is_power_of_ten(on_usage);
-    bool divided = is_near_whole(100 / share) && !is_near_whole(100 * share);
+    bool only_converts =
+        is_power_of_ten(on_usage) || is_power_of_ten(usage->factor) || usage->factor == KIB;
+    bool multiplied =
+        !only_converts && (is_power_of_ten(on_allowance) || is_power_of_ten(-allowance->factor));
+    const Expr *lesser =
+        expr_skip_parens(comparison->node->children[comparison->node->op >= OP_GREATER]);
+    double by;
+    bool divided = (is_near_whole(100 / share) && !is_near_whole(100 * share)) ||
+                   (is_operation(lesser, OP_DIVIDE) &&
+                    constant_value(checker, lesser->children[1], &by) && by > 1 && by < 2);
     return multiplied || divided;
 }
 
@@ -177,7 +189,9 @@ static void check_overuse(Checker *checker, Formula *formula, const Comparison *
                formula->name)
             ->advice = "ResidentSetSize, also in KiB, is the memory in use";
     }
-    if (comparison->allowance && has_misplaced_margin(comparison))
+    if (comparison->excess.partial)
+        return;
+    if (comparison->allowance && has_misplaced_margin(checker, comparison))
         propose_margin(
             checker,
             report(checker, KIND_MARGIN_WRONG_SIDE, SEVERITY_WARNING, spot,
@@ -196,7 +210,7 @@ static bool is_inverted(const Formula *formula, const Comparison *comparison)
     bool alone = true;
     VEC_EACH(other, &formula->comparisons) {
         if (tests_overuse(other) && other->usage->attribute == comparison->usage->attribute &&
-            (other->allowance || other->excess.constant < 0))
+            (other->allowance || other->excess.constant < 0 || other->excess.partial))
             return false;
         alone &= other->node == comparison->node;
     }
@@ -226,7 +240,7 @@ static void check_underuse(Checker *checker, Formula *formula, const Comparison 
 static bool check_units(Checker *checker, Formula *formula, const Comparison *comparison)
 {
     if (!comparison->usage || !comparison->allowance)
-        return (comparison->usage || comparison->allowance) &&
+        return (comparison->usage || comparison->allowance) && !comparison->excess.partial &&
                check_number(checker, formula, comparison);
     double share = share_of(comparison);
     bool mixed =
@@ -263,7 +277,7 @@ void check_limits(Checker *checker, Formula *formula)
             continue;
         if (tests_overuse(comparison))
             check_overuse(checker, formula, comparison);
-        else if (tests_underuse(comparison))
+        else if (tests_underuse(comparison) && !comparison->excess.partial)
             check_underuse(checker, formula, comparison);
     }
 }

@@ -5,6 +5,8 @@
 
 enum { MAX_HEIGHT = 32 };
 
+static const Linear unknown = {.partial = true};
+
 const Expr *own_attribute(const Checker *checker, const Expr *reference)
 {
     const Formula *formula = map_get(&checker->attributes, reference->name->text);
@@ -51,7 +53,7 @@ void linear_scale(Linear *linear, double factor)
 
 static bool is_constant(const Linear *linear)
 {
-    return linear->count == 0 && !linear->divisor.attribute;
+    return linear->count == 0 && !linear->divisor.attribute && !linear->partial;
 }
 
 static bool add_term(Linear *sum, Term term)
@@ -75,11 +77,16 @@ static bool add(Linear *sum, Linear other)
         *sum = other;
         other = swapped;
     }
-    if (sum->divisor.attribute) {
+    if (sum->divisor.attribute && is_constant(&other)) {
         Term scaled = sum->divisor;
         scaled.factor *= other.constant;
-        return is_constant(&other) && add_term(sum, scaled);
+        return add_term(sum, scaled);
     }
+    if (other.divisor.attribute)
+        return false;
+    if (sum->divisor.attribute)
+        *sum = unknown;
+    sum->partial |= other.partial;
     sum->constant += other.constant;
     for (size_t i = 0; i < other.count; i++)
         if (!add_term(sum, other.terms[i]))
@@ -102,7 +109,7 @@ static bool divide(Linear *result, const Linear *right, const Expr *node)
         linear_scale(result, 1 / right->constant);
         return true;
     }
-    if (right->count != 1 || right->constant != 0 || right->divisor.attribute ||
+    if (right->count != 1 || right->constant != 0 || right->partial || right->divisor.attribute ||
         result->divisor.attribute)
         return false;
     result->divisor = right->terms[0];
@@ -142,8 +149,7 @@ static Alternatives combine_all(const Checker *checker, const Expr *left, Operat
     for (size_t i = 0; i < lefts.count; i++) {
         for (size_t j = 0; j < rights.count; j++) {
             Linear result = lefts.items[i];
-            if (combine(&result, op, rights.items[j], node))
-                push(&all, result);
+            push(&all, combine(&result, op, rights.items[j], node) ? result : unknown);
         }
     }
     return all;
@@ -156,9 +162,10 @@ static Alternatives choose_among(const Checker *checker, const Expr *const *choi
     for (size_t i = 0; i < count; i++) {
         Alternatives forms = linear_forms(checker, choices[i]);
         for (size_t j = 0; j < forms.count; j++)
-            push(is_constant(&forms.items[j]) ? &constants : &varying, forms.items[j]);
+            if (forms.items[j].count || !forms.items[j].partial)
+                push(is_constant(&forms.items[j]) ? &constants : &varying, forms.items[j]);
     }
-    return varying.count ? varying : constants;
+    return varying.count ? varying : constants.count ? constants : (Alternatives){{unknown}, 1};
 }
 
 Alternatives linear_forms(const Checker *checker, const Expr *expr)
@@ -166,7 +173,7 @@ Alternatives linear_forms(const Checker *checker, const Expr *expr)
     Alternatives one = {.count = 1};
     expr = expr_skip_parens(expr);
     if (expr->height > MAX_HEIGHT)
-        return (Alternatives){0};
+        return (Alternatives){{unknown}, 1};
     if (constant_value(checker, expr, &one.items[0].constant))
         return one;
     const AttrInfo *attribute = expr->kind == EXPR_ATTR ? standard_attribute(checker, expr)
@@ -187,7 +194,7 @@ Alternatives linear_forms(const Checker *checker, const Expr *expr)
         return linear_forms(checker, expr->children[0]);
     if (expr->kind == EXPR_BINARY)
         return combine_all(checker, expr->children[0], expr->op, expr->children[1], expr);
-    return (Alternatives){0};
+    return (Alternatives){{unknown}, 1};
 }
 
 Alternatives linear_difference(const Checker *checker, const Expr *left, const Expr *right)

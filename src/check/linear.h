@@ -18,11 +18,12 @@ typedef struct {
     Term terms[MAX_TERMS];
     size_t count;
     double constant;
+    bool partial;          /* it has a further addend, of which nothing is known */
     Term divisor;          /* of the whole sum, if it has an attribute */
     const Expr *truncated; /* a division of one whole-number attribute by another, or NULL */
 } Linear;
 
-/* What an expression may come to: several sums if it chooses, and none if it is not linear. */
+/* What an expression may come to: several sums if it chooses. */
 typedef struct {
     Linear items[MAX_ALTERNATIVES];
     size_t count;

@@ -1,6 +1,7 @@
 /* Functions and attributes that do not exist, or not where a formula looks for them. */
 #include "base/suggest.h"
 #include "check/analyses.h"
+#include "check/linear.h"
 #include "check/resemble.h"
 #include "submit/commands.h"
 
@@ -27,7 +28,6 @@ static void report_unknown_function(Checker *checker, Formula *formula, const Ex
         {"currentTime", "time"},
         {"if", "ifThenElse"},
         {"ifElse", "ifThenElse"},
-        {"roundUp", "ceiling"},
         {"concat", "strcat"},
         {"length", "size"},
         {"len", "size"},
@@ -95,6 +95,22 @@ static void check_argument(Checker *checker, Formula *formula, const Expr *call,
             spot, EDIT_CERTAIN, "%s", literal->value.string.ptr);
 }
 
+/* regexp(Machine, "^gpu.*") */
+static void check_pattern_order(Checker *checker, Formula *formula, const Expr *call)
+{
+    const Expr *first = call->children[0], *second = call->children[1];
+    if (first->kind != EXPR_ATTR || !standard_attribute(checker, first) ||
+        second->kind != EXPR_LITERAL || second->value.type != VALUE_STRING)
+        return;
+    Spot spot = spot_in(formula, first->start, second->end);
+    propose(checker,
+            report(checker, KIND_BAD_ARGUMENTS, SEVERITY_WARNING, spot,
+                   "regexp() takes the pattern first, so this uses %s as the pattern",
+                   first->name->text.ptr),
+            spot, EDIT_LIKELY, STR_FMT ", " STR_FMT, STR_ARG(node_text(formula, second)),
+            STR_ARG(node_text(formula, first)));
+}
+
 void check_function(Checker *checker, Formula *formula, const Expr *node, const Expr *parent)
 {
     (void)parent;
@@ -108,6 +124,8 @@ void check_function(Checker *checker, Formula *formula, const Expr *node, const 
     else
         for (uint32_t i = 0; i < node->count; i++)
             check_argument(checker, formula, node, i);
+    if (is_call(node, "regexp") && node->count >= 2)
+        check_pattern_order(checker, formula, node);
 }
 
 static Spot spot_of_bare_name(Formula *formula, const Expr *node)
@@ -145,7 +163,7 @@ static void report_wrong_ad(Checker *checker, Formula *formula, const Expr *node
                        "in %s, " STR_FMT
                        " looks for %s in an ad that lacks it, and is always UNDEFINED",
                        formula->name, STR_ARG(node_text(formula, node)), info->name),
-                spot, EDIT_CERTAIN, "%s", info->name);
+                spot, certain_unless_shared(spot), "%s", info->name);
         return;
     }
     Finding *finding =
@@ -194,6 +212,7 @@ static bool check_bare_macro(Checker *checker, Formula *formula, const Expr *nod
     if (node->scope == SCOPE_TARGET || !macro_is_defined(&checker->scope, name) ||
         expands_macro(formula, name))
         return false;
+    note_mention(checker, name);
     Spot spot = spot_of_node(formula, node);
     const MacroAssignment *macro = macro_find(&checker->scope, name);
     bool plain = true;
@@ -226,6 +245,8 @@ static Str nearest_attribute(Str name, AttrAds ads)
         {"RSS", "ResidentSetSize"},
         {"DiskUsed", "DiskUsage"},
         {"Status", "JobStatus"},
+        {"Time", "time()"},
+        {"Now", "time()"},
         {"JobStartTime", "JobStartDate"},
         {"JobCurrentStartTime", "JobCurrentStartDate"},
         {"ReturnValue", "ExitCode"},

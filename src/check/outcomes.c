@@ -21,8 +21,12 @@ static Worlds worlds_of(const Checker *checker, Role role)
         worlds.items[worlds.count++] = world_of_status(checker, JOB_IDLE);
     if (role == ROLE_REMOVE)
         worlds.items[worlds.count++] = world_of_status(checker, JOB_COMPLETED);
-    if (role_info(role)->stops_job)
+    if (role == ROLE_EXIT_HOLD) {
+        worlds.items[worlds.count++] = world_of_exit(checker, false);
+        worlds.items[worlds.count++] = world_of_exit(checker, true);
+    } else if (role_info(role)->stops_job) {
         worlds.items[worlds.count++] = world_of_status(checker, JOB_RUNNING);
+    }
     if (role == ROLE_HOLD || role == ROLE_VACATE || role == ROLE_PREEMPT)
         worlds.items[worlds.count++] = world_of_status(checker, JOB_SUSPENDED);
     if (role == ROLE_SLOT_TEST || role == ROLE_WANT_HOLD)
@@ -43,6 +47,12 @@ static bool may_fire(const Checker *checker, const Formula *formula, const char 
     return false;
 }
 
+static bool recalls_earlier_run(const Expr *node)
+{
+    return str_starts_with_nocase(node->name->text, STR("MachineAttr")) ||
+           str_is(node->name->text, "LastRemoteHost");
+}
+
 /* Whether an ordinary job lacks the attribute when the rule meets it. */
 static bool is_usually_absent(const Checker *checker, const Formula *formula, const Expr *node)
 {
@@ -50,9 +60,13 @@ static bool is_usually_absent(const Checker *checker, const Formula *formula, co
     if (map_get(&checker->attributes, node->name->text))
         return false;
     /* Where machines are matched, an unknown name may be one that every machine has. */
+    if (formula->role == ROLE_REQUIREMENTS && recalls_earlier_run(node))
+        return true;
     if (!info)
         return formula->role != ROLE_REQUIREMENTS &&
                (formula->role != ROLE_SLOT_TEST || node->scope == SCOPE_TARGET);
+    if (checker->is_submit && str_is(node->name->text, "RequestGPUs"))
+        return !formula_named(checker, "request_gpus");
     if (info->defined == DEFINED_ONCE_HELD)
         return formula->role != ROLE_RELEASE && formula->role != ROLE_REMOVE;
     bool before_start = formula->role == ROLE_REQUIREMENTS || formula->role == ROLE_ADMISSION;
@@ -114,20 +128,41 @@ static void check_poisoning(Checker *checker, Formula *formula, const Expr *node
     if (!range_of(&world, formula->expr).undefined)
         return;
 
-    const char *when = info ? attr_undefined_when(info->defined) : "unless the submit file sets it";
+    const char *when = recalls_earlier_run(node) ? "until the job has run"
+                       : info                    ? attr_undefined_when(info->defined)
+                                                 : "unless the submit file sets it";
     Spot spot = spot_of_node(formula, node);
     Finding *finding =
         report(checker, KIND_UNDEFINED_POISONING, SEVERITY_WARNING, spot,
                "%s is UNDEFINED %s, and then so is %s: it is never true for an ordinary job", name,
                when, formula->name);
-    bool is_text =
-        parent && parent->count == 2 && (type_of(checker, parent->children[1]) == TYPE_STRING);
+    bool is_text = type_of(checker, node) == TYPE_STRING ||
+                   (parent && parent->count == 2 &&
+                    type_of(checker, parent->children[parent->children[0] == node]) == TYPE_STRING);
     bool is_flag = !parent || !(parent->kind == EXPR_BINARY && parent->op >= OP_LESS);
     propose(checker, finding, spot, EDIT_LIKELY, "(" STR_FMT " ?: %s)",
             STR_ARG(node_text(formula, node)),
             is_text   ? "\"\""
             : is_flag ? "false"
                       : "0");
+}
+
+/* strcat() of an attribute that the rule itself does not depend on. */
+static void check_reason(Checker *checker, Formula *reason, const Expr *node, const Expr *parent)
+{
+    const AttrInfo *info = node->kind == EXPR_ATTR ? standard_attribute(checker, node) : NULL;
+    if (!info || parent != expr_skip_parens(reason->expr) || !is_call(parent, "strcat") ||
+        info->defined != DEFINED_IF_SUBMITTED || !is_usually_absent(checker, reason, node))
+        return;
+    VEC_EACH(other, &checker->formulas)
+        if (*other != reason && (!(*other)->expr || find_attribute((*other)->expr, info->name)))
+            return;
+    Spot spot = spot_of_node(reason, node);
+    propose(checker,
+            report(checker, KIND_UNDEFINED_POISONING, SEVERITY_WARNING, spot,
+                   "%s is UNDEFINED %s, and then so is %s: the job gets the default text",
+                   info->name, attr_undefined_when(info->defined), reason->name),
+            spot, EDIT_LIKELY, "(" STR_FMT " ?: \"none\")", STR_ARG(node_text(reason, node)));
 }
 
 static void check_never(Checker *checker, Formula *formula)
@@ -140,7 +175,9 @@ static void check_never(Checker *checker, Formula *formula)
            "%s cannot be true for any job in a state in which it is evaluated%s", formula->name,
            formula->role == ROLE_RELEASE ? ": only held jobs"
            : formula->role == ROLE_HOLD  ? ": idle and running jobs"
-                                         : "");
+           : formula->role == ROLE_EXIT_HOLD
+               ? ": a job has an ExitCode or an ExitSignal, never both"
+               : "");
 }
 
 static void check_always(Checker *checker, Formula *formula)
@@ -152,7 +189,7 @@ static void check_always(Checker *checker, Formula *formula)
         return;
     /* A fixed limit may be meant for smaller jobs than the one tried. */
     VEC_EACH(comparison, &formula->comparisons)
-        if (!comparison->usage != !comparison->allowance)
+        if (!comparison->usage != !comparison->allowance && !comparison->excess.partial)
             return;
     report(checker, KIND_ALWAYS_FIRES, SEVERITY_WARNING, spot_of_formula(formula),
            "%s is true for a job that has just started and uses under half of what it asked for",
@@ -162,6 +199,8 @@ static void check_always(Checker *checker, Formula *formula)
 void check_outcomes(Checker *checker, Formula *formula)
 {
     Role role = formula->role;
+    if (role_info(role)->type == TYPE_STRING)
+        formula_visit(checker, formula, check_reason);
     if (worlds_of(checker, role).count == 0)
         return;
     formula_visit(checker, formula, check_poisoning);

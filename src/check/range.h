@@ -39,6 +39,9 @@ typedef struct {
 
 World world_of_status(const Checker *checker, JobStatus status);
 
+/* A job that has just ended, which has an exit code or a signal and never both. */
+World world_of_exit(const Checker *checker, bool by_signal);
+
 /* A first run that has lasted for at most that long. */
 World world_of_young_run(const Checker *checker, double seconds);
 

@@ -70,6 +70,15 @@ static Spot spot_of_code(Formula *release)
     return code ? spot_of_node(release, code) : spot_of_formula(release);
 }
 
+static bool takes_subcode_for_code(const Checker *checker, const Formula *release, const Hold *hold)
+{
+    double subcode = hold->subcode.low;
+    return subcode == hold->subcode.high &&
+           releases(checker, release, hold->subcode, any_subcode) &&
+           !releases(checker, release, range_between(0, subcode - 1), any_subcode) &&
+           !releases(checker, release, range_between(subcode + 1, REASON_CODE_LIMIT), any_subcode);
+}
+
 /* Whether the release waits for a hold like this one, under a code or subcode that it never has. */
 static bool mistakes_hold(const Checker *checker, const Formula *release, const Hold *hold)
 {
@@ -78,6 +87,8 @@ static bool mistakes_hold(const Checker *checker, const Formula *release, const 
                                           REASON_EXECUTE_DURATION};
     bool awaits_memory =
         releases(checker, release, range_exactly(REASON_OUT_OF_RESOURCES), any_subcode);
+    if (takes_subcode_for_code(checker, release, hold))
+        return true;
     if (awaits_memory)
         return hold->for_memory;
     for (size_t i = 0; i < COUNT_OF(by_rules); i++) {

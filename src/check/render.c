@@ -15,7 +15,7 @@ size_t findings_count(const Findings *findings, Severity least)
 {
     size_t count = 0;
     VEC_EACH(finding, findings)
-        count += finding->severity >= least;
+        count += finding->severity >= least && !finding->repeats;
     return count;
 }
 
@@ -127,7 +127,7 @@ static void render_one(Buf *out, const Findings *findings, const Finding *findin
 void findings_render(Buf *out, const Findings *findings, Severity least, bool colour)
 {
     VEC_EACH(finding, findings)
-        if (finding->severity >= least)
+        if (finding->severity >= least && !finding->repeats)
             render_one(out, findings, finding, colour);
 }
 
@@ -168,6 +168,8 @@ void findings_render_json(Buf *out, const Findings *findings)
 {
     buf_add_char(out, '[');
     VEC_EACH(finding, findings) {
+        if (finding->repeats)
+            continue;
         buf_add_cstr(out, finding == findings->items ? "\n  " : ",\n  ");
         render_json(out, findings, finding);
     }

@@ -42,6 +42,8 @@ static void check_size(Checker *checker, Formula *formula, double size)
     if (formula->role == ROLE_DISK) {
         if (size < LEAST_BARE_DISK_KIB && checker->is_submit)
             report_size(checker, formula, size, size < 256 ? "GB" : "MB");
+        else if (size >= (double)MOST_BARE_MIB * KIB)
+            report_size(checker, formula, size, "B");
     } else if (size < LEAST_BARE_MIB) {
         report_size(checker, formula, size, "GB");
     } else if (size >= (whole_machine ? 16 : 1) * MOST_BARE_MIB) {
@@ -106,6 +108,19 @@ static void check_first_request(Checker *checker, Formula *formula)
         info->name);
 }
 
+/* What an expression asks for the first run. */
+static void check_first_size(Checker *checker, Formula *formula)
+{
+    World world = world_before_start(checker);
+    const Formula *cores = formula_named(checker, "request_cpus");
+    world_pin(&world, "RequestCpus",
+              cores && cores->expr ? range_of(&world, cores->expr) : range_exactly(1));
+    Range range = range_of(&world, formula->expr);
+    /* 1 is the usual way to say "as little as may be". */
+    if (range.number && range.high > 1 && range.high < LEAST_BARE_MIB)
+        check_size(checker, formula, range.high);
+}
+
 static void check_basis(Checker *checker, Formula *formula)
 {
     const Expr *image = find_attribute(formula->expr, "ImageSize");
@@ -129,6 +144,8 @@ void check_request(Checker *checker, Formula *formula)
         check_size(checker, formula, size);
     else if (is_size && formula->expr)
         check_request_units(checker, formula);
+    if (formula->expr && role == ROLE_MEMORY && !formula->faulty)
+        check_first_size(checker, formula);
     if (formula->expr && (role == ROLE_MEMORY || role == ROLE_DISK || role == ROLE_COUNT))
         check_first_request(checker, formula);
     if (formula->expr &&
@@ -180,8 +197,7 @@ static void check_steps(Checker *checker, double request)
         else if (next > 0 && step->expr && step_mib(checker, step, FAR_BEYOND_MIB) > FAR_BEYOND_MIB)
             report(checker, KIND_UNCAPPED_RETRY, SEVERITY_NOTE, spot_of_formula(step),
                    "this retry has no ceiling: HTCondor goes on until no machine matches, and "
-                   "plimsoll until "
-                   "the largest slot")
+                   "plimsoll until the largest slot")
                 ->advice = "retry_request_memory_increase with retry_request_memory_max sets one";
         request = MAX(request, next);
     }

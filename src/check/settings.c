@@ -64,7 +64,9 @@ static void index_mentions(Checker *checker, Str line)
     bool is_test =
         str_starts_with_nocase(line, STR("if ")) || str_starts_with_nocase(line, STR("elif "));
     if (!checker->is_submit && !is_test && str_cut(line, '=', &assigned, &value) &&
-        str_find_char(str_trim(assigned), ' ') < 0)
+        str_find_char(
+            str_trim(str_slice(assigned, 0, assigned.len - str_ends_with(assigned, STR("@")))),
+            ' ') < 0)
         line = value;
     for (size_t at = 0; at < line.len; at++) {
         size_t end = at;
@@ -87,6 +89,12 @@ bool name_is_mentioned(Checker *checker, Str name)
                     index_mentions(checker, str_trim(line));
     }
     return map_get(&checker->mentions, name) != NULL;
+}
+
+void note_mention(Checker *checker, Str name)
+{
+    if (!name_is_mentioned(checker, name))
+        map_put(&checker->mentions, name, checker);
 }
 
 static bool is_from_template(const MacroAssignment *assignment)
@@ -123,6 +131,18 @@ static bool builds_on_earlier(const MacroAssignment *assignment)
     return false;
 }
 
+static bool keeps_every_item(Str before, Str after)
+{
+    static const char separators[] = " \t,;\"";
+    AUTO_MAP Map kept = {0};
+    for (Str item; str_next_token(&after, separators, &item);)
+        map_put(&kept, item, &kept);
+    for (Str item; str_next_token(&before, separators, &item);)
+        if (!map_get(&kept, item))
+            return false;
+    return true;
+}
+
 static void propose_joining(Checker *checker, Finding *finding, const MacroAssignment *later,
                             Role role)
 {
@@ -153,7 +173,8 @@ void check_overwrite(Checker *checker, MacroAssignment *later, Overwritten what,
     Str before = expanded(checker, earlier), after = expanded(checker, later);
     bool repeats =
         !is_from_template(earlier) &&
-        (what == OVERWRITTEN_VALUE ? str_equal(after, before) : str_find(after, before) >= 0);
+        (what == OVERWRITTEN_VALUE || what == OVERWRITTEN_LIST ? keeps_every_item(before, after)
+                                                               : str_find(after, before) >= 0);
     if (before.len == 0 || repeats || str_equal(before, after) ||
         ((what == OVERWRITTEN_RULE || what == OVERWRITTEN_HELPER) && !is_rule(checker, before)))
         return;

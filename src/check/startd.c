@@ -60,8 +60,7 @@ static void check_hiding(Checker *checker, const Formula *preempt)
         return;
     report(checker, KIND_HIDDEN_PREEMPT, SEVERITY_ERROR, spot_of_formula(want_suspend),
            "WANT_SUSPEND is true for the jobs that PREEMPT is meant for, so PREEMPT is never "
-           "consulted; and "
-           "SUSPEND is false, so they run on");
+           "consulted; and SUSPEND is false, so they run on");
 }
 
 /* The subcode as it was written: in the knob, or as the second argument of a template. */
@@ -124,8 +123,7 @@ static void check_aftermath(Checker *checker, Formula *preempt)
     report(checker, KIND_RESTART_LOOP, evicts_all ? SEVERITY_WARNING : SEVERITY_NOTE,
            spot_of_formula(preempt),
            "a job that PREEMPT evicts goes back to idle and asks for the same memory: HTCondor "
-           "restarts it "
-           "for ever, and plimsoll holds it after PLIMSOLL_MAX_EVICTIONS")
+           "restarts it for ever, and plimsoll holds it after PLIMSOLL_MAX_EVICTIONS")
         ->advice = "use POLICY : WANT_HOLD_IF(NAME, 102, TEXT) holds it instead";
 }
 

@@ -270,8 +270,12 @@ static void check_statement(Checker *checker, MacroAssignment *assignment, size_
         check_attribute_spelling(checker, assignment, attribute);
     else if (!command)
         check_command_spelling(checker, assignment);
-    else if (assignment->previous && assignment->previous->index >= bound_before &&
-             find_role(command, &role))
+    else if (!assignment->previous || assignment->previous->index < bound_before)
+        return;
+    else if (command == &submit_commands[CMD_ENVIRONMENT] ||
+             knob_pattern_covers("transfer_*_files", str_from(command->name)))
+        check_overwrite(checker, assignment, OVERWRITTEN_VALUE, ROLE_ATTRIBUTE);
+    else if (find_role(command, &role))
         check_overwrite(checker, assignment,
                         role_info(role)->type == TYPE_BOOL ? OVERWRITTEN_RULE : OVERWRITTEN_VALUE,
                         role);

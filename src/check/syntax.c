@@ -28,14 +28,15 @@ static bool is_in_string(Str text, size_t offset)
     return true;
 }
 
-static Str nearest_macro(const Checker *checker, Str name)
+static Str nearest_macro(const Checker *checker, const Formula *formula, Str name)
 {
     Resemblance nearest = {.typed = name};
     const MacroScope *scope = &checker->scope;
     for (size_t i = 0; i < scope->live_count; i++)
         resemblance_offer(&nearest, scope->live[i].name, LIKENESS_RECALL);
     VEC_EACH(assignment, &scope->set->assignments)
-        if (!(*assignment)->previous && macro_place_written((*assignment)->place).line &&
+        if (*assignment != formula->assignment && !(*assignment)->previous &&
+            macro_place_written((*assignment)->place).line &&
             (*assignment)->place.source->kind != SOURCE_TEMPLATE)
             resemblance_offer(&nearest, (*assignment)->name, LIKENESS_RECALL);
     return nearest.best;
@@ -72,8 +73,9 @@ static void report_undefined(Checker *checker, Formula *formula, const MacroFlaw
 {
     enum { MOST_GUESSES = 100 };
     Spot spot = spot_of_flaw(formula, flaw);
-    Str meant =
-        checker->findings.count < MOST_GUESSES ? nearest_macro(checker, flaw->name) : STR("");
+    Str meant = checker->findings.count < MOST_GUESSES ? nearest_macro(checker, formula, flaw->name)
+                                                       : STR("");
+    note_mention(checker, meant);
     if (meant.len)
         severity = MAX(severity, SEVERITY_WARNING);
     else if (checker->incomplete)
@@ -105,6 +107,7 @@ static void report_malformed(Checker *checker, Formula *formula, const MacroFlaw
                "%s is not a macro reference: it stays in %s as written%s", flaw->written.ptr,
                formula->name, severity == SEVERITY_ERROR ? ", which then does not parse" : "");
     Str meant = bracketed ? inner : flaw->name;
+    note_mention(checker, meant);
     if (has_fallback)
         finding->advice = "a default cannot hold operators or quotes; give it a macro of its own";
     else if (macro_is_defined(&checker->scope, meant))
@@ -112,6 +115,14 @@ static void report_malformed(Checker *checker, Formula *formula, const MacroFlaw
                 "$(" STR_FMT ")", STR_ARG(meant));
     else if (bracketed)
         propose(checker, finding, spot, EDIT_LIKELY, "(" STR_FMT ")", STR_ARG(inner));
+}
+
+/* In text, $NAME and ${NAME} may be meant for a shell, but not with a name of this file. */
+static bool names_own_macro(const Checker *checker, const MacroFlaw *flaw)
+{
+    const MacroAssignment *named = macro_find(&checker->scope, flaw->name);
+    return macro_find_live(&checker->scope, flaw->name) ||
+           (named && str_equal(named->name, flaw->name));
 }
 
 static bool explain_flaws(Checker *checker, Formula *formula, bool fatal)
@@ -122,6 +133,8 @@ static bool explain_flaws(Checker *checker, Formula *formula, bool fatal)
             is_in_string(formula->text.text, flaw->at) && flaw->at < formula->text.text.len;
         if (flaw->kind == FLAW_MALFORMED && fatal && !quoted)
             report_malformed(checker, formula, flaw, SEVERITY_ERROR);
+        else if (flaw->kind == FLAW_MALFORMED && names_own_macro(checker, flaw))
+            report_malformed(checker, formula, flaw, SEVERITY_WARNING);
         else if (flaw->kind == FLAW_MALFORMED || (refers_to_own_past(formula, flaw) && !fatal))
             continue;
         else if (refers_to_own_past(formula, flaw))
@@ -150,13 +163,15 @@ static bool explain_lookalikes(Checker *checker, Formula *formula, Severity seve
                 : utf8_find_lookalike(str_slice(text, at, at + 3), &offset);
         if (!lookalike || offset)
             continue;
+        /* In an expression, plain single quotes would make the name of an attribute. */
+        bool quotes_string = severity == SEVERITY_ERROR && strcmp(lookalike->plain, "'") == 0;
         Spot spot = spot_in(formula, at, at + lookalike->bytes.len);
         Finding *finding =
             report(checker, KIND_SMART_QUOTES, severity, spot, "this is a %s, which %s %s",
                    lookalike->name, formula->name,
                    severity == SEVERITY_ERROR ? "cannot parse" : "takes as an ordinary letter");
         propose(checker, finding, spot, severity == SEVERITY_ERROR ? EDIT_CERTAIN : EDIT_LIKELY,
-                "%s", lookalike->plain);
+                "%s", quotes_string ? "\"" : lookalike->plain);
         found = true;
     }
     return found;
@@ -373,13 +388,8 @@ void check_plain_text(Checker *checker, Formula *setting)
         if (flaw->kind == FLAW_UNDEFINED && !refers_to_own_past(setting, flaw) &&
             checker->is_submit)
             report_undefined(checker, setting, flaw, SEVERITY_NOTE, "goes without it");
-
-        /* Elsewhere $NAME and ${NAME} may be meant for a shell, but not with a name of this file.
-         */
-        const MacroAssignment *named = macro_find(&checker->scope, flaw->name);
-        bool ours = macro_find_live(&checker->scope, flaw->name) ||
-                    (named && str_equal(named->name, flaw->name));
-        if (flaw->kind == FLAW_MALFORMED && ours && !str_is(str_from(setting->name), "shell"))
+        if (flaw->kind == FLAW_MALFORMED && names_own_macro(checker, flaw) &&
+            !str_is(str_from(setting->name), "shell"))
             report_malformed(checker, setting, flaw, SEVERITY_WARNING);
     }
     Str name = str_from(setting->name);

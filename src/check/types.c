@@ -56,7 +56,7 @@ static void propose_unquoted(Checker *checker, Finding *finding, Formula *formul
             propose(checker, finding, spot, EDIT_LIKELY, "%zu", state);
     bool is_size = size_parse(text, MIB, &number), alone = string == formula->expr;
     if (str_to_int(text, &number) || (alone && is_size && checker->is_submit))
-        propose(checker, finding, spot, EDIT_CERTAIN, "%s", text.ptr);
+        propose(checker, finding, spot, certain_unless_shared(spot), "%s", text.ptr);
     else if (alone && !is_size)
         propose(checker, finding, spot, EDIT_LIKELY, "%s", text.ptr);
 }
@@ -194,12 +194,36 @@ static void check_result(Checker *checker, Formula *formula, const Expr *result)
     }
 }
 
+/* +AccountingGroup = physics.ada */
+static void check_quoting(Checker *checker, Formula *formula)
+{
+    Str name = str_from(formula->name);
+    const AttrInfo *info = str_starts_with_nocase(name, STR("MY."))
+                               ? catalogue_find(str_skip(name, strlen("MY.")))
+                               : NULL;
+    const Expr *word = formula->expr;
+    while (word->kind == EXPR_SELECT)
+        word = word->children[0];
+    if (!info || info->type != TYPE_STRING || formula->faulty || formula->guessed ||
+        word->kind != EXPR_ATTR || word->scope != SCOPE_ANY || catalogue_find(word->name->text) ||
+        map_get(&checker->attributes, word->name->text))
+        return;
+    Spot spot = spot_of_node(formula, formula->expr);
+    propose(checker,
+            report(checker, KIND_TYPE_MISMATCH, SEVERITY_WARNING, spot,
+                   "without quotes this is the name of an attribute, so %s is UNDEFINED",
+                   info->name),
+            spot, EDIT_LIKELY, "\"" STR_FMT "\"", STR_ARG(node_text(formula, formula->expr)));
+}
+
 void check_result_type(Checker *checker, Formula *formula)
 {
     double value;
     if (formula->role == ROLE_CONSTANT && !constant_value(checker, formula->expr, &value))
         report(checker, KIND_TYPE_MISMATCH, SEVERITY_ERROR, spot_of_node(formula, formula->expr),
                "%s must be a number or a boolean, and this evaluates to neither", formula->name);
-    else if (formula->role != ROLE_ATTRIBUTE)
+    else if (formula->role == ROLE_ATTRIBUTE)
+        check_quoting(checker, formula);
+    else
         check_result(checker, formula, formula->expr);
 }

@@ -19,6 +19,14 @@ World world_of_status(const Checker *checker, JobStatus status)
     return world;
 }
 
+World world_of_exit(const Checker *checker, bool by_signal)
+{
+    World world = {.checker = checker};
+    world_pin(&world, "ExitBySignal", range_exactly(by_signal));
+    world_pin(&world, by_signal ? "ExitCode" : "ExitSignal", (Range){.undefined = true});
+    return world;
+}
+
 World world_of_young_run(const Checker *checker, double seconds)
 {
     static const char *const starts[] = {"QDate",
@@ -46,7 +54,8 @@ World world_of_usage(const Checker *checker, double share)
     static const char *const sizes[] = {"ResidentSetSize", "ResidentSetSize_RAW", "ImageSize",
                                         NULL};
     static const char *const disks[] = {"RequestDisk", "Disk", NULL};
-    static const char *const counts[] = {"NumJobStarts", "JobRunCount", "NumShadowStarts", NULL};
+    static const char *const counts[] = {"NumJobStarts", "JobRunCount", "NumShadowStarts",
+                                         "RequestCpus",  "Cpus",        NULL};
     World world = world_of_young_run(checker, 1);
     pin_each(&world, memories, range_exactly(MEMORY_MIB));
     pin_each(&world, disks, range_exactly(DISK_KIB));

@@ -116,6 +116,21 @@ def test_fix_changes_only_what_is_certain_and_keeps_every_other_byte(plimsoll):
     assert real.stat().st_mode & 0o777 == 0o660 and (plimsoll.work / "site.conf").is_symlink()
 
 
+@pytest.mark.parametrize("before, after", [
+    ("START = OpSys == ‘LINUX’\n", 'START = OpSys == "LINUX"\n'),
+    ("JOB_DEFAULT_REQUESTMEMORY = roundUp(100, 512)\n", None),
+    ("OVER = (TARGET.MemoryUsage > 8000)\nPREEMPT = $(OVER)\nSYSTEM_PERIODIC_HOLD = $(OVER)\n", None)])
+def test_fix_neither_hides_a_fault_nor_changes_a_sound_rule(plimsoll, before, after):
+    config = plimsoll.write("site.conf", before)
+    plimsoll("check", "--fix", config, status=None)
+    assert config.read_text() == (after or before)
+
+
+def test_a_mistake_repeated_on_a_line_is_told_once_and_mended_throughout(plimsoll):
+    [finding] = findings(plimsoll, plimsoll.write("site.conf", "START = isDefined(Owner) && isDefined(Cmd)\n"))
+    assert finding["fix"] == "START = !isUndefined(Owner) && !isUndefined(Cmd)"
+
+
 def test_commands_run_only_when_allowed(plimsoll):
     plimsoll.write("emit", "#!/bin/sh\ntouch ran\necho 'PREEMPT = now() > 1'\n")
     plimsoll.write("site.conf", "include command : ./emit\nLOCAL_CONFIG_FILE = ./emit |\n")
@@ -176,7 +191,7 @@ def test_real_files_draw_only_the_findings_that_were_read_and_found_true(plimsol
     assert found == {
         ("ce-router-defaults", "malformed-macro"), ("glideinwms-dedicated", "misspelt-knob"),
         ("glideinwms-multi-schedd", "misspelt-knob"), ("chtc-llm", "overwritten-setting"),
-        ("glideinwms-pilot", "syntax-error"), ("htcondor-dag-a", "refused"), ("htcondor-matchlist", "refused"),
+        ("glideinwms-pilot", "syntax-error"), ("htcondor-dag-a", "refused"),
         ("htcondor-held-node", "unbounded-release"), ("htcondor-periodic-release", "unbounded-release"),
         ("pegasus-stage-out", "environment-comma"), ("vscode-sleep", "refused")}
 
