@@ -25,6 +25,7 @@ typedef struct {
     Verdict past;    /* what the rules make of the moment before it was held, removed or ended */
     Verdict present; /* and of now */
     VEC(BrokenRule) broken;
+    bool preempt_is_hidden; /* it is true, and nothing comes of it */
     VEC(NextStep) steps;
 } Answer;
 

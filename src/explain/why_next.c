@@ -174,6 +174,10 @@ void answer_next_steps(Answer *answer)
                                     action_name(answer->present.action)),
                        NULL);
     suggest_for_broken_rules(answer);
+    if (answer->preempt_is_hidden)
+        answer_suggest(
+            answer, "WANT_SUSPEND keeps PREEMPT from acting. To find the fault",
+            command_on_file(answer->arena, "plimsoll check", answer->question->config_path));
     if (!answer->steps.count)
         answer_suggest(answer, finished ? "Nothing" : "Nothing but wait", NULL);
 

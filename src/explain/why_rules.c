@@ -135,7 +135,9 @@ static void show_startd(Review *review)
     if (hidden) {
         show_with(review, VIEW_SLOT, want_suspend, "so the startd asks SUSPEND and not PREEMPT");
         show(review, VIEW_SLOT, startd_rule(review, STARTD_SUSPEND));
-        show_with(review, VIEW_SLOT, preempt, "but WANT_SUSPEND hides it");
+        Outcome hidden_outcome = show_with(review, VIEW_SLOT, preempt, "but WANT_SUSPEND hides it");
+        review->answer->preempt_is_hidden |=
+            hidden_outcome == OUTCOME_TRUE && !review->verdict.action;
         return;
     }
     Outcome outcome = review->verdict.code == REASON_STARTD_HELD

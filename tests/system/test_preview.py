@@ -145,6 +145,7 @@ SYSTEM_PERIODIC_REMOVE could not be evaluated on 1 job  (policy.conf:2)
   on 7.3
 
 The policy would act on 3 of 4 jobs (75%).
+`plimsoll check policy.conf` finds 1 likely mistake in this policy.
 """
 
 

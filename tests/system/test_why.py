@@ -50,7 +50,7 @@ What to do next
     ("policy-fixed.conf", ["WANT_HOLD is true, so it holds the job", "(201 against 140.8)",
                            "condor_qedit 1.0 RequestMemory 256 ResidentSetSize 0", "--memory 256MB"]),
     ("policy.conf", ["PREEMPT could not be evaluated", "isDefined is not a ClassAd function", "plimsoll check"]),
-    ("policy-unbracketed.conf", ["PREEMPT is true, but WANT_SUSPEND hides it"]),
+    ("policy-unbracketed.conf", ["PREEMPT is true, but WANT_SUSPEND hides it", "keeps PREEMPT from acting"]),
 ])
 def test_an_htcondor_job_under_each_glidein_policy(plimsoll, config, expected):
     text = plimsoll("why", "1.0", "--jobs", SAMPLES / "job-held.ad", "--config", GLIDEIN / config).stdout

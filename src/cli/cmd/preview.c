@@ -1,4 +1,5 @@
 #include "explain/preview.h"
+#include "check/check.h"
 #include "cli/explaining.h"
 #include "cli/job_source.h"
 #include "cli/output.h"
@@ -134,6 +135,16 @@ static bool make_preview(Options *options, Preview *preview, Arena *arena, Error
            judge_jobs(options, preview, err);
 }
 
+/* A rule that acts on no job may be sound, or may be one that never can. */
+static void mention_findings(Page *page, const Preview *preview, const char *path, Arena *arena)
+{
+    Findings findings = check_config(arena, preview->policy.config);
+    size_t count = findings_count(&findings, SEVERITY_WARNING);
+    if (count)
+        page_line(page, TONE_WARNING, "`plimsoll check %s` finds %s in this policy.", path,
+                  counted(count, "likely mistake").text);
+}
+
 static int run(Args *args)
 {
     AUTO_ARENA Arena arena = {0};
@@ -150,6 +161,8 @@ static int run(Args *args)
         sweep_print(&page, &preview, &options.sweep);
     else
         preview_print(&page, &preview, options.all);
+    if (!options.json && !options.sweep.macro)
+        mention_findings(&page, &preview, options.policy, &arena);
     explaining_show(&page);
     return 0;
 }
@@ -160,15 +173,14 @@ const Command preview_command = {
     .usage = "POLICY [OPTION...]",
     .description =
         "POLICY is a config file, or a folder of them. For each of its rules, preview shows the "
-        "jobs "
-        "that it would hold, remove, release, evict or suspend, by owner and with the values that "
+        "jobs that it would hold, remove, release, evict or suspend, by owner and with the values "
+        "that "
         "decided it; and the jobs on which the rule could not be evaluated, and why. A job falls "
-        "to "
-        "the first rule that acts on it, as in the pool.\n\n"
+        "to the first rule that acts on it, as in the pool.\n\n"
         "The jobs are those in the pool's queue, or in a file from condor_q or condor_history with "
         "-long, -json or -xml. A running job is judged by its unrounded (_RAW) figures, on a slot "
-        "of "
-        "the size that it was given. A finished job is judged as at the last moment of its run, so "
+        "of the size that it was given. A finished job is judged as at the last moment of its run, "
+        "so "
         "last month's history can test tomorrow's rule.\n\n"
         "The jobs' own rules are left out, and so is the memory limit unless POLICY sets "
         "CGROUP_MEMORY_LIMIT_POLICY. The exit status is 0 whatever the policy would do, and 2 if "
