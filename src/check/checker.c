@@ -13,6 +13,7 @@ Checker checker_new(Arena *arena, MacroSet *set, const Config *site, bool is_sub
                        .site = site,
                        .attributes = {.ignore_case = true, .arena = arena},
                        .formulas_by_name = {.ignore_case = true, .arena = arena},
+                       .transformed = {.ignore_case = true, .arena = arena},
                        .mentions = {.ignore_case = true, .arena = arena},
                        .reported = {.arena = arena}};
     VEC_EACH(notice, &set->notices)

@@ -73,8 +73,9 @@ typedef struct {
     bool incomplete; /* a file or a command went unread, so anything may be set there */
     VEC(Formula *) formulas;
     Map formulas_by_name;
-    Map attributes; /* that the files themselves give to ads: each is a Formula */
-    Map mentions;   /* see name_is_mentioned */
+    Map attributes;  /* that the files themselves give to ads: each is a Formula */
+    Map transformed; /* the names of attributes that a job transform may set */
+    Map mentions;    /* see name_is_mentioned */
     VEC(const MacroAssignment *) long_statements;
     StrVec knob_names; /* listed when first needed */
     Map reported;

@@ -91,6 +91,15 @@ static void note_published(Checker *checker, Str list)
     }
 }
 
+/* Any word of a transform may be an attribute that it gives to every job. */
+static void note_transformed(Checker *checker, Str transform)
+{
+    for (Str word; str_next_token(&transform, " \t\n=;[]", &word);) {
+        size_t verb = str_starts_with_nocase(word, STR("set_")) ? strlen("set_") : 0;
+        map_put(&checker->transformed, str_skip(word, verb), checker);
+    }
+}
+
 /* Every rule that a _NAMES list calls for, as the full name of its knob. */
 static Map listed_rules(Checker *checker)
 {
@@ -256,8 +265,8 @@ static void check_unused_tests(Checker *checker)
             str_find_char(value, '>') >= 0 && (str_find(value, STR("MemoryUsage")) >= 0 ||
                                                str_find(value, STR("ResidentSetSize")) >= 0);
         Role role;
-        if (tests_memory && !find_knob(name, &role) && !name_is_mentioned(checker, name) &&
-            !nearest_knob(checker, name).len)
+        if (tests_memory && !find_knob(name, &role) && !knob_pattern_covers("SLOT_TYPE_*", name) &&
+            !name_is_mentioned(checker, name) && !nearest_knob(checker, name).len)
             report(checker, KIND_INERT_SETTING,
                    checker->incomplete ? SEVERITY_NOTE : SEVERITY_WARNING, spot_of_name(*each),
                    "no rule uses $(" STR_FMT "), so nothing acts on this test", STR_ARG(name));
@@ -276,8 +285,10 @@ static void check_daemon(Checker *checker, Formula *rule)
 
 static void load_knob(Checker *checker, MacroAssignment *assignment, const Knob *knob, Role role)
 {
-    if (knob_pattern_covers("JOB_TRANSFORM_*", str_from(knob->name)))
-        return; /* in a language of its own, with macros of its own */
+    if (knob_pattern_covers("JOB_TRANSFORM_*", str_from(knob->name))) {
+        note_transformed(checker, assignment->value.text);
+        return;
+    }
     Formula *formula = formula_expand(checker, assignment, role, knob->help != NULL);
     check_daemon(checker, formula);
     if (knob->type > KNOB_PATH) {

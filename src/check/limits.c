@@ -79,6 +79,17 @@ static void report_mixed_units(Checker *checker, Formula *formula, const Compari
             "a MiB is 1024 KiB: scale only a figure in KiB, down, or one in MiB that meets it, up";
 }
 
+/* Whether it counts only together with a test of real usage against the job's allowance. */
+static bool only_narrows(const Formula *formula, const Comparison *comparison)
+{
+    for (const Guard *guard = comparison->guards; guard; guard = guard->next)
+        VEC_EACH(other, &formula->comparisons)
+            if (other->usage && other->allowance && !term_is(other->usage, "ImageSize") &&
+                guard->test->start <= other->node->start && other->node->end <= guard->test->end)
+                return true;
+    return false;
+}
+
 /* A size against a bare number, which is in the size's unit whatever was meant. */
 static bool check_number(Checker *checker, Formula *formula, const Comparison *comparison)
 {
@@ -94,10 +105,13 @@ static bool check_number(Checker *checker, Formula *formula, const Comparison *c
     bool caps = comparison->usage ? tests_overuse(comparison) : !is_minimum;
     bool for_all_jobs = !checker->is_submit && formula->comparisons.count == 1 &&
                         (comparison->usage || formula->role == ROLE_ADMISSION);
-    int least_mib = for_all_jobs || (in_kib && comparison->usage) ? 64 : in_kib ? 10 : 32;
+    int least_mib = for_all_jobs || (in_kib && comparison->usage) ? 64
+                    : in_kib                                      ? 10
+                    : comparison->usage                           ? 32
+                                                                  : 31;
     bool tiny = caps && (is_memory || is_disk) && units > 1 && bytes <= (double)(least_mib * MIB);
     bool huge = is_memory && bytes >= LARGEST_LIMIT_BYTES && !term_is(size, "Total");
-    if (!tiny && !huge)
+    if ((!tiny || only_narrows(formula, comparison)) && !huge)
         return false;
     report(checker, in_kib || huge ? KIND_UNIT_MISMATCH : KIND_IMPLAUSIBLE_SIZE, SEVERITY_WARNING,
            spot_of_node(formula, comparison->node), "%s is in %s, so this test in %s turns at %s",
@@ -179,7 +193,7 @@ static void check_overuse(Checker *checker, Formula *formula, const Comparison *
     Spot spot = spot_of_node(formula, comparison->node);
     const Term *usage = comparison->usage;
     const char *threshold = threshold_text(checker->arena, comparison);
-    if (term_is(usage, "ImageSize")) {
+    if (term_is(usage, "ImageSize") && !only_narrows(formula, comparison)) {
         /* Against a small part of the slot, it is plainly not meant as a test of the request. */
         bool coarse = comparison->allowance && share_of(comparison) <= 0.5;
         report(checker, KIND_VIRTUAL_SIZE, coarse ? SEVERITY_NOTE : SEVERITY_WARNING,
@@ -224,7 +238,8 @@ static void check_underuse(Checker *checker, Formula *formula, const Comparison 
     const Expr *node = comparison->node;
     Spot spot = spot_of_node(formula, node);
     const char *threshold = threshold_text(checker->arena, comparison);
-    if (!is_inverted(formula, comparison)) {
+    World running = world_of_status(checker, JOB_RUNNING);
+    if (!is_inverted(formula, comparison) || !comparison_may_count(comparison, &running)) {
         report(checker, KIND_MEMORY_LIMIT, SEVERITY_NOTE, spot, "%s fires while %s is below %s",
                formula->name, comparison->usage->attribute->name, threshold);
         return;

@@ -57,7 +57,8 @@ static bool recalls_earlier_run(const Expr *node)
 static bool is_usually_absent(const Checker *checker, const Formula *formula, const Expr *node)
 {
     const AttrInfo *info = standard_attribute(checker, node);
-    if (map_get(&checker->attributes, node->name->text))
+    if (map_get(&checker->attributes, node->name->text) ||
+        map_get(&checker->transformed, node->name->text))
         return false;
     /* Where machines are matched, an unknown name may be one that every machine has. */
     if (formula->role == ROLE_REQUIREMENTS && recalls_earlier_run(node))

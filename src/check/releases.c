@@ -101,6 +101,12 @@ static bool mistakes_hold(const Checker *checker, const Formula *release, const 
     return false;
 }
 
+/* Whether it names the holds to release, and not those to leave. */
+static bool is_selective(const Checker *checker, const Formula *release)
+{
+    return !releases(checker, release, range_exactly(REASON_CANNOT_ENTER_IWD), range_exactly(0));
+}
+
 static void check_codes(Checker *checker, Formula *release, const Holds *holds)
 {
     if (!releases(checker, release, range_between(REASON_USER_REQUEST + 1, REASON_CODE_LIMIT - 1),
@@ -116,7 +122,7 @@ static void check_codes(Checker *checker, Formula *release, const Holds *holds)
         if (releases_hold(checker, release, hold))
             return;
     VEC_EACH(hold, holds) {
-        if (!mistakes_hold(checker, release, hold))
+        if (!is_selective(checker, release) || !mistakes_hold(checker, release, hold))
             continue;
         bool known = hold->subcode.low == hold->subcode.high;
         report(checker, KIND_WRONG_HOLD_CODE, SEVERITY_WARNING, spot_of_code(release),
@@ -213,8 +219,7 @@ static bool memory_may_grow(const Checker *checker, const Formula *release)
 static void check_growth(Checker *checker, Formula *release, const Holds *holds)
 {
     Range memory = range_exactly(SUBCODE_MEMORY);
-    bool selective =
-        !releases(checker, release, range_exactly(REASON_CANNOT_ENTER_IWD), range_exactly(0));
+    bool selective = is_selective(checker, release);
     bool for_memory =
         selective && (releases(checker, release, range_exactly(REASON_OUT_OF_RESOURCES), memory) ||
                       releases(checker, release, range_exactly(REASON_STARTD_HELD), memory));
