@@ -29,6 +29,9 @@ void engine_log(Engine *engine, const char *format, ...) PRINTF_LIKE(2);
 /* An ENDED report, dated now, for a run whose guard did not make one. */
 RunReport ending_without_guard(RunId run, Str ticket, RunEnding ending, const char *reason);
 
+/* A RUN_ALIVE report, dated now. */
+RunReport sign_of_life(RunId run, Str ticket);
+
 typedef VEC(RunReport) RunReports;
 
 /* Reports what a recovery found: in the order in which it happened, and then the RUN_ALIVEs. */

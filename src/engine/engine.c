@@ -84,6 +84,12 @@ RunReport ending_without_guard(RunId run, Str ticket, RunEnding ending, const ch
                        .reason = str_from(reason)};
 }
 
+RunReport sign_of_life(RunId run, Str ticket)
+{
+    return (RunReport){
+        .run = run, .kind = RUN_ALIVE, .epoch_ms = clock_epoch_ms(), .ticket = ticket};
+}
+
 /* Dates cannot order the reports of one job: they come from the clocks of several machines. */
 static int compare_for_replay(const void *left, const void *right)
 {

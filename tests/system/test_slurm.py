@@ -97,9 +97,20 @@ def test_requests_reach_sbatch_and_odd_text_reaches_the_job(plimsoll, slurm):
     assert "--time=12 --time-min=10 --partition=main" in sbatch and "--comment=a b" in sbatch
 
 
-def test_a_refusal_holds_the_job_with_slurms_words(plimsoll, slurm):
-    submit(plimsoll, GATED, "batch_queue = nowhere")
-    assert "invalid partition" in held(plimsoll, "HoldReason")
+@pytest.mark.parametrize("line, words", [("batch_queue = nowhere", "invalid partition"),
+                                         ("batch_extra_submit_args = --mem=9G", "Memory specification")])
+def test_a_refusal_holds_the_job_with_slurms_words(plimsoll, slurm, line, words):
+    submit(plimsoll, GATED, line)
+    assert words in held(plimsoll, "HoldReason")
+
+
+def test_a_waiting_job_says_that_the_controller_is_down(plimsoll, slurm):
+    submit(plimsoll, GATED, "batch_extra_submit_args = --hold")
+    slurm_id(plimsoll, "1.0")
+    hook(plimsoll, "squeue", 'echo "squeue: error: Unable to contact slurm controller" >&2; exit 1')
+    eventually(lambda: "Unable to contact" in plimsoll("why", "1.0").stdout, "the outage to be named")
+    hook(plimsoll, "squeue", 'exec "$@"')
+    eventually(lambda: "JobHeldUser" in plimsoll("why", "1.0").stdout, "Slurm's own reason")
 
 
 def test_an_sbatch_that_fails_once_in_unknown_words_holds_nothing(plimsoll, slurm):

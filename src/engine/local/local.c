@@ -397,10 +397,7 @@ static int64_t gather_backlog(Guard *guard, Str entries, Arena *arena, RunReport
     }
     if (link->busy)
         VEC_PUSH_IN(arena, reports,
-                    (RunReport){.run = link->run,
-                                .kind = RUN_ALIVE,
-                                .epoch_ms = clock_epoch_ms(),
-                                .ticket = arena_str(arena, buf_str(&link->ticket))});
+                    sign_of_life(link->run, arena_str(arena, buf_str(&link->ticket))));
     return serial;
 }
 

@@ -69,6 +69,26 @@ static void take_nodes(Slurm *slurm, Str sinfo_output)
     slurm->nodes = nodes_parse(&slurm->nodes_arena, sinfo_output);
 }
 
+static void report_waiting(Slurm *slurm, const SlurmRuns *runs, Str reason)
+{
+    for (size_t i = 0; i < runs->count; i++) {
+        if (runs->items[i]->stage == STAGE_OPEN)
+            run_report_waiting(slurm, runs->items[i], reason);
+    }
+}
+
+/* While the controller is down, that is why jobs wait, whatever it said before. */
+static void take_failure(Slurm *slurm, const CallResult *result)
+{
+    AUTO_ARENA Arena arena = {0};
+    const char *reason = arena_printf(&arena, "%s failed: %s", errand_names[slurm->errand],
+                                      call_complaint(&arena, result));
+    engine_log(&slurm->engine, "%s", reason);
+    report_waiting(slurm, &slurm->waiting, str_from(reason));
+    for (size_t i = 0; slurm->errand == ERRAND_POLL && i < slurm->batches.count; i++)
+        report_waiting(slurm, &slurm->batches.items[i]->runs, str_from(reason));
+}
+
 static void finish_errand(void *context, const CallResult *result)
 {
     Slurm *slurm = context;
@@ -79,9 +99,7 @@ static void finish_errand(void *context, const CallResult *result)
     if (errand == ERRAND_SUBMIT) {
         succeeded = submission_done(slurm, result);
     } else if (!succeeded) {
-        AUTO_ARENA Arena arena = {0};
-        engine_log(&slurm->engine, "%s failed: %s", errand_names[errand],
-                   call_complaint(&arena, result));
+        take_failure(slurm, result);
     } else if (errand == ERRAND_POLL) {
         survey_tasks(slurm, result->output);
     } else if (errand == ERRAND_NODES) {
@@ -335,10 +353,7 @@ static bool slurm_recover(Engine *engine, Error *err)
     MAP_EACH(entry, &slurm->open_runs) {
         const SlurmRun *run = entry->value;
         VEC_PUSH_IN(&arena, &reports,
-                    (RunReport){.run = run->id,
-                                .kind = RUN_ALIVE,
-                                .epoch_ms = clock_epoch_ms(),
-                                .ticket = arena_str(&arena, run_order(run).ticket)});
+                    sign_of_life(run->id, arena_str(&arena, run_order(run).ticket)));
     }
     slurm->awaits_commit = false; /* a commit in the middle of the replay would not cover it all */
     engine_replay(engine, &reports);

@@ -162,8 +162,7 @@ void batches_close(Slurm *slurm);
 
 /* results.c */
 
-/* Passes on what tasks have reported; or, given `recovered`, adds it there. False if nothing new.
- */
+/* Passes on what tasks have reported, or adds it to `recovered`. False if nothing is new. */
 bool results_scan(Slurm *slurm, Arena *arena, RunReports *recovered);
 
 /* Lets go of the files that have been read. They may be removed once all is committed. */

@@ -20,8 +20,7 @@
 /* Slurm's own parsers have limits; what does not fit goes in the next call. */
 enum { INDEX_LIST_LIMIT_BYTES = 900, CANCEL_LIMIT_ARRAYS = 100 };
 
-/* Nodes run a copy, so they need nothing installed, and an upgrade disturbs no task in the queue.
- */
+/* Nodes run a copy, so they need nothing installed, and an upgrade disturbs no queued task. */
 static bool copy_program(Slurm *slurm, Arena *arena, Error *err)
 {
     struct stat self;

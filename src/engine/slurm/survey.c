@@ -79,8 +79,7 @@ static void end_with_task(Slurm *slurm, SlurmRun *run, const TaskRecord *record,
         ending.used_mib = MAX(ending.used_mib, ending.claim_mib);
     }
 
-    /* Other runs had used some of the task's time, so this one has not had all that it asked for.
-     */
+    /* Other runs used some of the task's time, so this one has had less than it asked for. */
     if (ending.code == REASON_JOB_DURATION && task.index != run->index) {
         ending.ending = ENDED_BY_LOSS;
         ending.code = REASON_NONE;
@@ -133,8 +132,7 @@ static void follow_claimed(Slurm *slurm, SlurmRun *run, const Sighting *sighting
     const TaskRecord *record = find_task(sighting, run->batch, run->holder);
     bool is_over = !record || task_state_is_final(record->state);
     if (run->doubt.len) {
-        /* Pending after it has run, the task has been requeued, or the controller has lost track.
-         */
+        /* A task that is pending again was requeued, or the controller has lost track. */
         if (run->doubt_ms < slurm->polled_ms && (is_over || str_is(record->state, "PENDING")))
             end_with_task(slurm, run, record ?: &forgotten, run->holder);
         return;
@@ -172,6 +170,12 @@ static void end_unstarted(Slurm *slurm, SlurmRun *run, const TaskRecord *record)
         end_with_task(slurm, run, record, task);
         return;
     }
+    if (!record->node.len) {
+        run_hold(slurm, run,
+                 arena_printf(&arena, "Slurm job %s could not be placed (" STR_FMT ")",
+                              task_id_text(task).text, STR_ARG(record->reason)));
+        return;
+    }
     run_hold(slurm, run,
              arena_printf(&arena,
                           "Slurm job %s could not start its guard on " STR_FMT " (" STR_FMT
@@ -186,7 +190,10 @@ static void follow_unclaimed(Slurm *slurm, SlurmRun *run, const Sighting *sighti
     const TaskRecord *record = sighting->own[run->index];
     if (!record && run->phase != TASK_NEEDED && was_cancelled(slurm, run, sighting))
         record = &cancelled;
-    if (!record)
+
+    /* An sbatch that is refused may leave a record, but its words say more if it is tried again. */
+    if (!record ||
+        (run->batch->was_refused && str_is(record->state, "FAILED") && !record->node.len))
         run->phase = TASK_NEEDED;
     else if (task_state_is_final(record->state) && run_withdraw(slurm, run))
         end_unstarted(slurm, run, record);
@@ -203,8 +210,7 @@ static void follow_run(Slurm *slurm, SlurmRun *run, const Sighting *sighting)
         run->phase = is_pending ? TASK_PENDING : TASK_PAST;
     }
 
-    /* A run that another task has taken is noticed by its first report, or when its own task ends.
-     */
+    /* A run that another task took is noticed by its first report, or when its own task ends. */
     if (run->stage == STAGE_OPEN && is_pending && !run->holder.array)
         run_report_waiting(slurm, run, own->reason);
     else if (run->stage == STAGE_OPEN && run_find_holder(slurm, run))
@@ -238,8 +244,7 @@ void survey_tasks(Slurm *slurm, Str squeue_output)
     VEC_EACH(batch, &slurm->batches)
         map_put(&sightings, str_from((*batch)->name), ARENA_NEW(&arena, Sighting));
 
-    /* Tasks are known by name: a controller that has lost its state gives out the same ids again.
-     */
+    /* Tasks are known by name: a controller that has lost its state reuses ids. */
     for (TaskRecord record; task_record_next(&squeue_output, &record);) {
         Sighting *sighting = map_get(&sightings, record.name);
         if (sighting)
