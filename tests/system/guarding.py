@@ -18,13 +18,6 @@ def meters():
     return ["procfs", "cgroup"] if cgroup_home() else ["procfs"]
 
 
-def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1][0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
-
-
 def overshoot(prefix, *options, **how):
     """Runs peers/overshoot on an enforcer, and gives its result for each variant by name."""
     done = subprocess.run([PEERS / "overshoot", "--json", *map(str, options), "--", *map(str, prefix)],

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from footprint import Footprint
 from harness import PATIENCE_S
+from processes import kill_service
 from staged import Pool
 
 MAX_HISTORY, MAX_QUEUED = 300, 24
@@ -171,7 +172,7 @@ class Soak:
 
     def kill_service(self):
         self.plimsoll("status")
-        self.pool.kill_service()
+        kill_service(self.plimsoll)
 
     def kill_guard(self):
         if guards := self.footprint.guards():

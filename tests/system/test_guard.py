@@ -8,8 +8,9 @@ import sys
 
 import pytest
 
-from guarding import cgroup_home, is_alive, meters
+from guarding import cgroup_home, meters
 from harness import PLIMSOLL, eventually
+from processes import is_alive
 
 each_meter = pytest.mark.parametrize("meter", meters())
 
