@@ -132,7 +132,7 @@ const Command eval_command = {
     .name = "eval",
     .condor_name = "classad_eval",
     .summary = "Evaluate ClassAd expressions",
-    .usage = "[FLAGS] {AD | ASSIGNMENT | EXPRESSION}...",
+    .usage = "[OPTION...] {AD | ASSIGNMENT | EXPRESSION}...",
     .description =
         "Takes its arguments in order. An ad or an assignment is merged into the context ad, which "
         "starts empty. An expression is evaluated with that ad as MY, and its value is printed; "
