@@ -238,6 +238,13 @@ static void check_underuse(Checker *checker, Formula *formula, const Comparison 
     const Expr *node = comparison->node;
     Spot spot = spot_of_node(formula, node);
     const char *threshold = threshold_text(checker->arena, comparison);
+    if (term_is(comparison->usage, "ImageSize") && comparison->allowance)
+        report(
+            checker, KIND_VIRTUAL_SIZE, SEVERITY_WARNING,
+            spot_of_node(formula, comparison->usage->node),
+            "ImageSize counts address space, so %s misses a job that maps much and touches little",
+            formula->name)
+            ->advice = "ResidentSetSize, also in KiB, is the memory in use";
     World running = world_of_status(checker, JOB_RUNNING);
     if (!is_inverted(formula, comparison) || !comparison_may_count(comparison, &running)) {
         report(checker, KIND_MEMORY_LIMIT, SEVERITY_NOTE, spot, "%s fires while %s is below %s",

@@ -68,6 +68,8 @@ static bool is_usually_absent(const Checker *checker, const Formula *formula, co
                (formula->role != ROLE_SLOT_TEST || node->scope == SCOPE_TARGET);
     if (checker->is_submit && str_is(node->name->text, "RequestGPUs"))
         return !formula_named(checker, "request_gpus");
+    if (info->defined == DEFINED_ONCE_EVICTED && info->unit == UNIT_COUNT)
+        return true;
     if (info->defined == DEFINED_ONCE_HELD)
         return formula->role != ROLE_RELEASE && formula->role != ROLE_REMOVE;
     bool before_start = formula->role == ROLE_REQUIREMENTS || formula->role == ROLE_ADMISSION;

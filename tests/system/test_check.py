@@ -129,6 +129,7 @@ def test_fix_neither_hides_a_fault_nor_changes_a_sound_rule(plimsoll, before, af
 def test_a_mistake_repeated_on_a_line_is_told_once_and_mended_throughout(plimsoll):
     [finding] = findings(plimsoll, plimsoll.write("site.conf", "START = isDefined(Owner) && isDefined(Cmd)\n"))
     assert finding["fix"] == "START = !isUndefined(Owner) && !isUndefined(Cmd)"
+    assert "1 error, 0 warnings, 0 notes." in plimsoll("check", "site.conf", status=1).stdout
 
 
 def test_commands_run_only_when_allowed(plimsoll):

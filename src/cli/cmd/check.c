@@ -45,9 +45,9 @@ static void print_summary(const Survey *survey)
 {
     size_t errors = findings_count(&survey->findings, SEVERITY_ERROR), certain = 0;
     size_t warnings = findings_count(&survey->findings, SEVERITY_WARNING) - errors;
-    size_t notes = survey->findings.count - warnings - errors;
+    size_t notes = findings_count(&survey->findings, SEVERITY_NOTE) - warnings - errors;
     VEC_EACH(finding, &survey->findings)
-        certain += finding->edit.certain;
+        certain += finding->edit.certain && !finding->repeats;
     if (survey->file_count == 0 && survey->findings.count == 0) {
         say("There is nothing to check: name a config or submit file.");
         return;
