@@ -9,10 +9,20 @@ typedef struct {
     uint32_t columns;
 } CellHead;
 
+static bool grows(Fit fit)
+{
+    return fit == FIT_GROW || fit == FIT_GROW_BY_VALUE;
+}
+
 bool layout_add(Layout *layout, ColumnSpec spec, Error *err)
 {
+<<<<<<< Updated upstream
     Column column = {.spec = spec, .width = (size_t)abs(spec.width), .hidden = spec.optional};
     if (spec.fit == FIT_GROW)
+=======
+    Column column = {.spec = spec, .width = (size_t)abs(spec.width)};
+    if (grows(spec.fit))
+>>>>>>> Stashed changes
         column.width = MAX(column.width, utf8_length(str_from(spec.heading)));
     column.expr = parse_argument(layout->arena, str_from(spec.source), err);
     if (!column.expr ||
@@ -75,7 +85,9 @@ bool layout_add_auto(Layout *layout, const char *modifiers, const char *const *s
 {
     bool headed = strchr(modifiers, 'h');
     bool labelled = strchr(modifiers, 'l') && !headed;
-    const char *format = strpbrk(modifiers, "ro") ? "%r" : strchr(modifiers, 'V') ? "%V" : "%v";
+    bool raw = strpbrk(modifiers, "ro");
+    Fit fit = !headed ? FIT_OVERFLOW : raw ? FIT_GROW : FIT_GROW_BY_VALUE;
+    const char *format = raw ? "%r" : strchr(modifiers, 'V') ? "%V" : "%v";
     choose_separators(layout, modifiers);
     layout->headings |= headed;
     bool with_id = strchr(modifiers, 'j') && !layout->of_slots;
@@ -85,8 +97,7 @@ bool layout_add_auto(Layout *layout, const char *modifiers, const char *const *s
         add_bare_job_id(layout, labelled);
 
     for (size_t i = 0; i < count; i++) {
-        ColumnSpec spec = {sources[i], sources[i], headed ? -1 : 0,
-                           headed ? FIT_GROW : FIT_OVERFLOW, .format = format};
+        ColumnSpec spec = {sources[i], sources[i], headed ? -1 : 0, fit, .format = format};
         if (!layout_add(layout, spec, err))
             return false;
         if (labelled)
@@ -99,7 +110,7 @@ bool layout_add_auto(Layout *layout, const char *modifiers, const char *const *s
 bool layout_is_elastic(const Layout *layout)
 {
     VEC_EACH(column, &layout->columns) {
-        if (column->spec.fit == FIT_GROW)
+        if (grows(column->spec.fit))
             return true;
     }
     return false;
@@ -142,6 +153,22 @@ static void cut(Buf *out, size_t start, size_t columns)
     out->len -= rest.len;
 }
 
+/* A real has room for "1.500000000000000E+00". A string's quotes and all other types have none. */
+static size_t reckoned_width(Value value, size_t printed)
+{
+    enum { REAL_WIDTH = 21 };
+    switch (value.type) {
+    case VALUE_STRING:
+        return utf8_length(value.string);
+    case VALUE_REAL:
+        return value.real == 0 ? printed : REAL_WIDTH + (size_t)(value.real < 0);
+    case VALUE_INT:
+        return printed;
+    default:
+        return 0;
+    }
+}
+
 void layout_measure(Layout *layout, Buf *cells, Eval *eval)
 {
     VEC_EACH(column, &layout->columns) {
@@ -161,6 +188,10 @@ void layout_measure(Layout *layout, Buf *cells, Eval *eval)
             head.columns = (uint32_t)utf8_length(str_skip(buf_str(cells), start));
         if (column->spec.fit == FIT_GROW)
             column->width = MAX(column->width, head.columns);
+        if (column->spec.fit == FIT_GROW_BY_VALUE) {
+            size_t width = reckoned_width(expr_eval(eval, column->expr), head.columns);
+            column->width = MAX(column->width, width);
+        }
         memcpy(cells->ptr + start - sizeof head, &head, sizeof head);
     }
 }
@@ -191,7 +222,7 @@ static void end_row(const Layout *layout, Buf *out, size_t start)
     buf_add(out, layout->row_end);
 }
 
-void layout_write(const Layout *layout, Buf *out, Str cells)
+void layout_write(Layout *layout, Buf *out, Str cells)
 {
     buf_add(out, layout->row_start);
     size_t start = out->len;
@@ -199,6 +230,8 @@ void layout_write(const Layout *layout, Buf *out, Str cells)
         CellHead head;
         memcpy(&head, cells.ptr, sizeof head);
         Str text = {cells.ptr + sizeof head, head.bytes};
+        if (column->spec.fit == FIT_GROW_BY_VALUE)
+            column->width = MAX(column->width, head.columns);
         add_cell(layout, out, column, text, head.columns, column->spec.width < 0);
         cells = str_skip(cells, sizeof head + head.bytes);
     }

@@ -9,7 +9,12 @@
 #include "listing/render.h"
 
 /* What becomes of a cell that is wider than its column. */
-typedef enum { FIT_OVERFLOW, FIT_CUT, FIT_GROW } Fit;
+typedef enum {
+    FIT_OVERFLOW,
+    FIT_CUT,
+    FIT_GROW,
+    FIT_GROW_BY_VALUE, /* ahead of time, only as HTCondor reckons a value's width */
+} Fit;
 
 typedef struct {
     const char *heading;
@@ -70,5 +75,5 @@ bool layout_add_auto(Layout *layout, const char *modifiers, const char *const *s
 bool layout_is_elastic(const Layout *layout);
 
 void layout_measure(Layout *layout, Buf *cells, Eval *eval);
-void layout_write(const Layout *layout, Buf *out, Str cells);
+void layout_write(Layout *layout, Buf *out, Str cells);
 void layout_write_headings(const Layout *layout, Buf *out);

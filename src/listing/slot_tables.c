@@ -162,6 +162,7 @@ struct SlotSums {
     Map by_name;
     VEC(Group *) groups;
     Group *total;
+    size_t incomplete; /* slots that lack a figure */
 };
 
 static Group *group_new(const SlotSums *sums, Str name)
@@ -198,12 +199,21 @@ void slot_sums_add(SlotSums *sums, const Ad *slot)
     }
     group->slots++;
     sums->total->slots++;
+    bool complete = true;
     for (size_t i = 1; i < sums->layout.columns.count; i++) {
         double amount = 0;
-        value_to_real(expr_eval(&eval, columns[i].expr), &amount);
+        complete &= value_to_real(expr_eval(&eval, columns[i].expr), &amount);
         group->sums[i] += amount;
         sums->total->sums[i] += amount;
     }
+    sums->incomplete += !complete;
+}
+
+void slot_sums_write_omissions(const SlotSums *sums, Buf *out)
+{
+    if (sums->incomplete)
+        buf_printf(out, "\n(Omitted %zu malformed ads in computed attribute totals)\n\n",
+                   sums->incomplete);
 }
 
 /* Points the columns at the figures of one group, and measures those. */

@@ -22,3 +22,6 @@ void slot_sums_add(SlotSums *sums, const Ad *slot);
 
 /* Appends nothing if there were no slots. */
 void slot_sums_write(SlotSums *sums, Buf *out);
+
+/* Says how many slots lacked a figure, if any did. */
+void slot_sums_write_omissions(const SlotSums *sums, Buf *out);

@@ -263,14 +263,19 @@ static bool call_function(Expansion *expansion, const Reference *reference, Erro
                        function->name);
 
     AUTO_ARENA Arena scratch = {0};
-    MacroCall call = {reference->name, reference->body, &scratch, false, look_up, expansion};
+    MacroCall call = {.name = reference->name,
+                      .body = reference->body,
+                      .scratch = &scratch,
+                      .folder = expansion->scope->folder,
+                      .look_up = look_up,
+                      .context = expansion};
     add_piece(expansion, 0, place_of(frame, written.ptr), true);
     if ((str_find_char(call.body, '$') >= 0 &&
          !expand_inner(expansion, frame_within(expansion, call.body), &scratch, &call.body, err)) ||
         !function->run(&call, expansion->out, err))
         return !err->file[0] && fail_context(err, origin_of(frame, written.ptr), STR_FMT,
                                              STR_ARG(str_slice(written, 0, 200)));
-    expansion->scope->varied |= call.drew_random;
+    expansion->scope->varied |= call.varies;
     expansion->frame.rest = str_skip(frame->rest, written.len);
     return true;
 }

@@ -194,7 +194,7 @@ static uint64_t draw_up_to(MacroCall *call, uint64_t most)
     uint64_t bits = 0;
     while (getrandom(&bits, sizeof bits, 0) != sizeof bits) {
     }
-    call->drew_random = true;
+    call->varies = true;
     return most == UINT64_MAX ? bits : bits % (most + 1);
 }
 
@@ -239,12 +239,12 @@ static bool run_substr(MacroCall *call, Buf *out, Error *err)
     return true;
 }
 
-static bool add_parts(const MacroCall *call, Str argument, Str letters, Buf *out, Error *err)
+static bool add_parts(MacroCall *call, Str argument, Str letters, Buf *out, Error *err)
 {
     Str path;
     if (!resolve(call, argument, &path, err))
         return false;
-    path_parts_add(out, path, letters);
+    path_parts_add(call, out, path, letters);
     return true;
 }
 

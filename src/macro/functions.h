@@ -8,7 +8,8 @@ typedef struct MacroCall {
     Str name;
     Str body; /* already expanded */
     Arena *scratch;
-    bool drew_random;
+    const char *folder; /* as in MacroScope */
+    bool varies;        /* the same arguments may give another result */
 
     /* Gives the expanded value of a macro, and whether there is one of that name. */
     bool (*look_up)(const struct MacroCall *call, Str name, Str *value, bool *found, Error *err);
@@ -25,6 +26,6 @@ typedef struct {
 const MacroFunction *macro_function_find(Str name);
 
 /* Appends the parts of `path` that the letters after $F ask for. */
-void path_parts_add(Buf *out, Str path, Str letters);
+void path_parts_add(MacroCall *call, Buf *out, Str path, Str letters);
 
 #define PATH_PART_LETTERS "abdfnpquwx"

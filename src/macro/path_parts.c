@@ -1,5 +1,6 @@
 /* $Fpnx(PATH) and its kin. */
 #include "macro/functions.h"
+#include "sys/path.h"
 
 static int count_letter(Str letters, char wanted)
 {
@@ -62,14 +63,21 @@ static void add_turning_slashes(Buf *out, Str path, char from, char to)
             out->ptr[i] = to;
 }
 
-void path_parts_add(Buf *out, Str path, Str letters)
+void path_parts_add(MacroCall *call, Buf *out, Str path, Str letters)
 {
     Str quote = count_letter(letters, 'a') ? STR("'") : STR("\"");
     if (!count_letter(letters, 'q'))
         quote.len = 0;
 
     AUTO_BUF Buf whole = {0};
-    add_turning_slashes(&whole, without_quotes(path), count_letter(letters, 'u') ? '\\' : '/', '/');
+    path = without_quotes(path);
+    if (call->folder && count_letter(letters, 'f') && path.len && path.ptr[0] != '/') {
+        while (str_starts_with(path, STR("./")))
+            path = str_skip(path, 2);
+        path = str_from(path_join(call->scratch, call->folder, arena_cstr(call->scratch, path)));
+        call->varies = true;
+    }
+    add_turning_slashes(&whole, path, count_letter(letters, 'u') ? '\\' : '/', '/');
     buf_add(out, quote);
     add_turning_slashes(out, select_parts(buf_str(&whole), letters), '/',
                         count_letter(letters, 'w') ? '\\' : '/');

@@ -12,6 +12,7 @@ typedef struct {
     bool active;  /* the lines of this branch count */
     bool settled; /* no later branch can be taken */
     bool had_else;
+    bool had_statement; /* HTCondor forgets an `if` at `queue`, and so needs no `endif` */
 } OpenIf;
 
 typedef struct {
@@ -90,6 +91,9 @@ static bool assign(const Reader *reader, const Statement *statement, MacroText v
     if (bare.len == 0 || name_length(bare) < bare.len)
         return refuse(statement, statement->name, "is not a name: use letters, digits, '_' and '.'",
                       err);
+    if (lines->syntax->submit_syntax && statement->options.len)
+        return refuse(statement, statement->line.text, "has a blank in its name; is '_' meant?",
+                      err);
     if (attribute && name.ptr[0] == '-')
         value.text.len = 0;
     if (attribute)
@@ -124,8 +128,15 @@ static bool run_message(const MacroLines *lines, const Statement *statement, boo
 
 static bool is_callers(const MacroSyntax *syntax, const Statement *statement)
 {
-    bool assigns = statement->sign && statement->sign != ':' && statement->options.len == 0;
-    return syntax->keyword && !assigns && str_is(statement->name, syntax->keyword);
+    return syntax->keyword && str_is(statement->name, syntax->keyword);
+}
+
+static bool run_callers(Reader *reader, const Statement *statement, Error *err)
+{
+    const MacroSyntax *syntax = reader->lines.syntax;
+    for (size_t i = 0; i < reader->if_count; i++)
+        reader->ifs[i].had_statement = true;
+    return syntax->statement(syntax->context, &statement->line, &reader->lines, err);
 }
 
 static bool run_statement(Reader *reader, const Statement *statement, Error *err)
@@ -135,8 +146,7 @@ static bool run_statement(Reader *reader, const Statement *statement, Error *err
     if (is_conditional(statement->name))
         return run_conditional(reader, statement, err);
     if (is_callers(syntax, statement))
-        return !is_active(reader) ||
-               syntax->statement(syntax->context, &statement->line, lines, err);
+        return !is_active(reader) || run_callers(reader, statement, err);
     if (statement->sign == '@')
         return run_block(reader, statement, err);
     if (!is_active(reader))
@@ -202,6 +212,12 @@ bool source_read(const MacroLines *from, MacroSource source, Error *err)
             !recover(&reader.lines, macro_text_place(&line, 0), err))
             return false;
     }
-    return reader.if_count == 0 || fail(err, "this `if` has no `endif`") ||
-           recover(&reader.lines, reader.ifs[reader.if_count - 1].place, err);
+    if (reader.if_count == 0)
+        return true;
+    const OpenIf *open = &reader.ifs[reader.if_count - 1];
+    const char *complaint = "this `if` has no `endif`";
+    if (!open->had_statement)
+        return fail(err, "%s", complaint) || recover(&reader.lines, open->place, err);
+    macro_notice(set, NOTICE_WARNING, open->place, str_from(complaint));
+    return true;
 }

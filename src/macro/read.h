@@ -21,8 +21,8 @@ typedef struct {
     bool (*find_template)(void *context, Str category, Str name, Str *body);
 
     /*
-     * A line that starts with the word `keyword` ("queue") and is no assignment goes to
-     * `statement`, trimmed, unexpanded and with the keyword. It lives in the set's arena.
+     * A line that starts with the word `keyword` ("queue") goes to `statement`,
+     * trimmed, unexpanded and with the keyword. It lives in the set's arena.
      */
     const char *keyword;
     bool (*statement)(void *context, const MacroText *line, MacroLines *rest, Error *err);

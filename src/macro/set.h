@@ -65,7 +65,8 @@ typedef struct {
     size_t bound;
     MacroLive *live;
     size_t live_count;
-    bool varied; /* set by any expansion that reads a live variable or draws a random number */
+    const char *folder; /* where $Ff() starts a relative path; if NULL, it stays relative */
+    bool varied; /* set by any expansion that reads a live variable, `folder` or a random number */
 } MacroScope;
 
 /* Copies `name` and `value`. `from` says where they came from: "<Command line>". */

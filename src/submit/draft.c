@@ -235,26 +235,39 @@ Str text_unquoted(Str text)
 
 typedef struct {
     const Name *name;
+    bool even_as_my;
     bool found;
 } Mention;
 
 static bool note_mention(const Expr *node, void *context)
 {
     Mention *mention = context;
-    mention->found |=
-        node->kind == EXPR_ATTR && node->scope != SCOPE_MY && name_equal(node->name, mention->name);
+    mention->found |= node->kind == EXPR_ATTR && (mention->even_as_my || node->scope != SCOPE_MY) &&
+                      name_equal(node->name, mention->name);
     return !mention->found;
 }
 
-bool expr_mentions(const Expr *expr, const Name *name)
+static bool find_mention(const Expr *expr, Mention mention)
 {
-    Mention mention = {.name = name};
     if (expr)
         expr_walk(expr, note_mention, &mention);
     return mention.found;
 }
 
+bool expr_refers_to(const Expr *expr, const Name *name)
+{
+    return find_mention(expr, (Mention){.name = name, .even_as_my = true});
+}
+
+bool expr_mentions(const Expr *expr, const Name *name)
+{
+    return find_mention(expr, (Mention){.name = name});
+}
+
 const Expr *expr_joined(Arena *arena, Operator op, const Expr *left, const Expr *right)
 {
+    if (left && right && right->kind == EXPR_BINARY && right->op == op)
+        return expr_binary(arena, op, expr_joined(arena, op, left, right->children[0]),
+                           right->children[1]);
     return left && right ? expr_binary(arena, op, left, right) : left ? left : right;
 }

@@ -134,8 +134,9 @@ void draft_check_support(Draft *draft, size_t id);
 /* Drops one pair of double quotes from around `text`. */
 Str text_unquoted(Str text);
 
-/* Whether `expr`, which may be NULL, refers to `name` other than as MY.name. */
+/* Whether `expr`, which may be NULL, refers to `name`: in any way, or other than as MY.name. */
+bool expr_refers_to(const Expr *expr, const Name *name);
 bool expr_mentions(const Expr *expr, const Name *name);
 
-/* As expr_binary, but either may be NULL. */
+/* As expr_binary, but either may be NULL, and a chain of `op` gets no brackets. */
 const Expr *expr_joined(Arena *arena, Operator op, const Expr *left, const Expr *right);

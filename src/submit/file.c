@@ -63,6 +63,19 @@ static bool find_variable(void *context, Str name, Str *value)
     return value->ptr != NULL;
 }
 
+/* `use TEMPLATE : NAME` reads what the config has as SUBMIT_TEMPLATE_NAME. */
+static bool find_template(void *context, Str category, Str name, Str *body)
+{
+    const SubmitFile *file = ((Reader *)context)->file;
+    if (!str_is(category, "template") || !file->source.config)
+        return template_find(NULL, category, name, body);
+    const char *knob = arena_printf(file->macros.arena, "SUBMIT_TEMPLATE_" STR_FMT, STR_ARG(name));
+    const MacroAssignment *found =
+        macro_find(&(MacroScope){.set = config_macros(file->source.config)}, str_from(knob));
+    *body = found ? found->value.text : STR("");
+    return found || !name.len;
+}
+
 static void assign_all(MacroSet *set, const SubmitVariables *variables)
 {
     VEC_EACH(each, variables) {
@@ -106,6 +119,9 @@ static bool read_queue(void *context, const MacroText *line, MacroLines *rest, E
     Reader *reader = context;
     SubmitFile *file = reader->file;
     Queue queue;
+    const MacroSource *written_in = macro_text_place(line, 0).source;
+    if (written_in && written_in->kind != SOURCE_TEMPLATE && written_in->parent.source)
+        return fail(err, "queue: it cannot stand in what is included");
     if (!read_overrides(reader, err) || !queue_parse(&queue, &file->macros, line, rest, err))
         return false;
     VEC_PUSH_IN(file->macros.arena, &file->queues, queue);
@@ -155,7 +171,7 @@ SubmitFile *submit_read(Arena *arena, const SubmitSource *source, Error *err)
         .submit_syntax = true,
         .allow_commands = source->allow_commands,
         .keep_going = source->keep_going,
-        .find_template = template_find,
+        .find_template = find_template,
         .keyword = "queue",
         .statement = read_queue,
         .context = &reader,

@@ -177,6 +177,8 @@ const char *queue_doubt(const QueueCursor *cursor, Arena *arena)
 {
     Str rows = cursor->rows, row;
     size_t offset;
+    if (cursor->queue->is_zero)
+        return "queue: as in HTCondor, a count of 0 is read as 1";
     if (!next_row(&rows, &row))
         return NULL;
     if (cursor->variable_count > 1 && str_find_char(row, ';') >= 0 && str_find_char(row, ',') < 0 &&
@@ -243,7 +245,7 @@ static Str number_text(char (*room)[QUEUE_NUMBER_BYTES], int64_t number)
 bool queue_next(QueueCursor *cursor, int32_t proc)
 {
     if (++cursor->step >= cursor->queue->count) {
-        if (!cursor->queue->count || !next_selected_row(cursor, &cursor->current))
+        if (!next_selected_row(cursor, &cursor->current))
             return false;
         cursor->step = 0;
     }

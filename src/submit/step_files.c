@@ -34,13 +34,14 @@ static bool refuse_url(Draft *draft, size_t id, Str text)
 
 void step_initialdir(Draft *draft, size_t id)
 {
+    draft->scope->folder = draft->folder;
     Str name = draft_text(draft, id);
     const char *iwd = name.len ? path_join(draft->arena, draft->folder, name.ptr) : draft->folder;
     FileFacts folder = probe_stat(&draft->probe, iwd);
     if (!folder.is_folder && !draft->probe.offline)
         draft_fail(draft, id, "cannot enter %s: %s", iwd,
                    strerror(folder.error ? folder.error : ENOTDIR));
-    draft->facts.iwd = iwd;
+    draft->scope->folder = draft->facts.iwd = iwd;
     draft->facts.checks_files =
         !draft_bool(draft, CMD_SKIP_FILECHECKS, false) && draft->options->rigour == RIGOUR_REAL;
     draft_put_string(draft, draft_attribute(draft, id), str_from(iwd));
@@ -181,10 +182,10 @@ void step_input_files(Draft *draft, size_t id)
 void step_output_files(Draft *draft, size_t id)
 {
     put_file_list(draft, id);
-    Str remaps = draft_text(draft, CMD_TRANSFER_OUTPUT_REMAPS);
+    Str remaps = text_unquoted(draft_text(draft, CMD_TRANSFER_OUTPUT_REMAPS));
     refuse_url(draft, CMD_TRANSFER_OUTPUT_REMAPS, remaps);
     if (remaps.len)
-        draft_put_string(draft, NAME("TransferOutputRemaps"), text_unquoted(remaps));
+        draft_put_string(draft, NAME("TransferOutputRemaps"), remaps);
 }
 
 void step_disk_usage(Draft *draft, size_t id)

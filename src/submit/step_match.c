@@ -81,7 +81,7 @@ static void add_resources(Clauses *clauses)
         buf_add(next_clause(clauses), STR("(TARGET.Disk >= RequestDisk)"));
     else if (!ad_has(draft->ad, "RequestDisk"))
         buf_add(next_clause(clauses), STR("(TARGET.Disk >= DiskUsage)"));
-    if (asks_for(draft, NAME("RequestMemory"), 0))
+    if (asks_for(draft, NAME("RequestMemory"), 1))
         buf_add(next_clause(clauses), STR("(TARGET.Memory >= RequestMemory)"));
     add_resource(clauses, NAME("RequestCpus"), 1);
     for (size_t id = submit_command_count; id < draft->givens.count; id++) {

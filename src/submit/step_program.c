@@ -64,7 +64,8 @@ static void check_executable(Draft *draft, size_t id, const char *path)
 {
     FileFacts file = probe_stat(&draft->probe, path);
     int error = probe_readable(&draft->probe, path);
-    if (draft->probe.offline || strstr(path, "$$("))
+    if (draft->probe.offline || strstr(path, "$$(") ||
+        (file.is_folder && !draft->facts.checks_files))
         return;
     if (error)
         draft_fail(draft, id, "cannot read %s: %s", path, strerror(error));
@@ -235,7 +236,7 @@ void step_environment(Draft *draft, size_t id)
     if (quoted)
         written = split_new_syntax(draft, id, text);
     else
-        words_split_plain(draft->arena, text, ENV_SEPARATORS, &written);
+        words_split_plain(draft->arena, text, text.ptr[0] == '|' ? "|" : ENV_SEPARATORS, &written);
     VEC_EACH(each, &written) {
         Str variable = quoted ? *each : str_trim_left(*each);
         if (variable.len && str_find_char(variable, '=') < 1)

@@ -61,10 +61,20 @@ static size_t number_length(Str text)
 /* A size in the forms that HTCondor takes, so that the file works there too. */
 static bool read_size(Draft *draft, const Resource *resource, size_t id, Str text, int64_t *size)
 {
+    enum { DECIMALS_READ = 3 };
     text = str_trim(text);
-    Str unit = str_trim_left(str_skip(text, number_length(text)));
-    if (!size_parse(text, resource->unit_bytes, size) || unit.len == text.len)
+    bool negative = str_starts_with(text, STR("-"));
+    text = str_skip(text, negative || str_starts_with(text, STR("+")));
+    Str number = str_slice(text, 0, number_length(text)), whole, decimals;
+    Str unit = str_trim_left(str_skip(text, number.len));
+    if (str_cut(number, '.', &whole, &decimals) && decimals.len > DECIMALS_READ &&
+        str_find_char(decimals, '.') < 0)
+        text = str_from(arena_printf(draft->arena, STR_FMT ".%.*s" STR_FMT, STR_ARG(whole),
+                                     DECIMALS_READ, decimals.ptr, STR_ARG(unit)));
+    if (!number.len || !size_parse(text, resource->unit_bytes, size))
         return false;
+    if (negative && *size)
+        *size = 1 - *size; /* HTCondor rounds up as if it were positive */
     if (unit_length(unit) != unit.len) {
         if (ascii_lower(unit.ptr[0]) != 'e')
             draft_fail(draft, id, "the units are KB, MB, GB and TB, each 1024 of the one before");
@@ -169,7 +179,7 @@ static const char *ladder_from_increase(Draft *draft)
     if (is_number(next) && next->value.integer > 0)
         next =
             expr_joined(draft->arena, OP_ADD, draft_parse(draft, id, STR("RequestMemory")), next);
-    if (!expr_mentions(next, NAME("RequestMemory")))
+    if (!expr_refers_to(next, NAME("RequestMemory")))
         draft_fail(draft, id,
                    "it must be a size above 0, or an expression that uses RequestMemory");
     if (most) {
@@ -179,7 +189,7 @@ static const char *ladder_from_increase(Draft *draft)
     }
     double next_mib;
     if (value_to_real(draft_eval(draft, next), &next_mib) && fabs(next_mib) < (double)TIB)
-        return one_step(draft, &memory, number_expr(draft, (int64_t)ceil(next_mib)));
+        return one_step(draft, &memory, number_expr(draft, (int64_t)next_mib));
     draft_fail(draft, id, "without retry_request_memory_max, the one step must be known at submit");
     return NULL;
 }

@@ -3,7 +3,6 @@
 /* A step comes after all that give what it needs. */
 static const Step for_every_job[] = {
     {step_universe, CMD_UNIVERSE, 0, FACT_UNIVERSE},
-    {step_initialdir, CMD_INITIALDIR, 0, FACT_IWD},
     {step_transfer_mode, CMD_SHOULD_TRANSFER_FILES, 0, FACT_TRANSFER},
     {step_executable, CMD_EXECUTABLE, FACT_UNIVERSE | FACT_IWD | FACT_TRANSFER, FACT_INPUTS},
     {step_arguments, CMD_ARGUMENTS, 0, FACT_ARGUMENTS},
@@ -36,6 +35,8 @@ static const Step for_every_job[] = {
 Steps steps_plan(Arena *arena, const Draft *draft)
 {
     Steps steps = {0};
+    /* It is first, since $Ff() in any command starts from there. */
+    VEC_PUSH_IN(arena, &steps, (Step){step_initialdir, CMD_INITIALDIR, 0, FACT_IWD});
     for (size_t id = submit_command_count; id < draft->givens.count; id++) {
         const Given *given = &draft->givens.items[id];
         bool requests = str_starts_with_nocase(given->attribute->text, STR("Request"));

@@ -9,7 +9,7 @@
 enum {
     FLAG_FILE = 1,
     FLAG_USER_LOG,
-    FLAG_LOCAL,
+    FLAG_MOOT,
     FLAG_FORWARDS,
     FLAG_BACKWARDS,
     FLAG_MATCH,
@@ -20,11 +20,11 @@ enum {
 
 static const Flag flags[] = {
     {FLAG_FILE, "-fi|le", "FILE", "read a history file, or any file of ads; - is standard input"},
-
     {FLAG_USER_LOG, "-u|serlog", "LOG", "read what a job event log tells, in its order"},
-    {FLAG_LOCAL, "-loc|al"},
-    {FLAG_LOCAL, "-sch|edd"},
-    {FLAG_LOCAL, "-all"},
+    {FLAG_MOOT, "-loc|al"},
+    {FLAG_MOOT, "-sch|edd"},
+    {FLAG_MOOT, "-all"},
+    {FLAG_MOOT, "-stream|-results"},
     {FLAG_FORWARDS, "-forw|ards", NULL, "oldest first"},
     {FLAG_BACKWARDS, "-b|ackwards", NULL, "newest first, as by default"},
     {FLAG_MATCH, "-m|atch", "N", "the same as -limit"},
@@ -69,7 +69,7 @@ static void read_arguments(Args *args, Query *query, Reading *reading)
             reading->file = args->value;
             reading->is_log = reading->forwards = true;
             break;
-        case FLAG_LOCAL:
+        case FLAG_MOOT:
             break;
         case FLAG_FORWARDS:
             reading->forwards = true;

@@ -200,6 +200,8 @@ static bool show_slots(Query *query, const Options *options, AdReader *reader, E
     if (!summed || (listed && !options->totals))
         listing_finish(listing);
     slot_sums_write(sums, &listing->out);
+    if (options->file) /* the pool's own slots have no benchmarks, by design */
+        slot_sums_write_omissions(sums, &listing->out);
     if (listed && !options->totals)
         buf_add(&listing->out, buf_str(&meter));
     return true;

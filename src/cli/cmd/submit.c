@@ -12,6 +12,7 @@ enum {
     FLAG_APPEND,
     FLAG_QUEUE,
     FLAG_BATCH_NAME,
+    FLAG_BATCH_ID,
     FLAG_DRY_RUN,
     FLAG_DUMP,
     FLAG_DISABLE,
@@ -30,6 +31,7 @@ static const Flag flags[] = {
     {FLAG_APPEND, "-a|ppend", "LINE", "add a line before each queue statement; may be repeated"},
     {FLAG_QUEUE, "-q|ueue", "ARGUMENTS...", "the queue statement, for a file with none; goes last"},
     {FLAG_BATCH_NAME, "-b|atch-name", "NAME", "what q calls these jobs"},
+    {FLAG_BATCH_ID, "-batch-i|d", "ID", NULL},
     {FLAG_DRY_RUN, "-dry|-run:", "OUT",
      "write the ads to OUT (- is standard output); queue nothing"},
     {FLAG_DUMP, "-du|mp", "OUT", NULL},
@@ -40,7 +42,6 @@ static const Flag flags[] = {
     {FLAG_MOOT, "-s|pool", NULL, NULL},
     {FLAG_MOOT, "-fa|ctory", NULL, NULL},
     {FLAG_MOOT, "-u|nused", NULL, NULL},
-
     {FLAG_ELSEWHERE, "-r|emote", "SCHEDD", NULL},
     {FLAG_ELSEWHERE, "-ad|dr", "ADDRESS", NULL},
     {FLAG_INTERACTIVE, "-i|nteractive", NULL, NULL},
@@ -79,11 +80,11 @@ static void override(Submit *submit, Str name, Str value)
                 (SubmitVariable){.name = name, .value = arena_str(&submit->arena, value)});
 }
 
-static void take_batch_name(Submit *submit, const char *name)
+static void override_with_string(Submit *submit, Str name, const char *text)
 {
     AUTO_BUF Buf quoted = {0};
-    value_print(&quoted, value_string(str_from(name)), SYNTAX_OLD);
-    override(submit, STR("+JobBatchName"), buf_str(&quoted));
+    value_print(&quoted, value_string(str_from(text)), SYNTAX_OLD);
+    override(submit, name, buf_str(&quoted));
 }
 
 static void read_argument(Submit *submit, Args *args)
@@ -91,6 +92,8 @@ static void read_argument(Submit *submit, Args *args)
     ExpandOptions *options = &submit->submission.expand;
     switch (args->id) {
     case ARG_OPERAND:
+        if (args->value[0] == '+' && strchr(args->value, '='))
+            args_refuse(args, "to set an attribute, write MY.%s", args->value + 1);
         if (!submitting_take_variable(&submit->arena, &submit->source, args->value))
             set_file(submit, args);
         break;
@@ -110,7 +113,10 @@ static void read_argument(Submit *submit, Args *args)
         take_queue(submit, args);
         break;
     case FLAG_BATCH_NAME:
-        take_batch_name(submit, args->value);
+        override_with_string(submit, STR("+JobBatchName"), args->value);
+        break;
+    case FLAG_BATCH_ID:
+        override_with_string(submit, STR("+JobBatchId"), args->value);
         break;
     case FLAG_DRY_RUN:
     case FLAG_DUMP:
