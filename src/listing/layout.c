@@ -16,13 +16,8 @@ static bool grows(Fit fit)
 
 bool layout_add(Layout *layout, ColumnSpec spec, Error *err)
 {
-<<<<<<< Updated upstream
     Column column = {.spec = spec, .width = (size_t)abs(spec.width), .hidden = spec.optional};
-    if (spec.fit == FIT_GROW)
-=======
-    Column column = {.spec = spec, .width = (size_t)abs(spec.width)};
     if (grows(spec.fit))
->>>>>>> Stashed changes
         column.width = MAX(column.width, utf8_length(str_from(spec.heading)));
     column.expr = parse_argument(layout->arena, str_from(spec.source), err);
     if (!column.expr ||
