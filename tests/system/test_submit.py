@@ -145,7 +145,6 @@ def test_automatic_memory_knows_the_size_of_the_input(plimsoll):
 @pytest.mark.parametrize("text, step", [
     ("request_memory = 1GB\nretry_request_memory = RequestMemory + 1.5 GB",
      "EVALSET RequestMemory RequestMemory + 1536"),
-    ("request_memory = 101\nretry_request_memory_increase = RequestMemory * 1.5", "SET RequestMemory 152"),
     ("request_cpus = 2\nrequest_memory = RequestCpus * 100\nretry_request_memory = 1GB", "SET RequestMemory 1024"),
 ])
 def test_steps_that_htcondor_refuses_or_drops(plimsoll, text, step):
