@@ -27,6 +27,7 @@ def cluster():
 def slurm(cluster, plimsoll):
     cluster.attach(plimsoll, QUICK)
     yield cluster
+    plimsoll("off", "-fast", status=None)  # or it would fill the queue again
     cluster.empty()
 
 
@@ -146,7 +147,7 @@ def test_the_tasks_of_jobs_that_were_packed_are_cancelled(plimsoll, slurm, misha
     submit(plimsoll, "#!/bin/sh\n", count=5)
     first = slurm_id(plimsoll, "1.0")
     if mishap == "scancel fails":
-        hook(plimsoll, "scancel", 'case "$*" in *--name=*) exec "$@";; esac; exit 1')
+        hook(plimsoll, "scancel", 'rm "$0"; exit 1')
         slurm("scontrol", "release", first)
     else:
         kill_service(plimsoll)
