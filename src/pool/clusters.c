@@ -50,8 +50,12 @@ static void write_cluster(Pool *pool, Cluster *cluster)
 
 void clusters_flush(Pool *pool)
 {
-    VEC_EACH(id, &pool->dirty_clusters)
-        write_cluster(pool, cluster_find(pool, *id));
+    VEC_EACH(id, &pool->dirty_clusters) {
+        Cluster *cluster = cluster_find(pool, *id);
+        write_cluster(pool, cluster);
+        if (cluster->tally.pending + tally_in_queue(&cluster->tally) == 0)
+            cluster_free(map_remove(&pool->clusters, MAP_KEY(*id)));
+    }
     pool->dirty_clusters.count = 0;
     if (pool->clusters.count > CACHED_CLUSTERS)
         clusters_free(pool);
