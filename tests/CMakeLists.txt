@@ -21,3 +21,7 @@ foreach(source IN LISTS system_sources)
     set_tests_properties(system/${name} PROPERTIES
         LABELS system TIMEOUT 900 ENVIRONMENT "PLIMSOLL=$<TARGET_FILE:plimsoll>")
 endforeach()
+
+# The slowest start first.
+set_tests_properties(system/packages PROPERTIES COST 300)
+set_tests_properties(system/slurm system/htcondor system/workflow_managers PROPERTIES COST 100)

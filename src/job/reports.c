@@ -191,11 +191,10 @@ static void take_eviction(const Site *site, Job *job, const RunReport *end)
     if (end->for_memory)
         job_note_peak(site, job, true);
 
-    if ((end->for_memory || !asks_for_hold) && job_raise_for_retry(site, job, end))
-        requeue(site, job);
-    else if (asks_for_hold)
+    bool is_raised = (end->for_memory || !asks_for_hold) && job_raise_for_retry(site, job, end);
+    if (!is_raised && asks_for_hold)
         job_hold(site, job, end->code, end->subcode, hold_reason(site, job, end));
-    else if (count % site->max_evictions == 0)
+    else if (!is_raised && count % site->max_evictions == 0)
         hold_for_looping(site, job, end, count);
     else
         requeue(site, job);

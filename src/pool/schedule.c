@@ -36,7 +36,7 @@ static bool leaves_room_for(const Pool *pool, const Shape *waiting, const Shape 
 
 static bool may_start_before(const Pool *pool, const Shape *shape, const Shape *first)
 {
-    return shape->unslotted || shape == first ||
+    return shape->unslotted || !first || shape == first ||
            (!first->is_favoured &&
             (first->overtakes < OVERTAKES_ALLOWED || leaves_room_for(pool, first, shape)));
 }

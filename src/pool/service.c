@@ -57,13 +57,13 @@ static void pass_answer(void *context, CallerId caller, Str reply)
         send_frame(session, reply);
 }
 
-/* `err` is NULL on success. */
+static const Error no_error;
+
 static void reply_with(Session *session, Str text, const Error *err)
 {
     AUTO_BUF Buf message = {0};
     AUTO_BUF Buf frame = {0};
-    if (err)
-        error_format(&message, err);
+    error_format(&message, err);
     reply_encode(&frame, &(Reply){.error = buf_str(&message),
                                   .text = text,
                                   .config = str_from(session->service->settings->identity)});
@@ -135,7 +135,7 @@ static void serve(Session *session, const Request *request)
         AUTO_BUF Buf findings = {0};
         Error err;
         bool done = reconfigure(service, &findings, &err);
-        reply_with(session, buf_str(&findings), done ? NULL : &err);
+        reply_with(session, buf_str(&findings), done ? &no_error : &err);
     } else if (!session->is_spoilt && open_pool(service)) {
         session->is_waiting = expects_reply;
         pool_serve(service->pool, session->id, request, &session->intake);
@@ -303,7 +303,7 @@ void service_close(Service *service)
         Session *session = entry->value;
         if (session->wants_off) {
             /* The socket closes as the process ends, which is how the client knows that it has. */
-            reply_with(session, STR(""), NULL);
+            reply_with(session, STR(""), &no_error);
             fd_take(&session->channel.fd);
         }
         free_session(session);

@@ -13,7 +13,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/file.h>
+#include <sys/file.h> /* NOLINT(readability-duplicate-include): not our "sys/file.h" */
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>

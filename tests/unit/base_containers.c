@@ -52,7 +52,8 @@ TEST(the_wire_carries_extremes_and_notices_a_cut)
     wire_put_str(&message, STR("text"));
 
     WireReader whole = {.rest = buf_str(&message)};
-    assert_true(wire_get_int(&whole) == INT64_MIN && wire_get_int(&whole) == INT64_MAX);
+    assert_true(wire_get_int(&whole) == INT64_MIN);
+    assert_true(wire_get_int(&whole) == INT64_MAX);
     assert_str(wire_get_str(&whole), "text");
     assert_false(whole.broken);
 

@@ -16,9 +16,9 @@
 enum { FLAG_STAY = 1, FLAG_DETACH, FLAG_HOME };
 
 static const Flag flags[] = {
-    {FLAG_STAY, "--stay", NULL, "Do not exit when idle"},
-    {FLAG_DETACH, "--detach", NULL, "Go to the background, and return once a service is listening"},
-    {FLAG_HOME, "--home", "FOLDER", "The pool's folder, in place of PLIMSOLL_HOME"},
+    {FLAG_STAY, "--stay", NULL, "do not exit when idle"},
+    {FLAG_DETACH, "--detach", NULL, "go to the background, and return once a service is listening"},
+    {FLAG_HOME, "--home", "FOLDER", "the pool's folder, in place of PLIMSOLL_HOME"},
     {0},
 };
 
