@@ -11,7 +11,7 @@ from statistics import median
 from harness import PATIENCE_S
 
 CGROUPS = Path("/sys/fs/cgroup")
-MAX_GUARDS = 16
+MAX_GUARDS = 48  # each queued job may be a DAG with a guard, and a dead guard's folder stays until the next commit
 MAX_JOURNAL_BYTES, MAX_WAL_BYTES = 1 << 20, 16 << 20
 STORE_BASE_BYTES, STORE_BYTES_PER_JOB = 1 << 20, 4 << 10
 
