@@ -177,8 +177,6 @@ const char *queue_doubt(const QueueCursor *cursor, Arena *arena)
 {
     Str rows = cursor->rows, row;
     size_t offset;
-    if (cursor->queue->is_zero)
-        return "queue: as in HTCondor, a count of 0 is read as 1";
     if (!next_row(&rows, &row))
         return NULL;
     if (cursor->variable_count > 1 && str_find_char(row, ';') >= 0 && str_find_char(row, ',') < 0 &&

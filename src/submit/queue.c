@@ -77,8 +77,6 @@ static bool parse_count(Queue *queue, Arena *arena, Str text, Error *err)
                     STR_ARG(text));
     if (queue->count < 0 || queue->count > QUEUE_MAX_JOBS)
         return fail(err, "the count of jobs must be from 0 to %d", QUEUE_MAX_JOBS);
-    queue->is_zero = queue->count == 0;
-    queue->count += queue->is_zero;
     return true;
 }
 

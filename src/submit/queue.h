@@ -25,7 +25,6 @@ typedef struct {
     size_t bound;     /* how many of the set's assignments come before it */
     QueueForm form;
     int64_t count;    /* of jobs for each item */
-    bool is_zero;     /* the count was written as 0, which HTCondor reads as 1 */
     StrVec variables; /* "Item" if there are items and none is named */
     bool is_table;    /* the first row names the variables, and only commas part the fields */
     Slice slice;

@@ -46,6 +46,10 @@ def test_it_waits_for_a_release_that_time_will_bring(pool):
     pool.run("exit:0", hold="true", periodic_release="time() > EnteredCurrentStatus")
 
 
+def test_a_count_of_zero_runs_nothing(pool):
+    assert "no jobs" in pool.run("mark:ran", queue=0).stderr and not pool.marks()
+
+
 def test_a_large_batch_is_summed_up(pool):
     out = pool.run("", executable="/bin/true", queue=50).stdout
     assert "50 succeeded" in out and "Peak memory: median" in out and "JOB" not in out and "\033" not in out
