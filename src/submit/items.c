@@ -242,6 +242,8 @@ static Str number_text(char (*room)[QUEUE_NUMBER_BYTES], int64_t number)
 
 bool queue_next(QueueCursor *cursor, int32_t proc)
 {
+    if (cursor->queue->count == 0)
+        return false;
     if (++cursor->step >= cursor->queue->count) {
         if (!next_selected_row(cursor, &cursor->current))
             return false;
