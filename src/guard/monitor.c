@@ -115,6 +115,8 @@ bool monitor_read(Monitor *monitor)
 
     bool is_over = bounds.least >= monitor->limit_bytes;
     int64_t now_ns = clock_steady_ns();
+    if (monitor->is_dozing && monitor->tree.active_count)
+        pace_note_waking(&monitor->pace, now_ns);
     monitor->is_dozing = !is_over && tree_doze(&monitor->tree);
     monitor->due_ns = monitor->is_dozing ? doze_end_ns(monitor, now_ns)
                                          : next_reading_ns(monitor, now_ns, bounds.most);

@@ -43,6 +43,11 @@ bool pace_is_calm(const Pace *pace, int64_t now_ns, int64_t used_bytes)
     return used_bytes < pace->level_bytes + MIB && now_ns - pace->rose_at_ns > CALM_NS;
 }
 
+void pace_note_waking(Pace *pace, int64_t now_ns)
+{
+    pace->rose_at_ns = now_ns;
+}
+
 /* Small ups and downs, as of an allocator that trims its heap, are not growth. */
 static void follow_level(Pace *pace, int64_t now_ns, int64_t used_bytes)
 {

@@ -1,5 +1,8 @@
 #include "guard/relay.h"
 
+#include "sys/fd.h"
+
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -19,6 +22,13 @@ int relay_open(Error *err)
     if (fd < 0)
         error_set_errno(err, "cannot receive signals");
     return fd;
+}
+
+void relay_stand_aside(void)
+{
+    AUTO_CLOSE int terminal = open("/dev/tty", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    if (terminal < 0)
+        setsid(); /* the leader of a process group may not, and stays */
 }
 
 /* The terminal signals a whole process group, but it tells only a session's leader of a hang-up. */

@@ -6,6 +6,13 @@
 /* Takes over this process's signals. Call it after supervisor_new. Gives a descriptor, or -1. */
 int relay_open(Error *err);
 
+/*
+ * Once the job has started, leaves the caller's session to it, if there is no terminal to lose.
+ * Linux shares out the CPU among sessions first. Within one, a wake-up can wait a whole tick for
+ * several busy processes of the job; from outside it does not.
+ */
+void relay_stand_aside(void);
+
 /* As supervisor_next, but it passes on signals meanwhile, and never gives GUARD_WOKEN. */
 GuardEvent relay_next(Supervisor *supervisor, int relay_fd);
 

@@ -58,6 +58,10 @@ def test_signals_are_passed_on(plimsoll, name):
         assert guard.wait() == 9
 
 
+def test_the_command_stays_in_the_callers_process_group(plimsoll):
+    assert plimsoll("guard", sys.executable, "-c", "import os; print(os.getpgrp())").stdout == f"{os.getpgrp()}\n"
+
+
 def test_the_command_has_the_terminal_and_gets_its_interrupt_once(plimsoll):
     job = ("import signal; signal.pthread_sigmask(signal.SIG_BLOCK, {2, 10}); print('got', input(), flush=True); "
            "print('code', signal.sigwaitinfo({2}).si_code, flush=True); signal.sigwait({10}); "

@@ -165,6 +165,7 @@ static int supervise(Supervisor *supervisor, const Options *options, const Terms
     if (relay_fd < 0 || supervisor_start(supervisor, &launch, terms, &err) != LAUNCH_DONE)
         return W_EXITCODE(complain_of(&err, err.code == ENOENT ? NOT_FOUND : CANNOT_RUN), 0);
 
+    relay_stand_aside();
     GuardEvent end = follow(supervisor, relay_fd, options->argv[0]);
     if (end.verdict)
         tell_of_verdict(options->argv[0], end.verdict);
