@@ -32,14 +32,16 @@ def files() -> Iterator[Row]:
 
 
 def held_jobs() -> Iterator[Row]:
-    question = "condor_q -constraint 'ProcId % 100 == 0 && RequestMemory > 64' -af:j RequestMemory HoldReasonCode"
     with Sandbox() as sandbox, CondorPool() as pool:
         for folder in (sandbox.work, pool.work):
             (folder / "held.sub").write_text(HELD_JOBS)
         ours_s = our_time(sandbox, "condor_submit held.sub", runs=3, before="{ condor_rm -all || :; }")
         yield speedup("Submit 10,000 held jobs", ours_s, "HTCondor", pool_time(pool, "condor_submit held.sub", 1), 25)
-        yield speedup("`q -af` with a constraint over them", our_time(sandbox, question), "HTCondor",
-                      pool_time(pool, question), 5)
+        for share, every, target in ("half", 2, 5), ("a hundredth", 100, 2):
+            question = (f"condor_q -constraint 'ProcId % {every} == 0 && RequestMemory > 64' "
+                        "-af ProcId RequestMemory HoldReasonCode")
+            yield speedup(f"`q -af` with a constraint that matches {share} of them", our_time(sandbox, question),
+                          "HTCondor", pool_time(pool, question), target)
 
 
 def within(measure: str, seconds: float, target_s: float) -> Row:

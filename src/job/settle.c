@@ -116,6 +116,7 @@ void job_settle_like(Job *job, const Job *sibling)
     job->need = sibling->need;
     job->watched = sibling->watched;
     job->stalled = sibling->stalled;
+    job->leaves = sibling->leaves;
 }
 
 bool job_can_ever_start(const Site *site, const Ad *job, Buf *why)

@@ -46,20 +46,6 @@ void admission_resume(Pool *pool)
     }
 }
 
-typedef struct {
-    Precedent precedent;
-    Job job; /* only what job_settle made of it is still valid */
-} Forerunner;
-
-static bool draws_warning(const Job *job)
-{
-    VEC_EACH(notice, &job->notices) {
-        if (notice->warn_only)
-            return true;
-    }
-    return false;
-}
-
 static void admit(Pool *pool, const Site *site, JobId id, Str delta, Forerunner *forerunner)
 {
     Entry entry;
@@ -70,15 +56,8 @@ static void admit(Pool *pool, const Site *site, JobId id, Str delta, Forerunner 
     entry.cluster->tally.pending--;
     precedent_number_job(job->ad, id.proc);
     job_admit(site, job);
-
-    if (precedent_covers(&forerunner->precedent, job->ad)) {
-        job_settle_like(job, &forerunner->job);
-    } else {
-        job_settle(site, job);
-        forerunner->precedent = draws_warning(job) ? (Precedent){0} : precedent_of(job->ad);
-        forerunner->job = *job;
-    }
-    queue_save_settled(pool, site, &entry);
+    entry.forerunner = forerunner;
+    queue_save(pool, site, &entry);
 }
 
 /* Returns whether there is more to admit now. */

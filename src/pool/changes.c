@@ -97,7 +97,10 @@ static void visit(Pool *pool, const Site *site, Entry *entry, void *context)
         return;
     task->reply.changed++;
     queue_save(pool, site, entry);
-    if (task->change.kind == CHANGE_EDIT && entry->job.stalled)
+
+    /* Of the held jobs, which have not been matched, the first stands for all. */
+    if (task->change.kind == CHANGE_EDIT && entry->job.stalled &&
+        (entry->job.status == JOB_IDLE || task->reply.changed == 1))
         warn_if_unrunnable(task, site, &entry->job);
 }
 

@@ -44,11 +44,14 @@ bool queue_walk(Pool *pool, QueueWalk *walk, QueueVisitor *visit, void *context)
     JobRows rows =
         store_get_jobs(pool->store, walk->filter, walk->only, walk->after, SLICE_JOBS, &slice);
     Site site = pool_site(pool);
+    Forerunner forerunner = {0};
     VEC_EACH(row, &rows) {
         Entry entry;
         arena_reset(&pool->scratch);
-        if (queue_open_row(pool, row, &entry))
+        if (queue_open_row(pool, row, &entry)) {
+            entry.forerunner = &forerunner;
             visit(pool, &site, &entry, context);
+        }
         walk->after = row->id;
     }
     return rows.count == SLICE_JOBS;
@@ -143,15 +146,34 @@ static void update_tally(Pool *pool, Entry *entry)
     admission_consider(pool, entry->cluster);
 }
 
-void queue_save(Pool *pool, const Site *site, Entry *entry)
+static bool follows(const Forerunner *forerunner, const Job *job)
 {
-    job_settle(site, &entry->job);
-    queue_save_settled(pool, site, entry);
+    const Job *first = &forerunner->job;
+    return job->id.cluster == first->id.cluster && job->status == first->status &&
+           job->run == first->run && job->attempt == first->attempt &&
+           precedent_covers(&forerunner->precedent, job->ad);
 }
 
-void queue_save_settled(Pool *pool, const Site *site, Entry *entry)
+static void settle(const Site *site, Job *job, Forerunner *forerunner)
+{
+    if (forerunner && follows(forerunner, job)) {
+        job_settle_like(job, &forerunner->job);
+        return;
+    }
+    job_settle(site, job);
+    if (!forerunner)
+        return;
+    *forerunner = (Forerunner){precedent_of(job->ad), *job};
+    VEC_EACH(notice, &job->notices) {
+        if (notice->warn_only) /* each job must have its own warning */
+            forerunner->precedent = (Precedent){0};
+    }
+}
+
+void queue_save(Pool *pool, const Site *site, Entry *entry)
 {
     Job *job = &entry->job;
+    settle(site, job, entry->forerunner);
     report_notices(pool, site, entry);
     post_events(pool, job);
     autosize_observe(pool, site, entry);

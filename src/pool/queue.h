@@ -1,14 +1,22 @@
 /* Loading a job from the store, and saving it together with all that follows from its change. */
 #pragma once
 
+#include "job/precedent.h"
 #include "pool/clusters.h"
+
+/* The last job of a series that was settled in full. Like siblings that follow it need not be. */
+typedef struct {
+    Precedent precedent;
+    Job job; /* without its ad and effects */
+} Forerunner;
 
 /* A job in hand. It lives in the pool's scratch arena. */
 typedef struct {
     Job job;
     Cluster *cluster;
-    JobRow row;  /* as it was loaded; zeroed for a job that is new */
-    Tally tally; /* its part in the cluster's tally then */
+    JobRow row;             /* as it was loaded; zeroed for a job that is new */
+    Tally tally;            /* its part in the cluster's tally then */
+    Forerunner *forerunner; /* if it is one of a series that is saved at one moment */
 } Entry;
 
 /* Both return false if there is no such job. queue_load first empties the scratch arena. */
@@ -17,9 +25,6 @@ bool queue_open_row(Pool *pool, const JobRow *row, Entry *entry);
 
 /* Settles the job, stores it, and sets its effects going. */
 void queue_save(Pool *pool, const Site *site, Entry *entry);
-
-/* The same, for a job that has just been settled. */
-void queue_save_settled(Pool *pool, const Site *site, Entry *entry);
 
 /* A walk through the queue, a slice at a time. */
 typedef struct {

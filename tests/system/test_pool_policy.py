@@ -29,6 +29,10 @@ def test_siblings_are_each_judged_by_what_sets_them_apart(pool):
     pool.submit("$(Process)", hold="true", periodic_remove="ProcId == 1", queue=4)
     assert pool.values("-all", "ClusterId", "ProcId", command="history") == ["1 2", "2 1"]
 
+    pool.submit("$(Process)", hold="true", queue=4)
+    pool.plimsoll("qedit", "3", "PeriodicRemove", 'Args == "2"')
+    assert pool.values("3", "ProcId") == ["0", "1", "3"]
+
 
 def test_time_moves_waiting_jobs(pool):
     pool.configure(SYSTEM_PERIODIC_REMOVE="JobStatus == 5 && time() > EnteredCurrentStatus", PLIMSOLL_IDLE_EXIT=0)
