@@ -3,7 +3,7 @@
 `tests/peers/hog.c` touches memory as fast as it can under a limit of 256 MB, and records when it crossed the limit,
 its last sign of life and its peak. Latency is from the crossing to that last sign; a hog stopped first counts as 0.
 The figures are the 99th percentile (the worst, under 100 runs): 102 runs of the plain, threaded and forked hogs
-together, 30 on huge pages with 6 that wake from sleep at 99% of the limit, and 10 of a hundred processes.
+together, 30 on huge pages with 6 that wake from sleep at 99% of the limit, and 10 of each of the others.
 
 The peers are given the plain hog alone, and their median is shown. HTCondor 23.9.6 has no cgroups, and every sampling
 interval at its least, 1 s (needs root); resource_monitor, from conda-forge, samples each second too. The kernel's own
@@ -47,9 +47,13 @@ def p99(samples: list[dict[str, float]], key: str) -> float:
     return max(0, sorted(sample[key] for sample in samples)[-1 - len(samples) // 100])
 
 
+def stop_text(samples: list[dict[str, float]]) -> str:
+    return f"{p99(samples, 'latency_ms'):.3g} ms, {p99(samples, 'overshoot_mb'):.1f} MiB over"
+
+
 def stop_row(measure: str, samples: list[dict[str, float]], target_ms: float, target_mib: Optional[float]) -> Row:
     ms, mib = p99(samples, "latency_ms"), p99(samples, "overshoot_mb")
-    return Row(measure, f"{ms:.3g} ms, {mib:.1f} MiB over",
+    return Row(measure, stop_text(samples),
                target=f"{target_ms:g} ms" + (f", {target_mib:g} MiB" if target_mib else ""),
                met=ms <= target_ms and mib <= (target_mib or mib))
 
@@ -140,6 +144,8 @@ def rows() -> Iterator[Row]:
                        kills(guard(meter), "thp", 30) + kills(guard(meter), "burst", 6), 10, 64)
         yield stop_row(f"{meter}: 100 processes, all growing",
                        kills(guard(meter), "tree", 10, "--hog-args=--workers 100"), 100, None)
+        late = kills(guard(meter), "burst", 10, "--hog-args=--hold spin")
+        yield Row(f"{meter}: a sudden burst after a busy second at 99%", stop_text(late))
         yield from cost_rows(meter)
     if home:
         yield peer_row("the kernel's cgroup limit", under_kernel(home), worst_ms["procfs"])

@@ -17,8 +17,8 @@ enum {
     CALM_NS = 30 * MS,
 
     /* A job that sits still is read less and less often, however near its limit it is... */
-    STILLNESS_DIVISOR = 50,
-    LONGEST_WHEN_STILL_NS = 14 * MS,
+    STILLNESS_DIVISOR = 16,
+    LONGEST_WHEN_STILL_NS = 20 * MS,
 
     /* ...and one far from its limit is still sampled, for its peak and its timeline. */
     FIRST_SAMPLE_NS = 10 * MS,
