@@ -4,12 +4,8 @@
 function(layer name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS")
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.c)
-    if(NOT sources)
-        set(sources ${PROJECT_SOURCE_DIR}/src/base/alloc.h)
-    endif()
     list(TRANSFORM arg_USES PREPEND plimsoll_)
     add_library(plimsoll_${name} STATIC ${sources})
-    set_target_properties(plimsoll_${name} PROPERTIES LINKER_LANGUAGE C)
     target_link_libraries(plimsoll_${name} PUBLIC ${arg_USES} ${arg_LINKS})
 endfunction()
 

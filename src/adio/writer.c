@@ -132,20 +132,9 @@ void ad_writer_body(const AdWriter *writer, Buf *out, const Ad *ad)
         buf_add_char(out, '\n');
 }
 
-void ad_writer_add(AdWriter *writer, Buf *out, const Ad *ad)
-{
-    ad_writer_begin(writer, out);
-    ad_writer_body(writer, out, ad);
-}
-
 void ad_writer_finish(AdWriter *writer, Buf *out)
 {
     if (!writer->written)
         buf_add_cstr(out, framing[writer->format].opening);
     buf_add_cstr(out, framing[writer->format].closing);
-}
-
-void ad_write(Buf *out, const Ad *ad, AdFormat format)
-{
-    write_entries(&(AdWriter){.format = format}, out, ad);
 }

@@ -12,15 +12,12 @@ typedef struct {
     size_t written;
 } AdWriter;
 
-/* Appends an ad, after the list's opening or a separator. `out` may be emptied between calls. */
-void ad_writer_add(AdWriter *writer, Buf *out, const Ad *ad);
-
-/* Its two halves, for a caller that puts the ads in order after they are written. */
+/*
+ * Each ad is the list's opening or a separator, and then a body. They are apart so that a caller
+ * can put the ads in order after they are written. `out` may be emptied between calls.
+ */
 void ad_writer_begin(AdWriter *writer, Buf *out);
 void ad_writer_body(const AdWriter *writer, Buf *out, const Ad *ad);
 
 /* Appends what closes the list, or a whole empty one. */
 void ad_writer_finish(AdWriter *writer, Buf *out);
-
-/* One ad on its own, ending in a newline: as in .job.ad, or an event of a JSON or XML log. */
-void ad_write(Buf *out, const Ad *ad, AdFormat format);

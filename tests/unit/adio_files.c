@@ -22,7 +22,8 @@ static void write_ads(Buf *out, AdFormat format)
         ad_set_int(ad, "Id", i);
         ad_set_str(ad, "Padding", buf_str(&padding));
         ad_set_text(ad, "Twice", "2 * Id");
-        ad_writer_add(&writer, out, ad);
+        ad_writer_begin(&writer, out);
+        ad_writer_body(&writer, out, ad);
     }
     ad_writer_finish(&writer, out);
 }
@@ -130,7 +131,8 @@ TEST(attributes_are_sorted_however_many_there_are)
             ad_set_int(ad, arena_printf(&arena, "%c%05d", "Nn"[i % 2], count - 1 - i), 1);
             buf_printf(&expected, "%c%05d = 1\n", "nN"[i % 2], i);
         }
-        ad_write(&written, ad, AD_FORMAT_LONG);
+        ad_writer_body(&(AdWriter){.format = AD_FORMAT_LONG}, &written, ad);
+        buf_add_char(&expected, '\n');
         assert_string_equal(buf_cstr(&written), buf_cstr(&expected));
     }
 }

@@ -9,7 +9,8 @@ static void require_readable(const Ad *ad, AdFormat format)
 {
     AUTO_BUF Buf text = {0};
     AdWriter writer = {.format = format};
-    ad_writer_add(&writer, &text, ad);
+    ad_writer_begin(&writer, &text);
+    ad_writer_body(&writer, &text, ad);
     ad_writer_finish(&writer, &text);
 
     AUTO_AD_READER AdReader *reader = ad_reader_from_text(buf_str(&text), "written");
