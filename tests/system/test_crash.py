@@ -176,3 +176,26 @@ def test_events_wait_for_room_in_their_log(pool, small_disk):
     small_disk.ballast.unlink()
     pool.plimsoll("wait", log)
     assert all(pool.events(f"1.{proc}", log) == [0, 13, 1, 5] for proc in range(40))
+
+
+@pytest.mark.full
+@pytest.mark.skipif(not os.path.exists("/dev/fuse"), reason="this kernel has no FUSE")
+def test_a_pool_on_a_network_filesystem_works_from_its_host(pool):
+    """A FUSE mount stands in for NFS, and is treated as it is."""
+    export, mount = pool.plimsoll.base / "export", pool.plimsoll.home
+    export.mkdir()
+    mount.mkdir()
+    subprocess.run(["bindfs", export, mount], check=True)
+    try:
+        file = pool.plimsoll.write("job.sub", pool.describe("mark:a wait:gate", queue=20))
+        with pool.plimsoll.start("run", file) as run:
+            pool.marked("a", 4)
+            kill_service(pool.plimsoll)
+            pool.reaches("1.0", "JobStatus == 2")
+            pool.open("gate")
+            assert "20 succeeded" in run.communicate()[0]
+        assert len(pool.marks("a")) == 20
+        assert (export / "pool.host").exists() and not (export / "pool.db-wal").exists()
+    finally:
+        pool.plimsoll("off", "-fast", status=None)
+        subprocess.run(["umount", "--lazy", mount], check=True)
