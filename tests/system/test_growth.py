@@ -1,5 +1,10 @@
 """More memory for a job: in place, by a restart, on loan, or sized from its siblings."""
+import os
+
 import pytest
+
+from guarding import cgroup_home
+from harness import eventually
 
 DOUBLING = "RequestMemory * 2"
 
@@ -95,6 +100,32 @@ def test_loans_stop_at_the_pools_memory(pool):
     job = pool.submit("take:400")
     pool.reaches(job, "JobStatus == 5")
     assert pool.values(job, "MemoryProvisioned") == ["300"]
+
+
+@pytest.fixture
+def small_machine(pool):
+    """Starts the pool's service in a cgroup beneath ours. Gives a function that sets that cgroup's memory."""
+    if not cgroup_home() or not (cgroup_home() / "memory.limit_in_bytes").exists():
+        pytest.skip("needs a cgroup v1 of our own")
+    group = cgroup_home() / f"machine-{os.getpid()}"
+    group.mkdir()
+    pool.configure(LEND_SPARE_MEMORY="true", PLIMSOLL_METER="procfs")
+    pool.plimsoll("status", preexec_fn=lambda: (group / "cgroup.procs").write_text("0"))
+    yield lambda mib: (group / "memory.limit_in_bytes").write_text(f"{mib}M")
+    pool.plimsoll("off", "-fast")
+    eventually(lambda: not (group / "cgroup.procs").read_text(), "the pool's processes to end")
+    group.rmdir()
+
+
+@pytest.mark.full
+def test_loans_are_taken_back_when_the_machine_runs_short(pool, small_machine):
+    honest = pool.submit("mark:honest wait:never")
+    borrower = pool.submit("take:700 mark:borrowed wait:never")
+    pool.marked("honest")
+    pool.marked("borrowed")
+    small_machine(780)
+    pool.reaches(borrower, 'regexp("machine is short", VacateReason) =?= true && RequestMemory >= 700')
+    assert pool.values(honest, "JobStatus", "NumJobStarts") == ["2 1"]
 
 
 @pytest.mark.parametrize("in_place", ["true", "false"])
