@@ -16,6 +16,18 @@ static bool check_whole(const WireReader *reader, Error *err)
     return (!reader->broken && reader->rest.len == 0) || fail(err, "a message is malformed");
 }
 
+/* The last string of a message, which is left out if it is empty. */
+static void put_tail(Buf *out, Str text)
+{
+    if (text.len)
+        wire_put_str(out, text);
+}
+
+static Str get_tail(WireReader *reader)
+{
+    return reader->rest.len ? wire_get_str(reader) : STR("");
+}
+
 static void encode_change(Buf *out, const Change *change)
 {
     wire_put_int(out, change->kind);
@@ -28,6 +40,7 @@ static void encode_change(Buf *out, const Change *change)
     wire_put_int(out, change->raise);
     wire_put_int(out, change->amount);
     wire_put_str(out, change->edits);
+    put_tail(out, change->ids);
 }
 
 static void decode_change(WireReader *reader, Change *change)
@@ -42,6 +55,7 @@ static void decode_change(WireReader *reader, Change *change)
     change->raise = (RaiseKind)wire_get_bounded(reader, RAISE_NONE, RAISE_AUTO);
     change->amount = wire_get_bounded(reader, 0, TIB);
     change->edits = wire_get_str(reader);
+    change->ids = get_tail(reader);
 }
 
 void request_encode(Buf *out, const Request *request)
@@ -85,6 +99,7 @@ void reply_encode(Buf *out, const Reply *reply)
     wire_put_int(out, reply->number);
     wire_put_int(out, reply->matched);
     wire_put_int(out, reply->changed);
+    put_tail(out, reply->outcomes);
 }
 
 bool reply_decode(Str frame, Reply *reply, Error *err)
@@ -99,5 +114,6 @@ bool reply_decode(Str frame, Reply *reply, Error *err)
     reply->number = wire_get_int(&reader);
     reply->matched = wire_get_int(&reader);
     reply->changed = wire_get_int(&reader);
+    reply->outcomes = get_tail(&reader);
     return check_whole(&reader, err);
 }

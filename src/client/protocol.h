@@ -37,7 +37,13 @@ typedef struct {
 
     /* EDIT: "Name = expression" lines. An attribute that the pool owns refuses the whole edit. */
     Str edits;
+
+    /* If not empty, it replaces `only`: jobs and clusters, each as two wire integers. */
+    Str ids;
 } Change;
+
+/* What a change did to one of its `ids`. */
+typedef enum { OUTCOME_NOT_FOUND, OUTCOME_UNCHANGED, OUTCOME_CHANGED } ChangeOutcome;
 
 typedef enum {
     REQUEST_RESERVE,
@@ -69,6 +75,7 @@ typedef struct {
     int64_t number;  /* the first cluster for RESERVE; whether they are at rest for AWAIT */
     int64_t matched; /* CHANGE */
     int64_t changed;
+    Str outcomes; /* a ChangeOutcome byte for each of the change's `ids` */
 } Reply;
 
 /* What is decoded points into the frame. */
