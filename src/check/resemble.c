@@ -104,7 +104,7 @@ static bool may_resemble(Resemblance *resemblance, Str known, Likeness likeness)
     enum { MOST_SLIP_LENGTH = 5, MOST_RECALL_LENGTH = 12 };
     Str typed = resemblance->typed;
     size_t longer = MAX(typed.len, known.len), change = longer - MIN(typed.len, known.len);
-    if (longer > LONGEST_NAME ||
+    if (known.len == 0 || longer > LONGEST_NAME ||
         change > (likeness == LIKENESS_SLIP ? MOST_SLIP_LENGTH : MOST_RECALL_LENGTH))
         return false;
     if (!resemblance->letters)

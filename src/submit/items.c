@@ -12,7 +12,8 @@
 enum { ITEMS_MAX_BYTES = 512 << 20, DOUBTED_BYTES = 64 << 10 };
 
 /* These follow the statement's own variables in the scope. */
-static const char *const counter_names[] = {"Process", "ProcId", "Step", "Row", "ItemIndex"};
+static const char *const counter_names[QUEUE_COUNTERS] = {"Process", "ProcId", "Step", "Row",
+                                                          "ItemIndex"};
 
 static bool next_row(Str *rows, Str *row)
 {
@@ -136,14 +137,16 @@ static void start(QueueCursor *cursor, SubmitFile *file, const Queue *queue, Str
     MacroLive *live = ARENA_ARRAY(arena, MacroLive, names.count + COUNT_OF(counter_names));
     for (size_t i = 0; i < names.count; i++)
         live[i].name = names.items[i];
-    /* A file may take a counter's name for a variable of its own. */
+    cursor->variable_count = cursor->scope.live_count = names.count;
+    /* A file may take a counter's name for a variable of its own, and then it is out of scope. */
+    size_t end = names.count + COUNT_OF(counter_names);
     for (size_t i = 0; i < COUNT_OF(counter_names); i++) {
-        if (!macro_find(&cursor->scope, str_from(counter_names[i])))
-            live[names.count + i].name = str_from(counter_names[i]);
+        Str name = str_from(counter_names[i]);
+        size_t place = macro_find(&cursor->scope, name) ? --end : cursor->scope.live_count++;
+        cursor->counters[i] = &live[place];
+        live[place].name = name;
     }
-    cursor->variable_count = names.count;
     cursor->scope.live = live;
-    cursor->scope.live_count = names.count + COUNT_OF(counter_names);
 }
 
 /* A title above a table would pass for its header, and leave every variable empty. */
@@ -249,10 +252,10 @@ bool queue_next(QueueCursor *cursor, int32_t proc)
             return false;
         cursor->step = 0;
     }
-    MacroLive *counters = cursor->scope.live + cursor->variable_count;
-    counters[0].value = counters[1].value = number_text(&cursor->numbers[0], proc);
-    counters[2].value = number_text(&cursor->numbers[1], cursor->step);
-    counters[3].value = counters[4].value = number_text(&cursor->numbers[2], cursor->row);
+    MacroLive **counters = cursor->counters;
+    counters[0]->value = counters[1]->value = number_text(&cursor->numbers[0], proc);
+    counters[2]->value = number_text(&cursor->numbers[1], cursor->step);
+    counters[3]->value = counters[4]->value = number_text(&cursor->numbers[2], cursor->row);
     split_row(cursor, expand_row(cursor, cursor->current));
     return true;
 }

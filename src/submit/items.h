@@ -3,7 +3,7 @@
 
 #include "submit/file.h"
 
-enum { QUEUE_NUMBER_BYTES = 20 };
+enum { QUEUE_NUMBER_BYTES = 20, QUEUE_COUNTERS = 5 };
 
 typedef struct {
     MacroScope scope; /* the file as of the statement, with the current job's variables */
@@ -17,6 +17,7 @@ typedef struct {
     Str rows, current;
     Slice slice;
     int64_t row, step;
+    MacroLive *counters[QUEUE_COUNTERS];
     char numbers[3][QUEUE_NUMBER_BYTES];
     Buf expanded_row;
 } QueueCursor;
