@@ -38,7 +38,7 @@ void job_action_take(JobAction *action, Args *args)
         selection_add_word(&action->who, args->value);
         break;
     case FLAG_CONSTRAINT:
-        if (!parse_argument(&action->arena, str_from(args->value), &err))
+        if (!selection_constrain(&action->who, str_from(args->value), &err))
             exit(complain_of(&err, 1));
         action->constraint = both(&action->arena, action->constraint, args->value);
         break;
@@ -60,41 +60,41 @@ static void begin_complaint(const Outcome *outcome)
         say_aside("%s", "");
 }
 
-static const Reply *ask(const JobAction *action, Client *client, JobId only, const char *constraint,
-                        Error *err)
+static const Reply *ask(const JobAction *action, Client *client, const Selection *jobs, Error *err)
 {
     Change change = action->change;
-    change.only = only;
-    change.constraint = str_from(constraint);
+    change_select(&change, jobs);
     if (!client_change(client, &change, err))
         return NULL;
     pool_print_notes(client);
     return client_reply(client);
 }
 
-static void count(Outcome *outcome, const Reply *reply)
+static void count(Outcome *outcome, int64_t matched, int64_t changed)
 {
-    outcome->changed += reply->changed;
-    outcome->ineligible += reply->matched - reply->changed;
-    outcome->not_found += !reply->matched;
+    outcome->changed += changed;
+    outcome->ineligible += matched - changed;
+    outcome->not_found += !matched;
 }
 
-static bool act_on_job(const JobAction *action, Client *client, JobId job, Outcome *outcome,
-                       Error *err)
+static bool act_on_jobs(const JobAction *action, Client *client, const Selection *jobs,
+                        Outcome *outcome, Error *err)
 {
-    /* To the pool, cluster 0 means all. */
-    const Reply *reply = ask(action, client, job, job.cluster ? action->constraint : "false", err);
-    if (!reply)
-        return false;
-    if (reply->changed) {
-        say("Job %s %s", job_id_text(job).text, action->words.done);
-    } else {
-        begin_complaint(outcome);
-        say_aside("Job %s %s", job_id_text(job).text,
-                  reply->matched ? action->words.ineligible : "not found");
+    const Reply *reply = ask(action, client, jobs, err);
+    for (size_t i = 0; reply && i < jobs->ids.count; i++) {
+        bool is_listed = i < reply->outcomes.len;
+        bool matched = is_listed ? reply->outcomes.ptr[i] != OUTCOME_NOT_FOUND : reply->matched;
+        bool changed = is_listed ? reply->outcomes.ptr[i] == OUTCOME_CHANGED : reply->changed;
+        ShortText job = job_id_text(jobs->ids.items[i]);
+        if (changed) {
+            say("Job %s %s", job.text, action->words.done);
+        } else {
+            begin_complaint(outcome);
+            say_aside("Job %s %s", job.text, matched ? action->words.ineligible : "not found");
+        }
+        count(outcome, matched, changed);
     }
-    count(outcome, reply);
-    return true;
+    return reply;
 }
 
 /* The words after "All jobs". */
@@ -114,7 +114,7 @@ static bool act_on_group(const JobAction *action, Client *client, const Selectio
                          Outcome *outcome, Error *err)
 {
     const char *constraint = both(group->arena, action->constraint, selection_names_text(group));
-    const Reply *reply = ask(action, client, selection_scope(group), constraint, err);
+    const Reply *reply = ask(action, client, group, err);
     if (!reply)
         return false;
     const char *which = describe_group(group->arena, action, group, constraint);
@@ -130,7 +130,7 @@ static bool act_on_group(const JobAction *action, Client *client, const Selectio
         say("All jobs%s have been %s", which, words->done);
     else
         say_aside("Couldn't find/%s all jobs%s", words->verb, which);
-    count(outcome, reply);
+    count(outcome, reply->matched, reply->changed);
     return true;
 }
 
@@ -140,14 +140,17 @@ static bool act(JobAction *action, Outcome *outcome, Error *err)
     AUTO_CLIENT Client *client = pool_connect(START_ALWAYS, err);
     if (!client)
         return false;
-    Selection group = {.arena = &action->arena, .owners = action->who.owners};
+    Selection jobs = {.arena = &action->arena, .constraint = action->who.constraint};
+    Selection group = jobs;
+    group.owners = action->who.owners;
     VEC_EACH(id, &action->who.ids) {
-        if (id->proc == ANY_PROC)
-            selection_add_id(&group, *id);
-        else if (!act_on_job(action, client, *id, outcome, err))
-            return false;
+        Selection *part = id->proc == ANY_PROC ? &group : &jobs;
+        if (!map_get(&part->id_set, MAP_KEY(*id)))
+            selection_add_id(part, *id);
     }
-    bool only_jobs = action->who.ids.count && !group.ids.count && !group.owners.count;
+    if (jobs.ids.count && !act_on_jobs(action, client, &jobs, outcome, err))
+        return false;
+    bool only_jobs = jobs.ids.count && !group.ids.count && !group.owners.count;
     if (!only_jobs && !act_on_group(action, client, &group, outcome, err))
         return false;
     pool_compare_config(client);

@@ -125,8 +125,7 @@ static void bring_up_to_date(const JobSource *source, const ScannedJob *job)
     ad_put(job->ad, NAME("ServerTime"), value_int(source->now));
     const Tally *tally = job->cluster_tally;
     if (tally->pending)
-        ad_put(job->ad, NAME("JobMaterializeNextProcId"),
-               value_int(tally->submitted - tally->pending));
+        ad_put(job->ad, NAME("JobMaterializeNextProcId"), value_int(tally_next_proc(tally)));
     if (job->status != JOB_RUNNING && job->status != JOB_SUSPENDED)
         return;
     RunId run = {job->id, job->attempt};
@@ -140,8 +139,9 @@ static bool next_from_pool(JobSource *source, Ad **job, Error *err)
     const ScannedJob *scanned;
     if (!job_scan_next(source->scan, &scanned, err))
         return false;
-    if (!scanned && source->table == SCAN_QUEUE && source->query.part == FROM_QUEUE_AND_HISTORY) {
-        start_scan(source, SCAN_HISTORY);
+    PoolPart part = source->query.part;
+    if (!scanned && source->table == SCAN_QUEUE && part != FROM_QUEUE) {
+        start_scan(source, part == FROM_QUEUE_AND_HISTORY ? SCAN_HISTORY : SCAN_PENDING);
         if (!job_scan_next(source->scan, &scanned, err))
             return false;
     }

@@ -17,6 +17,7 @@ typedef enum {
     FROM_QUEUE,
     FROM_HISTORY,
     FROM_QUEUE_AND_HISTORY, /* in that order, so a job that ends meanwhile may come twice */
+    FROM_QUEUE_AND_PENDING, /* all that a change can reach, also what max_idle keeps out */
 } PoolPart;
 
 typedef struct {

@@ -1,6 +1,8 @@
 #include "cli/pool_client.h"
 
+#include "base/wire.h"
 #include "classad/lines.h"
+#include "classad/print.h"
 #include "cli/output.h"
 #include "client/home.h"
 #include "config/config.h"
@@ -51,4 +53,25 @@ void pool_compare_config(const Client *client)
     if (theirs && theirs[0] && strcmp(theirs, ours) != 0)
         complain("the running pool uses %s, not %s; to change that, run 'plimsoll off' first",
                  theirs, ours);
+}
+
+void change_select(Change *change, const Selection *selection)
+{
+    change->only = selection_scope(selection);
+    if (selection->owners.count) {
+        change->constraint = selection_text(selection);
+        return;
+    }
+    if (selection->constraint)
+        change->constraint = str_from(expr_text(selection->arena, selection->constraint));
+
+    /* In `only`, cluster 0 would mean all. */
+    if (selection->ids.count == 1 && change->only.cluster)
+        return;
+    AUTO_BUF Buf ids = {0};
+    VEC_EACH(id, &selection->ids) {
+        wire_put_int(&ids, id->cluster);
+        wire_put_int(&ids, id->proc);
+    }
+    change->ids = arena_str(selection->arena, buf_str(&ids));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/client.h"
+#include "listing/selection.h"
 
 Client *pool_connect(StartWhen start, Error *err);
 
@@ -24,3 +25,6 @@ static inline void client_close_at_exit(Client **client)
 }
 
 #define AUTO_CLIENT __attribute__((cleanup(client_close_at_exit)))
+
+/* Makes the change reach the selection's jobs. What it gains lives in the selection's arena. */
+void change_select(Change *change, const Selection *selection);

@@ -73,7 +73,10 @@ bool job_is_unslotted(const Ad *job);
 /* The job's part in its cluster's tally. */
 Tally job_tally(const Job *job);
 
-/* It enters the queue. */
+/* Whether a job that is not yet in the queue will enter it held or idle. */
+JobStatus job_pending_status(const Ad *job);
+
+/* It enters the queue. If it was held while it was pending, its log hears of that now. */
 void job_admit(const Site *site, Job *job);
 
 /* Applies the rules on a job that is not executing, and works out where it now stands. */

@@ -3,6 +3,7 @@
 void tally_add(Tally *sum, const Tally *part, int sign)
 {
     sum->submitted += sign * part->submitted;
+    sum->skipped += sign * part->skipped;
     sum->pending += sign * part->pending;
     for (int status = 0; status < JOB_STATUS_COUNT; status++)
         sum->queued[status] += sign * part->queued[status];

@@ -13,9 +13,16 @@ typedef struct {
     int64_t failed;                   /* completed in any other way */
     int64_t removed;
     int64_t retried; /* jobs that were given more memory, in place or by a restart */
+    int64_t skipped; /* were removed while pending, ahead of the next to be let in */
 } Tally;
 
 /* Adds `part` to `sum`, or takes it away if `sign` is -1. */
 void tally_add(Tally *sum, const Tally *part, int sign);
 
 int64_t tally_in_queue(const Tally *tally);
+
+/* No job of the cluster before this one is pending. */
+static inline int32_t tally_next_proc(const Tally *tally)
+{
+    return (int32_t)(tally->submitted - tally->pending - tally->skipped);
+}

@@ -42,10 +42,25 @@ void job_complete(const Site *site, Job *job)
     event->exit_signal = (int)ad_get_int(job->ad, "ExitSignal", 0);
 }
 
+static void log_hold(const Site *site, Job *job)
+{
+    Event *event =
+        job_log(site, job, EVENT_HELD, str_from(ad_get_string(job->ad, "HoldReason", "")));
+    event->code = (int)ad_get_int(job->ad, "HoldReasonCode", 0);
+    event->subcode = (int)ad_get_int(job->ad, "HoldReasonSubCode", 0);
+}
+
+JobStatus job_pending_status(const Ad *job)
+{
+    return ad_get_int(job, "JobStatus", JOB_IDLE) == JOB_HELD ? JOB_HELD : JOB_IDLE;
+}
+
 void job_admit(const Site *site, Job *job)
 {
-    job->status = ad_get_int(job->ad, "JobStatus", JOB_IDLE) == JOB_HELD ? JOB_HELD : JOB_IDLE;
+    job->status = job_pending_status(job->ad);
     job_log_submit(site, job);
+    if (job->status == JOB_HELD && ad_find_own(job->ad, NAME("NumHolds")))
+        log_hold(site, job);
     if (job->status == JOB_IDLE && ad_get_bool(job->ad, "IsNoopJob", false)) {
         int64_t signal_number = ad_get_int(job->ad, "NoopJobExitSignal", 0);
         ad_set_bool(job->ad, "ExitBySignal", signal_number != 0);
@@ -75,10 +90,7 @@ bool job_hold(const Site *site, Job *job, ReasonCode code, int subcode, Str reas
     ad_set_int(job->ad, "HoldReasonSubCode", subcode);
     attribute_increment(job->ad, "NumHolds");
     attribute_count(job->ad, "NumHoldsByReason", str_from(hold_code_name(code)));
-
-    Event *event = job_log(site, job, EVENT_HELD, reason);
-    event->code = (int)code;
-    event->subcode = subcode;
+    log_hold(site, job);
     return true;
 }
 

@@ -1,8 +1,6 @@
 #include "pool/admission.h"
 
-#include "base/wire.h"
-#include "job/precedent.h"
-#include "pool/queue.h"
+#include "pool/pending.h"
 
 /* How many more may come in now. As in HTCondor, a held job counts as idle. */
 static int64_t allowance(const Cluster *cluster)
@@ -24,87 +22,85 @@ static int64_t allowance(const Cluster *cluster)
 
 bool admission_is_due(const Pool *pool, int32_t first_cluster, int32_t last_cluster)
 {
-    VEC_EACH(id, &pool->admitting) {
-        if (*id >= first_cluster && *id <= last_cluster)
+    const AdmissionLine *line = &pool->admitting;
+    for (size_t i = line->clusters.count; last_cluster && i-- > line->next;) {
+        if (line->clusters.items[i] >= first_cluster && line->clusters.items[i] <= last_cluster)
             return true;
     }
     return false;
 }
 
-void admission_consider(Pool *pool, const Cluster *cluster)
+void admission_add(Pool *pool, int32_t cluster)
 {
-    if (allowance(cluster) > 0 && !admission_is_due(pool, cluster->id, cluster->id))
-        VEC_PUSH(&pool->admitting, cluster->id);
+    VEC_PUSH(&pool->admitting.clusters, cluster);
+}
+
+void admission_consider(Pool *pool, Cluster *cluster)
+{
+    if (cluster->awaits_admission || allowance(cluster) <= 0)
+        return;
+    cluster->awaits_admission = true;
+    admission_add(pool, cluster->id);
 }
 
 void admission_resume(Pool *pool)
 {
-    for (int32_t id = 0; (id = store_next_pending_cluster(pool->store, id));) {
-        const Cluster *cluster = cluster_find(pool, id);
-        if (cluster)
-            admission_consider(pool, cluster);
-    }
+    pool->admitting.waits_for_room = false;
+    for (int32_t id = 0; (id = store_next_pending_cluster(pool->store, id));)
+        admission_add(pool, id);
 }
 
-static void admit(Pool *pool, const Site *site, JobId id, Str delta, Forerunner *forerunner)
+static int32_t take_turn(AdmissionLine *line)
 {
-    Entry entry;
-    arena_reset(&pool->scratch);
-    if (!queue_open_row(pool, &(JobRow){.id = id, .ad = delta}, &entry))
-        return;
-    Job *job = &entry.job;
-    entry.cluster->tally.pending--;
-    precedent_number_job(job->ad, id.proc);
-    job_admit(site, job);
-    entry.forerunner = forerunner;
-    queue_save(pool, site, &entry);
+    int32_t *ids = line->clusters.items;
+    int32_t id = ids[line->next++];
+    size_t left = line->clusters.count - line->next;
+    if (left <= line->next) {
+        memmove(ids, ids + line->next, left * sizeof *ids);
+        line->clusters.count = left;
+        line->next = 0;
+    }
+    return id;
 }
 
-/* Returns whether there is more to admit now. */
+/* Returns whether any job came in. */
 static bool admit_batch(Pool *pool, Cluster *cluster)
 {
     AUTO_ARENA Arena arena = {0};
-    int32_t next = (int32_t)(cluster->tally.submitted - cluster->tally.pending);
-    JobId first;
-    WireReader deltas = {0};
+    PendingBatch batch;
+    Tally *tally = &cluster->tally;
     if (allowance(cluster) <= 0 ||
-        !store_get_pending(pool->store, (JobId){cluster->id, next}, &arena, &first, &deltas.rest))
+        !store_next_pending(pool->store, key_range((JobId){cluster->id, ANY_PROC}), &arena, &batch))
         return false;
+    tally->skipped -= MAX(batch.first.proc - tally_next_proc(tally), 0);
 
     Site site = pool_site(pool);
     Forerunner forerunner = {0};
-    int64_t pending_before = cluster->tally.pending;
-    for (JobId id = first; deltas.rest.len && allowance(cluster) > 0; id.proc++) {
-        Str delta = wire_get_str(&deltas);
-        if (id.proc >= next)
-            admit(pool, &site, id, delta, &forerunner);
+    size_t index = (size_t)(tally_next_proc(tally) - batch.first.proc);
+    for (; index < batch.deltas.count && allowance(cluster) > 0; index++) {
+        Entry entry = pending_open(pool, cluster, &batch, index);
+        entry.forerunner = &forerunner;
+        tally->pending--;
+        job_admit(&site, &entry.job);
+        queue_save(pool, &site, &entry);
     }
-    if (deltas.rest.len == 0)
-        store_drop_pending(pool->store, first);
-    return cluster->tally.pending < pending_before && allowance(cluster) > 0;
+    if (index >= batch.deltas.count)
+        store_drop_pending(pool->store, batch.first);
+    return true;
 }
 
 /* Clusters take turns, so that a small one never waits for a large one. */
 void admission_work(Pool *pool)
 {
-    int32_t id = pool->admitting.items[0];
-    Cluster *cluster = cluster_find(pool, id);
-    bool has_more = cluster && admit_batch(pool, cluster);
-    VEC_REMOVE(&pool->admitting, 0);
-    if (has_more)
-        VEC_PUSH(&pool->admitting, id);
-    else
-        pool->commit_due = true;
-}
-
-int64_t admission_cancel(Pool *pool, Cluster *cluster)
-{
-    int64_t count = cluster->tally.pending;
-    if (count == 0)
-        return 0;
-    store_drop_pending(pool->store, (JobId){cluster->id, ANY_PROC});
-    cluster->tally.removed += count;
-    cluster->tally.pending = 0;
-    cluster_changed(pool, cluster, false);
-    return count;
+    Cluster *cluster = cluster_find(pool, take_turn(&pool->admitting));
+    bool lacks_room = store_is_short_of_room(pool->store);
+    pool->admitting.waits_for_room |= lacks_room;
+    if (cluster) {
+        cluster->awaits_admission = true;
+        bool has_moved = !lacks_room && admit_batch(pool, cluster);
+        cluster->awaits_admission = false;
+        if (has_moved)
+            admission_consider(pool, cluster);
+    }
+    pool->commit_due |= !cluster || !cluster->awaits_admission;
 }

@@ -4,16 +4,21 @@
 
 #include "pool/clusters.h"
 
-/* Call it when a cluster is new, or its tally or its ad has changed. */
-void admission_consider(Pool *pool, const Cluster *cluster);
+/* Call it when a cluster is new. */
+void admission_add(Pool *pool, int32_t cluster);
 
-/* Finds the clusters that the last service left unfinished. */
+/* Call it when a cluster's tally or its ad has changed. */
+void admission_consider(Pool *pool, Cluster *cluster);
+
+/* Finds the clusters that the last service left unfinished, or that waited for room. */
 void admission_resume(Pool *pool);
 
 /* Admits a batch. */
 void admission_work(Pool *pool);
 
-bool admission_is_due(const Pool *pool, int32_t first_cluster, int32_t last_cluster);
+static inline bool admission_has_work(const Pool *pool)
+{
+    return pool->admitting.next < pool->admitting.clusters.count;
+}
 
-/* Removes the cluster's pending jobs, and returns how many they were. */
-int64_t admission_cancel(Pool *pool, Cluster *cluster);
+bool admission_is_due(const Pool *pool, int32_t first_cluster, int32_t last_cluster);

@@ -65,9 +65,12 @@ void answer_at_rest(Pool *pool, CallerId caller, const Request *request)
 
 static bool is_at_rest(Pool *pool, const Awaiter *awaiter)
 {
-    Tally tally = store_sum_tallies(pool->store, awaiter->first_cluster, awaiter->last_cluster);
-    return tally.stalled == tally_in_queue(&tally) && !(tally.stalled && pool->full_sweeps) &&
-           !admission_is_due(pool, awaiter->first_cluster, awaiter->last_cluster);
+    int32_t first = awaiter->first_cluster, last = awaiter->last_cluster;
+    if (admission_is_due(pool, first, last) || store_has_unstalled_jobs(pool->store, first, last))
+        return false;
+    Tally tally = store_sum_tallies(pool->store, first, last);
+    return !(tally.stalled && pool->full_sweeps) &&
+           !(tally.pending && pool->admitting.waits_for_room) && !store_has_failed(pool->store);
 }
 
 static void answer_awaiters(Pool *pool)
@@ -110,7 +113,7 @@ bool answers_send(Pool *pool, Error *err)
             admission_is_due(pool, answer->first_cluster, answer->last_cluster))
             continue;
         if (answer->durable && !synced && !(synced = store_sync(pool->store, err)))
-            return false;
+            return fail_context(err, NO_ORIGIN, "what was asked is done, but may not last");
         finish(pool, answer);
         VEC_REMOVE(&pool->answers, i);
     }
@@ -120,10 +123,11 @@ bool answers_send(Pool *pool, Error *err)
 void answers_close(Pool *pool)
 {
     Error ignored;
-    if (pool->answers.count)
-        store_sync(pool->store, &ignored);
-    VEC_EACH(answer, &pool->answers)
+    bool is_durable = pool->answers.count && store_sync(pool->store, &ignored);
+    VEC_EACH(answer, &pool->answers) {
+        answer->committed &= is_durable;
         finish(pool, answer);
+    }
     VEC_FREE(&pool->answers);
     VEC_FREE(&pool->awaiters);
 }

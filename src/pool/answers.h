@@ -24,5 +24,5 @@ void answer_at_rest(Pool *pool, CallerId caller, const Request *request);
 void answers_note_commit(Pool *pool);
 bool answers_send(Pool *pool, Error *err);
 
-/* Sends those that are committed, whatever else they wait for, and drops the rest. */
+/* Sends those that are safely on disk, whatever else they wait for, and drops the rest. */
 void answers_close(Pool *pool);

@@ -48,17 +48,23 @@ void autosize_job(const Site *site, Job *job)
         ad_set_int(job->ad, "RequestMemory", job_auto_request_mib(site, job->ad));
 }
 
-void autosize_cluster(Pool *pool, const Site *site, Cluster *cluster)
+bool autosize_cluster_ad(const Site *site, Ad *cluster)
+{
+    if (!job_is_auto(cluster))
+        return false;
+    int64_t request_mib = job_auto_request_mib(site, cluster);
+    if (request_mib == ad_get_int(cluster, "RequestMemory", 0))
+        return false;
+    ad_set_int(cluster, "RequestMemory", request_mib);
+    return true;
+}
+
+static void autosize_cluster(Pool *pool, const Site *site, Cluster *cluster)
 {
     const Tally *tally = &cluster->tally;
-    if (tally->pending + tally->queued[JOB_IDLE] + tally->queued[JOB_HELD] == 0 ||
-        !job_is_auto(cluster->ad))
-        return;
-    int64_t request_mib = job_auto_request_mib(site, cluster->ad);
-    if (request_mib != ad_get_int(cluster->ad, "RequestMemory", 0)) {
-        ad_set_int(cluster->ad, "RequestMemory", request_mib);
+    if (tally->pending + tally->queued[JOB_IDLE] + tally->queued[JOB_HELD] > 0 &&
+        autosize_cluster_ad(site, cluster->ad))
         cluster_changed(pool, cluster, true);
-    }
 }
 
 void autosize_observe(Pool *pool, const Site *site, const Entry *entry)

@@ -15,7 +15,7 @@ void autosize_job(const Site *site, Job *job);
 /* Learns from the job's peaks, and resizes its waiting siblings. */
 void autosize_observe(Pool *pool, const Site *site, const Entry *entry);
 
-/* Gives a cluster the request that its waiting jobs show. */
-void autosize_cluster(Pool *pool, const Site *site, Cluster *cluster);
+/* Gives a cluster the request that its waiting jobs show. Returns whether that is a change. */
+bool autosize_cluster_ad(const Site *site, Ad *cluster);
 
 void autosize_free(Pool *pool);

@@ -1,24 +1,29 @@
 #include "pool/changes.h"
 
 #include "classad/eval.h"
+#include "classad/ownership.h"
 #include "job/edit.h"
 #include "job/ladder.h"
 #include "job/memory.h"
 #include "pool/admission.h"
 #include "pool/answers.h"
+#include "pool/pending.h"
+#include "pool/scope.h"
 #include "pool/slots.h"
 #include "sys/identity.h"
 
 typedef struct {
     Task task;
     Arena arena;
-    Change change; /* its texts are replaced by the three that follow */
+    Change change; /* its texts are replaced by the four that follow */
+    ChangeScope scope;
     const Expr *constraint;
     const Ad *edits;
     Str reason;
     CallerId caller; /* 0 if nobody asked */
     int64_t token;
-    QueueWalk walk;
+    size_t ranges_done; /* of the scope; the next is cut short as its jobs are visited */
+    int32_t last_edited_cluster;
     Reply reply;
 } ChangeTask;
 
@@ -67,7 +72,7 @@ static bool apply(Pool *pool, const ChangeTask *task, const Site *site, Job *job
     case CHANGE_VACATE:
         return job_vacate(job, REASON_VACATE_COMMAND, task->reason);
     case CHANGE_EDIT:
-        job_edits_apply(job->ad, task->edits);
+        job_edit(site, job, task->edits);
         if (slot)
             slot_follow_requests(slot, site, job);
         slot_order_change(pool, job->id);
@@ -87,28 +92,114 @@ static void warn_if_unrunnable(ChangeTask *task, const Site *site, const Job *jo
     task->reply.text = arena_str(&task->arena, buf_str(&text));
 }
 
+static void edit_cluster(Pool *pool, ChangeTask *task, Cluster *cluster)
+{
+    if (task->last_edited_cluster == cluster->id)
+        return;
+    task->last_edited_cluster = cluster->id;
+    if (cluster_edit(cluster->ad, task->edits)) {
+        cluster_changed(pool, cluster, true);
+        admission_consider(pool, cluster);
+    }
+}
+
+static bool change_job(Pool *pool, const Site *site, Entry *entry, void *context)
+{
+    ChangeTask *task = context;
+    Job *job = &entry->job;
+    if (!is_selected(task, site, job->ad, &pool->scratch))
+        return false;
+    bool is_pending = !entry->row.status;
+    if (is_pending && task->change.kind == CHANGE_REMOVE)
+        job_admit(site, job);
+
+    bool is_changed = apply(pool, task, site, job);
+    task->reply.matched++;
+    task->reply.changed += is_changed;
+    scope_note(&task->scope, job->id, is_changed ? OUTCOME_CHANGED : OUTCOME_UNCHANGED);
+    if (task->change.kind != CHANGE_EDIT)
+        return is_changed;
+
+    /* Of the jobs that are held or pending, which have not been matched, the first stands for all.
+     */
+    edit_cluster(pool, task, entry->cluster);
+    if (task->reply.changed == 1 && (is_pending || job->status == JOB_HELD))
+        warn_if_unrunnable(task, site, job);
+    return true;
+}
+
 static void visit(Pool *pool, const Site *site, Entry *entry, void *context)
 {
     ChangeTask *task = context;
-    if (!is_selected(task, site, entry->job.ad, &pool->scratch))
+    if (!change_job(pool, site, entry, task))
         return;
-    task->reply.matched++;
-    if (!apply(pool, task, site, &entry->job))
-        return;
-    task->reply.changed++;
     queue_save(pool, site, entry);
-
-    /* Of the held jobs, which have not been matched, the first stands for all. */
-    if (task->change.kind == CHANGE_EDIT && entry->job.stalled &&
-        (entry->job.status == JOB_IDLE || task->reply.changed == 1))
+    if (task->change.kind == CHANGE_EDIT && entry->job.stalled && entry->job.status == JOB_IDLE)
         warn_if_unrunnable(task, site, &entry->job);
+}
+
+/* Removing a whole cluster drops its pending jobs at once, however many they are. */
+static void cancel_clusters(Pool *pool, ChangeTask *task, KeyRange keys)
+{
+    AUTO_ARENA Arena arena = {0};
+    Site site = pool_site(pool);
+    for (PendingBatch batch; store_next_pending(pool->store, keys, &arena, &batch);) {
+        JobId whole = {batch.first.cluster, ANY_PROC};
+        KeyRange its = key_range(whole);
+        clusters_trim(pool);
+        Cluster *cluster = cluster_find(pool, whole.cluster);
+        if (cluster && keys.first <= its.first && its.last <= keys.last &&
+            is_selected(task, &site, cluster->ad, &arena)) {
+            int64_t count = pending_cancel(pool, cluster);
+            task->reply.matched += count;
+            task->reply.changed += count;
+            scope_note(&task->scope, whole, OUTCOME_CHANGED);
+        }
+        if (its.last >= keys.last)
+            break;
+        keys.first = its.last + 1;
+        arena_reset(&arena);
+    }
+}
+
+/*
+ * Changes a slice of the jobs within `keys`, and takes them off it. Returns whether any are left.
+ * Queued and pending jobs are taken together in order of id, so each is met once, even if it is let
+ * in between two slices.
+ */
+static bool change_slice(Pool *pool, ChangeTask *task, KeyRange *keys)
+{
+    AUTO_ARENA Arena arena = {0};
+    PendingBatch batch;
+    QueueWalk walk = {.first_key = keys->first, .last_key = keys->last};
+    const Cluster *cluster = store_next_pending(pool->store, *keys, &arena, &batch)
+                                 ? cluster_find(pool, batch.first.cluster)
+                                 : NULL;
+    if (cluster) {
+        JobId first = {cluster->id, MAX(batch.first.proc, tally_next_proc(&cluster->tally))};
+        walk.last_key = MIN(job_key(first) - 1, keys->last);
+    }
+    bool has_batch = cluster != NULL;
+    if (queue_walk(pool, &walk, visit, task)) {
+        keys->first = walk.first_key;
+        return true;
+    }
+    if (!has_batch)
+        return false;
+    pending_change(pool, &batch, *keys, change_job, task);
+    keys->first = job_key(batch.first) + (int64_t)batch.deltas.count;
+    return keys->first <= keys->last;
 }
 
 static bool step(Pool *pool, Task *base)
 {
     ChangeTask *task = (ChangeTask *)base;
-    if (queue_walk(pool, &task->walk, visit, task))
+    ChangeScope *scope = &task->scope;
+    if (task->ranges_done < scope->ranges.count)
+        task->ranges_done += !change_slice(pool, task, &scope->ranges.items[task->ranges_done]);
+    if (task->ranges_done < scope->ranges.count)
         return true;
+    task->reply.outcomes = scope_outcomes(scope, &task->arena);
     if (task->caller)
         answer_after_commit(pool, task->caller, task->token, task->reply);
     return false;
@@ -119,53 +210,35 @@ static void discard(Task *base)
     arena_free(&((ChangeTask *)base)->arena);
 }
 
-static bool note_job_attribute(const Expr *node, void *context)
+/* A call may read any attribute, as eval does, or differ each time, as random does. */
+static bool note_what_tells_jobs_apart(const Expr *node, void *tells_apart)
 {
-    static const char *const of_one_job[] = {"ProcId", "JobStatus"};
-    for (size_t i = 0; node->kind == EXPR_ATTR && i < COUNT_OF(of_one_job); i++)
-        *(bool *)context |= str_is(node->name->text, of_one_job[i]);
+    if (node->kind == EXPR_ATTR)
+        *(bool *)tells_apart |= attr_setter(node->name->text) != SET_AT_INTAKE ||
+                                str_is(node->name->text, "ProcId") ||
+                                str_is(node->name->text, "GlobalJobId");
+    *(bool *)tells_apart |= node->kind == EXPR_CALL;
     return true;
-}
-
-/* Removing or editing a whole cluster also reaches its jobs that are still pending. */
-static void reach_pending_jobs(Pool *pool, ChangeTask *task)
-{
-    const Change *change = &task->change;
-    bool picks_jobs = change->only.cluster && change->only.proc != ANY_PROC;
-    if (task->constraint)
-        expr_walk(task->constraint, note_job_attribute, &picks_jobs);
-    if (picks_jobs || (change->kind != CHANGE_REMOVE && change->kind != CHANGE_EDIT))
-        return;
-
-    Site site = pool_site(pool);
-    for (int32_t id = 0; (id = store_next_pending_cluster(pool->store, id));) {
-        Cluster *cluster =
-            !change->only.cluster || id == change->only.cluster ? cluster_find(pool, id) : NULL;
-        if (!cluster || !is_selected(task, &site, cluster->ad, &task->arena))
-            continue;
-        if (change->kind == CHANGE_REMOVE) {
-            int64_t count = admission_cancel(pool, cluster);
-            task->reply.matched += count;
-            task->reply.changed += count;
-        } else {
-            job_edits_apply(cluster->ad, task->edits);
-            cluster_changed(pool, cluster, true);
-            admission_consider(pool, cluster);
-        }
-    }
 }
 
 static ChangeTask *new_task(const Change *change)
 {
     ChangeTask *task = xmalloc(sizeof *task);
-    *task = (ChangeTask){.task = {step, discard}, .change = *change, .walk.only = change->only};
+    *task = (ChangeTask){.task = {step, discard}, .change = *change};
     return task;
 }
 
-static void launch(Pool *pool, ChangeTask *task)
+static void cancel_whole_clusters(Pool *pool, ChangeTask *task)
 {
-    reach_pending_jobs(pool, task);
-    pool_add_task(pool, &task->task);
+    bool tells_jobs_apart = false;
+    if (task->constraint)
+        expr_walk(task->constraint, note_what_tells_jobs_apart, &tells_jobs_apart);
+    if (tells_jobs_apart)
+        return;
+    VEC_EACH(keys, &task->scope.ranges) {
+        if (keys->last - keys->first >= UINT32_MAX)
+            cancel_clusters(pool, task, *keys);
+    }
 }
 
 static bool read_change(Pool *pool, ChangeTask *task, Error *err)
@@ -188,7 +261,7 @@ static bool read_change(Pool *pool, ChangeTask *task, Error *err)
         !(task->constraint = expr_parse(&task->arena, change->constraint, err)))
         return fail_context(err, NO_ORIGIN, "the constraint is not an expression");
     task->edits = job_edits_read(&task->arena, change->edits, err);
-    return task->edits;
+    return task->edits && scope_read(&task->scope, &task->arena, change, err);
 }
 
 void changes_begin(Pool *pool, CallerId caller, const Request *request)
@@ -200,7 +273,9 @@ void changes_begin(Pool *pool, CallerId caller, const Request *request)
     task->caller = caller;
     task->token = request->token;
     if (read_change(pool, task, &err)) {
-        launch(pool, task);
+        if (task->change.kind == CHANGE_REMOVE)
+            cancel_whole_clusters(pool, task);
+        pool_add_task(pool, &task->task);
         return;
     }
     answer_now(pool, caller, (Reply){.error = str_from(err.message)});
@@ -223,5 +298,6 @@ void changes_remove_dependants(Pool *pool, const Job *removed)
         task->constraint = expr_from_value(arena, value_bool(false));
     task->reason = str_from(
         arena_printf(arena, "removed because job %s was removed", job_id_text(removed->id).text));
-    launch(pool, task);
+    VEC_PUSH_IN(arena, &task->scope.ranges, key_range((JobId){0}));
+    pool_add_task(pool, &task->task);
 }

@@ -2,7 +2,8 @@
 
 #include "classad/lines.h"
 
-enum { CACHED_CLUSTERS = 1024 };
+/* An ad's index and parsed expressions take about this much beside its text. */
+enum { CACHE_BYTES = 16 << 20, CLUSTER_OVERHEAD_BYTES = 14 << 10 };
 
 static void cluster_free(Cluster *cluster)
 {
@@ -23,6 +24,8 @@ Cluster *cluster_find(Pool *pool, int32_t id)
         return NULL;
     }
     cluster->id = id;
+    cluster->bytes = 2 * text.len + CLUSTER_OVERHEAD_BYTES;
+    pool->cluster_bytes += cluster->bytes;
     cluster->ad = ad_new(&cluster->arena, NULL);
     ad_add_lines(cluster->ad, text, SYNTAX_STORED);
     map_put(&pool->clusters, MAP_KEY(cluster->id), cluster);
@@ -53,12 +56,20 @@ void clusters_flush(Pool *pool)
     VEC_EACH(id, &pool->dirty_clusters) {
         Cluster *cluster = cluster_find(pool, *id);
         write_cluster(pool, cluster);
-        if (cluster->tally.pending + tally_in_queue(&cluster->tally) == 0)
-            cluster_free(map_remove(&pool->clusters, MAP_KEY(*id)));
+        if (cluster->tally.pending + tally_in_queue(&cluster->tally) > 0)
+            continue;
+        pool->cluster_bytes -= cluster->bytes;
+        cluster_free(map_remove(&pool->clusters, MAP_KEY(*id)));
     }
     pool->dirty_clusters.count = 0;
-    if (pool->clusters.count > CACHED_CLUSTERS)
+    if (pool->cluster_bytes > CACHE_BYTES)
         clusters_free(pool);
+}
+
+void clusters_trim(Pool *pool)
+{
+    if (pool->cluster_bytes > CACHE_BYTES)
+        clusters_flush(pool);
 }
 
 void clusters_free(Pool *pool)
@@ -66,4 +77,5 @@ void clusters_free(Pool *pool)
     MAP_EACH(entry, &pool->clusters)
         cluster_free(entry->value);
     map_free(&pool->clusters);
+    pool->cluster_bytes = 0;
 }

@@ -12,7 +12,6 @@
 typedef struct {
     int32_t id;
     int32_t jobs;
-    Ad *ad;
 } NewCluster;
 
 struct Intake {
@@ -20,6 +19,8 @@ struct Intake {
     bool is_repeat; /* an earlier service committed it */
     Arena arena;
     VEC(NewCluster) clusters;
+    Ad *ad; /* of the last of them, until it goes to the store */
+    Arena ad_arena;
     int64_t jobs;
     const char *refusal;
     const char *unrunnable; /* why the first such job can never start */
@@ -31,6 +32,8 @@ struct Intake {
 static void release(Intake *intake)
 {
     arena_free(&intake->arena);
+    arena_free(&intake->ad_arena);
+    VEC_FREE(&intake->clusters);
     buf_free(&intake->warnings);
     free(intake);
 }
@@ -39,10 +42,8 @@ void intake_free(Pool *pool, Intake *intake)
 {
     if (!intake)
         return;
-    VEC_EACH(cluster, &intake->clusters) {
-        if (!cluster_find(pool, cluster->id))
-            store_drop_pending(pool->store, (JobId){cluster->id, ANY_PROC});
-    }
+    VEC_EACH(cluster, &intake->clusters)
+        store_drop_unqueued(pool->store, cluster->id);
     release(intake);
 }
 
@@ -56,16 +57,41 @@ static Intake *begin(Pool *pool, int64_t token)
     return intake;
 }
 
+/* The room that is left on a full disk is for ending jobs, not for new ones. */
+static bool check_room(Pool *pool, Intake *intake)
+{
+    Error err;
+    if (!intake->refusal && !store_has_room(pool->store, &err))
+        intake->refusal = arena_printf(&intake->arena, "%s; nothing was queued", err.message);
+    return !intake->refusal;
+}
+
+static void store_last_cluster(Pool *pool, Intake *intake)
+{
+    Ad *ad = intake->ad;
+    intake->ad = NULL;
+    if (!ad || VEC_LAST(&intake->clusters).jobs == 0)
+        return;
+    Site site = pool_site(pool);
+    AUTO_BUF Buf text = {0};
+    autosize_cluster_ad(&site, ad);
+    ad_set_int(ad, "TotalSubmitProcs", VEC_LAST(&intake->clusters).jobs);
+    ad_store(&text, ad);
+    store_put_cluster(pool->store, VEC_LAST(&intake->clusters).id, buf_str(&text));
+}
+
 static void add_cluster(Pool *pool, Intake *intake, int32_t id, Str text)
 {
     bool is_next = intake->clusters.count == 0 || id > VEC_LAST(&intake->clusters).id;
-    if (!is_next || !store_is_reserved(pool->store, id) || cluster_find(pool, id)) {
+    if (!is_next || !store_is_reserved(pool->store, id)) {
         intake->refusal = "the cluster's id is not one that was reserved for it";
         return;
     }
-    Arena *arena = &intake->arena;
+    store_last_cluster(pool, intake);
+    Arena *arena = &intake->ad_arena;
+    arena_reset(arena);
     Site site = pool_site(pool);
-    Ad *ad = ad_load(arena, text, NULL);
+    Ad *ad = intake->ad = ad_load(arena, text, NULL);
     ad_set_int(ad, "ClusterId", id);
     ad_set_string(ad, "Owner", user_name());
     ad_set_string(ad, "User", arena_printf(arena, "%s@%s", user_name(), host_name()));
@@ -74,7 +100,7 @@ static void add_cluster(Pool *pool, Intake *intake, int32_t id, Str text)
     ad_set_text(ad, "GlobalJobId", "strcat(User,\"#\",ClusterId,\".\",ProcId,\"#\",QDate)");
     if (!ad_has(ad, "JobStatus"))
         ad_set_int(ad, "JobStatus", JOB_IDLE);
-    VEC_PUSH_IN(arena, &intake->clusters, (NewCluster){.id = id, .ad = ad});
+    VEC_PUSH(&intake->clusters, (NewCluster){.id = id});
 }
 
 /* Returns whether the job can ever start. */
@@ -114,7 +140,7 @@ static void add_jobs(Pool *pool, Intake *intake, Str deltas)
     while (reader.rest.len && !intake->refusal) {
         JobId id = {cluster->id, cluster->jobs++};
         arena_reset(&pool->scratch);
-        Ad *ad = ad_new(&pool->scratch, cluster->ad);
+        Ad *ad = ad_new(&pool->scratch, intake->ad);
         ad_add_lines(ad, wire_get_str(&reader), SYNTAX_STORED);
         precedent_number_job(ad, id.proc);
         if (!precedent_covers(&precedent, ad)) {
@@ -126,24 +152,8 @@ static void add_jobs(Pool *pool, Intake *intake, Str deltas)
         if (reader.broken || intake->jobs == INT32_MAX)
             intake->refusal = "the jobs of the submission are malformed, or too many";
     }
-    if (deltas.len && !intake->refusal)
+    if (deltas.len && check_room(pool, intake))
         store_put_pending(pool->store, first, deltas);
-}
-
-static void queue_cluster(Pool *pool, const NewCluster *new)
-{
-    AUTO_BUF Buf text = {0};
-    ad_set_int(new->ad, "TotalSubmitProcs", new->jobs);
-    ad_store(&text, new->ad);
-    store_put_cluster(pool->store, new->id, buf_str(&text));
-    store_put_tally(pool->store, new->id, &(Tally){.submitted = new->jobs, .pending = new->jobs});
-
-    Site site = pool_site(pool);
-    Cluster *cluster = cluster_find(pool, new->id);
-    if (cluster) {
-        autosize_cluster(pool, &site, cluster);
-        admission_consider(pool, cluster);
-    }
 }
 
 static const char *find_refusal(Intake *intake, const Request *request)
@@ -175,9 +185,13 @@ static void commit(Pool *pool, CallerId caller, Intake *intake, const Request *r
         answer_now(pool, caller, reply);
         return;
     }
+    store_last_cluster(pool, intake);
     VEC_EACH(cluster, &intake->clusters) {
-        if (cluster->jobs)
-            queue_cluster(pool, cluster);
+        if (cluster->jobs == 0)
+            continue;
+        store_put_tally(pool->store, cluster->id,
+                        &(Tally){.submitted = cluster->jobs, .pending = cluster->jobs});
+        admission_add(pool, cluster->id);
     }
     Answer *answer = answer_after_commit(pool, caller, intake->token, reply);
     answer->first_cluster = intake->clusters.items[0].id;

@@ -93,9 +93,10 @@ void pool_close(Pool *pool)
     VEC_EACH(task, &pool->tasks)
         free_task(*task);
     VEC_FREE(&pool->tasks);
-    VEC_FREE(&pool->admitting);
+    VEC_FREE(&pool->admitting.clusters);
     VEC_FREE(&pool->dirty_clusters);
     VEC_FREE(&pool->orders_due);
+    VEC_FREE(&pool->departed);
     autosize_free(pool);
     shapes_free(pool);
     clusters_free(pool);
@@ -160,8 +161,9 @@ void pool_serve(Pool *pool, CallerId caller, const Request *request, Intake **in
 static void do_slice(Pool *pool)
 {
     int64_t end_ns = clock_steady_ns() + SLICE_NS;
-    while ((pool->tasks.count || pool->admitting.count) && clock_steady_ns() < end_ns) {
-        if (pool->admitting.count)
+    while ((pool->tasks.count || admission_has_work(pool)) && clock_steady_ns() < end_ns) {
+        clusters_trim(pool);
+        if (admission_has_work(pool))
             admission_work(pool);
         if (pool->tasks.count == 0)
             continue;
@@ -186,6 +188,9 @@ static bool commit(Pool *pool, Error *err)
     engine_committed(pool->local);
     if (pool->slurm)
         engine_committed(pool->slurm);
+    VEC_EACH(job, &pool->departed)
+        engine_forget_job(pool->host.home, *job);
+    pool->departed.count = 0;
     slots_send_orders(pool);
     outbox_deliver(pool);
     answers_note_commit(pool);
@@ -200,7 +205,7 @@ bool pool_is_committed(const Pool *pool)
 /* Commits are grouped only while there is other work to get on with. */
 static bool must_commit_now(const Pool *pool)
 {
-    bool is_quiet = pool->shapes.count == 0 && pool->tasks.count == 0 && pool->admitting.count == 0;
+    bool is_quiet = pool->shapes.count == 0 && pool->tasks.count == 0 && !admission_has_work(pool);
     return pool->commit_due || store_has_failed(pool->store) ||
            (is_quiet && pool->dirty_clusters.count);
 }
@@ -226,8 +231,8 @@ bool pool_work(Pool *pool, Error *err)
 
 bool pool_has_work_in_hand(const Pool *pool)
 {
-    return pool->tasks.count || pool->admitting.count || pool->commit_due || pool->schedule_due ||
-           pool->memory_due;
+    return pool->tasks.count || admission_has_work(pool) || pool->commit_due ||
+           pool->schedule_due || pool->memory_due;
 }
 
 void pool_tick(Pool *pool)
@@ -262,9 +267,10 @@ size_t pool_count_runs(const Pool *pool, bool local_only)
 bool pool_is_idle(Pool *pool)
 {
     if (pool->slots.count || pool->shapes.count || pool_has_work_in_hand(pool) ||
-        !pool_is_committed(pool) || outbox_is_blocked(pool->outbox))
+        !pool_is_committed(pool) || pool->admitting.waits_for_room ||
+        outbox_is_blocked(pool->outbox))
         return false;
     arena_reset(&pool->scratch);
-    return store_get_jobs(pool->store, JOBS_WATCHED, (JobId){0}, (JobId){0}, 1, &pool->scratch)
+    return store_get_jobs(pool->store, JOBS_WATCHED, key_range((JobId){0}), 1, &pool->scratch)
                .count == 0;
 }

@@ -34,25 +34,26 @@ bool queue_open_row(Pool *pool, const JobRow *row, Entry *entry)
 bool queue_load(Pool *pool, JobId id, Entry *entry)
 {
     arena_reset(&pool->scratch);
-    JobRows rows = store_get_jobs(pool->store, JOBS_ALL, id, (JobId){0}, 1, &pool->scratch);
+    JobRows rows = store_get_jobs(pool->store, JOBS_ALL, key_range(id), 1, &pool->scratch);
     return rows.count && queue_open_row(pool, &rows.items[0], entry);
 }
 
 bool queue_walk(Pool *pool, QueueWalk *walk, QueueVisitor *visit, void *context)
 {
     AUTO_ARENA Arena slice = {0};
-    JobRows rows =
-        store_get_jobs(pool->store, walk->filter, walk->only, walk->after, SLICE_JOBS, &slice);
+    KeyRange keys = {walk->first_key, walk->last_key ? walk->last_key : INT64_MAX};
+    JobRows rows = store_get_jobs(pool->store, walk->filter, keys, SLICE_JOBS, &slice);
     Site site = pool_site(pool);
     Forerunner forerunner = {0};
     VEC_EACH(row, &rows) {
         Entry entry;
         arena_reset(&pool->scratch);
+        clusters_trim(pool);
         if (queue_open_row(pool, row, &entry)) {
             entry.forerunner = &forerunner;
             visit(pool, &site, &entry, context);
         }
-        walk->after = row->id;
+        walk->first_key = job_key(row->id) + 1;
     }
     return rows.count == SLICE_JOBS;
 }
@@ -183,7 +184,7 @@ void queue_save(Pool *pool, const Site *site, Entry *entry)
     if (job->run == RUN_STOPPING && entry->row.run != RUN_STOPPING)
         slot_order_change(pool, job->id);
     if (job->leaves && ad_find_own(job->ad, NAME("SpooledOutputFiles")))
-        engine_forget_job(pool->host.home, job->id);
+        VEC_PUSH(&pool->departed, job->id);
     if (job->status == JOB_REMOVED && (job->leaves || entry->row.status != JOB_REMOVED))
         changes_remove_dependants(pool, job);
 }

@@ -29,8 +29,8 @@ void queue_save(Pool *pool, const Site *site, Entry *entry);
 /* A walk through the queue, a slice at a time. */
 typedef struct {
     JobFilter filter;
-    JobId only;  /* as in ScanSpec */
-    JobId after; /* the last job visited */
+    int64_t first_key; /* of those that are still to be visited */
+    int64_t last_key;  /* or 0, for no bound */
 } QueueWalk;
 
 typedef void QueueVisitor(Pool *pool, const Site *site, Entry *entry, void *context);

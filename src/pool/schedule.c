@@ -6,7 +6,9 @@
 #include "pool/slots.h"
 #include "sys/clock.h"
 
-enum { OVERTAKES_ALLOWED = 4, STARTS_PER_TURN = 256 };
+#include <unistd.h>
+
+enum { OVERTAKES_ALLOWED = 4, STARTS_PER_TURN = 256, SPARE_DESCRIPTORS = 24 };
 
 typedef struct {
     Shape *first;   /* of those that take a slot */
@@ -90,12 +92,22 @@ static bool call_in_loans_for(Pool *pool, const Shape *first, Amounts room)
            growth_call_in_loans(pool, short_mib);
 }
 
+/* Each guard takes one of the service's descriptors, and some must be left for commands. */
+static bool has_descriptor_for_run(const Pool *pool)
+{
+    if (pool->slots.count < SPARE_DESCRIPTORS / 2 || pool->settings->uses_slurm)
+        return true;
+    size_t limit = (size_t)getdtablesize();
+    return pool->slots.count + SPARE_DESCRIPTORS + limit / 16 < limit;
+}
+
 void schedule(Pool *pool)
 {
     Site site = pool_site(pool);
     for (int starts = 0; starts < STARTS_PER_TURN; starts++) {
         pool->schedule_due = false;
         if (pool->draining || pool->shapes.count == 0 || store_has_failed(pool->store) ||
+            store_is_short_of_room(pool->store) || !has_descriptor_for_run(pool) ||
             clock_steady_ms() < pool->next_start_ms)
             return;
         shapes_refresh(pool, &site);

@@ -95,7 +95,8 @@ static void write_ticket(const Pool *pool, const Job *job, const Amounts *need, 
 Slot *slot_adopt(Pool *pool, const Job *job)
 {
     const Machine *machine = &pool->settings->machine;
-    bool in_slurm = strcmp(ad_get_string(job->ad, "PlimsollEngine", ""), "slurm") == 0;
+    bool in_slurm = !ad_find_own(job->ad, NAME("DSlotId")) &&
+                    strcmp(ad_get_string(job->ad, "PlimsollEngine", ""), "slurm") == 0;
     Slot *slot = xmalloc(sizeof *slot);
     *slot = (Slot){.run = {job->id, job->attempt},
                    .in_slurm = in_slurm,

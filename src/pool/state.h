@@ -39,6 +39,12 @@ typedef struct {
     int64_t deadline_ms;
 } Awaiter;
 
+typedef struct {
+    VEC(int32_t) clusters; /* in turn; one may be there twice */
+    size_t next;           /* those before it have had their turn */
+    bool waits_for_room;   /* on the store's disk */
+} AdmissionLine;
+
 struct Pool {
     PoolHost host;
     Settings *settings; /* the service's */
@@ -50,11 +56,13 @@ struct Pool {
 
     Map clusters;                /* of Cluster, by id: a cache */
     VEC(int32_t) dirty_clusters; /* that differ from the store */
-    VEC(int32_t) admitting;      /* clusters with pending jobs that may come in now */
+    size_t cluster_bytes;        /* roughly, that they take */
+    AdmissionLine admitting;     /* clusters with pending jobs that may come in now */
     Map shapes;                  /* of Shape, by its text */
     Map slots;                   /* of Slot, by JobId */
     Amounts claimed;             /* by the slots on this machine */
     VEC(JobId) orders_due;       /* slots whose engine must hear of a change, after the commit */
+    VEC(JobId) departed;         /* jobs whose saved files go after the commit */
     Map models;                  /* of automatically sized programs: a cache */
 
     VEC(Task *) tasks;

@@ -14,6 +14,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h> /* NOLINT(readability-duplicate-include): not our "sys/file.h" */
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -81,6 +82,14 @@ static bool take_lock(Tenancy *tenancy, const char *socket_path, Error *err)
     return true;
 }
 
+/* Each slot and each client takes a descriptor. Jobs get their submitters' limits, not this. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 bool tenancy_begin(Tenancy *tenancy, const char *home, Error *err)
 {
     *tenancy = (Tenancy){.home = home, .lock_fd = -1, .listen_fd = -1};
@@ -88,22 +97,29 @@ bool tenancy_begin(Tenancy *tenancy, const char *home, Error *err)
     const char *socket_path = path_join(arena, home, HOME_SOCKET);
     if (!folder_make(home, S_IRWXU, err))
         return false;
+    raise_descriptor_limit();
     tenancy->on_network = is_on_network(home);
     return pin_to_host(tenancy, err) && take_lock(tenancy, socket_path, err);
 }
 
+/* On a full disk it is left empty: that it is there is what tells of a crash. */
+static bool write_pid_file(Tenancy *tenancy, Error *err)
+{
+    const char *path = path_join(&tenancy->arena, tenancy->home, HOME_PID_FILE);
+    Str pid = str_from(arena_printf(&tenancy->arena, "%d\n", getpid()));
+    return file_replace(path, pid, PRIVATE_FILE, FILE_ATOMIC, err) ||
+           ((err->code == ENOSPC || err->code == EDQUOT) &&
+            file_replace(path, STR(""), PRIVATE_FILE, FILE_ATOMIC, err));
+}
+
 bool tenancy_listen(Tenancy *tenancy, Error *err)
 {
-    Arena *arena = &tenancy->arena;
-    const char *socket_path = path_join(arena, tenancy->home, HOME_SOCKET);
-    Str pid = str_from(arena_printf(arena, "%d\n", getpid()));
-    if (!file_replace(path_join(arena, tenancy->home, HOME_PID_FILE), pid, PRIVATE_FILE,
-                      FILE_ATOMIC, err))
+    const char *socket_path = path_join(&tenancy->arena, tenancy->home, HOME_SOCKET);
+    if (!write_pid_file(tenancy, err))
         return false;
     tenancy->listen_fd = socket_listen(socket_path, err);
-    if (tenancy->listen_fd >= 0)
-        chmod(socket_path, PRIVATE_FILE);
-    return tenancy->listen_fd >= 0;
+    return tenancy->listen_fd >= 0 && (chmod(socket_path, PRIVATE_FILE) == 0 ||
+                                       fail_errno(err, "cannot make %s private", socket_path));
 }
 
 bool tenancy_stands(const Tenancy *tenancy)

@@ -2,6 +2,7 @@
 
 #include "classad/lines.h"
 #include "classad/print.h"
+#include "pool/admission.h"
 #include "pool/outbox.h"
 #include "pool/queue.h"
 #include "pool/runs.h"
@@ -99,6 +100,8 @@ void upkeep_tick(Pool *pool)
         outbox_retry(pool->outbox);
         pool->commit_due = true;
     }
+    if (pool->admitting.waits_for_room && !store_is_short_of_room(pool->store))
+        admission_resume(pool);
     if (runs_follow_cluster_size(pool, pool->settings))
         upkeep_sweep_all(pool);
 

@@ -19,7 +19,7 @@ void db_note_damage(Db *db, const char *what)
     db->failed = true;
 }
 
-static void note_failure(Db *db)
+void db_note_failure(Db *db)
 {
     int result = sqlite3_errcode(db->sqlite);
     if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB)
@@ -43,7 +43,7 @@ void db_open(Db *db, const char *home, int flags)
     if (sqlite3_open_v2(db->path, &db->sqlite, flags | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK)
         sqlite3_busy_timeout(db->sqlite, BUSY_TIMEOUT_MS);
     else
-        note_failure(db);
+        db_note_failure(db);
 }
 
 void db_close(Db *db)
@@ -74,7 +74,7 @@ static sqlite3_stmt *prepare(Db *db, const char *sql)
                            NULL) == SQLITE_OK)
         map_put(&db->statements, MAP_KEY(prepared->sql), prepared);
     else
-        note_failure(db);
+        db_note_failure(db);
     return prepared->statement;
 }
 
@@ -93,7 +93,7 @@ DbRows db_query(Db *db, const char *sql, const DbArg *args)
     DbRows rows = {db, db->failed ? NULL : prepare(db, sql)};
     for (int i = 0; !db->failed && args && args[i].type != ARG_END; i++) {
         if (bind(rows.statement, i + 1, args[i]) != SQLITE_OK)
-            note_failure(db);
+            db_note_failure(db);
     }
     return rows;
 }
@@ -104,7 +104,7 @@ bool db_next(DbRows *rows)
         return false;
     int result = sqlite3_step(rows->statement);
     if (result != SQLITE_ROW && result != SQLITE_DONE)
-        note_failure(rows->db);
+        db_note_failure(rows->db);
     return result == SQLITE_ROW;
 }
 
@@ -138,5 +138,5 @@ int64_t db_number(Db *db, const char *sql, const DbArg *args)
 void db_script(Db *db, const char *sql)
 {
     if (!db->failed && sqlite3_exec(db->sqlite, sql, NULL, NULL, NULL) != SQLITE_OK)
-        note_failure(db);
+        db_note_failure(db);
 }

@@ -11,6 +11,8 @@
 
 #define STORE_FILE "pool.db"
 
+enum { STORE_PAGE_BYTES = 4096 };
+
 typedef struct {
     sqlite3 *sqlite;
     Arena arena;
@@ -45,6 +47,7 @@ void db_rows_end(DbRows *rows);
 void db_open(Db *db, const char *home, int flags);
 void db_close(Db *db);
 bool db_check(const Db *db, Error *err);
+void db_note_failure(Db *db); /* of SQLite's last call */
 void db_note_damage(Db *db, const char *what);
 
 /* `sql` is one statement in static storage. `args` may be NULL, and is borrowed until the end. */

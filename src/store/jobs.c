@@ -14,14 +14,11 @@ static const char *const job_queries[] = {
         "SELECT " JOB_COLUMNS " FROM jobs INDEXED BY watched_jobs WHERE watched AND " IN_RANGE,
 };
 
-JobRows store_get_jobs(Store *store, JobFilter filter, JobId only, JobId after, int limit,
-                       Arena *arena)
+JobRows store_get_jobs(Store *store, JobFilter filter, KeyRange keys, int limit, Arena *arena)
 {
-    KeyRange range = key_range(only);
-    range.first = MAX(range.first, job_key(after) + 1);
     JobRows jobs = {0};
     ROWS rows = db_query(&store->db, job_queries[filter],
-                         ARGS(INT(range.first), INT(range.last), INT(limit)));
+                         ARGS(INT(keys.first), INT(keys.last), INT(limit)));
     while (db_next(&rows)) {
         VEC_PUSH_IN(arena, &jobs,
                     (JobRow){.id = job_of_key(db_int(&rows, 0)),

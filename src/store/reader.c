@@ -76,7 +76,7 @@ JobScan *job_scan_open(StoreReader *reader, ScanSpec spec)
     JobScan *scan = xmalloc(sizeof *scan);
     *scan = (JobScan){.reader = reader,
                       .spec = spec,
-                      .unread = key_range(spec.table == SCAN_QUEUE ? spec.only : (JobId){0}),
+                      .unread = key_range(spec.table == SCAN_HISTORY ? (JobId){0} : spec.only),
                       .page_rows = FIRST_PAGE_ROWS,
                       .finished = !reader->has_tables};
     return scan;
@@ -177,11 +177,37 @@ static void read_page(JobScan *scan)
     scan->page_rows = PAGE_ROWS;
 }
 
+static void read_pending_page(JobScan *scan)
+{
+    Db *db = &scan->reader->db;
+    PendingBatch batch;
+    forget_page(scan);
+    db_run(db, "BEGIN", NULL);
+    scan->finished = !db_next_pending(db, scan->unread, &scan->page_arena, &batch);
+    for (size_t i = 0; !scan->finished && i < batch.deltas.count; i++) {
+        JobId id = pending_job_id(&batch, i);
+        const CachedCluster *cluster = find_cluster(scan, id.cluster);
+        if (job_key(id) < scan->unread.first)
+            continue;
+        if (id.proc >= tally_next_proc(&cluster->tally)) {
+            Str text = str_from(arena_printf(&scan->page_arena, STR_FMT "ProcId = %d\n",
+                                             STR_ARG(batch.deltas.items[i]), id.proc));
+            VEC_PUSH(&scan->page, (PagedJob){{.id = id, .status = JOB_IDLE}, text, cluster});
+        }
+        scan->finished = job_key(id) == scan->unread.last;
+        scan->unread.first = job_key(id) + 1;
+    }
+    db_run(db, "COMMIT", NULL);
+}
+
 bool job_scan_next(JobScan *scan, const ScannedJob **job, Error *err)
 {
     *job = NULL;
-    if (scan->next == scan->page.count && !scan->finished) {
-        read_page(scan);
+    while (scan->next == scan->page.count && !scan->finished) {
+        if (scan->spec.table == SCAN_PENDING)
+            read_pending_page(scan);
+        else
+            read_page(scan);
         if (!db_check(&scan->reader->db, err))
             return false;
     }

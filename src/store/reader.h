@@ -18,7 +18,8 @@ void store_reader_close(StoreReader *reader);
 /* Adds up the tallies of the clusters `first` to `last`; 0 to INT32_MAX is the whole queue. */
 bool store_tally(StoreReader *reader, int32_t first, int32_t last, Tally *tally, Error *err);
 
-typedef enum { SCAN_QUEUE, SCAN_HISTORY } ScanTable;
+/* Pending jobs come in order of id, whatever their state. */
+typedef enum { SCAN_QUEUE, SCAN_HISTORY, SCAN_PENDING } ScanTable;
 
 typedef struct {
     ScanTable table;

@@ -41,6 +41,9 @@ static const char *const migrations[] = {
     "CREATE TABLE peaks(number INTEGER PRIMARY KEY, program, job, peak_mib, run_ms, input_bytes,"
     " stopped);"
     "CREATE INDEX peaks_by_program ON peaks(program);",
+
+    /* Single jobs can be removed while they are pending, which leaves gaps between batches. */
+    "ALTER TABLE tallies ADD COLUMN skipped NOT NULL DEFAULT 0;",
 };
 
 static int64_t schema_version(Db *db)

@@ -9,6 +9,8 @@
 #include "job/run.h"
 #include "job/tally.h"
 #include "sizing/sizing.h"
+#include "store/keys.h"
+#include "store/pending.h"
 
 typedef struct Store Store;
 
@@ -25,6 +27,16 @@ bool store_has_failed(const Store *store);
 bool store_commit(Store *store, Error *err);
 bool store_sync(Store *store, Error *err);
 
+/*
+ * Whether the store can grow and still keep its reserve (store/reserve.h). If not, the disk is
+ * full, and what room is left is for ending jobs.
+ */
+bool store_has_room(Store *store, Error *err);
+
+/* The reverse, for the path of every job: it looks again only if it was short at the last commit.
+ */
+bool store_is_short_of_room(Store *store);
+
 /* Numbers kept by name. One that was never put is 0. */
 int64_t store_get_counter(Store *store, const char *name);
 void store_put_counter(Store *store, const char *name, int64_t value);
@@ -33,20 +45,32 @@ void store_put_counter(Store *store, const char *name, int64_t value);
 
 /* Returns the first of `count` ids that were never given before, or 0 if there are none left. */
 int32_t store_reserve_clusters(Store *store, int32_t count);
-bool store_is_reserved(Store *store, int32_t cluster);
+bool store_is_reserved(Store *store, int32_t cluster); /* and not yet put */
 bool store_get_cluster(Store *store, int32_t cluster, Arena *arena, Str *ad, Tally *tally);
 void store_put_cluster(Store *store, int32_t cluster, Str ad);
 void store_put_tally(Store *store, int32_t cluster, const Tally *tally);
 Tally store_sum_tallies(Store *store, int32_t first, int32_t last);
 
+/* Whether any job in the queue, of these clusters, can move without a command. */
+bool store_has_unstalled_jobs(Store *store, int32_t first, int32_t last);
+
+/*
+ * A cluster is queued by putting its tally. Until then nothing sees its ad or its pending jobs,
+ * and they are dropped by this, or at the next open.
+ */
+void store_drop_unqueued(Store *store, int32_t cluster);
+
 /* The next cluster after this one that has pending jobs, or 0. */
 int32_t store_next_pending_cluster(Store *store, int32_t after);
 
-/* Batches of pending jobs. Those of a cluster that was never put are dropped at the next open. */
+/* Batches of pending jobs. Deltas are put as wire strings. */
 
 void store_put_pending(Store *store, JobId first, Str deltas);
-bool store_get_pending(Store *store, JobId holding, Arena *arena, JobId *first, Str *deltas);
 void store_drop_pending(Store *store, JobId first_or_cluster);
+
+/* The first batch that has a job within `keys`. Its jobs before tally_next_proc are in the queue.
+ */
+bool store_next_pending(Store *store, KeyRange keys, Arena *arena, PendingBatch *batch);
 
 /* Jobs in the queue. */
 
@@ -64,10 +88,8 @@ typedef struct {
 typedef VEC(JobRow) JobRows;
 typedef enum { JOBS_ALL, JOBS_ACTIVE, JOBS_WATCHED } JobFilter;
 
-/* Up to `limit` of the jobs that `only` names (as in ScanSpec), in order, from just after `after`.
- */
-JobRows store_get_jobs(Store *store, JobFilter filter, JobId only, JobId after, int limit,
-                       Arena *arena);
+/* The first `limit` jobs within `keys`. */
+JobRows store_get_jobs(Store *store, JobFilter filter, KeyRange keys, int limit, Arena *arena);
 void store_put_job(Store *store, const JobRow *row);
 void store_move_to_history(Store *store, const JobRow *row);
 

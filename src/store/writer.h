@@ -1,12 +1,17 @@
 /* What the files that implement store.h share. */
 #pragma once
 
+#include "store/reserve.h"
 #include "store/rows.h"
 #include "store/store.h"
 
 struct Store {
     Db db;
     bool has_wal;
+    const char *log_path; /* the write-ahead log, or else the rollback journal */
+    int log_pages;        /* in the write-ahead log, as of the last commit */
+    Reserve reserve;
+    bool is_unsafe; /* a sync has failed, and a later one that succeeds would prove nothing */
 };
 
 /* Runs a statement that changes something, within the present transaction. */

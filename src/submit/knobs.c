@@ -1,6 +1,7 @@
 #include "submit/knobs.h"
 
 #include "classad/lines.h"
+#include "classad/ownership.h"
 
 const char *const site_knob_names[SITE_KNOB_COUNT] = {
 #define AS_NAME(name) #name,
@@ -51,6 +52,9 @@ static bool add_site_attributes(Ad *ad, const Config *config, const char *list, 
         Setting setting;
         if (!config_get(config, name.ptr, &setting, err))
             return false;
+        if (setting.text.len && attr_setter(name) > SET_AT_SUBMIT)
+            return fail_at(err, setting.origin, "%s names %s, which only the pool may set", list,
+                           name.ptr);
         if (setting.text.len && !ad_set_parsed(ad, name.ptr, setting.text, err))
             return fail_context(err, setting.origin, "%s, which %s names", name.ptr, list);
     }

@@ -1,5 +1,6 @@
 /* The commands that only label a job, and all that are a copy into one attribute. */
 #include "base/words.h"
+#include "classad/ownership.h"
 #include "submit/steps.h"
 #include "sys/identity.h"
 #include "sys/path.h"
@@ -8,7 +9,6 @@
 
 void step_forced(Draft *draft, size_t id)
 {
-    static const char *const set_by_pool[] = {"ClusterId", "ProcId", "Owner", "User", "QDate"};
     const Name *name = draft_attribute(draft, id);
     const Expr *expr = draft_expr(draft, id);
     if (!name_is_plain(name->text))
@@ -17,10 +17,11 @@ void step_forced(Draft *draft, size_t id)
     if (expr && expr->kind == EXPR_LITERAL && expr->value.type == VALUE_STRING &&
         name_equal(name, NAME("SingularityImage")))
         draft_refuse(draft, id, submit_command_find(STR("container_image"))->lack);
-    for (size_t i = 0; i < COUNT_OF(set_by_pool); i++) {
-        if (str_is(name->text, set_by_pool[i]))
-            return;
-    }
+    AttrSetter setter = attr_setter(name->text);
+    if (setter == SET_BY_POOL || setter == SET_BY_MANAGER)
+        draft_refuse(draft, id, "let a submit file set this attribute, which the pool keeps");
+    if (setter == SET_AT_INTAKE)
+        return;
     ad_put_expr(draft->ad, name, expr ? expr : expr_from_value(draft->arena, UNDEFINED_VALUE));
 }
 

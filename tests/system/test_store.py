@@ -5,6 +5,7 @@ import shutil
 import socket
 import sqlite3
 import stat
+import subprocess
 
 import pytest
 
@@ -28,7 +29,7 @@ def test_a_store_of_every_release_opens_whole(pool, dump):
     # The held jobs run, those that were pending follow, and ids and sizing go on from where they were.
     pool.plimsoll("release", "-all")
     assert pool.result("2.0", "ExitCode") == "0" and pool.result("3.1", "ExitCode") == "0"
-    eventually(lambda: pool.values("3", "ProcId") == ["2", "3"])
+    assert pool.result("3.2", "ExitCode") == "0" and pool.result("3.3", "ExitCode") == "0"
     job = pool.submit("", executable="/bin/dd", request_memory="auto", hold="true")
     assert job == "5.0" and int(pool.values(job, "RequestMemory")[0]) >= 256
 
@@ -106,3 +107,19 @@ def test_another_user_has_a_pool_of_their_own_and_no_way_into_this_one(pool):
     pool.plimsoll("run", "-", input="executable = /usr/bin/id\narguments = -un\noutput = out\nqueue\n", **as_nobody)
     pool.plimsoll("off", **as_nobody)
     assert (theirs / "out").read_text() == "nobody\n"
+
+
+@pytest.mark.full
+def test_nothing_is_acknowledged_after_a_failed_sync(pool):
+    """The second sync would succeed, as Linux's does, with the pages of the first still unwritten."""
+    pool.submit("exit:0", hold="true")
+    service = (pool.plimsoll.home / "pool.pid").read_text().strip()
+    fault = ["-e", "trace=fsync,fdatasync", "-e", "inject=fsync,fdatasync:error=EIO:when=1"]
+    with subprocess.Popen(["strace", "-o", os.devnull, "-p", service, *fault], stderr=subprocess.PIPE) as tracer:
+        try:
+            assert b"attached" in tracer.stderr.readline()
+            refused = pool.plimsoll("qedit", "1", "Tag", "1", status=1)
+            assert not refused.stdout and "Input/output error" in refused.stderr
+            pool.plimsoll("qedit", "1", "Tag", "2")
+        finally:
+            tracer.terminate()

@@ -1,11 +1,13 @@
 #include "adio/reader.h"
 #include "classad/catalogue.h"
 #include "classad/lines.h"
+#include "classad/ownership.h"
 #include "classad/print.h"
 #include "cli/job_source.h"
 #include "cli/output.h"
 #include "cli/pool_client.h"
 #include "cli/pool_flags.h"
+#include "job/edit.h"
 #include "listing/selection.h"
 
 #include <inttypes.h>
@@ -36,6 +38,7 @@ typedef struct {
     Selection who;
     Ad *edits;
     bool dry_run;
+    bool is_cut_short; /* the service failed, perhaps after it had edited some jobs */
 } Editing;
 
 /* The attribute that a submit command such as request_memory sets, or NULL. */
@@ -53,6 +56,9 @@ static bool check_name(Str name, Error *err)
         return fail(
             err, "Update aborted, illegal attribute-name specified for attribute \"" STR_FMT "\".",
             STR_ARG(name));
+    if (attr_setter(name) != SET_BY_USER)
+        return fail(err, "Update of immutable attribute \"" STR_FMT "\" is not allowed.",
+                    STR_ARG(name));
     const AttrInfo *meant = attribute_of_command(name);
     if (meant)
         return fail(err, STR_FMT " is a word of submit files, and means nothing in a job; edit %s",
@@ -81,7 +87,7 @@ static bool check_request(Arena *arena, Str name, const Expr *expr, Error *err)
     bool is_constant = expr->kind == EXPR_LITERAL ||
                        (expr->op == OP_MINUS && expr->children[0]->kind == EXPR_LITERAL);
     if (!is_constant || !str_starts_with_nocase(name, STR("Request")) || !catalogue_find(name) ||
-        catalogue_find(name)->unit == UNIT_NONE)
+        catalogue_find(name)->unit == UNIT_NONE || edit_asks_for_auto(name, expr))
         return true;
     double amount;
     return (value_to_real(expr_eval(&(Eval){.arena = arena}, expr), &amount) && amount >= 0) ||
@@ -114,7 +120,8 @@ static bool add_edits_from_file(Editing *editing, const char *path, Error *err)
         if (expr->kind == EXPR_LITERAL && expr->value.type == VALUE_ERROR)
             return fail_at(err, ((Origin){path}), "Update aborted, illegal value for : %s",
                            attr->name->text.ptr);
-        if (!check_name(attr->name->text, err))
+        if (!check_name(attr->name->text, err) ||
+            !check_request(editing->arena, attr->name->text, expr, err))
             return false;
     }
     ad_update(editing->edits, ad);
@@ -183,35 +190,58 @@ static bool take_argument(Editing *editing, Args *args, Error *err)
     return true;
 }
 
+/* The first edit that sets a request to a bare word that is no standard attribute, or NULL. */
+static const Attr *find_doubtful_request(const Ad *edits, const Ad *job)
+{
+    VEC_EACH(attr, &edits->attrs) {
+        const Expr *value = attr_expr(edits, attr);
+        if (str_starts_with_nocase(attr->name->text, STR("Request")) &&
+            catalogue_find(attr->name->text) && value->kind == EXPR_ATTR &&
+            value->scope != SCOPE_TARGET && !catalogue_find(value->name->text) &&
+            !edit_asks_for_auto(attr->name->text, value) && !ad_lookup(edits, value->name) &&
+            !(job && ad_lookup(job, value->name)))
+            return attr;
+    }
+    return NULL;
+}
+
 /* Counts the jobs that match, and those whose request for memory the edit would lower. */
 static bool look_ahead(const Editing *editing, int64_t *matched, int64_t *lowered, Error *err)
 {
-    int64_t new_mib = int_of(editing->edits, NAME("RequestMemory"), INT64_MAX);
-    if (!editing->dry_run && new_mib == INT64_MAX)
+    const Ad *edits = editing->edits;
+    int64_t new_mib = int_of(edits, NAME("RequestMemory"), INT64_MAX);
+    bool is_doubtful = find_doubtful_request(edits, NULL);
+    if (!editing->dry_run && new_mib == INT64_MAX && !is_doubtful)
         return true;
-    JobQuery query = {.only = selection_scope(&editing->who)};
+    JobQuery query = {.part = FROM_QUEUE_AND_PENDING, .only = selection_scope(&editing->who)};
     AUTO_JOB_SOURCE JobSource *source = job_source_open(query, err);
     for (Ad *job; source && job_source_next(source, &job, err);) {
         if (!job)
             return true;
-        if (selection_matches(&editing->who, job)) {
-            ++*matched;
-            *lowered += int_of(job, NAME("RequestMemory"), 0) > new_mib;
-        }
+        if (!selection_matches(&editing->who, job))
+            continue;
+        const Attr *request = is_doubtful ? find_doubtful_request(edits, job) : NULL;
+        if (request)
+            return fail(err, "%s must be an amount, and job %s has no attribute %s",
+                        request->name->text.ptr, job_id_text(job_id_of(job)).text,
+                        attr_expr(edits, request)->name->text.ptr);
+        ++*matched;
+        *lowered += int_of(job, NAME("RequestMemory"), 0) > new_mib;
     }
     return false;
 }
 
-static bool send_edits(const Editing *editing, int64_t *matched, Error *err)
+static bool send_edits(Editing *editing, int64_t *matched, Error *err)
 {
     AUTO_BUF Buf edits = {0};
     ad_store(&edits, editing->edits);
-    Change change = {.kind = CHANGE_EDIT,
-                     .only = selection_scope(&editing->who),
-                     .constraint = selection_text(&editing->who),
-                     .edits = buf_str(&edits)};
+    Change change = {.kind = CHANGE_EDIT, .edits = buf_str(&edits)};
+    change_select(&change, &editing->who);
     AUTO_CLIENT Client *client = pool_connect(START_ALWAYS, err);
-    if (!client || !client_change(client, &change, err))
+    if (!client)
+        return false;
+    editing->is_cut_short = !client_change(client, &change, err);
+    if (editing->is_cut_short)
         return false;
     pool_print_notes(client);
     pool_compare_config(client);
@@ -255,7 +285,8 @@ static int run(Args *args)
     AUTO_BUF Buf cause = {0};
     error_format(&cause, &err);
     say_aside("%s", buf_cstr(&cause));
-    say_aside("Transaction failed.  No attributes were set.");
+    say_aside("Transaction failed.  %s",
+              editing.is_cut_short ? "Some jobs may have been edited." : "No attributes were set.");
     return 1;
 }
 
@@ -267,7 +298,8 @@ const Command qedit_command = {
              "[OPTION...] -constraint EXPR NAME=VALUE...",
     .description =
         "Sets each attribute in each job, or none at all. A value is a ClassAd expression, so a "
-        "string needs its quotes; a size, such as RequestMemory or RequestDisk, may carry a unit. "
+        "string needs its quotes; a size, such as RequestMemory or RequestDisk, may carry a unit, "
+        "and RequestMemory may be auto. "
         "The words of submit files, such as request_memory, are refused, with the attribute that "
         "was meant.",
     .examples = "plimsoll qedit 12 RequestMemory 2GB\n"
