@@ -13,7 +13,7 @@ enum {
     BATCH_JOBS = 256,
     BATCH_BYTES = 64 << 10,
     REPEATABLE_BYTES = 16 << 20, /* a larger submission fails if the service dies during it */
-    MOST_TRIES = 50,
+    MOST_TRIES = 20,
 };
 
 struct Client {
@@ -57,6 +57,8 @@ void client_close(Client *client)
 
 bool client_revive(const char *home, Error *err)
 {
+    if (!service_may_live_here(home, err))
+        return true;
     AUTO_CLOSE int fd = service_reach(home, START_AFTER_CRASH, err);
     return fd >= 0 || err->code == ESRCH;
 }
@@ -103,6 +105,7 @@ static bool receive_reply(Client *client, StartWhen start, Error *err)
         channel_flush(&client->channel);
         if (channel_receive(&client->channel, &frame))
             return reply_decode(frame, &client->reply, err);
+        service_pause_before_try(tries);
         if (!send_again(client, start, err))
             return false;
     }

@@ -18,8 +18,9 @@ typedef enum {
 
 /*
  * Connects to the service of the pool in `home`. A service that this starts reports faults in its
- * config on this process's standard error. With no service, and none to be started, it fails with
- * `err->code` ESRCH.
+ * config on this process's standard error. Under a guard it starts none, but after a crash waits
+ * for the pool's keeper to. With no service, and none to be started, it fails with `err->code`
+ * ESRCH.
  */
 Client *client_connect(const char *home, StartWhen start, Error *err);
 void client_close(Client *client);

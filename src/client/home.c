@@ -41,3 +41,9 @@ const char *home_find(Arena *arena, Error *err)
     home = path_absolute(arena, home, err);
     return home && is_own(home, err) ? home : NULL;
 }
+
+bool home_is_unfinished(const char *home)
+{
+    AUTO_ARENA Arena arena = {0};
+    return access(path_join(&arena, home, HOME_PID_FILE), F_OK) == 0;
+}

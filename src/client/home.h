@@ -8,9 +8,16 @@
 #define HOME_SOCKET "pool.socket"
 #define HOME_LOCK_FILE "pool.lock"
 #define HOME_LOG_FILE "pool.log"
+#define HOME_ORIGIN_FILE "pool.origin" /* the folder's own path, as the last service saw it */
+
+/* The claims (sys/claim.h) that are made on the folder. */
+enum { HOME_KEEPER_CLAIM, HOME_FIRST_LOG_CLAIM };
 
 /*
  * $PLIMSOLL_HOME, else $XDG_STATE_HOME/plimsoll, as an absolute path. It need not exist, but one
  * that belongs to another user is refused.
  */
 const char *home_find(Arena *arena, Error *err);
+
+/* Whether the pool has a service, or its last one went with work still to do. */
+bool home_is_unfinished(const char *home);

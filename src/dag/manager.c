@@ -71,8 +71,7 @@ static bool open_all(Manager *manager, Error *err)
     run->batch_id = options->batch_id ? options->batch_id : arena_printf(arena, "%d.0", run->id);
     manager->halt_file = dag_file(arena, options, ".halt");
 
-    /* A service started from here would be part of this job, and be killed with all its guards. */
-    run->client = home ? client_connect(home, START_NEVER, err) : NULL;
+    run->client = home ? client_connect(home, START_AFTER_CRASH, err) : NULL;
     run->store = run->client ? store_reader_open(home, err) : NULL;
     run->config =
         run->store ? config_load(

@@ -1,30 +1,59 @@
 #include "pool/outbox.h"
 
+#include "eventlog/reader.h"
 #include "eventlog/writer.h"
-#include "sys/fd.h"
+#include "pool/log_writer.h"
+#include "sys/clock.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+
+enum {
+    ROUND_ROWS = 256,
+    ROUND_BYTES = 1 << 20,
+    RETRY_REST_FACTOR = 10, /* of the time that the last retry took */
+    LONGEST_REST_MS = 3000,
+    HOUR_MS = 3600 * 1000,
+    LONGEST_WAIT_MS = 7 * 24 * HOUR_MS,
+};
 
 typedef struct {
     char *path;
     Buf events;
 } Batch;
 
+/* A log whose events are not simply written as they come. */
+typedef struct {
+    char *path;
+    int code;            /* why its first row could not be written; or 0 */
+    bool is_waiting;     /* for the next retry */
+    bool may_be_written; /* its first row, whole or in part */
+    int64_t piped_bytes; /* of its first row */
+    int64_t written_end; /* of the rows before that */
+    int64_t stored_end;  /* the least that it will measure when all its rows are written */
+    int64_t latest_ms;   /* the date of its latest events, as far as is known */
+} Backlog;
+
+/* Rows that go to the writer together, no two of them for one log. */
+typedef struct {
+    Arena arena;
+    VEC(OutboxRow) rows;
+    Map paths;
+    size_t bytes;
+} Round;
+
 struct Outbox {
-    Map batches;      /* of events that are not yet in the store, by path */
-    int64_t passed;   /* the last row that has been delivered, or left because its log is blocked */
-    bool may_be_done; /* the rows to come may have been written before, whole or in part */
-    Map blocked;      /* paths, each its own value */
-    Arena blocked_paths;
+    Map batches;    /* of events that are not yet in the store, by path */
+    int64_t passed; /* the last row that has been delivered, or left to wait */
+    bool is_new;  /* the rows in the store are an earlier service's, which may have written them */
+    Map backlogs; /* by path */
+    int64_t retry_ms;
+    LogWriter writer;
 };
 
 Outbox *outbox_new(void)
 {
     Outbox *outbox = xcalloc(1, sizeof *outbox);
-    outbox->may_be_done = true;
+    outbox->is_new = true;
     return outbox;
 }
 
@@ -39,11 +68,28 @@ static void free_batches(Outbox *outbox)
     map_free(&outbox->batches);
 }
 
+/* Keeps only those that wait, if any are to be kept. */
+static void free_backlogs(Outbox *outbox, bool keeps_waiting)
+{
+    Map kept = {0};
+    MAP_EACH(entry, &outbox->backlogs) {
+        Backlog *backlog = entry->value;
+        if (keeps_waiting && backlog->is_waiting) {
+            map_put(&kept, entry->key, backlog);
+        } else {
+            free(backlog->path);
+            free(backlog);
+        }
+    }
+    map_free(&outbox->backlogs);
+    outbox->backlogs = kept;
+}
+
 void outbox_free(Outbox *outbox)
 {
     free_batches(outbox);
-    map_free(&outbox->blocked);
-    arena_free(&outbox->blocked_paths);
+    free_backlogs(outbox, false);
+    log_writer_close(&outbox->writer);
     free(outbox);
 }
 
@@ -58,93 +104,185 @@ void outbox_add(Outbox *outbox, const char *path, const Event *event, EventLogFo
     event_write(&batch->events, event, format);
 }
 
+static Backlog *backlog_of(Outbox *outbox, Str path)
+{
+    Backlog *backlog = map_get(&outbox->backlogs, path);
+    if (!backlog) {
+        backlog = xmalloc(sizeof *backlog);
+        *backlog = (Backlog){.path = xstrdup(path.ptr), .may_be_written = outbox->is_new};
+        map_put(&outbox->backlogs, str_from(backlog->path), backlog);
+    }
+    return backlog;
+}
+
+static Backlog *put_off(Pool *pool, const LogTask *task)
+{
+    Backlog *backlog = backlog_of(pool->outbox, task->path);
+    if (!backlog->code)
+        pool_log(pool, "events are waiting: cannot write %s: %s", task->path.ptr,
+                 strerror(task->code));
+    backlog->code = task->code;
+    backlog->is_waiting = true;
+    return backlog;
+}
+
 void outbox_store(Pool *pool)
 {
-    MAP_EACH(entry, &pool->outbox->batches) {
-        const Batch *batch = entry->value;
-        struct stat log;
-        store_put_outbox(pool->store,
-                         &(OutboxRow){.path = entry->key,
-                                      .log_bytes = stat(batch->path, &log) == 0 ? log.st_size : 0,
-                                      .events = buf_str(&batch->events)});
+    Outbox *outbox = pool->outbox;
+    AUTO_VEC VEC(LogTask) measures = {0};
+    MAP_EACH(entry, &outbox->batches) {
+        if (!map_get(&outbox->backlogs, entry->key))
+            VEC_PUSH(&measures, (LogTask){.path = entry->key});
     }
-    free_batches(pool->outbox);
+    log_writer_run(&outbox->writer, pool->host.home, measures.items, measures.count);
+
+    const LogTask *measure = measures.items;
+    MAP_EACH(entry, &outbox->batches) {
+        OutboxRow row = {.path = entry->key, .events = buf_str(&((Batch *)entry->value)->events)};
+        Backlog *backlog = map_get(&outbox->backlogs, row.path);
+        if (!backlog) {
+            row.log_bytes = measure->end;
+            backlog = measure->code ? put_off(pool, measure) : NULL;
+            measure++;
+        }
+        if (backlog) {
+            row.log_bytes = backlog->stored_end;
+            backlog->stored_end += (int64_t)row.events.len;
+            backlog->latest_ms = clock_epoch_ms();
+        }
+        store_put_outbox(pool->store, &row);
+    }
+    free_batches(outbox);
 }
 
-/* The events are in the log whole, or their beginning is at its very end, or none of them is. */
-static size_t bytes_already_written(const OutboxRow *row)
+static int64_t date_of_ms(const OutboxRow *row)
 {
-    AUTO_BUF Buf since = {0};
-    AUTO_CLOSE int fd = open(row->path.ptr, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    struct stat log;
-    if (fd < 0 || fstat(fd, &log) != 0 || !S_ISREG(log.st_mode) ||
-        lseek(fd, row->log_bytes, SEEK_SET) < 0 || !fd_read_all(fd, GIB, &since))
-        return 0;
-    if (str_find(buf_str(&since), row->events) >= 0)
-        return row->events.len;
-
-    size_t length = MIN(since.len, row->events.len);
-    while (length && !str_ends_with(buf_str(&since), str_slice(row->events, 0, length)))
-        length--;
-    return length;
+    Event event;
+    Error none;
+    EventReader *reader = event_reader_adopt(-1, row->events, "");
+    bool is_dated = event_reader_next(reader, &event, &none) == EVENT_READ;
+    event_reader_free(reader);
+    return is_dated ? event.epoch_ms : clock_epoch_ms();
 }
 
-/* A log that is a pipe with no reader must not block the service. */
-static bool append(const char *path, Str events)
+static void note_failure(Pool *pool, const OutboxRow *row, const LogTask *task)
 {
-    int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0664);
-    if (fd < 0)
-        return false;
-    bool written = fd_write_all(fd, events);
-    return close(fd) == 0 && written;
+    Backlog *backlog = put_off(pool, task);
+    backlog->may_be_written = task->may_be_written;
+    backlog->piped_bytes += task->piped_bytes;
+    backlog->stored_end = MAX(backlog->stored_end, row->log_bytes + (int64_t)row->events.len);
+    int64_t date_ms = date_of_ms(row);
+    backlog->latest_ms = MAX(backlog->latest_ms, date_ms);
+    if (clock_epoch_ms() - date_ms < LONGEST_WAIT_MS)
+        return;
+    pool_log(pool, "events are lost: for a week, cannot write %s: %s", row->path.ptr,
+             strerror(task->code));
+    store_drop_outbox(pool->store, row->number);
+    backlog->is_waiting = false;
+    backlog->piped_bytes = 0;
 }
 
-static bool may_pass(int code)
+static void note_success(Pool *pool, const OutboxRow *row, const LogTask *task)
 {
-    return code == ENOSPC || code == EDQUOT || code == EIO || code == ESTALE || code == EMFILE ||
-           code == ENFILE || code == ENOMEM;
+    store_drop_outbox(pool->store, row->number);
+    if (!pool->outbox->is_new && !map_get(&pool->outbox->backlogs, row->path))
+        return;
+
+    /* Rows are written in order, so after one that was missing all are. */
+    Backlog *backlog = backlog_of(pool->outbox, row->path);
+    backlog->may_be_written = task->was_there_whole;
+    backlog->written_end = task->end;
+    backlog->piped_bytes = 0;
 }
 
-static void deliver(Pool *pool, const OutboxRow *row)
+static LogTask task_for(const Outbox *outbox, const OutboxRow *row)
+{
+    const Backlog none = {.may_be_written = outbox->is_new};
+    const Backlog *backlog = map_get(&outbox->backlogs, row->path) ?: &none;
+    return (LogTask){.path = row->path,
+                     .events = str_skip(row->events, (size_t)backlog->piped_bytes),
+                     .search_from = backlog->may_be_written
+                                        ? MAX(row->log_bytes, backlog->written_end)
+                                        : LOG_SURELY_UNWRITTEN};
+}
+
+static void deliver_round(Pool *pool, Round *round)
+{
+    LogTask *tasks = ARENA_ARRAY(&round->arena, LogTask, round->rows.count);
+    for (size_t i = 0; i < round->rows.count; i++)
+        tasks[i] = task_for(pool->outbox, &round->rows.items[i]);
+    log_writer_run(&pool->outbox->writer, pool->host.home, tasks, round->rows.count);
+    for (size_t i = 0; i < round->rows.count; i++)
+        (tasks[i].code ? note_failure : note_success)(pool, &round->rows.items[i], &tasks[i]);
+}
+
+/* Returns whether there may be more rows. */
+static bool gather_round(Pool *pool, Round *round)
 {
     Outbox *outbox = pool->outbox;
-    Str events = str_skip(row->events, outbox->may_be_done ? bytes_already_written(row) : 0);
-    if (events.len == 0 || append(row->path.ptr, events)) {
-        store_drop_outbox(pool->store, row->number);
-    } else if (!may_pass(errno)) {
-        pool_log(pool, "events are lost: cannot write %s: %s", row->path.ptr, strerror(errno));
-        store_drop_outbox(pool->store, row->number);
-    } else {
-        if (!outbox->may_be_done)
-            pool_log(pool, "events are waiting: cannot write %s: %s", row->path.ptr,
-                     strerror(errno));
-        char *path = arena_cstr(&outbox->blocked_paths, row->path);
-        map_put(&outbox->blocked, str_from(path), path);
+    for (size_t seen = 0; seen < ROUND_ROWS && round->bytes < ROUND_BYTES; seen++) {
+        OutboxRow row;
+        if (!store_next_outbox(pool->store, outbox->passed, &round->arena, &row))
+            return false;
+        if (map_get(&round->paths, row.path))
+            break;
+        outbox->passed = row.number;
+        round->bytes += row.events.len;
+        const Backlog *backlog = map_get(&outbox->backlogs, row.path);
+        if (backlog && backlog->is_waiting)
+            continue;
+        map_put(&round->paths, row.path, round);
+        VEC_PUSH_IN(&round->arena, &round->rows, row);
     }
+    return true;
 }
 
 void outbox_deliver(Pool *pool)
 {
     Outbox *outbox = pool->outbox;
-    AUTO_ARENA Arena arena = {0};
-    for (OutboxRow row; store_next_outbox(pool->store, outbox->passed, &arena, &row);
-         arena_reset(&arena)) {
-        outbox->passed = row.number;
-        if (!map_get(&outbox->blocked, row.path))
-            deliver(pool, &row);
+    bool is_retry = outbox->passed == 0;
+    int64_t began_ms = clock_steady_ms();
+    for (bool has_more = true; has_more;) {
+        Round round = {.paths.arena = &round.arena};
+        has_more = gather_round(pool, &round);
+        if (round.rows.count)
+            deliver_round(pool, &round);
+        arena_free(&round.arena);
     }
-    outbox->may_be_done = false;
+    outbox->is_new = false;
+    if (!is_retry)
+        return;
+    free_backlogs(outbox, true);
+    int64_t now_ms = clock_steady_ms();
+    outbox->retry_ms = now_ms + MIN((now_ms - began_ms) * RETRY_REST_FACTOR, LONGEST_REST_MS);
 }
 
 bool outbox_is_blocked(const Outbox *outbox)
 {
-    return outbox->blocked.count > 0;
+    return outbox->backlogs.count > 0;
+}
+
+/* These come of an outage too, but more often of a folder that its user is done with. */
+static bool may_last(int code)
+{
+    return code == ENOENT || code == ENOTDIR || code == EISDIR || code == EACCES || code == ENXIO;
+}
+
+bool outbox_needs_service(const Outbox *outbox)
+{
+    MAP_EACH(entry, &outbox->backlogs) {
+        const Backlog *backlog = entry->value;
+        if (!may_last(backlog->code) || clock_epoch_ms() - backlog->latest_ms < HOUR_MS)
+            return true;
+    }
+    return false;
 }
 
 void outbox_retry(Outbox *outbox)
 {
-    map_free(&outbox->blocked);
-    arena_reset(&outbox->blocked_paths);
+    if (clock_steady_ms() < outbox->retry_ms)
+        return;
+    MAP_EACH(entry, &outbox->backlogs)
+        ((Backlog *)entry->value)->is_waiting = false;
     outbox->passed = 0;
-    outbox->may_be_done = true;
 }

@@ -1,7 +1,8 @@
 /*
  * Writes each event to its log exactly once. Events are committed to the store together with the
  * change that they describe, and only then appended to the log. After a crash or a failed write,
- * what the log holds shows how much is still to be written.
+ * what the log holds shows how much is still to be written. Events that cannot be written, for
+ * whatever reason, wait in the store for up to a week.
  */
 #pragma once
 
@@ -17,6 +18,9 @@ void outbox_add(Outbox *outbox, const char *path, const Event *event, EventLogFo
 void outbox_store(Pool *pool);
 void outbox_deliver(Pool *pool);
 
-/* Whether some log has no room for its events. They wait in the store for outbox_retry. */
+/* Whether events are waiting. After outbox_retry, the next delivery tries them again. */
 bool outbox_is_blocked(const Outbox *outbox);
 void outbox_retry(Outbox *outbox);
+
+/* Whether they should keep an idle service from going. If not, the next service tries them. */
+bool outbox_needs_service(const Outbox *outbox);

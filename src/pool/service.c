@@ -1,16 +1,26 @@
 #include "pool/service.h"
 
+#include "client/home.h"
+#include "client/origin.h"
+#include "pool/keeper.h"
 #include "pool/pool.h"
 #include "pool/tenancy.h"
 #include "sys/channel.h"
 #include "sys/clock.h"
 #include "sys/fd.h"
+#include "sys/mark.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-enum { TICK_MS = 1000, SLURM_PATIENCE_MS = 30000, UNREAD_REPLY_BYTES = 64 << 20 };
+enum {
+    MOST_OFF_TRIES = 3,
+    TICK_MS = 1000,
+    SLURM_PATIENCE_MS = 30000,
+    UNREAD_REPLY_BYTES = 64 << 20
+};
 
 typedef struct {
     Service *service;
@@ -24,7 +34,9 @@ typedef struct {
 } Session;
 
 struct Service {
+    ServiceStart start;
     Tenancy tenancy;
+    Keeper keeper;
     Loop *loop;
     Settings *settings;
     Pool *pool;    /* NULL while the store cannot be used */
@@ -35,7 +47,10 @@ struct Service {
     Timer tick;
     int64_t busy_ms; /* when it last had something to do */
     int64_t off_ms;  /* when it was told to go; or 0 */
-    bool stays, is_signalled, is_done;
+    bool is_off_fast;
+    int off_tries;      /* at opening the pool again, since then */
+    bool has_late_work; /* it has taken some since then, which another service must run */
+    bool is_signalled, is_done;
 };
 
 static void log_line(void *context, const char *line)
@@ -78,8 +93,11 @@ static bool open_pool(Service *service)
                      .answer = pass_answer,
                      .log = log_line,
                      .context = service};
-    if (!service->pool && !service->off_ms)
-        service->pool = pool_open(&host, service->settings, &service->failure);
+    if (service->pool)
+        return true;
+    service->pool = pool_open(&host, service->settings, &service->failure);
+    if (service->pool && service->off_ms)
+        pool_drain(service->pool, service->is_off_fast);
     return service->pool;
 }
 
@@ -117,9 +135,33 @@ static bool reconfigure(Service *service, Buf *findings, Error *err)
     return true;
 }
 
+/* A pool that is being turned off stays off after a crash too. */
+static void tend_keeper(Service *service)
+{
+    Error err;
+    bool had_one = service->keeper.pid;
+    if (service->off_ms && !service->has_late_work)
+        keeper_dismiss(&service->keeper);
+    else if (!keeper_ensure(&service->keeper, &service->start, &err) && had_one)
+        log_line(service, err.message);
+}
+
+/* What the pool's own jobs ask for as they are vacated must not undo the `off`. */
+static bool brings_work(const Session *session, const Request *request)
+{
+    ChangeKind change = request->change.kind;
+    bool may_start_jobs =
+        request->kind == REQUEST_COMMIT ||
+        (request->kind == REQUEST_CHANGE && (change == CHANGE_RELEASE || change == CHANGE_EDIT));
+    return may_start_jobs && mark_of(socket_peer(session->channel.fd)) == mark_of(0);
+}
+
 static void turn_off(Service *service, bool fast)
 {
     service->off_ms = clock_steady_ms();
+    service->is_off_fast |= fast;
+    service->has_late_work = false;
+    tend_keeper(service);
     if (service->pool)
         pool_drain(service->pool, fast);
 }
@@ -138,6 +180,10 @@ static void serve(Session *session, const Request *request)
         reply_with(session, buf_str(&findings), done ? &no_error : &err);
     } else if (!session->is_spoilt && open_pool(service)) {
         session->is_waiting = expects_reply;
+        if (service->off_ms && brings_work(session, request)) {
+            service->has_late_work = true;
+            tend_keeper(service);
+        }
         pool_serve(service->pool, session->id, request, &session->intake);
     } else {
         session->is_spoilt = !expects_reply;
@@ -178,7 +224,8 @@ static void on_connection(void *context)
 {
     Service *service = context;
     for (int fd; (fd = socket_accept(service->listener.fd)) >= 0;) {
-        Error ignored;
+        service->is_done = false;
+        Error ignored; /* the client finds its socket closed, and asks again */
         Session *session = xmalloc(sizeof *session);
         *session = (Session){.service = service,
                              .id = ++service->last_id,
@@ -212,10 +259,11 @@ static void on_tick(void *context)
     loop_arm(service->loop, &service->tick, TICK_MS);
     if (!tenancy_stands(&service->tenancy) && !service->off_ms)
         turn_off(service, true);
+    tend_keeper(service);
     if (!open_pool(service))
         return;
 
-    if (service->stays || service->sessions.count || !pool_is_idle(service->pool))
+    if (service->start.stays || service->sessions.count || !pool_is_idle(service->pool))
         service->busy_ms = now_ms;
     else if (now_ms - service->busy_ms >= service->settings->idle_exit_s * 1000)
         service->is_done = true;
@@ -237,9 +285,27 @@ static bool watch_signals(Service *service, Error *err)
     return loop_watch(service->loop, &service->signals, err);
 }
 
-static bool start(Service *service, const char *home, Buf *findings, Error *err)
+/* An `off` may have come and gone since whoever started this service looked. */
+static bool take_folder(Service *service, Error *err)
 {
-    if (!tenancy_begin(&service->tenancy, home, err) || !(service->loop = loop_new(err)) ||
+    const char *home = service->start.home;
+    if (!tenancy_begin(&service->tenancy, home, err) || !origin_check(home, err))
+        return false;
+    if (service->start.revives && !home_is_unfinished(home)) {
+        error_set(err, NO_ORIGIN, EEXIST, "the pool has been turned off");
+        return false;
+    }
+    if (service->start.revives)
+        log_line(service, "taking over what the last service left unfinished");
+    if (!origin_record(home, err))
+        log_line(service, err->message);
+    return true;
+}
+
+static bool begin(Service *service, Buf *findings, Error *err)
+{
+    const char *home = service->start.home;
+    if (!take_folder(service, err) || !(service->loop = loop_new(err)) ||
         !(service->settings = settings_load(home, findings, err)) || !watch_signals(service, err) ||
         !tenancy_listen(&service->tenancy, err))
         return false;
@@ -247,18 +313,23 @@ static bool start(Service *service, const char *home, Buf *findings, Error *err)
         *err = service->failure;
         return false;
     }
+
+    /* Not sooner: the choice of a meter must come before the service has a child. */
+    if (!keeper_ensure(&service->keeper, &service->start, err))
+        log_line(service, err->message);
     service->listener = (Watch){service->tenancy.listen_fd, on_connection, service};
     loop_arm(service->loop, &service->tick, TICK_MS);
     return loop_watch(service->loop, &service->listener, err);
 }
 
-Service *service_open(const char *home, Buf *findings, Error *err)
+Service *service_open(const ServiceStart *start, Buf *findings, Error *err)
 {
     Service *service = xmalloc(sizeof *service);
-    *service = (Service){.signals.fd = -1,
+    *service = (Service){.start = *start,
+                         .signals.fd = -1,
                          .tick = {.due = on_tick, .context = service},
                          .busy_ms = clock_steady_ms()};
-    if (start(service, home, findings, err))
+    if (begin(service, findings, err))
         return service;
     service_close(service);
     return NULL;
@@ -277,16 +348,20 @@ static bool may_leave(const Service *service)
     if (!service->is_done && !service->is_signalled && !service->off_ms)
         return false;
     if (!service->pool)
-        return true;
+        return service->is_signalled || !service->off_ms || service->off_tries == MOST_OFF_TRIES;
     bool gives_up_on_slurm = clock_steady_ms() - service->off_ms > SLURM_PATIENCE_MS;
     return service->is_signalled || (pool_is_committed(service->pool) &&
                                      pool_count_runs(service->pool, gives_up_on_slurm) == 0);
 }
 
-void service_run(Service *service, bool stays)
+void service_run(Service *service)
 {
-    service->stays = stays;
     while (!may_leave(service)) {
+        if (service->off_ms && !service->pool) {
+            service->off_tries++;
+            if (!tenancy_stands(&service->tenancy) || !open_pool(service))
+                continue;
+        }
         loop_turn(service->loop, !service->pool || !pool_has_work_in_hand(service->pool));
         if (service->pool && !pool_work(service->pool, &service->failure))
             recover_from_failure(service);
@@ -295,15 +370,25 @@ void service_run(Service *service, bool stays)
 
 void service_close(Service *service)
 {
+    bool has_failed = !service->pool;
+    bool is_drained = service->off_ms && !service->is_signalled;
     bool unfinished =
-        !service->off_ms && !service->is_done && !(service->pool && pool_is_idle(service->pool));
+        has_failed || (!is_drained && !service->is_done && !pool_is_idle(service->pool));
+    if (has_failed)
+        error_add_context(&service->failure, NO_ORIGIN,
+                          "the service has gone, but could not stop the running jobs");
+
+    /* The keeper that is left starts a service for the late work, once this process has ended. */
+    bool hands_over = service->has_late_work && !service->is_signalled;
+    if (!hands_over)
+        keeper_dismiss(&service->keeper);
     close_pool(service);
-    tenancy_end(&service->tenancy, unfinished);
+    tenancy_end(&service->tenancy, unfinished || service->has_late_work);
     MAP_EACH(entry, &service->sessions) {
         Session *session = entry->value;
         if (session->wants_off) {
             /* The socket closes as the process ends, which is how the client knows that it has. */
-            reply_with(session, STR(""), &no_error);
+            reply_with(session, STR(""), has_failed ? &service->failure : &no_error);
             fd_take(&session->channel.fd);
         }
         free_session(session);

@@ -33,11 +33,22 @@ static bool attach(int fd, const char *path, bool as_listener)
                        : TEMP_FAILURE_RETRY(connect(fd, generic, sizeof address)) == 0;
 }
 
+static bool get_peer(int fd, struct ucred *peer)
+{
+    socklen_t size = sizeof *peer;
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, peer, &size) == 0;
+}
+
+pid_t socket_peer(int fd)
+{
+    struct ucred peer;
+    return get_peer(fd, &peer) ? peer.pid : -1;
+}
+
 static bool peer_is_same_user(int fd)
 {
     struct ucred peer;
-    socklen_t size = sizeof peer;
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
+    if (!get_peer(fd, &peer))
         return false;
     errno = EACCES;
     return peer.uid == geteuid();
@@ -87,6 +98,7 @@ bool channel_flush(Channel *channel)
         if (sent < 0 && errno == EAGAIN)
             return false;
         /* The peer has gone. What it sent first can still be read, and reading finds the end. */
+        channel->peer_is_deaf = sent < 0;
         if (sent < 0)
             break;
         channel->sent += (size_t)sent;

@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 
+#include <sys/types.h>
+
 enum { FRAME_LIMIT_BYTES = 64 << 20 };
 
 typedef struct {
@@ -13,14 +15,18 @@ typedef struct {
     Buf in;
     size_t taken; /* bytes of `in` that have been handed out */
     Buf out;
-    size_t sent; /* bytes of `out` that have been written */
-    bool ended;  /* the peer has gone, or has sent nonsense */
+    size_t sent;       /* bytes of `out` that have been written */
+    bool ended;        /* the peer has gone, or has sent nonsense */
+    bool peer_is_deaf; /* a write has failed */
 } Channel;
 
 /* These give a descriptor, or -1. The path may be longer than sockaddr_un allows. */
 int socket_listen(const char *path, Error *err);  /* non-blocking; replaces a stale socket */
 int socket_connect(const char *path, Error *err); /* blocking */
 int socket_accept(int listen_fd);                 /* non-blocking; -1 if nobody waits */
+
+/* The process that made the other end, or -1. */
+pid_t socket_peer(int fd);
 
 void channel_queue(Channel *channel, Str frame);
 

@@ -1,6 +1,7 @@
 #include "sys/path.h"
 
 #include <libgen.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 const char *path_join(Arena *arena, const char *folder, const char *name)
@@ -34,6 +35,20 @@ const char *path_folder(Arena *arena, const char *path)
 const char *path_name(Arena *arena, const char *path)
 {
     return basename(arena_cstr(arena, str_from(path)));
+}
+
+bool path_is_within(Str path, Str folder)
+{
+    return folder.len && str_starts_with(path, folder) &&
+           (path.len == folder.len || path.ptr[folder.len] == '/' ||
+            folder.ptr[folder.len - 1] == '/');
+}
+
+bool path_is_same_file(const char *path, const char *other)
+{
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
 }
 
 const char *path_of_self(Arena *arena, Error *err)

@@ -16,3 +16,9 @@ const char *path_name(Arena *arena, const char *path);
 
 /* The file of the running program. */
 const char *path_of_self(Arena *arena, Error *err);
+
+/* Whether `path` is `folder` or lies beneath it, by their texts. */
+bool path_is_within(Str path, Str folder);
+
+/* Whether both exist, and are one file or folder. */
+bool path_is_same_file(const char *path, const char *other);

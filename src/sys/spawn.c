@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -64,6 +65,11 @@ pid_t spawn_start(const Spawn *spawn, Error *err)
     errno = code;
     error_set_errno(err, "cannot run %s", program);
     return -1;
+}
+
+void spawn_name_self(void)
+{
+    prctl(PR_SET_NAME, "plimsoll");
 }
 
 int spawn_wait(pid_t pid)

@@ -15,6 +15,12 @@ typedef struct {
     bool new_session;
 } Spawn;
 
+/* As a Spawn's program: this very version, even after its file has been replaced or deleted. */
+#define SPAWN_SELF "/proc/self/exe"
+
+/* For a process started so, which would be listed as "exe". */
+void spawn_name_self(void);
+
 /* Returns the child, or -1 with the errno of what failed in `err->code`. */
 pid_t spawn_start(const Spawn *spawn, Error *err);
 

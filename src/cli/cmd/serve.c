@@ -13,12 +13,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { FLAG_STAY = 1, FLAG_DETACH, FLAG_HOME };
+enum { FLAG_STAY = 1, FLAG_DETACH, FLAG_HOME, FLAG_REVIVE };
 
 static const Flag flags[] = {
     {FLAG_STAY, "--stay", NULL, "do not exit when idle"},
     {FLAG_DETACH, "--detach", NULL, "go to the background, and return once a service is listening"},
     {FLAG_HOME, "--home", "FOLDER", "the pool's folder, in place of PLIMSOLL_HOME"},
+    {FLAG_REVIVE, SERVE_REVIVE_FLAG, "CRASHES", NULL},
     {0},
 };
 
@@ -62,11 +63,11 @@ static int detach(Error *err)
     _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 0);
 }
 
-static int serve(const char *home, bool stays, int ready_fd)
+static int serve(const ServiceStart *start, int ready_fd)
 {
     Error err;
     AUTO_BUF Buf findings = {0};
-    Service *service = service_open(home, &findings, &err);
+    Service *service = service_open(start, &findings, &err);
     fputs(buf_cstr(&findings), stderr);
     if (!service)
         return ready_fd >= 0 && err.code == EEXIST ? 0 : complain_of(&err, 1);
@@ -77,30 +78,35 @@ static int serve(const char *home, bool stays, int ready_fd)
         fd_write_all(ready_fd, STR("!"));
         close(ready_fd);
     }
-    service_run(service, stays);
+    service_run(service);
     service_close(service);
     return 0;
 }
 
 static int run(Args *args)
 {
-    bool stays = false, detaches = false;
+    ServiceStart start = {0};
+    bool detaches = false;
     while (args_next(args)) {
         if (args->id == ARG_OPERAND)
             args_refuse(args, "unexpected argument '%s'", args->value);
         if (args->id == FLAG_HOME)
             setenv("PLIMSOLL_HOME", args->value, true);
-        stays |= args->id == FLAG_STAY;
+        if (args->id == FLAG_REVIVE)
+            start.crashes = (int)MIN(args_int(args), INT16_MAX);
+        start.revives |= args->id == FLAG_REVIVE;
+        start.stays |= args->id == FLAG_STAY;
         detaches |= args->id == FLAG_DETACH;
     }
 
     Error err;
     AUTO_ARENA Arena arena = {0};
-    const char *home = home_find(&arena, &err);
-    if (!home || !leave_caller(&arena, &err))
+    spawn_name_self();
+    start.home = home_find(&arena, &err);
+    if (!start.home || !service_may_live_here(start.home, &err) || !leave_caller(&arena, &err))
         return complain_of(&err, 1);
     int ready_fd = detaches ? detach(&err) : -1;
-    return detaches && ready_fd < 0 ? complain_of(&err, 1) : serve(home, stays, ready_fd);
+    return detaches && ready_fd < 0 ? complain_of(&err, 1) : serve(&start, ready_fd);
 }
 
 const Command serve_command = {
@@ -110,11 +116,9 @@ const Command serve_command = {
     .description =
         "Runs the service that holds the queue and starts jobs. You seldom need this: any command "
         "that needs the service starts it, and it exits when it has been idle for "
-        "PLIMSOLL_IDLE_EXIT "
-        "seconds.\n\n"
+        "PLIMSOLL_IDLE_EXIT seconds. If it crashes, another takes its place in the background.\n\n"
         "SIGHUP makes it read its config again. SIGTERM and SIGINT end it at once; running jobs go "
-        "on "
-        "under their guards, and the next command picks them up. To stop the jobs too, use "
+        "on under their guards, and the next command picks them up. To stop the jobs too, use "
         "'plimsoll off'. It logs to pool.log in the pool's folder.",
     .examples = "plimsoll serve --stay",
     .flags = {flags},

@@ -7,6 +7,7 @@
 #include "sys/fd.h"
 #include "sys/file.h"
 #include "sys/path.h"
+#include "sys/procfs.h"
 #include "sys/spawn.h"
 
 #include <errno.h>
@@ -66,8 +67,7 @@ bool link_spawn(Link *link, Error *err)
     if (listen_fd < 0 || !connect_to_guard(link, err))
         return false;
 
-    /* This is the service's own version even after the file has been replaced. */
-    Spawn guard = {.program = "/proc/self/exe",
+    Spawn guard = {.program = SPAWN_SELF,
                    .argv = (const char *[]){"plimsoll", SLOT_COMMAND, link->home, link->name, NULL},
                    .folder = "/",
                    .fds = (int[]){-1, -1, log_fd, [GUARD_LISTEN_FD] = listen_fd},
@@ -125,10 +125,28 @@ Str link_read_log(const Link *link, Arena *arena)
     return str_trim(read_own_file(link, arena, GUARD_LOG));
 }
 
+/* Whether the guard lives in another pool, from which its folder here has been copied. */
+static bool lives_elsewhere(const Link *link)
+{
+    AUTO_VEC PidVec pids = {0};
+    AUTO_BUF Buf command = {0};
+    const Str start = STR("plimsoll\0" SLOT_COMMAND "\0");
+    proc_list(0, NULL, &pids);
+    VEC_EACH(pid, &pids) {
+        Str home, name;
+        if (proc_read(*pid, "cmdline", &command) && str_starts_with(buf_str(&command), start) &&
+            str_cut(str_skip(buf_str(&command), start.len), '\0', &home, &name) &&
+            str_equal(name, (Str){link->name, strlen(link->name) + 1}))
+            return access(home.ptr, F_OK) == 0 && !path_is_same_file(home.ptr, link->home);
+    }
+    return false;
+}
+
 void link_clear_remains(Link *link, const char *execute)
 {
     if (!link->folder)
         return;
+    bool is_ours = link->child || !lives_elsewhere(link);
     if (link->child)
         spawn_wait(link->child);
     link->child = 0;
@@ -136,14 +154,14 @@ void link_clear_remains(Link *link, const char *execute)
     AUTO_ARENA Arena arena = {0};
     const char *page_path = live_page_path(&arena, link->home, link->name);
     LivePage page;
-    if (live_page_read(page_path, &page) && page.mark)
+    if (is_ours && live_page_read(page_path, &page) && page.mark)
         sweep_marked(page.mark);
     unlink(page_path);
 
     Error ignored;
     const char *own_execute = path_join(&arena, link->home, EXECUTE_FOLDER);
     folder_remove(scratch_path(&arena, own_execute, link->name), &ignored);
-    if (*execute)
+    if (is_ours && *execute)
         folder_remove(scratch_path(&arena, execute, link->name), &ignored);
 }
 

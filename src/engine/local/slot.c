@@ -8,10 +8,10 @@
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/path.h"
+#include "sys/spawn.h"
 
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 enum {
@@ -206,7 +206,7 @@ static bool serve(Slot *slot, Error *err)
 
 bool slot_serve(const char *home, const char *name, Error *err)
 {
-    prctl(PR_SET_NAME, "plimsoll"); /* it was started as /proc/self/exe */
+    spawn_name_self();
     signal(SIGXFSZ, SIG_IGN);
     if (fcntl(GUARD_LISTEN_FD, F_SETFD, FD_CLOEXEC) != 0)
         return fail(err, "only the pool's service can start a guard");
