@@ -109,8 +109,10 @@ static bool receive_reply(Client *client, StartWhen start, Error *err)
         if (!send_again(client, start, err))
             return false;
     }
-    return fail(err, "the pool's service keeps ending without an answer; see pool.log in %s",
-                client->home);
+    error_set(err, NO_ORIGIN, EAGAIN,
+              "the pool's service keeps ending without an answer; see pool.log in %s",
+              client->home);
+    return false;
 }
 
 void client_abandon(Client *client)
@@ -132,8 +134,11 @@ static bool call_starting(Client *client, Request request, StartWhen start, Erro
         client_abandon(client);
     else
         client->unanswered.len = client->too_large ? 0 : submission_bytes;
-    return answered &&
-           (client->reply.error.len == 0 || fail(err, STR_FMT, STR_ARG(client->reply.error)));
+    const Reply *reply = &client->reply;
+    if (answered && reply->error.len)
+        error_set(err, NO_ORIGIN, reply->number == REPLY_TRY_LATER ? EAGAIN : 0, STR_FMT,
+                  STR_ARG(reply->error));
+    return answered && reply->error.len == 0;
 }
 
 static bool call(Client *client, Request request, Error *err)

@@ -2,7 +2,8 @@
  * Asking the pool's service for changes. (Reading needs no service: see store/reader.h.)
  *
  * A call that returns true has been committed to disk. If the service dies meanwhile, the client
- * starts another and asks again, and the request still takes effect only once.
+ * starts another and asks again, and the request still takes effect only once. One that
+ * fails because the pool is in trouble, as on a full disk, has `err->code` EAGAIN.
  */
 #pragma once
 

@@ -68,6 +68,9 @@ typedef struct {
     Change change;   /* CHANGE */
 } Request;
 
+/* A Reply's `number` beside an error: the pool is in trouble, and the request is not at fault. */
+enum { REPLY_TRY_LATER = -1 };
+
 typedef struct {
     Str error;       /* empty on success */
     Str text;        /* whole lines that are safe to print: warnings, findings or ads */

@@ -129,14 +129,17 @@ static Backlog *put_off(Pool *pool, const LogTask *task)
 void outbox_store(Pool *pool)
 {
     Outbox *outbox = pool->outbox;
-    AUTO_VEC VEC(LogTask) measures = {0};
+    if (outbox->batches.count == 0)
+        return;
+    AUTO_FREE LogTask *measures = xcalloc(outbox->batches.count, sizeof *measures);
+    size_t count = 0;
     MAP_EACH(entry, &outbox->batches) {
         if (!map_get(&outbox->backlogs, entry->key))
-            VEC_PUSH(&measures, (LogTask){.path = entry->key});
+            measures[count++].path = entry->key;
     }
-    log_writer_run(&outbox->writer, pool->host.home, measures.items, measures.count);
+    log_writer_run(&outbox->writer, pool->host.home, measures, count);
 
-    const LogTask *measure = measures.items;
+    const LogTask *measure = measures;
     MAP_EACH(entry, &outbox->batches) {
         OutboxRow row = {.path = entry->key, .events = buf_str(&((Batch *)entry->value)->events)};
         Backlog *backlog = map_get(&outbox->backlogs, row.path);

@@ -81,6 +81,7 @@ static void reply_with(Session *session, Str text, const Error *err)
     error_format(&message, err);
     reply_encode(&frame, &(Reply){.error = buf_str(&message),
                                   .text = text,
+                                  .number = err == &session->service->failure ? REPLY_TRY_LATER : 0,
                                   .config = str_from(session->service->settings->identity)});
     send_frame(session, buf_str(&frame));
 }
