@@ -15,7 +15,7 @@ add_custom_target(fuzzers)
 
 set(fuzz ${PROJECT_SOURCE_DIR}/tests/fuzz)
 file(GLOB fuzz_sources CONFIGURE_DEPENDS ${fuzz}/targets/*.c)
-add_library(fuzz_support OBJECT ${fuzz}/fuzz.c)
+add_library(fuzz_support OBJECT ${fuzz}/fuzz.c ${fuzz}/generator.c)
 target_include_directories(fuzz_support PUBLIC ${fuzz})
 target_link_libraries(fuzz_support PUBLIC plimsoll_cli)
 target_link_options(fuzz_support PUBLIC LINKER:--wrap=file_read)
