@@ -2,6 +2,7 @@
 
 #include "classad/eval.h"
 #include "classad/ownership.h"
+#include "classad/print.h"
 #include "job/edit.h"
 #include "job/ladder.h"
 #include "job/memory.h"
@@ -22,7 +23,8 @@ typedef struct {
     Str reason;
     CallerId caller; /* 0 if nobody asked */
     int64_t token;
-    size_t ranges_done; /* of the scope; the next is cut short as its jobs are visited */
+    int64_t owed_removal; /* the number of the one that it carries out, or 0 */
+    size_t ranges_done;   /* of the scope; the next is cut short as its jobs are visited */
     int32_t last_edited_cluster;
     Reply reply;
 } ChangeTask;
@@ -200,6 +202,8 @@ static bool step(Pool *pool, Task *base)
     if (task->ranges_done < scope->ranges.count)
         return true;
     task->reply.outcomes = scope_outcomes(scope, &task->arena);
+    if (task->owed_removal)
+        store_drop_owed_removal(pool->store, task->owed_removal);
     if (task->caller)
         answer_after_commit(pool, task->caller, task->token, task->reply);
     return false;
@@ -283,21 +287,40 @@ void changes_begin(Pool *pool, CallerId caller, const Request *request)
     free(task);
 }
 
+static void begin_owed_removal(Pool *pool, const OwedRemoval *removal)
+{
+    Error ignored;
+    ChangeTask *task = new_task(&(Change){.kind = CHANGE_REMOVE});
+    Arena *arena = &task->arena;
+    task->owed_removal = removal->number;
+    task->reason = str_from(arena_printf(arena, "removed because job %s was removed",
+                                         job_id_text(removal->cause).text));
+
+    /* They may be given as an expression, or as its text. One that does not parse takes no job. */
+    const Expr *expr = expr_parse_as(arena, removal->requirements, SYNTAX_STORED, &ignored);
+    bool is_text = expr && expr->kind == EXPR_LITERAL && expr->value.type == VALUE_STRING;
+    task->constraint = is_text ? expr_parse(arena, expr->value.string, &ignored) : expr;
+    if (task->constraint)
+        VEC_PUSH_IN(arena, &task->scope.ranges, key_range((JobId){0}));
+    pool_add_task(pool, &task->task);
+}
+
 void changes_remove_dependants(Pool *pool, const Job *removed)
 {
     const Expr *requirements = ad_lookup(removed->ad, NAME("OtherJobRemoveRequirements"));
     if (!requirements)
         return;
-    Error ignored;
-    ChangeTask *task = new_task(&(Change){.kind = CHANGE_REMOVE});
-    Arena *arena = &task->arena;
-    bool is_text = requirements->kind == EXPR_LITERAL && requirements->value.type == VALUE_STRING;
-    task->constraint = is_text ? expr_parse(arena, requirements->value.string, &ignored)
-                               : expr_copy(arena, requirements);
-    if (!task->constraint)
-        task->constraint = expr_from_value(arena, value_bool(false));
-    task->reason = str_from(
-        arena_printf(arena, "removed because job %s was removed", job_id_text(removed->id).text));
-    VEC_PUSH_IN(arena, &task->scope.ranges, key_range((JobId){0}));
-    pool_add_task(pool, &task->task);
+    AUTO_BUF Buf text = {0};
+    expr_print(&text, requirements, SYNTAX_STORED);
+    OwedRemoval removal = {.cause = removed->id, .requirements = buf_str(&text)};
+    removal.number = store_put_owed_removal(pool->store, &removal);
+    begin_owed_removal(pool, &removal);
+}
+
+void changes_resume(Pool *pool)
+{
+    AUTO_ARENA Arena arena = {0};
+    OwedRemoval removal = {0};
+    while (store_next_owed_removal(pool->store, removal.number, &arena, &removal))
+        begin_owed_removal(pool, &removal);
 }

@@ -23,11 +23,18 @@ struct Intake {
     Arena ad_arena;
     int64_t jobs;
     const char *refusal;
+    bool may_try_later;     /* the refusal is for trouble in the pool, and no fault of the jobs */
     const char *unrunnable; /* why the first such job can never start */
     int64_t unrunnable_jobs;
     Buf warnings;
     Map warned; /* rules */
 };
+
+static void refuse_for_now(Intake *intake, const char *why)
+{
+    intake->refusal = why;
+    intake->may_try_later = true;
+}
 
 static void release(Intake *intake)
 {
@@ -62,7 +69,7 @@ static bool check_room(Pool *pool, Intake *intake)
 {
     Error err;
     if (!intake->refusal && !store_has_room(pool->store, &err))
-        intake->refusal = arena_printf(&intake->arena, "%s; nothing was queued", err.message);
+        refuse_for_now(intake, arena_printf(&intake->arena, "%s; nothing was queued", err.message));
     return !intake->refusal;
 }
 
@@ -84,7 +91,7 @@ static void add_cluster(Pool *pool, Intake *intake, int32_t id, Str text)
 {
     bool is_next = intake->clusters.count == 0 || id > VEC_LAST(&intake->clusters).id;
     if (!is_next || !store_is_reserved(pool->store, id)) {
-        intake->refusal = "the cluster's id is not one that was reserved for it";
+        refuse_for_now(intake, "the cluster's id is not one that was reserved for it");
         return;
     }
     store_last_cluster(pool, intake);
@@ -158,10 +165,11 @@ static void add_jobs(Pool *pool, Intake *intake, Str deltas)
 
 static const char *find_refusal(Intake *intake, const Request *request)
 {
+    if (!intake->refusal && intake->jobs != request->count)
+        refuse_for_now(
+            intake, "the pool's service was restarted during the submission; nothing was queued");
     if (intake->refusal)
         return intake->refusal;
-    if (intake->jobs != request->count)
-        return "the pool's service was restarted during the submission; nothing was queued";
     if (!intake->unrunnable)
         return NULL;
 
@@ -180,7 +188,9 @@ static void commit(Pool *pool, CallerId caller, Intake *intake, const Request *r
     if (answer_from_receipt(pool, caller, intake->token))
         return;
     Str refusal = str_from(find_refusal(intake, request));
-    Reply reply = {.error = refusal, .text = buf_str(&intake->warnings)};
+    Reply reply = {.error = refusal,
+                   .text = buf_str(&intake->warnings),
+                   .number = intake->may_try_later ? REPLY_TRY_LATER : 0};
     if (refusal.len || intake->jobs == 0) {
         answer_now(pool, caller, reply);
         return;

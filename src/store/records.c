@@ -1,4 +1,4 @@
-/* The small tables: counters, the outbox, receipts and peaks. */
+/* The small tables: counters, the outbox, owed removals, receipts and peaks. */
 #include "store/writer.h"
 
 enum { RECEIPTS_KEPT = 4096, PEAKS_KEPT = 200000 };
@@ -39,6 +39,32 @@ bool store_next_outbox(Store *store, int64_t after, Arena *arena, OutboxRow *row
 void store_drop_outbox(Store *store, int64_t number)
 {
     store_change(store, "DELETE FROM outbox WHERE number = ?", ARGS(INT(number)));
+}
+
+int64_t store_put_owed_removal(Store *store, const OwedRemoval *removal)
+{
+    store_change(store, "INSERT INTO owed_removals(job, requirements) VALUES(?, ?)",
+                 ARGS(INT(job_key(removal->cause)), TEXT(removal->requirements)));
+    return sqlite3_last_insert_rowid(store->db.sqlite);
+}
+
+bool store_next_owed_removal(Store *store, int64_t after, Arena *arena, OwedRemoval *removal)
+{
+    ROWS rows = db_query(&store->db,
+                         "SELECT number, job, requirements FROM owed_removals WHERE number > ?"
+                         " ORDER BY number LIMIT 1",
+                         ARGS(INT(after)));
+    if (!db_next(&rows))
+        return false;
+    *removal = (OwedRemoval){.number = db_int(&rows, 0),
+                             .cause = job_of_key(db_int(&rows, 1)),
+                             .requirements = arena_str(arena, db_bytes(&rows, 2))};
+    return true;
+}
+
+void store_drop_owed_removal(Store *store, int64_t number)
+{
+    store_change(store, "DELETE FROM owed_removals WHERE number = ?", ARGS(INT(number)));
 }
 
 void store_put_receipt(Store *store, int64_t token, Str reply)

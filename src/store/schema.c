@@ -43,7 +43,10 @@ static const char *const migrations[] = {
     "CREATE INDEX peaks_by_program ON peaks(program);",
 
     /* Single jobs can be removed while they are pending, which leaves gaps between batches. */
-    "ALTER TABLE tallies ADD COLUMN skipped NOT NULL DEFAULT 0;",
+    "ALTER TABLE tallies ADD COLUMN skipped NOT NULL DEFAULT 0;"
+
+    /* Removals that follow from that of a job, such as a DAG's nodes, until they are done. */
+    "CREATE TABLE owed_removals(number INTEGER PRIMARY KEY, job, requirements TEXT NOT NULL);",
 };
 
 static int64_t schema_version(Db *db)

@@ -115,6 +115,19 @@ void store_put_outbox(Store *store, const OutboxRow *row);
 bool store_next_outbox(Store *store, int64_t after, Arena *arena, OutboxRow *row);
 void store_drop_outbox(Store *store, int64_t number);
 
+/* Jobs that are still to be removed because another was. */
+
+typedef struct {
+    int64_t number;
+    JobId cause;
+    Str requirements; /* a stored expression, which they meet */
+} OwedRemoval;
+
+/* Returns its number. */
+int64_t store_put_owed_removal(Store *store, const OwedRemoval *removal);
+bool store_next_owed_removal(Store *store, int64_t after, Arena *arena, OwedRemoval *removal);
+void store_drop_owed_removal(Store *store, int64_t number);
+
 /* Replies to the last few thousand requests that changed something. */
 
 void store_put_receipt(Store *store, int64_t token, Str reply);

@@ -45,6 +45,7 @@ CREATE INDEX active_jobs ON jobs(id) WHERE active;
 CREATE INDEX watched_jobs ON jobs(id) WHERE watched;
 CREATE INDEX history_by_id ON history(id);
 CREATE INDEX peaks_by_program ON peaks(program);
+CREATE TABLE owed_removals(number INTEGER PRIMARY KEY, job, requirements TEXT NOT NULL);
 COMMIT;
 PRAGMA application_id = 1349282157;
 PRAGMA user_version = 2;
