@@ -2,7 +2,7 @@
 
 #include "classad/expr.h"
 
-enum { UNFINISHED = 0, TOO_DEEP = -1 };
+enum { UNFINISHED = 0, TOO_DEEP = -1, TOO_MANY = -2, MAX_ITEMS = 2000000 };
 
 /* Moves `*at` from an opening quote to its closing one, or past the end. */
 static void skip_quoted(Str text, size_t *at)
@@ -24,16 +24,18 @@ static void skip_comment(Str text, size_t *at)
     *at = length < 0 ? text.len : *at + 1 + (size_t)length + closer.len;
 }
 
-/* These give the length of the ad that `text` begins with, or one of the two failures. */
+/* These give the length of the ad that `text` begins with, or one of the failures. */
 static ptrdiff_t bracketed_length(Str text)
 {
-    int depth = 0;
+    int depth = 0, items = 0;
     for (size_t at = 0; at < text.len; at++) {
         char c = text.ptr[at];
         if (c == '"' || c == '\'')
             skip_quoted(text, &at);
         else if (c == '/')
             skip_comment(text, &at);
+        else if ((c == ',' || c == ':' || c == '{') && ++items > MAX_ITEMS)
+            return TOO_MANY;
         else if ((c == '[' || c == '{') && ++depth > EXPR_MAX_NESTING)
             return TOO_DEEP;
         else if ((c == ']' || c == '}') && --depth == 0)
@@ -88,6 +90,9 @@ bool frame_next(Window *window, AdFormat format, bool *in_list, Str *frame, Erro
         else if (text.len)
             length = filler_length(text, format, in_list);
 
+        if (length == TOO_MANY)
+            return fail_at(err, window_origin(window), "an ad has over %d names and values",
+                           MAX_ITEMS);
         if (length < 0 && at_ad)
             return fail_at(err, window_origin(window), "an ad is nested more than %d deep",
                            EXPR_MAX_NESTING);

@@ -17,7 +17,7 @@ typedef enum {
 static const char *const column_names[COLUMN_COUNT] = {"group", "peak_mb", "runtime_s",
                                                        "requested_mb", "input_mb"};
 
-enum { MOST_TITLE_ROWS = 50, ABSENT = -1 };
+enum { MOST_TITLE_ROWS = 50, MOST_ROWS = 8000000, ABSENT = -1 };
 
 /* Without run times every job counts the same, and the costs are those of jobs of an hour. */
 static const double ASSUMED_RUN_S = 3600;
@@ -163,12 +163,24 @@ static bool ends_in_total(const Trace *trace)
     return named_so && fabs(last->peak_mib - sum_mib) <= sum_mib / 100;
 }
 
+static bool has_too_many_lines(Str text)
+{
+    size_t line_feeds = 0, returns = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        line_feeds += text.ptr[i] == '\n';
+        returns += text.ptr[i] == '\r';
+    }
+    return MAX(line_feeds, returns) > MOST_ROWS;
+}
+
 bool trace_parse(Trace *trace, Str text, const char *file_name, Arena *arena, Error *err)
 {
     Table table = {0};
     if (!find_header(&table, text))
         return fail_at(err, ((Origin){file_name}),
                        "this is not a trace: there is no header with a peak_mb column");
+    if (has_too_many_lines(table.reader.rest))
+        return fail_at(err, ((Origin){file_name}), "a trace can have at most %d rows", MOST_ROWS);
     table.decimal_mark = find_decimal_mark(&table);
     *trace = (Trace){0};
     for (StrVec cells = {0}; csv_next_row(&table.reader, arena, &cells);) {

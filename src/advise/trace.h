@@ -29,7 +29,7 @@ typedef struct {
 /* Whether a file that begins with `head` has the header of a trace. */
 bool trace_recognise(Str head);
 
-/* The rows point into `text` and `arena`. Fails only if there is no header. */
+/* The rows point into `text` and `arena`. Fails only with no header, or too many rows. */
 bool trace_parse(Trace *trace, Str text, const char *file_name, Arena *arena, Error *err);
 
 /* Hands over each row as a job ad, which also has the columns under their own names. */

@@ -21,8 +21,14 @@ enum { ALIGNMENT = 8, FIRST_BLOCK_BYTES = 1000, LARGEST_STEP_BYTES = 1 << 20 };
 struct ArenaBlock {
     ArenaBlock *older;
     size_t size;
+    size_t total; /* with those that are older */
     char bytes[];
 };
+
+size_t arena_bytes(const Arena *arena)
+{
+    return arena->block ? arena->block->total : 0;
+}
 
 static void use_block(Arena *arena, ArenaBlock *block)
 {
@@ -38,6 +44,7 @@ static void add_block(Arena *arena, size_t least_bytes)
     ArenaBlock *block = xmalloc(sizeof *block + size);
     block->older = arena->block;
     block->size = size;
+    block->total = arena_bytes(arena) + size;
     use_block(arena, block);
 }
 
@@ -84,6 +91,23 @@ Str arena_str(Arena *arena, Str text)
     return (Str){arena_cstr(arena, text), text.len};
 }
 
+Str arena_take(Arena *arena, char *heap, size_t length)
+{
+    if (length < LARGEST_STEP_BYTES) {
+        Str copy = arena_str(arena, (Str){heap, length});
+        free(heap);
+        return copy;
+    }
+    ArenaBlock *block = xrealloc(heap, sizeof *block + length + 1, 1);
+    memmove(block->bytes, block, length);
+    block->bytes[length] = '\0';
+    block->older = arena->block;
+    block->size = length + 1;
+    block->total = arena_bytes(arena) + block->size;
+    *arena = (Arena){.block = block};
+    return (Str){block->bytes, length};
+}
+
 char *arena_vprintf(Arena *arena, const char *format, va_list arguments)
 {
     char *text;
@@ -119,6 +143,7 @@ void arena_reset(Arena *arena)
         return;
     free_blocks(arena->block->older);
     arena->block->older = NULL;
+    arena->block->total = arena->block->size;
     use_block(arena, arena->block);
 }
 

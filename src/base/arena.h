@@ -12,7 +12,7 @@
 typedef struct ArenaBlock ArenaBlock;
 
 typedef struct {
-    ArenaBlock *block; /* the newest and largest; it links to the older ones */
+    ArenaBlock *block; /* the newest; it links to the older ones */
     char *next;
     size_t room;
 } Arena;
@@ -34,7 +34,13 @@ __attribute__((returns_nonnull)) char *arena_printf(Arena *arena, const char *fo
 __attribute__((returns_nonnull)) char *arena_vprintf(Arena *arena, const char *format,
                                                      va_list arguments) VPRINTF_LIKE(2);
 
-/* Ends the life of all that was allocated, and keeps the largest block for reuse. */
+/* As arena_str, and frees `heap`; but a large text is never in memory twice. */
+Str arena_take(Arena *arena, char *heap, size_t length);
+
+/* What it has taken from the heap. */
+size_t arena_bytes(const Arena *arena);
+
+/* Ends the life of all that was allocated, and keeps the newest block for reuse. */
 void arena_reset(Arena *arena);
 void arena_free(Arena *arena);
 

@@ -2,14 +2,14 @@
 
 #include <stdio.h>
 
-enum { FIRST_CAPACITY = 128 };
+enum { FIRST_CAPACITY = 128, LARGEST_STEP_BYTES = 64 << 20 };
 
 void buf_grow(Buf *buf, size_t extra_bytes)
 {
     if (extra_bytes > PTRDIFF_MAX / 2)
         out_of_memory();
-    size_t doubled = MAX(buf->capacity * 2, FIRST_CAPACITY);
-    buf->capacity = MAX(doubled, buf->len + extra_bytes + 1);
+    size_t grown = MAX(buf->capacity + MIN(buf->capacity, LARGEST_STEP_BYTES), FIRST_CAPACITY);
+    buf->capacity = MAX(grown, buf->len + extra_bytes + 1);
     buf->ptr = xrealloc(buf->ptr, buf->capacity, 1);
 }
 

@@ -8,6 +8,7 @@ enum { MAX_FINDINGS_PER_SEVERITY = 500 };
 Checker checker_new(Arena *arena, MacroSet *set, const Config *site, bool is_submit)
 {
     Checker checker = {.arena = arena,
+                       .arena_bytes_before = arena_bytes(arena),
                        .scope = {.set = set},
                        .is_submit = is_submit,
                        .site = site,

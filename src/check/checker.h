@@ -67,6 +67,7 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
+    size_t arena_bytes_before; /* the check began */
     MacroScope scope;
     bool is_submit;
     const Config *site;
@@ -85,6 +86,13 @@ typedef struct {
 } Checker;
 
 Checker checker_new(Arena *arena, MacroSet *set, const Config *site, bool is_submit);
+
+/* Whether it may expand another value: what is parsed takes a hundred times the room of its text.
+ */
+static inline bool checker_has_room(const Checker *checker)
+{
+    return arena_bytes(checker->arena) - checker->arena_bytes_before < (size_t)128 << 20;
+}
 
 /* Sorted. */
 Findings checker_finish(Checker *checker);

@@ -43,7 +43,13 @@ Formula *formula_expand(Checker *checker, MacroAssignment *assignment, Role role
                          .is_policy = is_policy,
                          .text = {.text = STR("")}};
     Error err;
-    if (!macro_expand_assignment(&checker->scope, assignment, checker->arena, &formula->text, &err))
+    if (!checker_has_room(checker)) {
+        if (!checker->incomplete)
+            report(checker, KIND_NOT_READ, SEVERITY_NOTE, spot_of_name(assignment),
+                   "the file's expressions are too large to check from here on");
+        checker->incomplete = true;
+    } else if (!macro_expand_assignment(&checker->scope, assignment, checker->arena, &formula->text,
+                                        &err))
         report(checker, KIND_MALFORMED_MACRO, SEVERITY_ERROR, spot_of_formula(formula),
                "%s cannot be expanded: %s", formula->name, err.message);
     return formula;

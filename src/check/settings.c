@@ -106,7 +106,8 @@ static Str expanded(Checker *checker, MacroAssignment *assignment)
 {
     AUTO_BUF Buf text = {0};
     Error ignored;
-    bool sound = macro_append_assignment(&checker->scope, assignment, &text, &ignored);
+    bool sound = checker_has_room(checker) &&
+                 macro_append_assignment(&checker->scope, assignment, &text, &ignored);
     return sound ? arena_str(checker->arena, str_trim(buf_str(&text))) : STR("");
 }
 

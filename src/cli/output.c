@@ -14,6 +14,20 @@ void out_write(Buf *text)
     buf_clear(text);
 }
 
+void out_write_lines(FILE *stream, Buf *text)
+{
+    AUTO_BUF Buf shown = {0};
+    Str rest = buf_str(text), line;
+    for (bool more = isatty(fileno(stream)); more;) {
+        more = str_cut(rest, '\n', &line, &rest);
+        escape_printable(&shown, line);
+        buf_add_repeated(&shown, '\n', more);
+    }
+    Str bytes = buf_str(shown.len ? &shown : text);
+    fwrite(bytes.ptr, 1, bytes.len, stream);
+    buf_clear(text);
+}
+
 VPRINTF_LIKE(3)
 static void print_line(FILE *stream, const char *prefix, const char *format, va_list arguments)
 {

@@ -3,6 +3,8 @@
 #include "cli/output.h"
 #include "cli/pool_flags.h"
 
+#include <unistd.h>
+
 enum {
     FLAG_CONSTRAINT = 100,
     FLAG_LIMIT,
@@ -37,7 +39,7 @@ const Flag query_flags[] = {
 
 void query_init(Query *query)
 {
-    bool terminal = is_terminal(stdout);
+    bool terminal = isatty(STDOUT_FILENO);
     *query = (Query){
         .selection.arena = &query->arena,
         .listing = {.layout = {.arena = &query->arena, .printable = terminal},

@@ -80,7 +80,9 @@ static bool read_trace(Reading *reading, OpenFile *file, Error *err)
     AUTO_ARENA Arena arena = {0};
     Trace trace;
     if (!fd_read_all(file->fd, TRACE_MAX_BYTES, &file->text))
-        return fail_errno(err, "cannot read %s", file->name);
+        return errno == EFBIG ? fail(err, "cannot read %s: it is larger than the limit of %s",
+                                     file->name, size_text(TRACE_MAX_BYTES).text)
+                              : fail_errno(err, "cannot read %s", file->name);
     if (!trace_parse(&trace, buf_str(&file->text), file->name, &arena, err))
         return false;
     if (trace.bad_rows && !trace.rows.count) {

@@ -16,9 +16,21 @@ Config *config_for_subsystem(const Config *config, const char *subsystem)
     return arena_copy(arena, &(Config){view}, sizeof(Config));
 }
 
+/* The place of the first part of the text that somebody wrote; or nowhere. */
+static MacroPlace first_written_place(const MacroText *text)
+{
+    VEC_EACH(piece, &text->pieces)
+        if (piece->place.source)
+            return piece->place;
+    return (MacroPlace){0};
+}
+
 bool config_get(const Config *config, const char *knob, Setting *setting, Error *err)
 {
     Arena *arena = config->macros->arena;
+    const char *daemon = knob_daemon(str_from(knob));
+    if (daemon && !str_is(config->macros->prefixes[1], daemon))
+        config = config_for_subsystem(config, daemon);
     MacroScope scope = {.set = config->macros};
     const MacroAssignment *assignment = macro_find(&scope, str_from(knob));
     MacroText map = {.text = STR("")};
@@ -32,9 +44,10 @@ bool config_get(const Config *config, const char *knob, Setting *setting, Error 
         map = macro_text_slice(arena, &map, from, from + trimmed.len);
         map.text = arena_str(arena, trimmed);
     }
+    MacroPlace place = assignment ? assignment->place : first_written_place(&map);
     *setting = (Setting){.text = map.text,
-                         .is_set = assignment && map.text.len,
-                         .origin = assignment ? macro_place_origin(assignment->place) : NO_ORIGIN,
+                         .is_set = (assignment || place.source) && map.text.len,
+                         .origin = macro_place_origin(place),
                          .map = map};
     return true;
 }
@@ -157,11 +170,20 @@ bool config_list(const Config *config, const char *knob, StrVec *items, Error *e
 
 StrVec config_names(const Config *config, const char *prefix)
 {
+    MacroSet *set = config->macros;
+    Str daemon = set->prefixes[1];
     StrVec names = {0};
-    VEC_EACH(each, &config->macros->assignments)
-        if (!(*each)->previous && str_starts_with_nocase((*each)->name, str_from(prefix)))
-            VEC_PUSH_IN(config->macros->arena, &names,
-                        arena_str(config->macros->arena, (*each)->name));
+    AUTO_MAP Map listed = {.ignore_case = true};
+    VEC_EACH(each, &set->assignments) {
+        Str name = (*each)->name, scope, bare;
+        if (*prefix && str_cut(name, '.', &scope, &bare) && str_equal_nocase(scope, daemon))
+            name = bare;
+        if ((*each)->previous || !str_starts_with_nocase(name, str_from(prefix)) ||
+            map_get(&listed, name))
+            continue;
+        map_put(&listed, name, &listed);
+        VEC_PUSH_IN(set->arena, &names, arena_str(set->arena, name));
+    }
     return names;
 }
 

@@ -47,11 +47,13 @@ Config *config_for_subsystem(const Config *config, const char *subsystem);
 
 typedef struct {
     Str text;      /* expanded and trimmed; ends in NUL; empty if there is no value */
-    bool is_set;   /* somebody assigned it: it is not the default */
+    bool is_set;   /* somebody assigned it, or a macro that its default refers to */
     Origin origin; /* of the assignment in force */
     MacroText map; /* the same text: macro_text_origin(&map, offset) places any byte of it */
 } Setting;
 
+/* A knob that one of HTCondor's daemons reads is read as that daemon: STARTD.EXECUTE hides EXECUTE.
+ */
 bool config_get(const Config *config, const char *knob, Setting *setting, Error *err);
 
 /* Whether somebody assigned it something other than nothing. */

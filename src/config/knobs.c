@@ -1,5 +1,7 @@
 #include "config/knobs.h"
 
+#include "base/alloc.h"
+
 /* clang-format off */
 const Knob all_knobs[] = {
     /* The pool */
@@ -154,5 +156,21 @@ const Knob *knob_find(Str name)
     for (const Knob *knob = all_knobs; knob->name; knob++)
         if (knob_pattern_covers(knob->name, name))
             return knob;
+    return NULL;
+}
+
+const char *knob_daemon(Str name)
+{
+    static const struct {
+        const char *pattern, *daemon;
+    } readers[] = {
+        {"EXECUTE", "STARTD"},
+        {"STARTER_*", "STARTER"},
+        {"JOB_RENICE_INCREMENT", "STARTER"},
+        {"MAX_JOBS_PER_SUBMISSION", "SCHEDD"},
+    };
+    for (size_t i = 0; i < COUNT_OF(readers); i++)
+        if (knob_pattern_covers(readers[i].pattern, name))
+            return readers[i].daemon;
     return NULL;
 }

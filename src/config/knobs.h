@@ -30,3 +30,6 @@ bool knob_pattern_covers(const char *pattern, Str name);
 
 /* The first row that covers `name`, or NULL. */
 const Knob *knob_find(Str name);
+
+/* The daemon that alone reads the knob in HTCondor, where plimsoll has no such part; or NULL. */
+const char *knob_daemon(Str name);

@@ -3,9 +3,10 @@
 #include "config/config.h"
 #include "config/defaults.h"
 #include "config/templates.h"
+#include "sys/folder.h"
 #include "sys/path.h"
 
-#include <dirent.h>
+#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -46,18 +47,20 @@ static bool is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-/* A folder that is not there has no files. */
-static StrVec list_folder(Arena *arena, const char *folder)
+/* A folder that is not there has no files. One that cannot be read may hold the whole policy. */
+static bool list_folder(Loader *loader, const char *folder, StrVec *names, Error *err)
 {
-    StrVec names = {0};
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return names;
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        VEC_PUSH_IN(arena, &names, arena_str(arena, str_from(entry->d_name)));
-    closedir(listing);
-    VEC_SORT(&names, compare_strs);
-    return names;
+    MacroSet *set = loader->config->macros;
+    MacroPlace place = place_of_knob(loader->config, "LOCAL_CONFIG_DIR");
+    if (folder_list(set->arena, folder, names, err) || err->code == ENOENT ||
+        err->code == ENOTDIR) {
+        VEC_SORT(names, compare_strs);
+        return true;
+    }
+    error_locate(err, macro_place_origin(place));
+    if (loader->syntax.keep_going)
+        macro_notice(set, NOTICE_UNREADABLE, place, arena_str(set->arena, str_from(err->message)));
+    return loader->syntax.keep_going;
 }
 
 static bool read_folder(Loader *loader, const char *folder, Error *err)
@@ -66,7 +69,9 @@ static bool read_folder(Loader *loader, const char *folder, Error *err)
     Setting exclude;
     if (!config_get(config, "LOCAL_CONFIG_DIR_EXCLUDE_REGEXP", &exclude, err))
         return false;
-    StrVec names = list_folder(config->macros->arena, folder);
+    StrVec names = {0};
+    if (!list_folder(loader, folder, &names, err))
+        return false;
     VEC_EACH(name, &names) {
         const char *path = path_join(config->macros->arena, folder, name->ptr);
         bool skipped = is_folder(path);

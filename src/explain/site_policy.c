@@ -2,10 +2,10 @@
 
 #include "classad/catalogue.h"
 
-static bool add_startd_attrs(Ad *machine, const Config *config, Error *err)
+static bool add_startd_attrs(Ad *machine, const Config *config, const char *list, Error *err)
 {
     StrVec names;
-    if (!config_list(config, "STARTD_ATTRS", &names, err))
+    if (!config_list(config, list, &names, err))
         return false;
     VEC_EACH(name, &names) {
         Setting setting;
@@ -23,7 +23,9 @@ bool site_policy_load(SitePolicy *policy, Arena *arena, const Config *config,
 {
     Ad *machine = ad_new(arena, pool_machine);
     *policy = (SitePolicy){config, config_rules(config, arena, err), machine};
-    return policy->rules && add_startd_attrs(machine, config_for_subsystem(config, "STARTD"), err);
+    const Config *startd = config_for_subsystem(config, "STARTD");
+    return policy->rules && add_startd_attrs(machine, startd, "STARTD_ATTRS", err) &&
+           add_startd_attrs(machine, startd, "STARTD_EXPRS", err);
 }
 
 SitePolicy site_policy_as_written(Arena *arena, SitePolicy policy)

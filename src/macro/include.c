@@ -95,7 +95,7 @@ bool include_run(const MacroLines *lines, const Statement *statement, Error *err
     if (options.command || piped)
         return read_command(lines, str_trim(str_slice(target, 0, target.len - piped)), options,
                             asked, err);
-    if (options.optional && access(target.ptr, F_OK) < 0 && errno != EACCES)
+    if (options.optional && access(target.ptr, F_OK) < 0 && (errno == ENOENT || errno == ENOTDIR))
         return true;
     return read_file(lines, target.ptr, asked, err);
 }

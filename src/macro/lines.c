@@ -13,6 +13,11 @@ static bool take_physical(MacroLines *lines, Str *line)
     return true;
 }
 
+static bool count_line(MacroSet *set)
+{
+    return ++set->statement_lines <= MAX_STATEMENT_LINES;
+}
+
 static MacroPlace place_at(const MacroLines *lines, Str text)
 {
     return (MacroPlace){lines->source, (uint32_t)(text.ptr - lines->source->text.ptr), lines->line};
@@ -54,6 +59,8 @@ static bool take_continuation(MacroLines *lines, Str *part)
             return true;
         if (is_continued(*part))
             continue;
+        if (!count_line(lines->set))
+            return false;
         macro_notice(lines->set, NOTICE_INNER_COMMENT, place_at(lines, *part), *part);
         if (begins_statement(lines))
             return false;
@@ -61,9 +68,8 @@ static bool take_continuation(MacroLines *lines, Str *part)
     return false;
 }
 
-bool macro_lines_next(MacroLines *lines, MacroText *line)
+bool macro_lines_next(MacroLines *lines, Arena *arena, MacroText *line)
 {
-    Arena *arena = lines->set->arena;
     Str part;
     do {
         if (!take_physical(lines, &part))
@@ -77,7 +83,8 @@ bool macro_lines_next(MacroLines *lines, MacroText *line)
 
     AUTO_BUF Buf joined = {0};
     buf_add(&joined, str_slice(part, 0, part.len - 1));
-    while (is_continued(part) && take_continuation(lines, &part) && part.len) {
+    while (is_continued(part) && count_line(lines->set) && take_continuation(lines, &part) &&
+           part.len) {
         VEC_PUSH_IN(arena, &line->pieces,
                     (MacroPiece){.start = (uint32_t)joined.len, .place = place_at(lines, part)});
         buf_add(&joined, str_slice(part, 0, part.len - is_continued(part)));
@@ -91,7 +98,7 @@ bool lines_take_block(MacroLines *lines, Str tag, MacroText *block)
     Arena *arena = lines->set->arena;
     AUTO_BUF Buf joined = {0};
     *block = (MacroText){0};
-    for (MacroText line; macro_lines_next(lines, &line);) {
+    for (MacroText line; count_line(lines->set) && macro_lines_next(lines, arena, &line);) {
         if (str_starts_with(line.text, STR("@")) && str_equal(str_skip(line.text, 1), tag)) {
             block->text = arena_str(arena, buf_str(&joined));
             return true;

@@ -6,6 +6,7 @@
 #include <errno.h>
 
 enum { MAX_SOURCE_DEPTH = 20, MAX_SOURCES = 100000, MAX_OPEN_IFS = 64, SHOWN_BYTES = 80 };
+enum { MAX_TOTAL_MIB = 128, MAX_NOTICES = 10000 };
 
 typedef struct {
     MacroPlace place;
@@ -177,7 +178,7 @@ static bool recover(const MacroLines *lines, MacroPlace place, Error *err)
 {
     MacroSet *set = lines->set;
     error_locate(err, macro_place_origin(place));
-    if (!lines->syntax->keep_going || err->code != 0)
+    if (!lines->syntax->keep_going || err->code != 0 || set->notices.count >= MAX_NOTICES)
         return false;
     macro_notice(set, NOTICE_ERROR, place, arena_str(set->arena, str_from(err->message)));
     return true;
@@ -191,7 +192,22 @@ static bool check_source(const MacroLines *from, const MacroSource *source, Erro
                   MAX_SOURCE_DEPTH, MAX_SOURCES);
         return false;
     }
+    from->set->source_bytes += source->text.len;
+    if (from->set->source_bytes > (size_t)MAX_TOTAL_MIB << 20) {
+        error_set(err, macro_place_origin(source->parent), EFBIG,
+                  "with %s, the files come to over %d MB", source->name, MAX_TOTAL_MIB);
+        return false;
+    }
     return plain_text_check(source->text, source->name, err);
+}
+
+static bool check_line_count(const MacroLines *lines, Error *err)
+{
+    if (lines->set->statement_lines <= MAX_STATEMENT_LINES)
+        return true;
+    error_set(err, macro_place_origin((MacroPlace){lines->source, 0, lines->line}), EFBIG,
+              "there are over %d lines of statements", MAX_STATEMENT_LINES);
+    return false;
 }
 
 bool source_read(const MacroLines *from, MacroSource source, Error *err)
@@ -206,10 +222,13 @@ bool source_read(const MacroLines *from, MacroSource source, Error *err)
     reader.lines =
         (MacroLines){set, from->syntax, kept, str_skip_bom(source.text), 0, from->depth + 1};
     reader.if_count = 0;
-    for (MacroText line; macro_lines_next(&reader.lines, &line);) {
+    for (MacroText line; macro_lines_next(&reader.lines, set->arena, &line);) {
         Statement statement = statement_split(line);
-        if (!run_statement(&reader, &statement, err) &&
-            !recover(&reader.lines, macro_text_place(&line, 0), err))
+        set->statement_lines++;
+        bool is_done =
+            check_line_count(&reader.lines, err) && run_statement(&reader, &statement, err);
+        if (!check_line_count(&reader.lines, err) ||
+            (!is_done && !recover(&reader.lines, macro_text_place(&line, 0), err)))
             return false;
     }
     if (reader.if_count == 0)

@@ -45,4 +45,4 @@ bool macro_read_command(MacroSet *set, const MacroSyntax *syntax, Str command, M
                         Error *err);
 
 /* Takes the next logical line: continued lines joined, trimmed, never blank or a comment. */
-bool macro_lines_next(MacroLines *lines, MacroText *line);
+bool macro_lines_next(MacroLines *lines, Arena *arena, MacroText *line);

@@ -3,6 +3,9 @@
 
 #include "macro/read.h"
 
+/* Each takes a few hundred bytes. Past it, continued lines and blocks end early, to be refused. */
+enum { MAX_STATEMENT_LINES = 2000000 };
+
 /* One source, being read. */
 struct MacroLines {
     MacroSet *set;

@@ -49,6 +49,7 @@ typedef struct {
     VEC(const MacroSource *) sources;
     VEC(MacroNotice) notices;
     Map by_name;
+    size_t source_bytes, statement_lines; /* read so far, against the limits */
 } MacroSet;
 
 /* A variable whose value the caller changes from job to job. It hides any assignment. */

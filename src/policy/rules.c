@@ -34,7 +34,11 @@ typedef struct {
     const void *context;
     Error *err;
     bool failed;
+    size_t text_bytes;
 } Loader;
+
+#define REFUSE(loader, origin, ...)                                                                \
+    (error_set((loader)->err, origin, 0, __VA_ARGS__), (loader)->failed = true)
 
 /* The text is empty if the knob is not set. */
 static RuleKnob read_knob(Loader *loader, const char *name)
@@ -44,6 +48,10 @@ static RuleKnob read_knob(Loader *loader, const char *name)
     Origin origin = {0};
     loader->failed = loader->failed || !loader->lookup(loader->context, name, loader->arena, &text,
                                                        &origin, loader->err);
+    loader->text_bytes += text.len;
+    if (!loader->failed && loader->text_bytes > EXPR_MAX_BYTES)
+        REFUSE(loader, origin, "with %s, the policy is longer than %d MB", name,
+               EXPR_MAX_BYTES >> 20);
     if (loader->failed || !str_trim(text).len)
         return knob;
 
@@ -54,9 +62,6 @@ static RuleKnob read_knob(Loader *loader, const char *name)
     VEC_PUSH_IN(loader->arena, &loader->rules->knobs, knob);
     return knob;
 }
-
-#define REFUSE(loader, origin, ...)                                                                \
-    (error_set((loader)->err, origin, 0, __VA_ARGS__), (loader)->failed = true)
 
 static Rule read_expression(Loader *loader, const char *name)
 {

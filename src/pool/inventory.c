@@ -8,7 +8,7 @@
 
 #define RESOURCE_KNOB_PREFIX "MACHINE_RESOURCE_"
 
-enum { MOST_CPUS = 1 << 20, MOST_OF_A_RESOURCE = 1 << 20, A_LONG_TIME_S = 7 * 24 * 3600 };
+enum { MOST_CPUS = 1 << 20, MOST_GPUS = 1 << 20, A_LONG_TIME_S = 7 * 24 * 3600 };
 
 typedef struct {
     Machine *machine;
@@ -112,8 +112,11 @@ static bool add_configured(const Inventory *inventory, const char *name, Error *
     Error not_a_count;
     int64_t total = (int64_t)ids.count;
     if (config_is_set(inventory->config, knob) &&
-        config_int(inventory->config, knob, 0, MOST_OF_A_RESOURCE, &total, &not_a_count))
+        config_int(inventory->config, knob, INT64_MIN, INT64_MAX, &total, &not_a_count)) {
+        if (!config_int(inventory->config, knob, 0, is_gpus ? MOST_GPUS : INT32_MAX, &total, err))
+            return false;
         ids = is_gpus ? numbered_ids(inventory->arena, total) : (StrVec){0};
+    }
     return add_resource(inventory, name, total, ids, err);
 }
 
@@ -211,7 +214,8 @@ static bool publish_site_attributes(const Inventory *inventory, Error *err)
         }
     }
     return publish(inventory, "Start", "START", err) &&
-           publish(inventory, "OpSysMajorVer", "OPSYSMAJORVER", err);
+           publish(inventory, "OpSysMajorVer", "OPSYSMAJORVER", err) &&
+           publish(inventory, "OpSysVer", "OPSYSVER", err);
 }
 
 bool inventory_take(Machine *machine, Arena *arena, const Config *config, const char *home,

@@ -4,7 +4,7 @@
 #include "classad/eval.h"
 #include "macro/expand.h"
 
-enum { SHOWN_VALUE_BYTES = 200 };
+enum { SHOWN_VALUE_BYTES = 200, JOB_MAX_BYTES = 16 << 20 };
 
 static Origin draft_origin(const Draft *draft, size_t id)
 {
@@ -87,6 +87,18 @@ void draft_check_support(Draft *draft, size_t id)
         draft_warn(draft, id, "this has no effect: plimsoll does not %s", command->lack);
 }
 
+/* Replaces a command's `part` of the job's `total`, and fails if that is then past `most`. */
+static bool fits_job(Draft *draft, size_t id, size_t bytes, size_t *part, size_t *total,
+                     size_t most)
+{
+    *total += bytes - *part;
+    *part = bytes;
+    if (*total > most && bytes <= most)
+        draft_fail(draft, id, "with this, the job's %s come to over %zu MB",
+                   total == &draft->parsed_bytes ? "expressions" : "values", most >> 20);
+    return !draft->failed;
+}
+
 Str draft_text(Draft *draft, size_t id)
 {
     if (draft->failed || !draft_gives(draft, id))
@@ -97,6 +109,9 @@ Str draft_text(Draft *draft, size_t id)
         draft->failed = true;
         return STR("");
     }
+    if (!fits_job(draft, id, draft->scratch.len, &draft->givens.items[id].text_bytes,
+                  &draft->text_bytes, JOB_MAX_BYTES))
+        return STR("");
     return arena_str(draft->arena, str_trim(buf_str(&draft->scratch)));
 }
 
@@ -125,7 +140,8 @@ static void point_into_value(Draft *draft, size_t id, Str part, size_t offset)
 
 const Expr *draft_parse(Draft *draft, size_t id, Str text)
 {
-    if (!text.len || draft->failed)
+    if (!text.len || !fits_job(draft, id, text.len, &draft->givens.items[id].parsed_bytes,
+                               &draft->parsed_bytes, EXPR_MAX_BYTES))
         return NULL;
     Error err;
     const Expr *expr = expr_parse(draft->arena, text, &err);

@@ -25,9 +25,10 @@ typedef enum { TRANSFER_YES, TRANSFER_NO, TRANSFER_IF_NEEDED } TransferMode;
 typedef struct {
     Str name;
     MacroAssignment *assignment;
-    MacroLive *live;       /* a queue variable, which wins */
-    const Name *attribute; /* past the table: what "MY.Tier" or "request_Licences" sets */
-    bool forced;           /* by "MY." */
+    MacroLive *live;                 /* a queue variable, which wins */
+    const Name *attribute;           /* past the table: what "MY.Tier" or "request_Licences" sets */
+    bool forced;                     /* by "MY." */
+    size_t text_bytes, parsed_bytes; /* of its value in the latest job */
 } Given;
 
 typedef VEC(Given) Givens;
@@ -60,7 +61,8 @@ typedef struct {
 
     Arena *arena; /* the job's */
     Ad *ad;
-    bool is_first; /* of its queue statement */
+    size_t text_bytes, parsed_bytes; /* the sums over `givens` */
+    bool is_first;                   /* of its queue statement */
     Facts facts;
     Buf scratch; /* for any step, between two readings of commands */
 

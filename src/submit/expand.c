@@ -11,6 +11,8 @@
 #include "submit/steps.h"
 #include "sys/path.h"
 
+enum { MAX_CUSTOM_ATTRIBUTES = 100000 };
+
 /* An attribute in which the statement's common part differs from the cluster's ad. */
 typedef struct {
     const Name *name;
@@ -114,6 +116,9 @@ static void begin_statement(Expansion *expansion, const Queue *queue, MacroScope
 static bool draft_first_job(Expansion *expansion)
 {
     Draft *draft = &expansion->draft;
+    if (draft->givens.count > submit_command_count + MAX_CUSTOM_ATTRIBUTES)
+        return fail_at(draft->err, ((Origin){draft->file->source.path}),
+                       "a job has over %d attributes", MAX_CUSTOM_ATTRIBUTES);
     Steps steps = steps_plan(draft->arena, draft);
     unsigned varied_facts = 0;
     draft->is_first = true;
@@ -306,6 +311,11 @@ static bool open_queues(QueueCursor *cursors, SubmitFile *file, int64_t limit, E
         if (job_count > limit)
             return fail_at(err, macro_place_origin(file->queues.items[i].place),
                            "queue: this makes more than %lld jobs", (long long)limit);
+        if (job_count > file->source.knobs->max_jobs)
+            return fail_at(
+                err, macro_place_origin(file->queues.items[i].place),
+                "queue: this makes more than %lld jobs, which is MAX_JOBS_PER_SUBMISSION",
+                (long long)file->source.knobs->max_jobs);
     }
     return true;
 }

@@ -3,6 +3,10 @@
 #include "config/templates.h"
 #include "sys/clock.h"
 
+#include <errno.h>
+
+enum { MAX_QUEUE_STATEMENTS = 500000 };
+
 #define COMMAND_LINE "<Command line>"
 
 typedef struct {
@@ -122,6 +126,13 @@ static bool read_queue(void *context, const MacroText *line, MacroLines *rest, E
     const MacroSource *written_in = macro_text_place(line, 0).source;
     if (written_in && written_in->kind != SOURCE_TEMPLATE && written_in->parent.source)
         return fail(err, "queue: it cannot stand in what is included");
+    if (file->queues.count == MAX_QUEUE_STATEMENTS) {
+        error_set(err, NO_ORIGIN, EFBIG,
+                  "there are over %d queue statements; one can list any "
+                  "number of jobs, with `queue ... from`",
+                  MAX_QUEUE_STATEMENTS);
+        return false;
+    }
     if (!read_overrides(reader, err) || !queue_parse(&queue, &file->macros, line, rest, err))
         return false;
     VEC_PUSH_IN(file->macros.arena, &file->queues, queue);

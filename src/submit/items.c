@@ -7,6 +7,7 @@
 #include "sys/file.h"
 #include "sys/spawn.h"
 
+#include <errno.h>
 #include <glob.h>
 
 enum { ITEMS_MAX_BYTES = 512 << 20, DOUBTED_BYTES = 64 << 10 };
@@ -30,16 +31,40 @@ static int compare_paths(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+/* As in a shell, a folder that is missing or closed to us has no matches. A failing disk is worse.
+ */
+static int is_fatal_to_glob(const char *path, int code)
+{
+    (void)path;
+    return code != ENOENT && code != ENOTDIR && code != EACCES && code != ELOOP &&
+           code != ENAMETOOLONG;
+}
+
+static bool add_match(Buf *rows, Str path, Error *err)
+{
+    if (str_find_char(path, '\n') >= 0)
+        return fail(err, "the name `" STR_FMT "` has a line break, which no item can",
+                    STR_ARG(path));
+    buf_add(rows, path);
+    buf_add_char(rows, '\n');
+    return true;
+}
+
 /* Each pattern's matches in byte order, and no name twice. A folder's name ends in a slash. */
-static Str match_patterns(Arena *arena, const Queue *queue)
+static bool match_patterns(Arena *arena, const Queue *queue, Str *matches, Error *err)
 {
     AUTO_BUF Buf rows = {0};
     AUTO_ARENA Arena scratch = {0};
     Map seen = {.arena = &scratch};
     for (Str patterns = queue->source, pattern; next_row(&patterns, &pattern);) {
-        glob_t found = {0};
-        if (glob(arena_cstr(&scratch, pattern), GLOB_MARK | GLOB_NOSORT, NULL, &found) == 0)
-            qsort(found.gl_pathv, found.gl_pathc, sizeof(char *), compare_paths);
+        __attribute__((cleanup(globfree))) glob_t found = {0};
+        const char *text = arena_cstr(&scratch, pattern);
+        int result = glob(text, GLOB_MARK | GLOB_NOSORT, is_fatal_to_glob, &found);
+        if (result == GLOB_NOMATCH)
+            continue;
+        if (result != 0)
+            return fail_errno(err, "cannot look for %s", text);
+        qsort(found.gl_pathv, found.gl_pathc, sizeof(char *), compare_paths);
         for (size_t i = 0; i < found.gl_pathc; i++) {
             Str path = arena_str(&scratch, str_from(found.gl_pathv[i]));
             QueueForm barred =
@@ -47,15 +72,15 @@ static Str match_patterns(Arena *arena, const Queue *queue)
             if (queue->form == barred || map_get(&seen, path))
                 continue;
             map_put(&seen, path, &seen);
-            buf_add(&rows, path);
-            buf_add_char(&rows, '\n');
+            if (!add_match(&rows, path, err))
+                return false;
         }
-        globfree(&found);
     }
-    return arena_str(arena, buf_str(&rows));
+    *matches = arena_str(arena, buf_str(&rows));
+    return true;
 }
 
-static bool run_command(Arena *arena, Str command, Str *rows, Error *err)
+static bool run_command(Arena *arena, Str command, size_t limit_bytes, Str *rows, Error *err)
 {
     StrVec words = {0};
     if (!words_split_quoted(arena, command, &words, err))
@@ -63,15 +88,21 @@ static bool run_command(Arena *arena, Str command, Str *rows, Error *err)
     const char **argv = ARENA_ARRAY(arena, const char *, words.count + 1);
     for (size_t i = 0; i < words.count; i++)
         argv[i] = words.items[i].ptr;
-    AUTO_BUF Buf output = {0};
-    bool ran = spawn_capture(argv, ITEMS_MAX_BYTES, &output, err);
-    *rows = arena_str(arena, buf_str(&output));
-    return ran;
+    Buf output = {0};
+    if (spawn_capture(argv, limit_bytes, &output, err)) {
+        *rows = arena_take(arena, output.ptr, output.len);
+        return true;
+    }
+    buf_free(&output);
+    return err->code == EFBIG ? fail(err, "%s writes more than the limit of %s", argv[0],
+                                     size_text((int64_t)limit_bytes).text)
+                              : false;
 }
 
 static bool load_rows(SubmitFile *file, const Queue *queue, Str *rows, Error *err)
 {
     Arena *arena = file->macros.arena;
+    size_t limit_bytes = ITEMS_MAX_BYTES - MIN(file->item_bytes, ITEMS_MAX_BYTES);
     switch (queue->form) {
     case QUEUE_COUNT_ONLY:
         *rows = STR("-");
@@ -80,13 +111,13 @@ static bool load_rows(SubmitFile *file, const Queue *queue, Str *rows, Error *er
         *rows = queue->source;
         return true;
     case QUEUE_FROM_FILE:
-        return file_read(arena, queue->source.ptr, ITEMS_MAX_BYTES, rows, err);
+        return file_read(arena, queue->source.ptr, limit_bytes, rows, err);
     case QUEUE_FROM_COMMAND:
-        return file->source.allow_commands ? run_command(arena, queue->source, rows, err)
-                                           : fail(err, "commands are not allowed here");
+        return file->source.allow_commands
+                   ? run_command(arena, queue->source, limit_bytes, rows, err)
+                   : fail(err, "commands are not allowed here");
     default:
-        *rows = match_patterns(arena, queue);
-        return true;
+        return match_patterns(arena, queue, rows, err);
     }
 }
 
@@ -94,8 +125,13 @@ static bool load_rows(SubmitFile *file, const Queue *queue, Str *rows, Error *er
 static int64_t resolve_slice(Slice *slice, Str rows)
 {
     int64_t count = 0;
-    for (Str row; next_row(&rows, &row);)
-        count++;
+    bool needs_all = slice->start < 0 || slice->stop < 0;
+    for (Str row; next_row(&rows, &row);) {
+        /* There is no need to count on, once it is clear that there are too many. */
+        if (++count > QUEUE_MAX_JOBS && !needs_all &&
+            (count - slice->start) / slice->step > QUEUE_MAX_JOBS)
+            break;
+    }
     slice->start = slice->start < 0 ? MAX(0, slice->start + count) : slice->start;
     slice->stop = slice->stop < 0 ? slice->stop + count : MIN(slice->stop, count);
     return slice->stop > slice->start ? divide_up(slice->stop - slice->start, slice->step) : 0;
@@ -165,13 +201,23 @@ static bool check_header(const QueueCursor *cursor, Error *err)
     return true;
 }
 
+static bool read_rows(SubmitFile *file, const Queue *queue, Str *rows, Error *err)
+{
+    if (load_rows(file, queue, rows, err))
+        return true;
+    return file->item_bytes >= MIB &&
+           fail_context(err, NO_ORIGIN, "after earlier items took %s of the %s allowed",
+                        size_text((int64_t)file->item_bytes).text, size_text(ITEMS_MAX_BYTES).text);
+}
+
 bool queue_open(QueueCursor *cursor, SubmitFile *file, const Queue *queue, Error *err)
 {
     Str rows;
-    if (!load_rows(file, queue, &rows, err) ||
+    if (!read_rows(file, queue, &rows, err) ||
         (queue->form == QUEUE_FROM_FILE && !plain_text_check(rows, queue->source.ptr, err)) ||
         (queue->form == QUEUE_FROM_COMMAND && !plain_text_check(rows, NULL, err)))
         return fail_context(err, macro_place_origin(queue->place), "queue");
+    file->item_bytes += rows.len;
     start(cursor, file, queue, rows);
     return check_header(cursor, err);
 }

@@ -71,7 +71,9 @@ const SubmitKnobs *submit_knobs_load(Arena *arena, const Config *config, Error *
     Ad *defaults = ad_new(arena, NULL);
     ad_add_lines(defaults, str_from(new_job), SYNTAX_STORED);
     knobs->defaults = defaults;
+    knobs->max_jobs = INT64_MAX;
     bool loaded =
+        config_int(config, "MAX_JOBS_PER_SUBMISSION", 0, INT64_MAX, &knobs->max_jobs, err) &&
         config_int(config, "DEFAULT_JOB_MAX_RETRIES", 0, INT32_MAX, &knobs->max_retries, err) &&
         config_bool(config, "SUBMIT_ALLOW_GETENV", &knobs->allow_getenv, err) &&
         add_site_attributes(defaults, config, "SUBMIT_EXPRS", err) &&

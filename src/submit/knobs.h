@@ -30,6 +30,7 @@ extern const char *const site_knob_names[SITE_KNOB_COUNT];
 typedef struct {
     Setting settings[SITE_KNOB_COUNT];
     int64_t max_retries;
+    int64_t max_jobs; /* in one submit */
     bool allow_getenv;
     const Ad *defaults; /* what every job starts from, with SUBMIT_ATTRS */
 } SubmitKnobs;

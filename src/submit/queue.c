@@ -125,8 +125,9 @@ static bool read_items(Buf *items, Str text, Keyword keyword, MacroLines *rest, 
     bool bracketed = str_starts_with(text, STR("("));
     bool closed = bracketed && str_ends_with(text, STR(")"));
     add_items(items, str_slice(text, bracketed, text.len - closed), keyword);
-    for (MacroText line; bracketed && !closed;) {
-        if (!rest || !macro_lines_next(rest, &line))
+    AUTO_ARENA Arena scratch = {0};
+    for (MacroText line; bracketed && !closed; arena_reset(&scratch)) {
+        if (!rest || !macro_lines_next(rest, &scratch, &line))
             return fail(err, "no line that begins with `)` ends this list of items");
         closed = str_starts_with(line.text, STR(")"));
         if (!closed)

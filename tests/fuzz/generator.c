@@ -1,5 +1,6 @@
 #include "generator.h"
 
+#include "base/alloc.h"
 #include "classad/catalogue.h"
 #include "config/knobs.h"
 #include "submit/commands.h"
@@ -18,7 +19,7 @@ static size_t choose(Generator *generator, size_t count)
         choice = choice << 8 | (unsigned char)generator->choices->ptr[0];
         *generator->choices = str_skip(*generator->choices, 1);
     }
-    return choice % count;
+    return choice % MAX(count, 1);
 }
 
 static void add(Generator *generator, const char *text)
@@ -35,9 +36,9 @@ static void add(Generator *generator, const char *text)
 /* Some are the names of counters, of commands, or close to those. */
 static void add_macro_name(Generator *generator)
 {
-    ADD_ONE_OF(generator, "A", "B", "limit", "step", "row", "Process", "ProcId", "ItemIndex", "Item",
-               "Cluster", "unset", "request_memory", "request_memry", "MEMORY", "MaxVacateTime",
-               "HOUR", "MY.Tier", "arguments", "DOLLAR");
+    ADD_ONE_OF(generator, "A", "B", "limit", "step", "row", "Process", "ProcId", "ItemIndex",
+               "Item", "Cluster", "unset", "request_memory", "request_memry", "MEMORY",
+               "MaxVacateTime", "HOUR", "MY.Tier", "arguments", "DOLLAR");
 }
 
 static void add_reference(Generator *generator)
@@ -53,8 +54,8 @@ static void add_reference(Generator *generator)
 
 static void add_number(Generator *generator)
 {
-    ADD_ONE_OF(generator, "1", "0", "2", "5", "34", "102", "128", "1024", "1.5", "0.1", "-1", "3600",
-               "2147483648", "9223372036854775807", "1e308", "1e-9");
+    ADD_ONE_OF(generator, "1", "0", "2", "5", "34", "102", "128", "1024", "1.5", "0.1", "-1",
+               "3600", "2147483648", "9223372036854775807", "1e308", "1e-9");
 }
 
 static void add_attribute(Generator *generator)
@@ -91,8 +92,8 @@ static void add_call(Generator *generator, int depth)
 static void add_expr(Generator *generator, int depth)
 {
     /* Each E stands for an expression, and O for an operator. */
-    static const char *const shapes[] = {"E O E", "E O E",     "(E O E)", "E ? E : E",
-                                         "!E",    "-(E)",      "{E, E}",  "ifThenElse(E, E, E)",
+    static const char *const shapes[] = {"E O E",  "E O E",    "(E O E)", "E ? E : E",
+                                         "!E",     "-(E)",     "{E, E}",  "ifThenElse(E, E, E)",
                                          "(E)[E]", "[a = E].a"};
     enum { LEAVES = 4 };
     size_t kind = choose(generator, depth < DEEPEST ? LEAVES + 1 + COUNT_OF(shapes) : LEAVES);
@@ -110,8 +111,8 @@ static void add_expr(Generator *generator, int depth)
         if (*c == 'E' && !ascii_is_word(c[1]))
             add_expr(generator, depth + 1);
         else if (*c == 'O')
-            ADD_ONE_OF(generator, ">", "&&", "||", "*", "==", "<", ">=", "<=", "!=", "=?=", "=!=",
-                       "+", "-", "/", "%", "?:", "&", "<<");
+            ADD_ONE_OF(generator, ">", "&&", "||", "*", "==", "<",
+                       ">=", "<=", "!=", "=?=", "=!=", "+", "-", "/", "%", "?:", "&", "<<");
         else
             buf_add_char(generator->out, *c);
     }
@@ -167,7 +168,8 @@ static void add_submit_statement(Generator *generator)
     } else {
         ADD_ONE_OF(generator, "request_memory", "periodic_hold", "periodic_release",
                    "periodic_remove", "on_exit_remove", "on_exit_hold", "requirements",
-                   "retry_request_memory", "retry_until", "+Tier", "+MemoryUsage", "request_Widgets");
+                   "retry_request_memory", "retry_until", "+Tier", "+MemoryUsage",
+                   "request_Widgets");
         add(generator, " = ");
         add_expr(generator, 0);
     }
@@ -182,7 +184,7 @@ static void add_knob(Generator *generator)
     if (str_starts_with(str_from(knob->name), STR("LOCAL_CONFIG")))
         return;
     for (const char *c = knob->name; *c; c++)
-        buf_add_char(generator->out, *c == '*' ? 'a' : *c);
+        buf_add_char(generator->out, (char)(*c == '*' ? 'a' : *c));
     add(generator, " = ");
     if (knob->type <= KNOB_PATH)
         add_words(generator);
@@ -232,7 +234,8 @@ void generate_submit_file(Str *choices, Buf *out)
     for (size_t queues = 1 + choose(&generator, 2); queues > 0; queues--) {
         add_statements(&generator, add_submit_statement);
         ADD_ONE_OF(&generator, "queue\n", "queue 2\n", "queue 0\n", "queue A in (1 2GB x)\n",
-                   "queue 2 step, row from (\n1, 2\n3\n)\n", "queue request_memory in [1:] (1 2 3)\n",
-                   "queue from table (\nA,,B\n1,2,3\n)\n", "queue limit from (\n$(unset)\n)\n");
+                   "queue 2 step, row from (\n1, 2\n3\n)\n",
+                   "queue request_memory in [1:] (1 2 3)\n", "queue from table (\nA,,B\n1,2,3\n)\n",
+                   "queue limit from (\n$(unset)\n)\n");
     }
 }

@@ -48,6 +48,16 @@ REFUSED = {
     "includes in a submit file": ("sub", lambda: f"{JOB}include : input.sub\nqueue", "includes itself"),
     "endless include": ("conf", lambda: "include : /dev/zero\n", "MB"),
     "file length": ("conf", lambda: "X = " + "x" * (65 << 20), "MB"),
+    "lines": ("conf", lambda: "a=1\n" * 2_000_001, "lines of statements"),
+    "continued lines": ("conf", lambda: "X = " + "a\\\n" * 20_000_000, "lines of statements"),
+    "includes in all": ("conf", lambda: "include : input.conf\n#" + "x" * (20 << 20), "128 MB"),
+    "queue statements": ("sub", lambda: JOB + "queue\n" * 500_001, "queue statements"),
+    "endless items": ("sub", lambda: f"{JOB}queue word from yes |", "512 MB"),
+    "a job's expressions": ("sub", lambda: JOB + "".join(f'+X{i} = "{"x" * (3 << 20)}"\n' for i in (1, 2)), "4 MB"),
+    "a job's values": ("sub", lambda: f"{JOB}{doubling(13, 'x' * 1500)}arguments = $(M13)\nbatch_name = $(M13)",
+                       "16 MB"),
+    "a job's attributes": ("sub", lambda: JOB + "".join(f"+A{i} = 1\n" for i in range(100_001)), "attributes"),
+    "JSON values": ("ads", lambda: f'{{"X": [{"{}," * 5_000_000}1]}}', "values"),
     "jobs": ("sub", lambda: f"{JOB}queue 1000000000", "jobs"),
     "jobs by items": ("sub", lambda: f"{JOB}queue 90000000 in (a b c)", "jobs"),
     "DAG includes": ("dag", lambda: "INCLUDE input.dag\n" * 2, "at most"),
@@ -87,3 +97,9 @@ def test_a_large_input_is_answered(plimsoll, case):
     kind, make_text, answer = ANSWERED[case]
     done = run(plimsoll, kind, make_text())
     assert (done.returncode, done.stdout.strip() == answer) == (0, True), done.stderr + done.stdout[:100]
+
+
+def test_items_just_below_their_limit_fit(plimsoll):
+    plimsoll.write("items", f"#!/bin/sh\nyes {'x' * 1023} | head -n {511 << 10}\n")
+    done = run(plimsoll, "sub", f"{JOB}queue word from [:2] ./items |")
+    assert done.returncode == 0 and "2 job(s)" in done.stdout, done.stderr

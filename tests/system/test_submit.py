@@ -1,4 +1,5 @@
 """submit: what the recorded cases leave out. That is a real submit, the deltas, and other inputs than theirs."""
+import contextlib
 import os
 import random
 import re
@@ -241,3 +242,35 @@ def test_real_files_give_htcondors_ads(plimsoll):
             assert ours == theirs, path.name
             compared += ours is not None
     assert compared > 10
+
+
+@pytest.mark.parametrize("name", ["step", "row", "process"])
+def test_a_counters_name_can_be_a_variable_beside_an_unset_macro(plimsoll, name):
+    plimsoll.write("job.sub", f"executable = /bin/echo\n{name} = 7\narguments = $({name}) $(ProcId)$(extra)\nqueue 2")
+    assert 'Args="7 1"' in plimsoll("submit", "-dry-run", "-", "job.sub").stdout
+    assert "extra" in plimsoll("check", "job.sub", status=None).stdout
+
+
+def test_a_matching_name_with_a_line_break_is_not_made_two_jobs(plimsoll):
+    plimsoll.write("a\nb.dat", "")
+    assert "line break" in plimsoll("submit", "-", input="executable = /bin/true\nqueue matching *.dat",
+                                    status=1).stderr
+
+
+@pytest.mark.parametrize("term", ["xterm", "dumb"])
+@pytest.mark.parametrize("command", [["submit", "-dry-run", "-", "job.sub"], ["submit", "-verbose", "job.sub"],
+                                     ["q", "-af", "Note"], ["wait", "-echo", "-wait", "1", "-num", "1", "log"]],
+                         ids=lambda command: command[1])
+def test_a_jobs_text_cannot_drive_a_terminal(plimsoll, command, term):
+    title = "\x1b]0;title\x07\x9b2J"
+    plimsoll.write("job.sub", f'executable = /bin/true\n+Note = "{title}"\nlog = log\nhold = true\nqueue 2')
+    plimsoll("submit", "job.sub")
+    plimsoll("rm", "1.0", "-reason", title)
+    ours, theirs = os.openpty()
+    with plimsoll.start(*command, stdout=theirs, env={**plimsoll.env, "TERM": term}), open(ours, "rb", 0) as terminal:
+        os.close(theirs)
+        shown = b""
+        with contextlib.suppress(OSError):  # EIO, once the command has closed it
+            while part := terminal.read(4096):
+                shown += part
+    assert b"title" in shown and not {*shown.decode()} & {*"\x1b\x07\x9b"}

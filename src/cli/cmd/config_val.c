@@ -1,4 +1,3 @@
-#include "base/escape.h"
 #include "cli/args.h"
 #include "cli/output.h"
 #include "config/config.h"
@@ -55,19 +54,17 @@ typedef struct {
     MacroScope scope;
 } Query;
 
-/* Scripts read values byte for byte, so only a terminal gets them made harmless. */
 static void print_lines(const char *indent, Str text)
 {
     AUTO_BUF Buf out = {0};
-    bool terminal = is_terminal(stdout);
     for (bool more = true; more;) {
         Str line;
         more = str_cut(text, '\n', &line, &text);
         buf_add_cstr(&out, indent);
-        (terminal ? escape_printable : buf_add)(&out, line);
+        buf_add(&out, line);
         buf_add_char(&out, '\n');
     }
-    out_write(&out);
+    out_write_lines(stdout, &out);
 }
 
 static void print_setting(const Query *query, const char *lead, Str name, Str value)

@@ -45,7 +45,8 @@ static void show_context(Session *session)
     if (session->quiet || str_equal(buf_str(&text), str_from(session->shown)))
         return;
     session->shown = arena_cstr(session->arena, buf_str(&text));
-    puts(session->shown);
+    buf_add_char(&text, '\n');
+    out_write_lines(stdout, &text);
 }
 
 static bool show_value(Session *session, const Expr *expr, Error *err)
@@ -61,7 +62,8 @@ static bool show_value(Session *session, const Expr *expr, Error *err)
         return fail(err, "%s", eval_trouble_text(eval.trouble));
     AUTO_BUF Buf text = {0};
     value_print(&text, value, SYNTAX_NEW);
-    puts(buf_cstr(&text));
+    buf_add_char(&text, '\n');
+    out_write_lines(stdout, &text);
     return true;
 }
 

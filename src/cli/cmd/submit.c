@@ -48,6 +48,8 @@ static const Flag flags[] = {
     {0},
 };
 
+enum { WRITE_BYTES = 64 << 10 };
+
 typedef struct {
     Arena arena;
     SubmitSource source;
@@ -182,8 +184,8 @@ static void write_ad(Submit *submit, const Ad *job)
             add_line(&submit->text, each.owner, each.attr, "=");
     }
     buf_add_cstr(&submit->text, submit->ads == stdout ? ".\n" : "\n");
-    (void)fwrite(submit->text.ptr, 1, submit->text.len, submit->ads);
-    buf_clear(&submit->text);
+    if (submit->text.len >= WRITE_BYTES)
+        out_write_lines(submit->ads, &submit->text);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -239,7 +241,7 @@ static void report(Submit *submit)
             buf_printf(out, "%d job(s) %s to cluster %d.\n", each->job_count,
                        submit->ads_path && !submit->dumps ? "dry-run" : "submitted", each->cluster);
     }
-    out_write(out);
+    out_write_lines(stdout, out);
 }
 
 static bool dry_run(Submit *submit, SubmitFile *file, Error *err)
@@ -250,6 +252,7 @@ static bool dry_run(Submit *submit, SubmitFile *file, Error *err)
     if (submit->ads == stdout && !submit->terse)
         say("%s", heading(submit));
     bool expanded = submitting_queue(&submit->submission, file, err);
+    out_write_lines(submit->ads, &submit->text);
     if (submit->ads != stdout && (ferror(submit->ads) | fclose(submit->ads)) && expanded)
         return fail_errno(err, "cannot write %s", submit->ads_path);
     return expanded;

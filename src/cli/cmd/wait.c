@@ -107,7 +107,7 @@ static void show(const Options *options, const Event *event)
     if (options->echo && event_kind_is_known(event->kind)) {
         AUTO_BUF Buf text = {0};
         event_write(&text, event, options->echo_format);
-        out_write(&text);
+        out_write_lines(stdout, &text);
     }
     if (options->status && event->kind < COUNT_OF(happenings) && happenings[event->kind]) {
         Str host = event->kind == EVENT_EXECUTE ? event->host : STR("");

@@ -1,6 +1,7 @@
 /*
  * Random bytes seldom get past a parser, so here they choose a well-formed config and submit file.
- * Both are checked, and the jobs are made and judged as a pool would. Set FUZZ_SHOW to see the files.
+ * Both are checked, and the jobs are made and judged as a pool would. Set FUZZ_SHOW to see the
+ * files.
  */
 #include "check/check.h"
 #include "check/fix.h"
