@@ -74,7 +74,7 @@ void dag_flags_take(Arena *arena, DagOptions *options, Args *args)
         options->files.use_dag_dir = true;
         break;
     case FLAG_OUTFILE_DIR:
-        options->diary_folder = args->value;
+        options->run_log_folder = args->value;
         break;
     case FLAG_ALWAYS_POST:
     case FLAG_NOT_ALWAYS_POST:

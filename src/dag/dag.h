@@ -1,6 +1,6 @@
 /*
  * A DAG as its files describe it, with includes and splices laid out flat. Nothing in it changes
- * while it runs: see course.h for that. It all lives in the arena that it was read into.
+ * while it runs: see progress/progress.h for that. It all lives in the arena that it was read into.
  */
 #pragma once
 

@@ -3,11 +3,13 @@
 #include "base/words.h"
 #include "client/home.h"
 #include "dag/lock.h"
-#include "dag/rescue.h"
+#include "dag/progress/rescue.h"
 #include "sys/file.h"
 #include "sys/path.h"
+#include "sys/spawn.h"
 
 #include <errno.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 /* As in HTCondor, a DAG gets only these of its user's variables, unless it asks for more. */
@@ -51,7 +53,7 @@ static void add_arguments(Buf *out, Arena *arena, const DagOptions *options)
                                   (long long)options->flagged.of[i]));
     }
     add_flag(&words, "-config", options->config_path);
-    add_flag(&words, "-outfile_dir", options->diary_folder);
+    add_flag(&words, "-outfile_dir", options->run_log_folder);
     add_flag(&words, "-batch-name", options->batch_name);
     add_flag(&words, "-batch-id", options->batch_id);
     if (options->rescue_from)
@@ -125,11 +127,29 @@ static void add_labels(Buf *out, Arena *arena, const DagOptions *options)
                options->batch_id ? options->batch_id : "$(Cluster).0");
 }
 
+/*
+ * The program by the name under which it was installed: an upgrade may point that name at another
+ * file, and delete this one. For a moment there may be nothing there.
+ */
+static const char *find_program(Arena *arena, const DagOptions *options, Error *err)
+{
+    if (options->program && access(options->program, X_OK) != 0) {
+        error_set(err, NO_ORIGIN, EAGAIN, "cannot run %s: %s", options->program, strerror(errno));
+        return NULL;
+    }
+    if (options->program)
+        return options->program;
+    const char *called = (const char *)getauxval(AT_EXECFN); /* NOLINT(performance-no-int-to-ptr) */
+    const char *named = path_join(arena, path_folder(arena, called), "plimsoll");
+    return path_is_same_file(named, SPAWN_SELF) ? path_absolute(arena, named, err)
+                                                : path_of_self(arena, err);
+}
+
 static bool write_submit_file(const Launch *launch, const DagOptions *options, const Config *config,
                               Error *err)
 {
     Arena *arena = launch->dag.arena;
-    const char *program = path_of_self(arena, err);
+    const char *program = find_program(arena, options, err);
     if (!program)
         return false;
     AUTO_BUF Buf out = {0};

@@ -2,6 +2,7 @@
 
 #include "sys/file.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #define LOCK_SUFFIX ".lock"
@@ -26,12 +27,13 @@ bool lock_read(const DagOptions *options, StoreReader *store, int32_t own, int32
                Error *err)
 {
     AUTO_ARENA Arena arena = {0};
-    Str text;
+    Str text = STR("");
     JobId id;
     bool managing = false;
-    bool locked =
-        file_read(&arena, dag_file(&arena, options, LOCK_SUFFIX), LOCK_MAX_BYTES, &text, err) &&
-        job_id_parse(str_trim(text), &id);
+    if (!file_read(&arena, dag_file(&arena, options, LOCK_SUFFIX), LOCK_MAX_BYTES, &text, err) &&
+        err->code != ENOENT)
+        return false;
+    bool locked = job_id_parse(str_trim(text), &id);
     *holder = locked ? id.cluster : 0;
     if (locked && *holder != own &&
         !is_managing(store, *holder, dag_file(&arena, options, ".condor.sub"), &managing, err))

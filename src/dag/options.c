@@ -59,9 +59,10 @@ const char *dag_file(Arena *arena, const DagOptions *options, const char *suffix
     return arena_printf(arena, "%s%s", options->files.paths.items[0].ptr, suffix);
 }
 
-const char *dag_diary_file(Arena *arena, const DagOptions *options)
+const char *dag_run_log_file(Arena *arena, const DagOptions *options)
 {
     const char *path = dag_file(arena, options, ".dagman.out");
-    return options->diary_folder ? path_join(arena, options->diary_folder, path_name(arena, path))
-                                 : path;
+    return options->run_log_folder
+               ? path_join(arena, options->run_log_folder, path_name(arena, path))
+               : path;
 }

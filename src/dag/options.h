@@ -29,14 +29,15 @@ typedef struct {
     DagSettings flagged;
     bool is_flagged[DAG_SETTING_COUNT];
     const char *config_path;
-    const char *diary_folder;
+    const char *run_log_folder;
     const char *batch_name, *batch_id;
     int rescue_from; /* or 0 for the newest */
     int priority;    /* added to each node's */
 
     /* These only shape the manager's own job. */
-    bool force;  /* start afresh, setting earlier rescue files aside */
-    bool update; /* the files of an earlier run are no obstacle */
+    const char *program; /* the file that it runs, if that is not this program's */
+    bool force;          /* start afresh, setting earlier rescue files aside */
+    bool update;         /* the files of an earlier run are no obstacle */
     bool import_env;
     StrVec env_get, env_set; /* as in Dag */
     StrVec submit_lines;
@@ -54,4 +55,4 @@ bool dag_settings_load(DagSettings *settings, const DagOptions *options, const D
 const char *dag_file(Arena *arena, const DagOptions *options, const char *suffix);
 
 /* The manager's account of the run, FILE.dagman.out. */
-const char *dag_diary_file(Arena *arena, const DagOptions *options);
+const char *dag_run_log_file(Arena *arena, const DagOptions *options);

@@ -146,16 +146,25 @@ int event_reader_watch(EventReader *reader)
 }
 
 /* An NFS client trusts the size that it has cached for up to a minute, but asks again on open. */
-static void refresh_size(const EventReader *reader)
+static void open_again(EventReader *reader)
 {
-    int fd = open(reader->name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    fd_close(&fd);
+    struct stat old;
+    AUTO_CLOSE int fd = open(reader->name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0 || fstat(reader->fd, &old) != 0 || old.st_nlink > 0 || bytes_ahead(reader) > 0)
+        return;
+
+    /* The log has been deleted, and its writer has begun another. */
+    fd_close(&reader->fd);
+    fd_close(&reader->watch_fd);
+    reader->fd = fd_take(&fd);
+    reader->taken = reader->input.len;
+    reader->line_used = false;
 }
 
 bool event_reader_wait(EventReader *reader, int64_t timeout_ms)
 {
-    struct pollfd watch = {event_reader_watch(reader), POLLIN};
     for (int64_t began_ms = clock_steady_ms();;) {
+        struct pollfd watch = {event_reader_watch(reader), POLLIN};
         char notices[4096];
         while (read(watch.fd, notices, sizeof notices) > 0) {
         }
@@ -166,7 +175,7 @@ bool event_reader_wait(EventReader *reader, int64_t timeout_ms)
         if (left_ms <= 0)
             return false;
         if (poll(&watch, 1, (int)MIN(left_ms, EVENT_POLL_MS)) == 0)
-            refresh_size(reader);
+            open_again(reader);
     }
 }
 

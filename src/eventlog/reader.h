@@ -33,7 +33,8 @@ EventStatus event_reader_next(EventReader *reader, Event *event, Error *err);
 
 /*
  * Sleeps until the log may have grown, and returns true; or for `timeout_ms`, and returns false. A
- * negative timeout is none. It wakes at once for a write on this machine, and polls for NFS.
+ * negative timeout is none. It wakes at once for a write on this machine, and polls for NFS and
+ * for a log that has been deleted and begun again.
  */
 bool event_reader_wait(EventReader *reader, int64_t timeout_ms);
 

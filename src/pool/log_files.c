@@ -136,14 +136,10 @@ static bool skip_written(LogTask *task)
 
 static bool write_to_pipe(int fd, LogTask *task)
 {
-    for (Str rest = task->events; rest.len;) {
-        ssize_t written = write(fd, rest.ptr, rest.len);
-        if (written < 0)
-            return false;
-        task->piped_bytes += written;
-        rest = str_skip(rest, (size_t)written);
-    }
-    return true;
+    Str rest = task->events;
+    bool written = fd_write_some(fd, &rest);
+    task->piped_bytes = (int64_t)(task->events.len - rest.len);
+    return written;
 }
 
 static bool append(LogFiles *files, LogTask *task)

@@ -14,15 +14,27 @@ void fd_close(int *fd)
     errno = saved;
 }
 
-bool fd_write_all(int fd, Str bytes)
+bool fd_write_some(int fd, Str *rest)
 {
-    while (bytes.len) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes.ptr, bytes.len));
+    while (rest->len) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(fd, rest->ptr, rest->len));
         if (written < 0)
             return false;
-        bytes = str_skip(bytes, (size_t)written);
+        *rest = str_skip(*rest, (size_t)written);
     }
     return true;
+}
+
+bool fd_write_all(int fd, Str bytes)
+{
+    return fd_write_some(fd, &bytes);
+}
+
+bool fd_is_at(int fd, const char *path, struct stat *file)
+{
+    struct stat named;
+    return fstat(fd, file) == 0 && stat(path, &named) == 0 && named.st_dev == file->st_dev &&
+           named.st_ino == file->st_ino;
 }
 
 bool fd_read_all(int fd, size_t limit_bytes, Buf *out)

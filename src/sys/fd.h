@@ -3,6 +3,8 @@
 
 #include "base/buf.h"
 
+#include <sys/stat.h>
+
 /* Closes `*fd` unless it is negative, sets it to -1, and keeps errno. */
 void fd_close(int *fd);
 
@@ -17,6 +19,12 @@ static inline int fd_take(int *fd)
 }
 
 bool fd_write_all(int fd, Str bytes);
+
+/* The same, for a caller that goes on after a failure: `*rest` is what has not been written. */
+bool fd_write_some(int fd, Str *rest);
+
+/* Whether `path` still names the open file. If so, `*file` is its status. */
+bool fd_is_at(int fd, const char *path, struct stat *file);
 
 /* Appends all that is left to read. More than `limit_bytes` fails with EFBIG. */
 bool fd_read_all(int fd, size_t limit_bytes, Buf *out);

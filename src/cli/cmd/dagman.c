@@ -1,7 +1,7 @@
 #include "cli/output.h"
 #include "cli/submitting_dag.h"
 #include "dag/launch.h"
-#include "dag/manager.h"
+#include "dag/manager/manager.h"
 
 #include <signal.h>
 

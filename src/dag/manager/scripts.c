@@ -1,5 +1,5 @@
 /* PRE, POST and HOLD scripts: children of the manager, each in a session of its own. */
-#include "dag/run.h"
+#include "dag/manager/run.h"
 #include "sys/clock.h"
 #include "sys/fd.h"
 #include "sys/path.h"
@@ -52,8 +52,8 @@ static const char *post_macro(Arena *arena, const NodeState *state, Str name)
 static const char *expand_word(Arena *arena, const DagRun *run, const ScriptRun *script, Str word)
 {
     const Node *node = script->node;
-    const Course *course = &run->course;
-    const NodeState *state = &course->nodes[node->id];
+    const DagProgress *progress = &run->progress;
+    const NodeState *state = &progress->nodes[node->id];
     int64_t removed = 0;
     for (int32_t i = 0; i < state->job_count; i++)
         removed += state->procs.items[i].value == RETURN_REMOVED;
@@ -64,13 +64,13 @@ static const char *expand_word(Arena *arena, const DagRun *run, const ScriptRun 
     } numbers[] = {
         {"RETRY", state->retry},
         {"MAX_RETRIES", node->retries},
-        {"DAG_STATUS", course->status},
+        {"DAG_STATUS", progress->status},
         {"DAGID", run->id},
-        {"NODE_COUNT", course->total},
-        {"QUEUED_COUNT", course->node_counts[STAGE_QUEUED]},
-        {"DONE_COUNT", course->node_counts[STAGE_DONE]},
-        {"FAILED_COUNT", course->node_counts[STAGE_FAILED]},
-        {"FUTILE_COUNT", course->node_counts[STAGE_FUTILE]},
+        {"NODE_COUNT", progress->total},
+        {"QUEUED_COUNT", progress->node_counts[STAGE_QUEUED]},
+        {"DONE_COUNT", progress->node_counts[STAGE_DONE]},
+        {"FAILED_COUNT", progress->node_counts[STAGE_FAILED]},
+        {"FUTILE_COUNT", progress->node_counts[STAGE_FUTILE]},
         {"RETURN", state->job_value, true},
         {"PRE_SCRIPT_RETURN", state->pre_value, true},
         {"CLUSTERID", state->cluster, true},
@@ -116,34 +116,42 @@ static pid_t spawn_script(const DagRun *run, const ScriptRun *running, Error *er
 static void record_end(DagRun *run, const Node *node, ScriptKind kind, int value)
 {
     if (kind != SCRIPT_HOLD)
-        journal_record(&run->journal, &run->course,
-                       (Record){kind == SCRIPT_PRE ? RECORD_PRE : RECORD_POST, node, 0, value});
+        nodes_log_record(&run->nodes_log, &run->progress,
+                         (Record){kind == SCRIPT_PRE ? RECORD_PRE : RECORD_POST, node, 0, value});
 }
 
-static void start(DagRun *run, const Node *node, ScriptKind kind)
+static bool start(DagRun *run, const Node *node, ScriptKind kind, Error *err)
 {
     ScriptRun script = {.node = node, .kind = kind};
-    Error err;
-    diary_add(run, "Running the %s script of node %s.", script_kind_names[kind], node->name.ptr);
-    script.pid = spawn_script(run, &script, &err);
+    run_log_add(run, "Running the %s script of node %s.", script_kind_names[kind], node->name.ptr);
+    script.pid = spawn_script(run, &script, err);
     if (script.pid > 0) {
         VEC_PUSH(&run->scripts, script);
         run->running_scripts[kind]++;
-        return;
+        return true;
     }
-    error_locate(&err, macro_place_origin(node->scripts[kind]->place));
-    diary_add_failure(run, node, &err);
+    if (kind != SCRIPT_HOLD && trouble_may_pass(err->code))
+        return false;
+    error_locate(err, macro_place_origin(node->scripts[kind]->place));
+    run_log_add_failure(run, node, err);
     record_end(run, node, kind, CANNOT_RUN_CODE);
+    return true;
 }
 
-static void start_all(DagRun *run, ScriptKind kind, Stage stage, int64_t limit)
+static bool start_all(DagRun *run, ScriptKind kind, Stage stage, int64_t limit, Error *err)
 {
     for (const Node *node; (!limit || run->running_scripts[kind] < limit) &&
-                           !run->course.must_clear && (node = course_next(&run->course, stage));)
-        start(run, node, kind);
+                           !run->progress.must_clear &&
+                           (node = dag_progress_next(&run->progress, stage));) {
+        if (!start(run, node, kind, err)) {
+            dag_progress_put_back(&run->progress, node, stage);
+            return false;
+        }
+    }
+    return true;
 }
 
-void scripts_start_due(DagRun *run)
+bool scripts_start_due(DagRun *run, Error *err)
 {
     int64_t now_ms = clock_steady_ms();
     for (size_t i = run->scripts.count; i-- > 0;) {
@@ -151,22 +159,23 @@ void scripts_start_due(DagRun *run)
         if (script.pid || script.resume_ms > now_ms)
             continue;
         run->scripts.items[i] = run->scripts.items[--run->scripts.count];
-        course_put_back(&run->course, script.node,
-                        script.kind == SCRIPT_PRE ? STAGE_PRE : STAGE_POST);
+        dag_progress_put_back(&run->progress, script.node,
+                              script.kind == SCRIPT_PRE ? STAGE_PRE : STAGE_POST);
     }
-    start_all(run, SCRIPT_POST, STAGE_POST, run->settings.of[DAG_MAX_POST]);
-    start_all(run, SCRIPT_PRE, STAGE_PRE, run->settings.of[DAG_MAX_PRE]);
+    return start_all(run, SCRIPT_POST, STAGE_POST, run->settings.of[DAG_MAX_POST], err) &&
+           start_all(run, SCRIPT_PRE, STAGE_PRE, run->settings.of[DAG_MAX_PRE], err);
 }
 
 void scripts_start_hold(DagRun *run, const Node *node)
 {
+    Error logged;
     if (!node->scripts[SCRIPT_HOLD])
         return;
     if (run->running_scripts[SCRIPT_HOLD] < MOST_HOLD_SCRIPTS)
-        start(run, node, SCRIPT_HOLD);
+        start(run, node, SCRIPT_HOLD, &logged);
     else
-        diary_add(run, "The HOLD script of node %s is left out: too many are running.",
-                  node->name.ptr);
+        run_log_add(run, "The HOLD script of node %s is left out: too many are running.",
+                    node->name.ptr);
 }
 
 static void take_end(DagRun *run, size_t index, int status)
@@ -182,20 +191,23 @@ static void take_end(DagRun *run, size_t index, int status)
     }
     *running = run->scripts.items[--run->scripts.count];
     if (value)
-        diary_add(run, "The %s script of node %s returned %d.", script_kind_names[ended.kind],
-                  ended.node->name.ptr, value);
+        run_log_add(run, "The %s script of node %s returned %d.", script_kind_names[ended.kind],
+                    ended.node->name.ptr, value);
     record_end(run, ended.node, ended.kind, value);
 }
 
-void scripts_reap(DagRun *run)
+void scripts_reap(DagRun *run, bool interrupted)
 {
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         for (size_t i = 0; i < run->scripts.count; i++) {
-            if (run->scripts.items[i].pid == pid) {
+            if (run->scripts.items[i].pid != pid)
+                continue;
+            if (interrupted && status != 0)
+                run->scripts.items[i].pid = 0;
+            else
                 take_end(run, i, status);
-                break;
-            }
+            break;
         }
     }
 }

@@ -1,8 +1,8 @@
 /* The table of DAG commands, and those of them that describe nodes or the DAG as a whole. */
 #include "base/suggest.h"
 #include "base/utf8.h"
-#include "dag/graph.h"
-#include "dag/parser.h"
+#include "dag/parse/graph.h"
+#include "dag/parse/parser.h"
 #include "sys/path.h"
 
 enum { MOST_EDGES = 20 * 1000 * 1000, SUGGESTIONS_TRIED = 2000 };

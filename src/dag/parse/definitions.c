@@ -1,6 +1,6 @@
 /* The commands that bring nodes into being. */
-#include "dag/graph.h"
-#include "dag/parser.h"
+#include "dag/parse/graph.h"
+#include "dag/parse/parser.h"
 #include "sys/path.h"
 
 static bool take_new_name(DagParser *parser, Statement *statement, Str *name, Str *full_name)

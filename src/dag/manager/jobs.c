@@ -3,8 +3,8 @@
 #include "classad/lines.h"
 #include "classad/print.h"
 #include "dag/launch.h"
+#include "dag/manager/run.h"
 #include "dag/node_file.h"
-#include "dag/run.h"
 #include "job/ladder.h"
 #include "submit/expand.h"
 #include "sys/clock.h"
@@ -24,7 +24,7 @@ typedef struct {
 
 static const NodeState *state_of(const NodeJobs *jobs)
 {
-    return &jobs->run->course.nodes[jobs->node->id];
+    return &jobs->run->progress.nodes[jobs->node->id];
 }
 
 static void add_string(Buf *ad, const char *name, const char *text)
@@ -45,7 +45,7 @@ static const char *sizing_group(NodeJobs *jobs)
     Error ignored;
     const char *group =
         node->description
-            ? arena_printf(&jobs->arena, "%s:%d:%s", jobs->run->journal.path,
+            ? arena_printf(&jobs->arena, "%s:%d:%s", jobs->run->nodes_log.path,
                            node->description->place.line, node->description->place.source->name)
             : path_absolute(&jobs->arena, node->file, &ignored);
     return group ? group : node->file;
@@ -71,7 +71,7 @@ static void take_cluster(void *context, int32_t cluster __attribute__((unused)),
     line_store_value(ad, "DAGManNodeRetry", value_int(state_of(jobs)->retry));
     add_string(ad, "DAGNodeName", node->name.ptr);
     add_string(ad, "DAGParentNodeNames", node_parent_names(&jobs->arena, &run->dag, node).ptr);
-    add_string(ad, "DAGManNodesLog", run->journal.path);
+    add_string(ad, "DAGManNodesLog", run->nodes_log.path);
     add_string(ad, "PlimsollSizingGroup", sizing_group(jobs));
     if (node->kind == NODE_SERVICE)
         line_store_value(ad, "PlimsollServiceNode", value_bool(true));
@@ -109,10 +109,10 @@ static void take_warning(void *context, Origin origin, const char *text)
     AUTO_BUF Buf line = {0};
     origin_format(&line, origin);
     buf_printf(&line, ": warning: %s", text);
-    diary_warn(((NodeJobs *)context)->run, buf_cstr(&line));
+    run_log_warn(((NodeJobs *)context)->run, buf_cstr(&line));
 }
 
-/* A sub-DAG's job is a manager of its own, . */
+/* A sub-DAG's job is a manager of its own. */
 static const char *prepare_subdag(NodeJobs *jobs, Error *err)
 {
     const DagRun *run = jobs->run;
@@ -122,6 +122,7 @@ static const char *prepare_subdag(NodeJobs *jobs, Error *err)
         .batch_name = run->batch_name,
         .batch_id = run->batch_id,
         .priority = (int)node_priority(jobs),
+        .program = run->program,
         .update = true,
         .import_env = true,
     };
@@ -146,8 +147,8 @@ static bool expand_node(void *context, Error *err)
         .append_vars = run->settings.of[DAG_APPEND_VARS],
         .manager = run->id,
         .retry = state_of(jobs)->retry,
-        .dag_status = (int)run->course.status,
-        .failed_count = run->course.node_counts[STAGE_FAILED],
+        .dag_status = (int)run->progress.status,
+        .failed_count = run->progress.node_counts[STAGE_FAILED],
     };
     const char *path =
         jobs->node->kind == NODE_SUBDAG ? prepare_subdag(jobs, err) : jobs->node->file;
@@ -162,7 +163,7 @@ static bool expand_node(void *context, Error *err)
 
 static void record(DagRun *run, RecordKind kind, const Node *node, int32_t cluster, int value)
 {
-    journal_record(&run->journal, &run->course, (Record){kind, node, cluster, value});
+    nodes_log_record(&run->nodes_log, &run->progress, (Record){kind, node, cluster, value});
 }
 
 static void fail_to_submit(DagRun *run, const Node *node, int32_t cluster, Error *cause)
@@ -174,65 +175,65 @@ static void fail_to_submit(DagRun *run, const Node *node, int32_t cluster, Error
         error_locate(cause, origin);
     }
     error_locate(cause, macro_place_origin(node->place));
-    diary_add_failure(run, node, cause);
+    run_log_add_failure(run, node, cause);
     record(run, RECORD_ENDED, node, cluster, RETURN_NOT_SUBMITTED);
 }
 
-/* Returns how many jobs it added to the submission. */
-static int32_t add_node(DagRun *run, const Node *node, int32_t cluster)
+/* Returns how many jobs it added to the submission; or -1 for trouble that may pass. */
+static int32_t add_node(DagRun *run, const Node *node, int32_t cluster, Error *err)
 {
     NodeJobs jobs = {.run = run, .node = node, .cluster = cluster};
-    Error err;
-    bool sound = node_visit(node, expand_node, &jobs, &err);
+    bool sound = node_visit(node, expand_node, &jobs, err);
+    bool may_pass = !sound && trouble_may_pass(err->code);
     if (sound) {
-        diary_add(run, "Submitting node %s as cluster %d.", node->name.ptr, cluster);
+        run_log_add(run, "Submitting node %s as cluster %d.", node->name.ptr, cluster);
         record(run, RECORD_SUBMIT, node, cluster, jobs.job_count);
         client_add_cluster(run->client, cluster, buf_str(&jobs.ad));
         for (WireReader deltas = {.rest = buf_str(&jobs.deltas)}; deltas.rest.len;)
             client_add_job(run->client, wire_get_str(&deltas));
-    } else {
-        fail_to_submit(run, node, 0, &err);
+    } else if (!may_pass) {
+        fail_to_submit(run, node, 0, err);
     }
     buf_free(&jobs.ad);
     buf_free(&jobs.deltas);
     arena_free(&jobs.arena);
-    return sound ? jobs.job_count : 0;
+    return sound ? jobs.job_count : -may_pass;
 }
 
 /* How many more nodes the limits let in, with `unlogged` jobs on their way. Held is idle. */
 static int64_t room(const DagRun *run, int64_t unlogged)
 {
-    const Course *course = &run->course;
+    const DagProgress *progress = &run->progress;
     const int64_t *limits = run->settings.of;
-    int64_t left = course->must_clear ? 0 : run->submit_singly ? 1 : BATCH_NODES;
+    int64_t left = progress->must_clear ? 0 : run->submit_singly ? 1 : BATCH_NODES;
     if (limits[DAG_MAX_JOBS])
-        left = MIN(left, limits[DAG_MAX_JOBS] - course->node_counts[STAGE_QUEUED]);
+        left = MIN(left, limits[DAG_MAX_JOBS] - progress->node_counts[STAGE_QUEUED]);
     if (limits[DAG_MAX_IDLE])
-        left = MIN(left, limits[DAG_MAX_IDLE] - unlogged - course->proc_counts[PROC_IDLE] -
-                             course->proc_counts[PROC_HELD]);
+        left = MIN(left, limits[DAG_MAX_IDLE] - unlogged - progress->proc_counts[PROC_IDLE] -
+                             progress->proc_counts[PROC_HELD]);
     return left;
 }
 
 bool jobs_are_due(const DagRun *run)
 {
-    return course_has_due(&run->course, STAGE_READY) && room(run, 0) > 0;
+    return dag_progress_has_due(&run->progress, STAGE_READY) && room(run, 0) > 0;
 }
 
 /* The pool refuses a submission as a whole, so the nodes of a batch then go again one by one. */
 static bool commit(DagRun *run, const Node *const *nodes, size_t count, Error *err)
 {
-    if (!journal_flush(&run->journal, err))
+    if (!nodes_log_flush(&run->nodes_log, err))
         return false;
     bool committed = client_commit(run->client, false, err);
     const Reply *reply = client_reply(run->client);
     AUTO_ARENA Arena arena = {0};
     for (Str notes = reply->text, line; str_next_line(&notes, &line);)
-        diary_warn(run, arena_cstr(&arena, line));
+        run_log_warn(run, arena_cstr(&arena, line));
     run->submit_singly -= run->submit_singly > 0;
-    if (committed || !reply->error.len)
+    if (committed || !reply->error.len || trouble_may_pass(err->code))
         return committed;
     for (size_t i = 0; i < count; i++) {
-        int32_t cluster = run->course.nodes[nodes[i]->id].cluster;
+        int32_t cluster = run->progress.nodes[nodes[i]->id].cluster;
         if (count == 1)
             fail_to_submit(run, nodes[i], cluster, err);
         else
@@ -242,25 +243,35 @@ static bool commit(DagRun *run, const Node *const *nodes, size_t count, Error *e
     return true;
 }
 
+static bool reserve_cluster(DagRun *run, int64_t most, Error *err)
+{
+    if (run->next_cluster < run->reserved_end)
+        return true;
+    int32_t wanted = (int32_t)MIN(most, MAX(1, run->progress.node_counts[STAGE_READY]));
+    if (!client_reserve(run->client, wanted, &run->next_cluster, err))
+        return false;
+    run->reserved_end = run->next_cluster + wanted;
+    return true;
+}
+
 bool jobs_submit(DagRun *run, Error *err)
 {
     const Node *nodes[BATCH_NODES];
     size_t count = 0;
     int64_t unlogged = 0, allowed = room(run, 0);
     for (const Node *node; allowed-- > 0 && room(run, unlogged) > 0 &&
-                           (node = course_next(&run->course, STAGE_READY));) {
+                           (node = dag_progress_next(&run->progress, STAGE_READY));) {
         if (node->noop) {
             record(run, RECORD_ENDED, node, 0, 0);
             continue;
         }
-        if (run->next_cluster == run->reserved_end) {
-            int32_t wanted =
-                (int32_t)MIN(allowed + 1, MAX(1, run->course.node_counts[STAGE_READY]));
-            if (!client_reserve(run->client, wanted, &run->next_cluster, err))
-                return false;
-            run->reserved_end = run->next_cluster + wanted;
+        int32_t job_count = reserve_cluster(run, allowed + 1, err)
+                                ? add_node(run, node, run->next_cluster++, err)
+                                : -1;
+        if (job_count < 0) {
+            dag_progress_put_back(&run->progress, node, STAGE_READY);
+            return false;
         }
-        int32_t job_count = add_node(run, node, run->next_cluster++);
         if (job_count)
             nodes[count++] = node;
         unlogged += MAX(job_count - 1, 0);
@@ -272,58 +283,10 @@ bool jobs_remove(DagRun *run, int32_t manager, int32_t cluster, const char *reas
 {
     AUTO_BUF Buf constraint = {0};
     buf_printf(&constraint, "DAGManJobId =?= %d && DAGManNodesLog =?= ", manager);
-    value_print(&constraint, value_string(str_from(run->journal.path)), SYNTAX_OLD);
+    value_print(&constraint, value_string(str_from(run->nodes_log.path)), SYNTAX_OLD);
     Change change = {.kind = CHANGE_REMOVE,
                      .only = {cluster, ANY_PROC},
                      .constraint = buf_str(&constraint),
                      .reason = str_from(reason)};
     return client_change(run->client, &change, err);
-}
-
-/* The value of a cluster that has left the queue and did not wholly succeed. */
-static bool read_failure(DagRun *run, int32_t cluster, int *value, Error *err)
-{
-    JobScan *scan =
-        job_scan_open(run->store, (ScanSpec){.table = SCAN_HISTORY, .only = {cluster, ANY_PROC}});
-    const ScannedJob *job;
-    bool scanned;
-    int found = 0;
-    while (!found && (scanned = job_scan_next(scan, &job, err)) && job) {
-        if (job->status == JOB_REMOVED)
-            found = RETURN_REMOVED;
-        else if (ad_get_bool(job->ad, "ExitBySignal", false))
-            found = -(int)ad_get_int(job->ad, "ExitSignal", 1);
-        else
-            found = (int)ad_get_int(job->ad, "ExitCode", 0);
-    }
-    job_scan_close(scan);
-    *value = found ? found : RETURN_REMOVED;
-    return scanned;
-}
-
-static bool reconcile_node(DagRun *run, const Node *node, Error *err)
-{
-    int32_t cluster = run->course.nodes[node->id].cluster;
-    Tally tally = {0};
-    int value = 0;
-    if (!store_tally(run->store, cluster, cluster, &tally, err))
-        return false;
-    if (tally.pending || tally_in_queue(&tally))
-        return true;
-    if (tally.succeeded < tally.submitted && !read_failure(run, cluster, &value, err))
-        return false;
-    record(run, tally.submitted ? RECORD_ENDED : RECORD_WITHDRAWN, node, cluster, value);
-    return true;
-}
-
-bool jobs_reconcile(DagRun *run, Error *err)
-{
-    AUTO_VEC NodeIds queued = {0};
-    MAP_EACH(entry, &run->course.by_cluster)
-        VEC_PUSH(&queued, (NodeId)((const NodeState *)entry->value - run->course.nodes));
-    VEC_EACH(id, &queued) {
-        if (!reconcile_node(run, run->dag.nodes.items[*id], err))
-            return false;
-    }
-    return true;
 }

@@ -2,8 +2,8 @@
 #include "base/plain_text.h"
 #include "base/suggest.h"
 #include "base/utf8.h"
-#include "dag/graph.h"
-#include "dag/parser.h"
+#include "dag/parse/graph.h"
+#include "dag/parse/parser.h"
 #include "sys/file.h"
 #include "sys/path.h"
 

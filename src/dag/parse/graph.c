@@ -1,4 +1,4 @@
-#include "dag/graph.h"
+#include "dag/parse/graph.h"
 
 Node *graph_add_node(Dag *dag, NodeKind kind, MacroPlace place)
 {

@@ -7,10 +7,10 @@ typedef struct {
     int priority;
     NodeId node;
     int64_t ticket;
-} Turn;
+} HeapEntry;
 
 /* A binary heap, on the heap. Zeroed, it is empty. */
-typedef VEC(Turn) Turns;
+typedef VEC(HeapEntry) NodeHeap;
 
-void turns_add(Turns *turns, Turn turn);
-bool turns_take(Turns *turns, Turn *turn);
+void node_heap_add(NodeHeap *heap, HeapEntry entry);
+bool node_heap_take(NodeHeap *heap, HeapEntry *entry);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "dag/options.h"
-#include "dag/turns.h"
+#include "dag/progress/node_heap.h"
 #include "eventlog/event.h"
 
 typedef enum {
@@ -45,6 +45,7 @@ typedef struct {
     int job_value;              /* of the first job to fail, else 0 */
     int value;                  /* of its last attempt as a whole */
     int32_t cluster;            /* of the latest attempt, or -1 */
+    int32_t last_cluster;       /* the highest of any attempt */
     int32_t job_count, jobs_left;
     VEC(Proc) procs;
 } NodeState;
@@ -55,6 +56,11 @@ typedef enum {
     RECORD_SUBMIT,    /* `cluster`, of `value` jobs, is about to be committed */
     RECORD_WITHDRAWN, /* it never was */
     RECORD_ENDED,     /* it has ended with `value`, whatever its events say; 0 is no cluster */
+
+    /* These stand in for what a log has lost. */
+    RECORD_DONE,
+    RECORD_FOUND,     /* `cluster`, of `value` jobs, is retry `detail`; so its ancestors are done */
+    RECORD_JOB_ENDED, /* job `detail` of `cluster` has ended with `value` */
 } RecordKind;
 
 typedef struct {
@@ -62,11 +68,12 @@ typedef struct {
     const Node *node;
     int32_t cluster;
     int value;
+    int detail;
 } Record;
 
 typedef struct {
     int64_t queued;
-    Turns parked; /* ready, but past the category's limit */
+    NodeHeap parked; /* ready, but past the category's limit */
 } Throttle;
 
 typedef struct {
@@ -76,7 +83,7 @@ typedef struct {
     NodeState *nodes;
     Throttle *throttles;
     Map by_cluster; /* the Nodes that are STAGE_QUEUED */
-    Turns lines[STAGE_QUEUED];
+    NodeHeap lines[STAGE_QUEUED];
     int64_t tickets;
 
     int64_t node_counts[STAGE_COUNT], proc_counts[PROC_STATES];
@@ -86,38 +93,41 @@ typedef struct {
     bool stopped, final_begun;
 
     /* For the manager to act on and clear. */
-    bool must_clear;     /* the DAG's jobs and scripts are to be removed */
-    VEC(int32_t) doomed; /* clusters in which a job has failed */
+    bool must_clear;              /* the DAG's jobs and scripts are to be removed */
+    VEC(int32_t) failed_clusters; /* clusters in which a job has failed */
 
     void (*tell)(void *context, const char *line); /* optional */
     void *context;
-} Course;
+} DagProgress;
 
-void course_start(Course *course, const Dag *dag, const DagSettings *settings);
-void course_free(Course *course);
+void dag_progress_start(DagProgress *progress, const Dag *dag, const DagSettings *settings);
+void dag_progress_free(DagProgress *progress);
 
 /* What does not fit a node's stage, such as a repeat, is passed over. */
-void course_take_record(Course *course, const Record *record);
+void dag_progress_take_record(DagProgress *progress, const Record *record);
+
+/* Whether a RECORD_FOUND or a RECORD_JOB_ENDED is news. */
+bool dag_progress_lacks(const DagProgress *progress, const Record *record);
 
 /* Returns the node whose job it is about, or NULL. */
-const Node *course_take_event(Course *course, const Event *event);
+const Node *dag_progress_take_event(DagProgress *progress, const Event *event);
 
 /* Starts nothing more but the FINAL node. */
-void course_stop(Course *course, DagStatus status);
+void dag_progress_stop(DagProgress *progress, DagStatus status);
 
 /*
  * Takes the next node whose PRE script, job or POST script is due; NULL if there is none. A node
  * that is ready must get its RECORD_SUBMIT or RECORD_ENDED before the next is taken.
  */
-const Node *course_next(Course *course, Stage stage);
+const Node *dag_progress_next(DagProgress *progress, Stage stage);
 
 /* Puts a node that was taken back in its line, if it is still at that stage. */
-void course_put_back(Course *course, const Node *node, Stage stage);
+void dag_progress_put_back(DagProgress *progress, const Node *node, Stage stage);
 
-bool course_has_due(const Course *course, Stage stage);
-bool course_is_over(const Course *course);
+bool dag_progress_has_due(const DagProgress *progress, Stage stage);
+bool dag_progress_is_over(const DagProgress *progress);
 
 /* Whether there is work left for a later run to do. */
-bool course_needs_rescue(const Course *course);
+bool dag_progress_needs_rescue(const DagProgress *progress);
 
-int course_exit_code(const Course *course);
+int dag_progress_exit_code(const DagProgress *progress);

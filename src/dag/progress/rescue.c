@@ -1,4 +1,4 @@
-#include "dag/rescue.h"
+#include "dag/progress/rescue.h"
 
 #include "sys/clock.h"
 #include "sys/file.h"
@@ -43,10 +43,10 @@ bool rescue_set_aside(const DagOptions *options, const DagSettings *settings, in
     return true;
 }
 
-static void add_heading(Buf *out, const Course *course, const DagOptions *options)
+static void add_heading(Buf *out, const DagProgress *progress, const DagOptions *options)
 {
-    const Node *final = course->dag->final;
-    bool final_done = final && course->nodes[final->id].stage == STAGE_DONE;
+    const Node *final = progress->dag->final;
+    bool final_done = final && progress->nodes[final->id].stage == STAGE_DONE;
     struct tm now = {0};
     gmtime_r(&(time_t){clock_epoch_s()}, &now);
     buf_printf(out,
@@ -60,26 +60,26 @@ static void add_heading(Buf *out, const Course *course, const DagOptions *option
                "# Nodes that failed: %lld\n"
                "#   ",
                options->files.paths.items[0].ptr, now.tm_mon + 1, now.tm_mday, now.tm_year + 1900,
-               now.tm_hour, now.tm_min, now.tm_sec, (long long)course->total,
-               (long long)course->node_counts[STAGE_DONE] - final_done,
-               (long long)course->node_counts[STAGE_FAILED]);
-    VEC_EACH(node, &course->dag->nodes) {
-        if (node_counts(*node) && course->nodes[(*node)->id].stage == STAGE_FAILED)
+               now.tm_hour, now.tm_min, now.tm_sec, (long long)progress->total,
+               (long long)progress->node_counts[STAGE_DONE] - final_done,
+               (long long)progress->node_counts[STAGE_FAILED]);
+    VEC_EACH(node, &progress->dag->nodes) {
+        if (node_counts(*node) && progress->nodes[(*node)->id].stage == STAGE_FAILED)
             buf_printf(out, "%s,", (*node)->name.ptr);
     }
     buf_add(out, STR("<ENDLIST>\n\n"));
 }
 
-static void add_node(Buf *out, const Course *course, const Node *node)
+static void add_node(Buf *out, const DagProgress *progress, const Node *node)
 {
-    const NodeState *state = &course->nodes[node->id];
+    const NodeState *state = &progress->nodes[node->id];
     const char *quote = strpbrk(node->name.ptr, " \t") ? "\"" : "";
     if (state->stage == STAGE_DONE)
         buf_printf(out, "DONE %s%s%s\n", quote, node->name.ptr, quote);
     if (!node->retries)
         return;
     int left = node->retries - state->retry;
-    bool resets = course->settings->of[DAG_RESET_RETRIES];
+    bool resets = progress->settings->of[DAG_RESET_RETRIES];
     if (state->gave_up)
         buf_printf(
             out,
@@ -94,14 +94,14 @@ static void add_node(Buf *out, const Course *course, const Node *node)
     buf_add_char(out, '\n');
 }
 
-bool rescue_write(const Course *course, const DagOptions *options, int number, Error *err)
+bool rescue_write(const DagProgress *progress, const DagOptions *options, int number, Error *err)
 {
     AUTO_ARENA Arena arena = {0};
     AUTO_BUF Buf text = {0};
-    add_heading(&text, course, options);
-    VEC_EACH(node, &course->dag->nodes) {
+    add_heading(&text, progress, options);
+    VEC_EACH(node, &progress->dag->nodes) {
         if ((*node)->kind == NODE_JOB || (*node)->kind == NODE_SUBDAG)
-            add_node(&text, course, *node);
+            add_node(&text, progress, *node);
     }
     return file_replace(rescue_file(&arena, options, number), buf_str(&text), 0666, FILE_DURABLE,
                         err);

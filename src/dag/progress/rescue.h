@@ -1,7 +1,7 @@
 /* Rescue files, FILE.rescue001 and on, in HTCondor's format: which nodes need not be run again. */
 #pragma once
 
-#include "dag/course.h"
+#include "dag/progress/progress.h"
 
 const char *rescue_file(Arena *arena, const DagOptions *options, int number);
 
@@ -15,4 +15,4 @@ int rescue_chosen(const DagOptions *options, const DagSettings *settings);
 bool rescue_set_aside(const DagOptions *options, const DagSettings *settings, int number,
                       Error *err);
 
-bool rescue_write(const Course *course, const DagOptions *options, int number, Error *err);
+bool rescue_write(const DagProgress *progress, const DagOptions *options, int number, Error *err);
