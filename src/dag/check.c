@@ -105,9 +105,8 @@ static bool is_about_common_var(const Node *node, const Finding *finding)
 {
     if (!node->common_vars || finding->severity == SEVERITY_ERROR)
         return false;
-    VEC_EACH(var, node->common_vars) {
-        if (var->place.source == finding->place.source &&
-            var->place.offset == finding->place.offset)
+    for (const VarsLine *line = *node->common_vars; line; line = line->earlier) {
+        if (line->place.source == finding->place.source && line->place.line == finding->place.line)
             return true;
     }
     return false;
@@ -138,7 +137,7 @@ static bool find_news(NodeCheck *one, bool keeps)
         news = true;
         if (!keeps)
             continue;
-        if (one->node->vars.count && finding->severity == SEVERITY_ERROR)
+        if (one->node->vars && finding->severity == SEVERITY_ERROR)
             finding->message =
                 arena_printf(one->arena, "for node %s: %s", one->node->name.ptr, finding->message);
         VEC_PUSH_IN(check->arena, check->findings, *finding);
@@ -226,7 +225,8 @@ static void check_dag(DagCheck *check, Dag *dag)
 {
     VEC_EACH(finding, &dag->findings)
         VEC_PUSH_IN(check->arena, check->findings, *finding);
-    check_nodes(check, dag);
+    if (!dag->is_too_large)
+        check_nodes(check, dag);
 }
 
 static DagCheck check_start(Arena *arena, Findings *findings, const Config *config)

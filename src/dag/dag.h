@@ -9,7 +9,9 @@
 
 enum {
     DAG_MAX_NODES = 1000 * 1000,
-    DAG_MAX_NESTING = 32, /* of INCLUDE and SPLICE */
+    DAG_MAX_DEPENDENCIES = 20 * 1000 * 1000,
+    DAG_MAX_KEPT_LINES = 5 * 1000 * 1000, /* of the commands that each take memory */
+    DAG_MAX_NESTING = 32,                 /* of INCLUDE and SPLICE */
     DAG_MAX_FILES = 50 * 1000,
     DAG_MAX_BYTES = 256 << 20, /* of all its files */
 };
@@ -40,14 +42,13 @@ typedef struct {
 
 typedef enum { VAR_BY_CONFIG, VAR_PREPENDED, VAR_APPENDED } VarPosition;
 
-typedef struct {
-    Str name, value;
+typedef struct VarsLine {
+    Str text; /* its pairs, for parse/vars.h */
     MacroPlace place;
     VarPosition position;
-    uint32_t order; /* of two with one name, the later wins */
-} Var;
-
-typedef VEC(Var) Vars;
+    uint32_t order; /* of two pairs with one name, the later wins */
+    const struct VarsLine *earlier;
+} VarsLine;
 
 /* An exit code that means something to a node. */
 typedef struct {
@@ -81,8 +82,8 @@ typedef struct {
     const char *folder;             /* empty for the manager's own */
     bool noop, done;
 
-    Vars vars;
-    const Vars *common_vars; /* from ALL_NODES; or NULL */
+    const VarsLine *vars;               /* the last, or NULL */
+    const VarsLine *const *common_vars; /* those of ALL_NODES; NULL if it is not among them */
     const Script *scripts[SCRIPT_KINDS];
     int retries, priority;
     int retries_spent; /* in the run that the rescue file tells of */
@@ -97,6 +98,7 @@ typedef struct {
     Map by_name;
     VEC(Category *) categories;
     const Node *final;
+    bool is_too_large; /* reading it was given up at a limit */
 
     const char *config_path; /* or NULL */
     StrVec attributes;       /* SET_JOB_ATTR: "Name = expression" */
@@ -115,6 +117,7 @@ typedef struct {
 bool dag_read(Dag *dag, Arena *arena, const DagFiles *files, Error *err);
 
 /* Applies the DONE and RETRY lines of a rescue file. */
+bool dag_apply_rescue(Dag *dag, const MacroSource *source, Error *err);
 bool dag_read_rescue(Dag *dag, const char *path, Error *err);
 
 /* Whether it is among the nodes that DAG_NodesTotal counts. */

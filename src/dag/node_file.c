@@ -1,5 +1,6 @@
 #include "dag/node_file.h"
 
+#include "dag/parse/vars.h"
 #include "sys/fd.h"
 
 #include <fcntl.h>
@@ -40,15 +41,21 @@ static void add_number(Arena *arena, SubmitSource *source, const char *name, int
 /* Merges the node's own with those for all nodes, in the order in which they were written. */
 static void add_vars(Arena *arena, SubmitSource *source, const Node *node, bool append_vars)
 {
-    const Vars *own = &node->vars, *common = node->common_vars ? node->common_vars : &(Vars){0};
-    for (size_t i = 0, j = 0; i < own->count || j < common->count;) {
-        bool own_first =
-            j == common->count || (i < own->count && own->items[i].order < common->items[j].order);
-        const Var *var = own_first ? &own->items[i++] : &common->items[j++];
+    AUTO_VEC VEC(const VarsLine *) lines = {0};
+    const VarsLine *own = node->vars, *common = node->common_vars ? *node->common_vars : NULL;
+    while (own || common) {
+        const VarsLine **later = !common || (own && own->order > common->order) ? &own : &common;
+        VEC_PUSH(&lines, *later);
+        *later = (*later)->earlier;
+    }
+    while (lines.count) {
+        const VarsLine *line = lines.items[--lines.count];
         bool appended =
-            var->position == VAR_BY_CONFIG ? append_vars : var->position == VAR_APPENDED;
-        VEC_PUSH_IN(arena, appended ? &source->after : &source->before,
-                    (SubmitVariable){var->name, var->value, var->place});
+            line->position == VAR_BY_CONFIG ? append_vars : line->position == VAR_APPENDED;
+        for (Str rest = line->text, name, value;
+             vars_next(arena, &rest, &name, &value) == VAR_READ;)
+            VEC_PUSH_IN(arena, appended ? &source->after : &source->before,
+                        (SubmitVariable){name, value, vars_place(line, name)});
     }
 }
 

@@ -118,7 +118,8 @@ static void report(Arena *arena, const DagOptions *options, const SubmittedDag *
         say("Running rescue DAG %d", submitted->rescue);
     say("%s", rule);
     say("File for submitting this DAG to HTCondor           : %s", submit_file);
-    say("Log of DAGMan debugging messages                   : %s", dag_run_log_file(arena, options));
+    say("Log of DAGMan debugging messages                   : %s",
+        dag_run_log_file(arena, options));
     say("Log of HTCondor library output                     : %s",
         dag_file(arena, options, ".lib.out"));
     say("Log of HTCondor library error messages             : %s",

@@ -1,11 +1,11 @@
 /* The table of DAG commands, and those of them that describe nodes or the DAG as a whole. */
 #include "base/suggest.h"
-#include "base/utf8.h"
 #include "dag/parse/graph.h"
 #include "dag/parse/parser.h"
+#include "dag/parse/vars.h"
 #include "sys/path.h"
 
-enum { MOST_EDGES = 20 * 1000 * 1000, SUGGESTIONS_TRIED = 2000 };
+enum { SUGGESTIONS_TRIED = 2000 };
 
 /* The nodes that a statement is about. */
 typedef struct {
@@ -28,7 +28,8 @@ static Node *next_target(Targets *targets)
 
 static Node *find_node(DagParser *parser, const Statement *statement, Str name)
 {
-    Str full_name = parser_full_name(parser, name);
+    arena_reset(&parser->scratch);
+    Str full_name = parser_full_name(parser, &parser->scratch, name);
     Node *node = map_get(&parser->dag->by_name, full_name);
     if (node)
         return node;
@@ -110,67 +111,63 @@ static bool take_relatives(DagParser *parser, Statement *statement, bool parents
                                    "a FINAL or SERVICE node has no parents or children");
             VEC_PUSH(ids, node->id);
         }
-        if (parser->edge_count + ids->count > MOST_EDGES)
-            return parser_give_up(parser, statement, "dependencies", MOST_EDGES);
+        if (ids->count > DAG_MAX_DEPENDENCIES)
+            return parser_give_up(parser, statement, "dependencies", DAG_MAX_DEPENDENCIES);
     }
     return taken || parser_misused(parser, statement);
+}
+
+static bool add_dependencies(DagParser *parser, const Statement *statement, size_t *total,
+                             size_t parent_count, size_t child_count)
+{
+    *total += graph_cost(parent_count, child_count);
+    return *total <= DAG_MAX_DEPENDENCIES ||
+           parser_give_up(parser, statement, "dependencies", DAG_MAX_DEPENDENCIES);
+}
+
+/* By its words alone, which is far quicker than looking them up. */
+static void count_dependencies(DagParser *parser, Statement *statement)
+{
+    size_t counts[2] = {0}, side = 0;
+    for (Str word; statement_next(statement, &word);) {
+        if (word.len == strlen("CHILD") && str_is(word, "CHILD"))
+            side = 1;
+        else
+            counts[side]++;
+    }
+    add_dependencies(parser, statement, &parser->written_dependencies, counts[0], counts[1]);
+}
+
+static void count_kept_line(DagParser *parser, Statement *statement)
+{
+    if (++parser->kept_line_count > DAG_MAX_KEPT_LINES)
+        parser_give_up(parser, statement, "lines of VARS, SCRIPT, ENV and SET_JOB_ATTR",
+                       DAG_MAX_KEPT_LINES);
 }
 
 static bool run_parent(DagParser *parser, Statement *statement)
 {
     AUTO_VEC NodeIds parents = {0};
     AUTO_VEC NodeIds children = {0};
-    VEC_PUSH(&parser->dependencies, *statement);
     if (!take_relatives(parser, statement, true, &parents) ||
-        !take_relatives(parser, statement, false, &children))
+        !take_relatives(parser, statement, false, &children) ||
+        !add_dependencies(parser, statement, &parser->dependencies, parents.count, children.count))
         return false;
-    parser->edge_count += parents.count + children.count;
-    graph_connect(parser->dag, &parents, &children, statement->place);
+    graph_connect(parser->dag, &parser->edges, &parents, &children, statement->place);
     return true;
 }
 
-/* A value is a bare word or is quoted; within quotes, a backslash keeps a quote or itself. */
-static bool take_value(Arena *arena, Str *rest, Str *value)
+static bool check_var(DagParser *parser, Statement *statement)
 {
-    char quote = rest->ptr[0];
-    if (quote != '"' && quote != '\'')
-        return str_next_token(rest, " \t", value);
-    size_t end = 1, len = 0;
-    while (end < rest->len && rest->ptr[end] != quote)
-        end += rest->ptr[end] == '\\' ? 2 : 1;
-    if (end >= rest->len)
-        return false;
-    char *text = arena_alloc(arena, end);
-    for (size_t at = 1; at < end; at++) {
-        at += rest->ptr[at] == '\\' && (rest->ptr[at + 1] == quote || rest->ptr[at + 1] == '\\');
-        text[len++] = rest->ptr[at];
-    }
-    text[len] = '\0';
-    *value = (Str){text, len};
-    *rest = str_skip(*rest, end + 1);
-    return true;
-}
-
-static bool take_var(DagParser *parser, Statement *statement, Var *var)
-{
-    Str rest;
-    bool assigns = str_cut(statement->rest, '=', &var->name, &rest);
-    statement->word = var->name = str_trim(var->name);
-    rest = str_trim_left(rest);
-    bool valid = assigns && var->name.len && rest.len;
-    for (size_t i = 0; valid && i < var->name.len; i++)
-        valid = ascii_is_word(var->name.ptr[i]) || var->name.ptr[i] == (i ? '.' : '+');
-    size_t offset = 1;
-    if (!valid || (utf8_find_lookalike(str_slice(rest, 0, 4), &offset) && offset == 0))
+    Str value;
+    arena_reset(&parser->scratch);
+    VarStatus status = vars_next(&parser->scratch, &statement->rest, &statement->word, &value);
+    if (status == VAR_MALFORMED)
         return parser_misused(parser, statement);
-    if (str_starts_with_nocase(var->name, STR("queue")))
+    if (str_starts_with_nocase(statement->word, STR("queue")))
         return parser_fail(parser, statement, "a variable's name cannot begin with `queue`");
-    if (!take_value(parser->dag->arena, &rest, &var->value))
-        return parser_fail(parser, statement, "the quote that begins this value is never closed");
-    var->place = statement_word_place(statement, var->name);
-    var->order = parser->var_count++;
-    statement->rest = str_trim_left(rest);
-    return true;
+    return status == VAR_READ ||
+           parser_fail(parser, statement, "the quote that begins this value is never closed");
 }
 
 static bool run_vars(DagParser *parser, Statement *statement)
@@ -178,15 +175,19 @@ static bool run_vars(DagParser *parser, Statement *statement)
     Targets targets;
     if (!take_targets(parser, statement, &targets))
         return false;
-    Var var = {.position = statement_take(statement, "PREPEND")  ? VAR_PREPENDED
-                           : statement_take(statement, "APPEND") ? VAR_APPENDED
-                                                                 : VAR_BY_CONFIG};
+    const VarsLine **latest = targets.only ? &targets.only->vars : parser->scope->common_vars;
+    VarsLine line = {.position = statement_take(statement, "PREPEND")  ? VAR_PREPENDED
+                                 : statement_take(statement, "APPEND") ? VAR_APPENDED
+                                                                       : VAR_BY_CONFIG};
+    line.text = statement->rest;
+    line.place = statement_word_place(statement, line.text);
+    line.order = parser->vars_line_count++;
+    line.earlier = *latest;
     do {
-        if (!take_var(parser, statement, &var))
+        if (!check_var(parser, statement))
             return false;
-        VEC_PUSH_IN(parser->dag->arena,
-                    targets.only ? &targets.only->vars : parser->scope->common_vars, var);
     } while (statement->rest.len);
+    *latest = arena_copy(parser->dag->arena, &line, sizeof line);
     return true;
 }
 
@@ -303,13 +304,16 @@ static Category *take_category(DagParser *parser, Statement *statement)
         parser_misused(parser, statement);
         return NULL;
     }
+    arena_reset(&parser->scratch);
     if (!str_starts_with(name, STR("+")))
-        name = parser_full_name(parser, name);
+        name = parser_full_name(parser, &parser->scratch, name);
     Category *category = map_get(&parser->categories, name);
-    if (!category) {
+    if (!category && dag->categories.count == DAG_MAX_NODES) {
+        parser_give_up(parser, statement, "categories", DAG_MAX_NODES);
+    } else if (!category) {
         category = ARENA_NEW(dag->arena, Category);
         *category = (Category){.max_jobs = -1, .index = dag->categories.count};
-        map_put(&parser->categories, name, category);
+        map_put(&parser->categories, arena_str(dag->arena, name), category);
         VEC_PUSH_IN(dag->arena, &dag->categories, category);
     }
     return category;
@@ -394,11 +398,12 @@ const char *const script_kind_names[SCRIPT_KINDS] = {"PRE", "POST", "HOLD"};
 /* clang-format off */
 const DagCommand dag_commands[] = {
     {"JOB", "NAME FILE [DIR FOLDER] [NOOP] [DONE]", define_node, true, NODE_JOB},
-    {"PARENT", "NAME... CHILD NAME...", run_parent},
-    {"VARS", "NODE [PREPEND | APPEND] NAME=\"VALUE\"...", run_vars},
+    {"PARENT", "NAME... CHILD NAME...", run_parent, .count = count_dependencies},
+    {"VARS", "NODE [PREPEND | APPEND] NAME=\"VALUE\"...", run_vars, .count = count_kept_line},
     {"RETRY", "NODE COUNT [UNLESS-EXIT CODE]", run_retry},
     {"SCRIPT", "[DEFER CODE SECONDS] [DEBUG FILE STDOUT|STDERR|ALL] "
-               "PRE|POST|HOLD NODE PROGRAM [ARGUMENT...]", run_script},
+               "PRE|POST|HOLD NODE PROGRAM [ARGUMENT...]", run_script,
+     .count = count_kept_line},
     {"PRIORITY", "NODE NUMBER", run_priority},
     {"CATEGORY", "NODE CATEGORY", run_category},
     {"MAXJOBS", "CATEGORY COUNT", run_max_jobs},
@@ -412,8 +417,8 @@ const DagCommand dag_commands[] = {
     {"SPLICE", "NAME FILE [DIR FOLDER]", define_splice, true},
     {"INCLUDE", "FILE", define_by_include, true},
     {"CONFIG", "FILE", run_config},
-    {"SET_JOB_ATTR", "NAME = EXPRESSION", run_set_job_attr},
-    {"ENV", "GET NAME... or ENV SET NAME=VALUE;...", run_env},
+    {"SET_JOB_ATTR", "NAME = EXPRESSION", run_set_job_attr, .count = count_kept_line},
+    {"ENV", "GET NAME... or ENV SET NAME=VALUE;...", run_env, .count = count_kept_line},
     {"DOT", "", run_ignored},
     {"NODE_STATUS_FILE", "", run_ignored},
     {"JOBSTATE_LOG", "", run_ignored},

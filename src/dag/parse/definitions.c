@@ -12,7 +12,9 @@ static bool take_new_name(DagParser *parser, Statement *statement, Str *name, St
     if (str_find_char(*name, '+') >= 0)
         return parser_fail(parser, statement,
                            "a name cannot have a +, which marks a splice's nodes");
-    *full_name = parser_full_name(parser, *name);
+    *full_name = parser_full_name(parser, parser->dag->arena, *name);
+    if (!parser_count_bytes(parser, statement, full_name->len - name->len))
+        return false;
     const Node *other = map_get(&parser->dag->by_name, *full_name);
     if (other)
         return parser_fail(parser, statement,
@@ -57,7 +59,7 @@ bool define_node(DagParser *parser, Statement *statement)
     Dag *dag = parser->dag;
     NodeKind kind = (NodeKind)statement->command->variant;
     Str name, full_name = {0}, file;
-    if (dag->nodes.count >= DAG_MAX_NODES)
+    if (++parser->node_count > DAG_MAX_NODES)
         return parser_give_up(parser, statement, "nodes", DAG_MAX_NODES);
     if (kind == NODE_FINAL && (dag->final || parser->scope->is_splice))
         return parser_fail(parser, statement,
@@ -98,6 +100,8 @@ bool define_description(DagParser *parser, Statement *statement)
         parser_take_block(parser, statement, closing_of(parser, opening));
     if (!description)
         return false;
+    if (++parser->description_count > DAG_MAX_NODES)
+        return parser_give_up(parser, statement, "descriptions", DAG_MAX_NODES);
     if (map_get(&parser->scope->descriptions, name))
         return parser_fail(parser, statement, "there is already a description " STR_FMT,
                            STR_ARG(name));

@@ -1,5 +1,10 @@
 #include "dag/parse/graph.h"
 
+enum {
+    BLOCK_EDGES = 1 << 16,
+    JOIN_COST = 32, /* the edges that would fit in the memory of a node */
+};
+
 Node *graph_add_node(Dag *dag, NodeKind kind, MacroPlace place)
 {
     Node *node = ARENA_NEW(dag->arena, Node);
@@ -8,37 +13,63 @@ Node *graph_add_node(Dag *dag, NodeKind kind, MacroPlace place)
     return node;
 }
 
-static void connect_each(Dag *dag, const NodeIds *parents, const NodeIds *children)
+static void connect_each(Dag *dag, Edges *edges, const NodeIds *parents, const NodeIds *children)
 {
     VEC_EACH(parent, parents) {
+        dag->nodes.items[*parent]->children.count += children->count;
         VEC_EACH(child, children) {
-            VEC_PUSH_IN(dag->arena, &dag->nodes.items[*parent]->children, *child);
-            VEC_PUSH_IN(dag->arena, &dag->nodes.items[*child]->parents, *parent);
+            if (edges->count % BLOCK_EDGES == 0)
+                VEC_PUSH(&edges->blocks, xmalloc(BLOCK_EDGES * sizeof(Edge)));
+            VEC_LAST(&edges->blocks)[edges->count++ % BLOCK_EDGES] = (Edge){*parent, *child};
+            dag->nodes.items[*child]->parents.count++;
         }
     }
 }
 
-void graph_connect(Dag *dag, const NodeIds *parents, const NodeIds *children, MacroPlace place)
+size_t graph_cost(size_t parent_count, size_t child_count)
 {
-    if (parents->count < 2 || children->count < 2) {
-        connect_each(dag, parents, children);
+    return MIN(parent_count * child_count, parent_count + child_count + JOIN_COST);
+}
+
+void graph_connect(Dag *dag, Edges *edges, const NodeIds *parents, const NodeIds *children,
+                   MacroPlace place)
+{
+    if (graph_cost(parents->count, children->count) == parents->count * children->count) {
+        connect_each(dag, edges, parents, children);
         return;
     }
     NodeIds join = {&graph_add_node(dag, NODE_JOIN, place)->id, 1, 1};
-    connect_each(dag, parents, &join);
-    connect_each(dag, &join, children);
+    connect_each(dag, edges, parents, &join);
+    connect_each(dag, edges, &join, children);
 }
 
-static int compare_ids(const void *a, const void *b)
+/* Gives a list that has only been counted its room, and empties it. */
+static void make_room(Dag *dag, NodeIds *ids)
 {
-    NodeId left = *(const NodeId *)a, right = *(const NodeId *)b;
-    return (left > right) - (left < right);
+    *ids = (NodeIds){arena_alloc(dag->arena, ids->count * sizeof(NodeId)), 0, ids->count};
 }
 
-void graph_sort_children(Dag *dag)
+void graph_finish(Dag *dag, Edges *edges)
 {
     VEC_EACH(node, &dag->nodes)
-        VEC_SORT(&(*node)->children, compare_ids);
+        make_room(dag, &(*node)->parents);
+    for (size_t i = 0; i < edges->count; i++) {
+        Edge edge = edges->blocks.items[i / BLOCK_EDGES][i % BLOCK_EDGES];
+        NodeIds *parents = &dag->nodes.items[edge.child]->parents;
+        parents->items[parents->count++] = edge.parent;
+    }
+    VEC_EACH(block, &edges->blocks)
+        free(*block);
+    VEC_FREE(&edges->blocks);
+
+    VEC_EACH(node, &dag->nodes)
+        make_room(dag, &(*node)->children);
+    VEC_EACH(node, &dag->nodes) {
+        VEC_EACH(parent, &(*node)->parents) {
+            NodeIds *children = &dag->nodes.items[*parent]->children;
+            children->items[children->count++] = (*node)->id;
+        }
+    }
 }
 
 /* Peels off the nodes that can run, and leaves for each of the rest how many parents hold it. */

@@ -1,11 +1,12 @@
 /*
  * What read.c and commands.c share. A scope is one DAG file with all that it includes; a splice
  * has a scope of its own. Its definitions are taken as they come, and its other statements once
- * the whole scope has been read, so that they may name a node from further down.
+ * the whole scope has been read, so that they may name a node from further down. Those are read
+ * a second time for that, since there may be too many to keep.
  */
 #pragma once
 
-#include "dag/dag.h"
+#include "dag/parse/graph.h"
 
 typedef struct DagCommand DagCommand;
 
@@ -24,6 +25,14 @@ typedef struct {
     int line;
 } DagLines;
 
+/* Statements in a row, none of them a definition. */
+typedef struct {
+    DagLines start;
+    size_t count;
+} Stretch;
+
+typedef VEC(Stretch) Stretches;
+
 typedef struct {
     NodeIds initial, terminal;
 } Splice;
@@ -34,8 +43,8 @@ typedef struct {
     bool is_splice;
     Map splices, descriptions;
     VEC(Node *) nodes; /* its own */
-    Vars *common_vars;
-    VEC(Statement) later;
+    const VarsLine **common_vars;
+    Stretches later;
 } DagScope;
 
 typedef struct {
@@ -44,10 +53,14 @@ typedef struct {
     DagLines *lines;
     Map categories;
     int depth;
-    size_t file_count, byte_count, edge_count;
-    uint32_t var_count;
-    VEC(Statement) dependencies; /* kept so that a cycle can be placed */
-    bool gave_up;                /* a limit was passed */
+    size_t file_count, byte_count, node_count, description_count, kept_line_count;
+    size_t written_dependencies, dependencies; /* before and after splices stand for their nodes */
+    uint32_t vars_line_count;
+    Edges edges;
+    Stretches stretches; /* of all scopes, so that a cycle can be placed */
+    Buf joined;          /* the latest statement, if it was written on several lines */
+    Arena scratch;
+    bool gave_up; /* a limit was passed, or there are mistakes enough */
     Error *err;
 } DagParser;
 
@@ -57,6 +70,9 @@ struct DagCommand {
     bool (*run)(DagParser *parser, Statement *statement);
     bool is_definition;
     int variant; /* tells apart the commands that share a `run` */
+
+    /* Holds it against a limit as soon as it is met; or NULL. */
+    void (*count)(DagParser *parser, Statement *statement);
 };
 
 /* Ends in a zeroed row. */
@@ -83,6 +99,9 @@ bool parser_misused(DagParser *parser, const Statement *statement);
 /* Fails, and ends the reading. */
 bool parser_give_up(DagParser *parser, const Statement *statement, const char *limit, long most);
 
+/* Adds to the size of the DAG's text, and gives up if that is too large. */
+bool parser_count_bytes(DagParser *parser, const Statement *statement, size_t bytes);
+
 /* Reads a file into the current scope, or into a new one. `asked` is where it was named. */
 bool parser_include(DagParser *parser, const char *path, const Statement *asked);
 bool parser_read_scope(DagParser *parser, DagScope *scope, const char *path,
@@ -92,7 +111,7 @@ bool parser_read_scope(DagParser *parser, DagScope *scope, const char *path,
 const Description *parser_take_block(DagParser *parser, Statement *statement, Str closing);
 
 /* `name` as it is known outside the scope; it ends in NUL. */
-Str parser_full_name(const DagParser *parser, Str name);
+Str parser_full_name(const DagParser *parser, Arena *arena, Str name);
 
 /* definitions.c */
 bool define_node(DagParser *parser, Statement *statement);

@@ -26,11 +26,16 @@ bool statement_next(Statement *statement, Str *word)
     return true;
 }
 
+static bool is_dash(char c)
+{
+    return c == '-' || c == '_';
+}
+
 static bool is_keyword(Str word, const char *keyword)
 {
     size_t i = 0;
     for (; i < word.len && keyword[i]; i++) {
-        bool dashes = strchr("-_", keyword[i]) && (word.ptr[i] == '-' || word.ptr[i] == '_');
+        bool dashes = is_dash(keyword[i]) && is_dash(word.ptr[i]);
         if (ascii_upper(word.ptr[i]) != keyword[i] && !dashes)
             return false;
     }
@@ -94,14 +99,21 @@ bool parser_misused(DagParser *parser, const Statement *statement)
 
 bool parser_give_up(DagParser *parser, const Statement *statement, const char *limit, long most)
 {
-    parser->gave_up = true;
+    parser->gave_up = parser->dag->is_too_large = true;
     return parser_fail(parser, statement, "a DAG can have at most %ld %s", most, limit);
 }
 
-Str parser_full_name(const DagParser *parser, Str name)
+bool parser_count_bytes(DagParser *parser, const Statement *statement, size_t bytes)
+{
+    parser->byte_count += bytes;
+    return parser->byte_count <= DAG_MAX_BYTES ||
+           parser_give_up(parser, statement, "bytes of text", DAG_MAX_BYTES);
+}
+
+Str parser_full_name(const DagParser *parser, Arena *arena, Str name)
 {
     Str prefix = str_from(parser->scope->prefix);
-    char *text = arena_alloc(parser->dag->arena, prefix.len + name.len + 1);
+    char *text = arena_alloc(arena, prefix.len + name.len + 1);
     *(char *)mempcpy(mempcpy(text, prefix.ptr, prefix.len), name.ptr, name.len) = '\0';
     return (Str){text, prefix.len + name.len};
 }
@@ -136,13 +148,13 @@ static bool next_statement(DagParser *parser, Statement *statement)
         return false;
     MacroPlace place = line_place(parser->lines, line);
     if (line.ptr[line.len - 1] == '\\') {
-        AUTO_BUF Buf joined = {0};
+        buf_clear(&parser->joined);
         for (bool continued = true; continued;) {
             continued = line.ptr[line.len - 1] == '\\';
-            buf_add(&joined, str_slice(line, 0, line.len - continued));
+            buf_add(&parser->joined, str_slice(line, 0, line.len - continued));
             continued = continued && next_content(parser->lines, &line);
         }
-        line = arena_str(parser->dag->arena, buf_str(&joined));
+        line = str_from(buf_cstr(&parser->joined));
     }
     *statement = (Statement){.text = line, .rest = line, .word = line, .place = place};
     return true;
@@ -185,6 +197,11 @@ static bool find_command(DagParser *parser, Statement *statement)
 static void run_statement(DagParser *parser, Statement *statement)
 {
     Str extra;
+    if (statement->text.ptr == parser->joined.ptr) {
+        size_t taken = statement->text.len - statement->rest.len;
+        statement->word = statement->text = arena_str(parser->dag->arena, statement->text);
+        statement->rest = str_skip(statement->text, taken);
+    }
     if (statement->command->run(parser, statement) && statement_next(statement, &extra))
         (void)(extra.len && extra.ptr[0] == '#'
                    ? parser_fail(parser, statement, "a comment needs a line of its own")
@@ -197,14 +214,38 @@ static const MacroSource *open_source(DagParser *parser, const char *path, const
     MacroSource *source = ARENA_NEW(arena, MacroSource);
     *source = (MacroSource){.kind = SOURCE_FILE, .name = path};
     Error err;
-    if (file_read(arena, path, DAG_MAX_BYTES, &source->text, &err) &&
-        plain_text_check(source->text, path, &err))
+    bool is_read = file_read(arena, path, DAG_MAX_BYTES - parser->byte_count, &source->text, &err);
+    if (is_read && plain_text_check(source->text, path, &err))
         return source;
-    if (asked)
+    if (asked && !is_read && !err.code)
+        parser_count_bytes(parser, asked, DAG_MAX_BYTES + 1);
+    else if (asked)
         parser_report(parser, asked, SEVERITY_ERROR, "missing-file", "%s", err.message);
     else
         *parser->err = err;
     return NULL;
+}
+
+static void read_statements(DagParser *parser)
+{
+    Stretches *later = &parser->scope->later;
+    Stretch stretch = {*parser->lines};
+    for (Statement statement; !parser->gave_up && next_statement(parser, &statement);) {
+        bool is_known = find_command(parser, &statement);
+        if (is_known && !statement.command->is_definition) {
+            stretch.count++;
+            if (statement.command->count)
+                statement.command->count(parser, &statement);
+            continue;
+        }
+        if (stretch.count)
+            VEC_PUSH(later, stretch);
+        if (is_known)
+            run_statement(parser, &statement);
+        stretch = (Stretch){*parser->lines};
+    }
+    if (stretch.count)
+        VEC_PUSH(later, stretch);
 }
 
 bool parser_include(DagParser *parser, const char *path, const Statement *asked)
@@ -218,23 +259,26 @@ bool parser_include(DagParser *parser, const char *path, const Statement *asked)
     if (!source)
         return false;
     parser->byte_count += source->text.len;
-    if (asked && parser->byte_count > DAG_MAX_BYTES)
-        return parser_give_up(parser, asked, "bytes of text", DAG_MAX_BYTES);
 
     DagLines lines = {source, str_skip_bom(source->text), 0}, *outer = parser->lines;
     parser->lines = &lines;
     parser->depth++;
-    for (Statement statement; !parser->gave_up && next_statement(parser, &statement);) {
-        if (!find_command(parser, &statement))
-            continue;
-        if (statement.command->is_definition)
-            run_statement(parser, &statement);
-        else
-            VEC_PUSH(&parser->scope->later, statement);
-    }
+    read_statements(parser);
     parser->depth--;
     parser->lines = outer;
     return true;
+}
+
+static bool next_of_stretch(DagParser *parser, Stretch *stretch, Statement *statement)
+{
+    if (!stretch->count)
+        return false;
+    stretch->count--;
+    DagLines *outer = parser->lines;
+    parser->lines = &stretch->start;
+    bool found = next_statement(parser, statement) && find_command(parser, statement);
+    parser->lines = outer;
+    return found;
 }
 
 bool parser_read_scope(DagParser *parser, DagScope *scope, const char *path, const Statement *asked)
@@ -242,10 +286,13 @@ bool parser_read_scope(DagParser *parser, DagScope *scope, const char *path, con
     DagScope *outer = parser->scope;
     parser->scope = scope;
     scope->splices.arena = scope->descriptions.arena = parser->dag->arena;
-    scope->common_vars = ARENA_NEW(parser->dag->arena, Vars);
+    scope->common_vars = ARENA_ARRAY(parser->dag->arena, const VarsLine *, 1);
     bool read = parser_include(parser, path, asked);
-    for (size_t i = 0; i < scope->later.count && !parser->gave_up; i++)
-        run_statement(parser, &scope->later.items[i]);
+    VEC_EACH(stretch, &scope->later) {
+        VEC_PUSH(&parser->stretches, *stretch);
+        for (Statement statement; !parser->gave_up && next_of_stretch(parser, stretch, &statement);)
+            run_statement(parser, &statement);
+    }
     VEC_EACH(each, &scope->nodes) {
         Node *node = *each;
         if (!node->description && node->kind != NODE_SUBDAG)
@@ -257,24 +304,38 @@ bool parser_read_scope(DagParser *parser, DagScope *scope, const char *path, con
     return read;
 }
 
-/* The last PARENT line that names both. */
-static const Statement *find_edge(const DagParser *parser, const Node *parent, const Node *child)
+static bool names_both(Statement words, const Node *parent, const Node *child)
 {
-    for (size_t i = parser->dependencies.count; i-- > 0;) {
-        Statement words = parser->dependencies.items[i];
-        const Node *sought = parent;
-        bool found_parent = false;
-        for (Str word; statement_next(&words, &word);) {
-            bool names = str_equal(word, sought->name) ||
-                         (str_ends_with(sought->name, word) && word.len < sought->name.len &&
-                          strchr("+.", sought->name.ptr[sought->name.len - word.len - 1]));
-            if (names && sought == child && found_parent)
-                return &parser->dependencies.items[i];
-            found_parent |= names;
-            sought = is_keyword(word, "CHILD") ? child : sought;
+    const Node *sought = parent;
+    bool found_parent = false;
+    for (Str word; statement_next(&words, &word);) {
+        bool names = str_equal(word, sought->name) ||
+                     (str_ends_with(sought->name, word) && word.len < sought->name.len &&
+                      strchr("+.", sought->name.ptr[sought->name.len - word.len - 1]));
+        if (names && sought == child && found_parent)
+            return true;
+        found_parent |= names;
+        sought = is_keyword(word, "CHILD") ? child : sought;
+    }
+    return false;
+}
+
+/* The last PARENT line that names both; or else the last of all. */
+static Statement find_edge(DagParser *parser, const Node *parent, const Node *child)
+{
+    Statement best = {0};
+    bool best_names_both = false;
+    VEC_EACH(stretch, &parser->stretches) {
+        for (Statement each; next_of_stretch(parser, stretch, &each);) {
+            if (strcmp(each.command->name, "PARENT") != 0)
+                continue;
+            bool names = names_both(each, parent, child);
+            if (names || !best_names_both)
+                best = (Statement){.text = STR(""), .word = each.word, .place = each.place};
+            best_names_both |= names;
         }
     }
-    return &VEC_LAST(&parser->dependencies);
+    return best;
 }
 
 static void report_cycle(DagParser *parser)
@@ -291,10 +352,10 @@ static void report_cycle(DagParser *parser)
     AUTO_BUF Buf path = {0};
     for (size_t i = 0; i < MIN(named.count, CYCLE_NODES_SHOWN); i++)
         buf_printf(&path, "%s -> ", named.items[i]->name.ptr);
-    parser_report(parser, find_edge(parser, VEC_LAST(&named), named.items[0]), SEVERITY_ERROR,
-                  "dag-cycle", "these nodes wait for each other in a cycle: %s%s%s",
-                  buf_cstr(&path), named.count > CYCLE_NODES_SHOWN ? "... -> " : "",
-                  named.items[0]->name.ptr);
+    Statement closing = find_edge(parser, VEC_LAST(&named), named.items[0]);
+    parser_report(parser, &closing, SEVERITY_ERROR, "dag-cycle",
+                  "these nodes wait for each other in a cycle: %s%s%s", buf_cstr(&path),
+                  named.count > CYCLE_NODES_SHOWN ? "... -> " : "", named.items[0]->name.ptr);
 }
 
 bool dag_read(Dag *dag, Arena *arena, const DagFiles *files, Error *err)
@@ -310,10 +371,12 @@ bool dag_read(Dag *dag, Arena *arena, const DagFiles *files, Error *err)
                                                        : ""};
         parser_read_scope(&parser, &scope, path, NULL);
     }
+    graph_finish(dag, &parser.edges);
     if (!parser.gave_up)
         report_cycle(&parser);
-    VEC_FREE(&parser.dependencies);
-    graph_sort_children(dag);
+    VEC_FREE(&parser.stretches);
+    buf_free(&parser.joined);
+    arena_free(&parser.scratch);
     return !err->message[0];
 }
 
@@ -338,17 +401,20 @@ static bool read_rescue_line(DagParser *parser, Statement *statement)
     return true;
 }
 
-bool dag_read_rescue(Dag *dag, const char *path, Error *err)
+bool dag_apply_rescue(Dag *dag, const MacroSource *source, Error *err)
 {
     DagParser parser = {.dag = dag, .err = err};
     err->message[0] = '\0';
-    const MacroSource *source = open_source(&parser, path, NULL);
-    if (!source)
-        return false;
     parser.lines = &(DagLines){source, str_skip_bom(source->text), 0};
-    for (Statement statement; next_statement(&parser, &statement);) {
-        if (!read_rescue_line(&parser, &statement))
-            return false;
-    }
-    return true;
+    bool is_sound = true;
+    for (Statement statement; is_sound && next_statement(&parser, &statement);)
+        is_sound = read_rescue_line(&parser, &statement);
+    buf_free(&parser.joined);
+    return is_sound;
+}
+
+bool dag_read_rescue(Dag *dag, const char *path, Error *err)
+{
+    const MacroSource *source = open_source(&(DagParser){.dag = dag, .err = err}, path, NULL);
+    return source && dag_apply_rescue(dag, source, err);
 }

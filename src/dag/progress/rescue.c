@@ -73,7 +73,8 @@ static void add_heading(Buf *out, const DagProgress *progress, const DagOptions 
 static void add_node(Buf *out, const DagProgress *progress, const Node *node)
 {
     const NodeState *state = &progress->nodes[node->id];
-    const char *quote = strpbrk(node->name.ptr, " \t") ? "\"" : "";
+    const char *quote =
+        strpbrk(node->name.ptr, " \t\r\v\f\\") && !strchr(node->name.ptr, '"') ? "\"" : "";
     if (state->stage == STAGE_DONE)
         buf_printf(out, "DONE %s%s%s\n", quote, node->name.ptr, quote);
     if (!node->retries)
@@ -94,15 +95,20 @@ static void add_node(Buf *out, const DagProgress *progress, const Node *node)
     buf_add_char(out, '\n');
 }
 
+void rescue_format(Buf *out, const DagProgress *progress, const DagOptions *options)
+{
+    add_heading(out, progress, options);
+    VEC_EACH(node, &progress->dag->nodes) {
+        if ((*node)->kind == NODE_JOB || (*node)->kind == NODE_SUBDAG)
+            add_node(out, progress, *node);
+    }
+}
+
 bool rescue_write(const DagProgress *progress, const DagOptions *options, int number, Error *err)
 {
     AUTO_ARENA Arena arena = {0};
     AUTO_BUF Buf text = {0};
-    add_heading(&text, progress, options);
-    VEC_EACH(node, &progress->dag->nodes) {
-        if ((*node)->kind == NODE_JOB || (*node)->kind == NODE_SUBDAG)
-            add_node(&text, progress, *node);
-    }
+    rescue_format(&text, progress, options);
     return file_replace(rescue_file(&arena, options, number), buf_str(&text), 0666, FILE_DURABLE,
                         err);
 }

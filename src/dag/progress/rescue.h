@@ -15,4 +15,5 @@ int rescue_chosen(const DagOptions *options, const DagSettings *settings);
 bool rescue_set_aside(const DagOptions *options, const DagSettings *settings, int number,
                       Error *err);
 
+void rescue_format(Buf *out, const DagProgress *progress, const DagOptions *options);
 bool rescue_write(const DagProgress *progress, const DagOptions *options, int number, Error *err);
