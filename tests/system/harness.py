@@ -24,14 +24,18 @@ def eventually(check, what="the condition"):
     return result
 
 
+def build_peer(name, *flags):
+    """The path of peers/NAME.c, compiled once beside the program."""
+    built, source = PLIMSOLL.with_name(name), PEERS / f"{name}.c"
+    if not built.exists() or built.stat().st_mtime < source.stat().st_mtime:
+        draft = built.with_name(f"{name}.{os.getpid()}")
+        subprocess.run(["cc", "-O2", *flags, "-o", draft, source], check=True)
+        draft.rename(built)
+    return built
+
+
 def build_hog():
-    """The path of peers/hog.c, compiled once beside the program."""
-    hog, source = PLIMSOLL.with_name("hog"), PEERS / "hog.c"
-    if not hog.exists() or hog.stat().st_mtime < source.stat().st_mtime:
-        draft = hog.with_name(f"hog.{os.getpid()}")
-        subprocess.run(["cc", "-O2", "-pthread", "-o", draft, source], check=True)
-        draft.rename(hog)
-    return hog
+    return build_peer("hog", "-pthread")
 
 
 class Sandbox:

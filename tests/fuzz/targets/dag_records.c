@@ -130,7 +130,7 @@ void fuzz(Arena *arena, Str input)
     VEC_PUSH_IN(arena, &options.files.paths, STR(FUZZ_MAIN_PATH));
     if (!dag_read(&run.dag, arena, &options.files, &err) || has_huge_cluster(text))
         return;
-    run.settings.of[DAG_ALWAYS_RUN_POST] = input.len % 2;
+    run.settings.of[DAG_ALWAYS_RUN_POST] = input.len % 2 == 1;
 
     AUTO_CLOSE int fd = fuzz_descriptor(text);
     open_log(arena, &run.nodes_log, fd);
