@@ -40,16 +40,21 @@ void selection_narrow(Selection *selection, const Expr *constraint)
 bool selection_constrain(Selection *selection, Str constraint, Error *err)
 {
     const Expr *expr = parse_argument(selection->arena, constraint, err);
-    if (expr)
-        selection_narrow(selection, expr);
-    return expr != NULL;
+    if (!expr)
+        return false;
+    if (selection->constraint && selection->constraint->height >= EXPR_MAX_HEIGHT)
+        return fail(err, "the constraints together chain more than %d operators", EXPR_MAX_HEIGHT);
+    selection_narrow(selection, expr);
+    return true;
 }
 
 void selection_require(Selection *selection, const char *constraint)
 {
     Error err;
-    if (!selection_constrain(selection, str_from(constraint), &err))
+    const Expr *expr = expr_parse(selection->arena, str_from(constraint), &err);
+    if (!expr)
         abort();
+    selection_narrow(selection, expr);
 }
 
 int64_t int_of(const Ad *ad, const Name *name, int64_t fallback)

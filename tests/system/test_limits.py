@@ -103,3 +103,8 @@ def test_items_just_below_their_limit_fit(plimsoll):
     plimsoll.write("items", f"#!/bin/sh\nyes {'x' * 1023} | head -n {511 << 10}\n")
     done = run(plimsoll, "sub", f"{JOB}queue word from [:2] ./items |")
     assert done.returncode == 0 and "2 job(s)" in done.stdout, done.stderr
+
+
+@pytest.mark.parametrize("command", ["q", "rm", "qedit"])
+def test_constraints_together_have_the_limit_of_one(plimsoll, command):
+    assert "operators" in plimsoll(command, *["-constraint", "1"] * 20_000, status=1).stderr
