@@ -199,8 +199,11 @@ static bool step(Pool *pool, Task *base)
     ChangeScope *scope = &task->scope;
     if (task->ranges_done < scope->ranges.count)
         task->ranges_done += !change_slice(pool, task, &scope->ranges.items[task->ranges_done]);
-    if (task->ranges_done < scope->ranges.count)
+    if (task->ranges_done < scope->ranges.count) {
+        /* On a full disk, a transaction must fit in what the store's log has in reserve. */
+        pool->commit_due |= store_is_short_of_room(pool->store);
         return true;
+    }
     task->reply.outcomes = scope_outcomes(scope, &task->arena);
     if (task->owed_removal)
         store_drop_owed_removal(pool->store, task->owed_removal);
@@ -277,6 +280,7 @@ void changes_begin(Pool *pool, CallerId caller, const Request *request)
     task->caller = caller;
     task->token = request->token;
     if (read_change(pool, task, &err)) {
+        store_look_at_disk(pool->store);
         if (task->change.kind == CHANGE_REMOVE)
             cancel_whole_clusters(pool, task);
         pool_add_task(pool, &task->task);

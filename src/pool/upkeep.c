@@ -100,6 +100,7 @@ void upkeep_tick(Pool *pool)
         outbox_retry(pool->outbox);
         pool->commit_due = true;
     }
+    store_look_at_disk(pool->store);
     if (pool->admitting.waits_for_room && !store_is_short_of_room(pool->store))
         admission_resume(pool);
     if (runs_follow_cluster_size(pool, pool->settings))

@@ -6,9 +6,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
 
 /* A removal adds about 250 bytes to the database. Files are extended in steps, to do it seldom. */
-enum { RESERVE_BYTES = 1 << 20, STEP_BYTES = 256 << 10 };
+enum { RESERVE_BYTES = 1 << 20, STEP_BYTES = 256 << 10, SPARE_BYTES = 128 << 10 };
 
 static int64_t with_reserve(int64_t used_bytes)
 {
@@ -42,14 +44,35 @@ bool reserve_for_db(Reserve *reserve, Db *db)
     return !reserve->shortage;
 }
 
+static bool allocate(const char *path, int64_t from_bytes, int64_t to_bytes)
+{
+    AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    return fd >= 0 && posix_fallocate(fd, from_bytes, to_bytes - from_bytes) == 0;
+}
+
 bool reserve_for_log(Reserve *reserve, const char *path, int64_t used_bytes)
 {
     int64_t wanted_bytes = with_reserve(used_bytes);
-    if (wanted_bytes <= reserve->log_bytes)
-        return true;
-    AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (fd < 0 || posix_fallocate(fd, reserve->log_bytes, wanted_bytes - reserve->log_bytes) != 0)
+    if (wanted_bytes > reserve->log_bytes && allocate(path, reserve->log_bytes, wanted_bytes))
+        reserve->log_bytes = wanted_bytes;
+    return wanted_bytes <= reserve->log_bytes;
+}
+
+void spare_file_release(const char *path)
+{
+    unlink(path);
+}
+
+void spare_file_hold(const char *path)
+{
+    for (int64_t bytes = SPARE_BYTES; bytes >= STORE_PAGE_BYTES && !allocate(path, 0, bytes);)
+        bytes /= 2;
+}
+
+bool disk_is_full(const char *path)
+{
+    struct statvfs disk;
+    if (statvfs(path, &disk) != 0 || disk.f_blocks == 0)
         return false;
-    reserve->log_bytes = wanted_bytes;
-    return true;
+    return disk.f_bavail * disk.f_frsize < SPARE_BYTES;
 }

@@ -17,3 +17,13 @@ bool reserve_for_db(Reserve *reserve, Db *db);
 
 /* The same for its log, or its journal, of which `used_bytes` are in use. */
 bool reserve_for_log(Reserve *reserve, const char *path, int64_t used_bytes);
+
+/*
+ * Whichever process first opens the store frees SQLite's shared index and makes it anew, and dies
+ * of SIGBUS if that room has gone. So a small file is held, and let go while the service does so.
+ */
+void spare_file_release(const char *path);
+void spare_file_hold(const char *path);
+
+/* Whether there is too little room beside `path` for a run's journal. Quotas are not seen. */
+bool disk_is_full(const char *path);

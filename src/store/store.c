@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define SPARE_FILE "pool.spare"
+
 enum { CHECKPOINT_PAGES = 2000, FRAME_BYTES = STORE_PAGE_BYTES + 24, LOG_LIMIT_BYTES = 16 << 20 };
 
 /* SQLite would make the file readable by all, and gives its journal the same mode. */
@@ -111,7 +113,12 @@ Store *store_open(const char *home, bool on_network, Error *err)
     Store *store = xcalloc(1, sizeof *store);
     store->has_wal = !on_network;
     db_open(&store->db, home, SQLITE_OPEN_READWRITE);
-    if (prepare(store, home, err))
+    const char *spare = path_join(&store->db.arena, home, SPARE_FILE);
+    spare_file_release(spare);
+    bool is_ready = prepare(store, home, err);
+    if (store->has_wal)
+        spare_file_hold(spare);
+    if (is_ready)
         return store;
     store_close(store);
     return NULL;
@@ -155,17 +162,24 @@ void store_change(Store *store, const char *sql, const DbArg *args)
     db_run(&store->db, sql, args);
 }
 
+void store_look_at_disk(Store *store)
+{
+    store->disk_was_full = disk_is_full(store->db.path);
+}
+
 bool store_has_room(Store *store, Error *err)
 {
-    if (reserve_for_db(&store->reserve, &store->db))
-        return true;
-    errno = store->reserve.shortage;
-    return fail_errno(err, "cannot extend the store %s", store->db.path);
+    bool has_reserve = reserve_for_db(&store->reserve, &store->db);
+    store_look_at_disk(store);
+    errno = has_reserve ? ENOSPC : store->reserve.shortage;
+    return (has_reserve && !store->disk_was_full) ||
+           fail_errno(err, "cannot extend the store %s", store->db.path);
 }
 
 bool store_is_short_of_room(Store *store)
 {
-    return store->reserve.shortage && !reserve_for_db(&store->reserve, &store->db);
+    Error ignored;
+    return (store->reserve.shortage || store->disk_was_full) && !store_has_room(store, &ignored);
 }
 
 bool store_commit(Store *store, Error *err)

@@ -33,9 +33,9 @@ bool store_sync(Store *store, Error *err);
  */
 bool store_has_room(Store *store, Error *err);
 
-/* The reverse, for the path of every job: it looks again only if it was short at the last commit.
- */
+/* The reverse, for the path of every job: it looks again only if it was short at the last look. */
 bool store_is_short_of_room(Store *store);
+void store_look_at_disk(Store *store);
 
 /* Numbers kept by name. One that was never put is 0. */
 int64_t store_get_counter(Store *store, const char *name);

@@ -11,6 +11,7 @@ struct Store {
     const char *log_path; /* the write-ahead log, or else the rollback journal */
     int log_pages;        /* in the write-ahead log, as of the last commit */
     Reserve reserve;
+    bool disk_was_full;
     bool is_unsafe; /* a sync has failed, and a later one that succeeds would prove nothing */
 };
 

@@ -2,6 +2,7 @@
 import os
 import re
 import resource
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -34,15 +35,26 @@ def test_the_service_does_not_grow_with_the_clusters_of_a_submit(plimsoll):
     assert int(re.search(r"VmHWM:\s*(\d+)", status)[1]) < 64 << 10
 
 
-@pytest.fixture
-def small_home(plimsoll):
-    disk = plimsoll.base / "small"
+@pytest.fixture(params=["tmpfs", "ext4"])
+def small_home(plimsoll, request):
+    disk, image = plimsoll.base / "small", plimsoll.base / "image"
     disk.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "small", disk], check=True)
+    if request.param == "tmpfs":
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "small", disk], check=True)
+    elif os.path.exists("/dev/loop-control"):
+        subprocess.run(["mkfs.ext4", "-q", "-b", "1024", image, "16M"], check=True)
+        subprocess.run(["mount", "-o", "loop", image, disk], check=True)
+    else:
+        pytest.skip("this machine has no loop devices")
     plimsoll.env["PLIMSOLL_HOME"] = str(disk / "home")
     yield disk
     plimsoll("off", "-fast", status=None)
     subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def fill(disk):
+    subprocess.run("for bytes in 1M 1k 1k; do dd if=/dev/zero bs=$bytes >> big; sync -f .; done", shell=True, cwd=disk,
+                   stderr=subprocess.DEVNULL)
 
 
 @pytest.mark.full
@@ -56,7 +68,7 @@ def test_on_a_disk_that_is_kept_full_jobs_can_be_removed_and_the_pool_turned_off
     fillers = submit(plimsoll, "executable = fill", "arguments = $(Process)", count=2)
     await_states(plimsoll, fillers, RUNNING, RUNNING)
     plimsoll.write("gate", "")
-    eventually(lambda: os.statvfs(small_home).f_bavail == 0, "the disk to fill")
+    eventually(lambda: shutil.disk_usage(small_home).free == 0, "the disk to fill")
     processes = [Path("/proc", eventually(lambda: (plimsoll.work / name).exists() and plimsoll.read(name).strip()))
                  for name in ("pid0", "pid1")]
 
@@ -68,8 +80,10 @@ def test_on_a_disk_that_is_kept_full_jobs_can_be_removed_and_the_pool_turned_off
     assert not processes[1].exists()
 
     # What the service gave back as it went is taken too, before the next one starts.
-    subprocess.run(f"cat /dev/zero >> {small_home}/big", shell=True, stderr=subprocess.DEVNULL)
+    fill(small_home)
     assert plimsoll("q", held, "-af", "JobStatus").stdout.split() == [str(HELD)] * 900
+    fill(small_home)
+    assert "No space" in plimsoll("submit", "job.sub", status=1).stderr
     plimsoll("rm", "-all")
     eventually(lambda: plimsoll("q", "-af", "ProcId").stdout == "", "the queue to empty")
     assert len(plimsoll("history", "-af", "ProcId").stdout.split()) == 1002
