@@ -162,10 +162,11 @@ static void check_dag(DagCheck *check, Dag *dag);
 static void check_subdag(DagCheck *check, const Node *node, const char *path)
 {
     Dag dag;
-    Error ignored;
+    Error err;
     DagFiles files = {.folder = node->folder};
     VEC_PUSH_IN(check->arena, &files.paths, arena_str(check->arena, str_from(path)));
-    dag_read(&dag, check->arena, &files, &ignored);
+    if (!dag_read(&dag, check->arena, &files, &err) && !dag.findings.count)
+        report(check, SEVERITY_ERROR, "refused", node->place, strlen(node->file), err.message);
     check_dag(check, &dag);
 }
 

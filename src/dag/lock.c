@@ -49,8 +49,9 @@ bool lock_write(const DagOptions *options, int32_t own, Error *err)
                         str_from(arena_printf(&arena, "%d\n", own)), 0666, FILE_DURABLE, err);
 }
 
-void lock_remove(const DagOptions *options)
+bool lock_remove(const DagOptions *options, Error *err)
 {
     AUTO_ARENA Arena arena = {0};
-    unlink(dag_file(&arena, options, LOCK_SUFFIX));
+    const char *path = dag_file(&arena, options, LOCK_SUFFIX);
+    return unlink(path) == 0 || errno == ENOENT || fail_errno(err, "cannot remove %s", path);
 }

@@ -12,4 +12,4 @@ bool lock_read(const DagOptions *options, StoreReader *store, int32_t own, int32
                Error *err);
 
 bool lock_write(const DagOptions *options, int32_t own, Error *err);
-void lock_remove(const DagOptions *options);
+bool lock_remove(const DagOptions *options, Error *err);

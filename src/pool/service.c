@@ -9,6 +9,7 @@
 #include "sys/clock.h"
 #include "sys/fd.h"
 #include "sys/mark.h"
+#include "sys/path.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -44,6 +45,7 @@ struct Service {
     Map sessions;  /* by id */
     CallerId last_id;
     Watch listener, signals;
+    bool is_deaf; /* the listener is not being watched */
     Timer tick;
     int64_t busy_ms; /* when it last had something to do */
     int64_t off_ms;  /* when it was told to go; or 0 */
@@ -237,6 +239,31 @@ static void on_connection(void *context)
         else
             free_session(session);
     }
+
+    /* With no descriptor to spare, the listener would stay ready and keep the loop spinning. */
+    service->is_deaf = errno == EMFILE || errno == ENFILE;
+    if (service->is_deaf)
+        loop_unwatch(service->loop, &service->listener);
+}
+
+/* Without its socket, which a cleaner of old files may take, no command could reach the service. */
+static void keep_listening(Service *service)
+{
+    AUTO_ARENA Arena arena = {0};
+    Tenancy *tenancy = &service->tenancy;
+    Error next_time;
+    if (access(path_join(&arena, tenancy->home, HOME_SOCKET), F_OK) != 0 && errno == ENOENT &&
+        !service->off_ms) {
+        int fd = socket_listen(path_join(&arena, tenancy->home, HOME_SOCKET), &next_time);
+        if (fd < 0)
+            return;
+        loop_unwatch(service->loop, &service->listener);
+        fd_close(&tenancy->listen_fd);
+        service->listener.fd = tenancy->listen_fd = fd;
+        service->is_deaf = true;
+    }
+    if (service->is_deaf)
+        service->is_deaf = !loop_watch(service->loop, &service->listener, &next_time);
 }
 
 static void on_signal(void *context)
@@ -261,6 +288,7 @@ static void on_tick(void *context)
     if (!tenancy_stands(&service->tenancy) && !service->off_ms)
         turn_off(service, true);
     tend_keeper(service);
+    keep_listening(service);
     if (!open_pool(service))
         return;
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from harness import PATIENCE_S
+from processes import helpers
 
 CGROUPS = Path("/sys/fs/cgroup")
 MAX_GUARDS = 48  # each queued job may be a DAG with a guard, and a dead guard's folder stays until the next commit
@@ -18,7 +19,10 @@ STORE_BASE_BYTES, STORE_BYTES_PER_JOB = 1 << 20, 4 << 10
 # Caches fill during a process's first minutes, so only one that is watched for longer is judged by its trend.
 WARM_UP_S = 120
 MAX_GROWTH = {"KiB": 256, "descriptors": 4}
-CEILING = {"KiB": 32 << 10, "descriptors": 64}
+
+# A guard keeps the /proc files of its latest job open, so their number goes up and down with that job's processes.
+CEILING = {"KiB": 32 << 10, "descriptors": 64, "descriptors of a job": 32}
+HELPERS = ("pool-keeper", "log-writer")
 
 
 def read_proc(pid, name):
@@ -31,7 +35,9 @@ def usage_of(pid):
     """Empty for a process that has ended."""
     with suppress(OSError):
         if anonymous := re.search(r"RssAnon:\s*(\d+)", read_proc(pid, "status")):
-            return {"KiB": int(anonymous[1]), "descriptors": len(os.listdir(f"/proc/{pid}/fd"))}
+            files = [os.readlink(fd) for fd in os.scandir(f"/proc/{pid}/fd")]
+            of_job = sum(bool(re.match(r"/proc/\d", file)) for file in files)
+            return {"KiB": int(anonymous[1]), "descriptors": len(files) - of_job, "descriptors of a job": of_job}
     return {}
 
 
@@ -76,10 +82,12 @@ class Footprint:
     def sample(self, calm):
         service = int((self.home / "pool.pid").read_text())
         guards = self.guards()
-        for role, pid in [("service", service), *(("guard", pid) for pid in guards)]:
+        others = [(role, pid) for role in HELPERS for pid in helpers(self.plimsoll, role)]
+        self.limit("keepers and writers", len(others), 4 * len(HELPERS))
+        for role, pid in [("service", service), *others, *(("guard", pid) for pid in guards)]:
             for unit, amount in usage_of(pid).items():
                 self.limit(f"{unit} of a {role}", amount, CEILING[unit])
-                if calm:
+                if calm and unit in MAX_GROWTH:
                     self.series[role, pid, unit].append((time.monotonic(), amount))
         self.limit("guards", len(guards), MAX_GUARDS)
         self.limit("cgroups", len(self.existing_cgroups()), MAX_GUARDS)
@@ -110,7 +118,7 @@ class Footprint:
         self.await_none("history", lambda: self.plimsoll("history", "-af", "ProcId").stdout.split()[max_history:])
         self.await_none("scratch folders", lambda: list(self.home.glob("execute/*")))
         self.await_none("jobs' processes", lambda: [args for args in self.processes().values()
-                                                    if args[1:2] not in (["serve"], ["slot-guard"])])
+                                                    if not {"serve", "slot-guard", *HELPERS} & set(args[1:2])])
         self.limit("bytes of the store", size_of(self.home / "pool.db"),
                    STORE_BASE_BYTES + max_history * STORE_BYTES_PER_JOB)
 
@@ -123,8 +131,10 @@ class Footprint:
                 return store.execute(query).fetchone()[0]
 
             print(f"store: {size_of(self.home / 'pool.db')} bytes for {one('SELECT count(*) FROM history')} jobs")
-            for table in ("jobs", "pending", "outbox"):
+            for table in ("jobs", "pending"):
                 self.limit(f"rows in {table}", one(f"SELECT count(*) FROM {table}"), 0)
+            waiting = [path for path, in store.execute("SELECT path FROM outbox") if Path(path).parent.exists()]
+            self.limit("rows in outbox for logs that can be written", len(waiting), 0)
             for table, key in (("clusters", "id"), ("tallies", "cluster")):
                 self.limit(f"rows in {table} that no job needs",
                            one(f"SELECT count(*) FROM {table} WHERE {key} NOT IN (SELECT id >> 32 FROM history)"), 0)

@@ -11,9 +11,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from footprint import Footprint
-from harness import PATIENCE_S
-from processes import kill_service
+from footprint import HELPERS, Footprint
+from harness import PATIENCE_S, eventually
+from processes import crash_service, helpers, is_alive, service_pid
 from staged import Pool
 
 MAX_HISTORY, MAX_QUEUED = 300, 24
@@ -94,7 +94,7 @@ class Soak:
     def run(self, seconds, rate):
         """Returns the faults, each of which was printed when it was found."""
         gentle = {self.submit: 12, self.hold: 2, self.vacate: 1, self.edit: 2, self.remove: 1, self.reconfig: 1}
-        rough = {**gentle, self.kill_service: 1, self.kill_guard: 1}
+        rough = {**gentle, self.kill_service: 1, self.kill_guard: 1, self.kill_helper: 1}
         began = time.monotonic()
         while (part := (time.monotonic() - began) / seconds) < 1:
             calm = CALM[0] < part < CALM[1]
@@ -172,7 +172,15 @@ class Soak:
 
     def kill_service(self):
         self.plimsoll("status")
-        kill_service(self.plimsoll)
+        crash_service(self.plimsoll)
+        if self.random.random() < 0.5:
+            eventually(lambda: is_alive(service_pid(self.plimsoll)) or not helpers(self.plimsoll, "pool-keeper"),
+                       "the service to come back by itself")
+
+    def kill_helper(self):
+        for pid in helpers(self.plimsoll, self.random.choice(HELPERS)):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
 
     def kill_guard(self):
         if guards := self.footprint.guards():

@@ -43,6 +43,14 @@ def test_a_killed_keeper_is_replaced(pool):
     eventually(lambda: helpers(pool.plimsoll, "pool-keeper"), "another keeper")
 
 
+def test_a_deleted_socket_is_made_again(pool):
+    job = pool.submit("wait:never")
+    service = service_pid(pool.plimsoll)
+    (pool.plimsoll.home / "pool.socket").unlink()
+    pool.plimsoll("rm", job)
+    assert service_pid(pool.plimsoll) == service
+
+
 def test_the_keeper_tries_until_a_service_can_start_and_complains_once(pool):
     pool.configure(NUM_CPUS=1)
     pool.submit("mark:a wait:gate", queue=2)

@@ -336,13 +336,12 @@ static bool finish(Manager *manager, Error *err)
         return false;
     bool has_services = run->progress.by_cluster.count > 0;
     if ((has_services && !jobs_remove(run, run->id, 0, "the DAG has ended", err)) ||
-        !publish(manager, true, err))
+        !publish(manager, true, err) || !lock_remove(run->options, err))
         return false;
     run_log_add_summary(run);
     if (rescues)
         run_log_add(run, "Wrote the rescue file %s.",
                     rescue_file(&run->arena, run->options, manager->rescue));
-    lock_remove(run->options);
     return true;
 }
 

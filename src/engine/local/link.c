@@ -41,10 +41,14 @@ static bool connect_to_guard(Link *link, Error *err)
                                      fail_errno(err, "cannot set up a guard's socket"));
 }
 
-bool link_reconnect(Link *link)
+static bool is_absent(const Error *err)
 {
-    Error ignored;
-    return connect_to_guard(link, &ignored);
+    return err->code == ENOENT || err->code == ENOTDIR || err->code == ECONNREFUSED;
+}
+
+bool link_reconnect(Link *link, Error *err)
+{
+    return connect_to_guard(link, err) || is_absent(err);
 }
 
 bool link_spawn(Link *link, Error *err)
@@ -106,23 +110,24 @@ void link_occupy(Link *link, RunId run, Str ticket)
     buf_add(&link->ticket, ticket);
 }
 
-static Str read_own_file(const Link *link, Arena *arena, const char *name)
+static bool read_own_file(const Link *link, Arena *arena, const char *name, Str *text, Error *err)
 {
-    Str text = STR("");
-    Error ignored;
-    if (link->folder)
-        file_read(arena, path_join(arena, link->folder, name), FRAME_LIMIT_BYTES, &text, &ignored);
-    return text;
+    *text = STR("");
+    return !link->folder ||
+           file_read(arena, path_join(arena, link->folder, name), FRAME_LIMIT_BYTES, text, err) ||
+           is_absent(err);
 }
 
-Str link_read_journal(const Link *link, Arena *arena)
+bool link_read_journal(const Link *link, Arena *arena, Str *journal, Error *err)
 {
-    return read_own_file(link, arena, GUARD_JOURNAL);
+    return read_own_file(link, arena, GUARD_JOURNAL, journal, err);
 }
 
 Str link_read_log(const Link *link, Arena *arena)
 {
-    return str_trim(read_own_file(link, arena, GUARD_LOG));
+    Str words;
+    Error unknown;
+    return read_own_file(link, arena, GUARD_LOG, &words, &unknown) ? str_trim(words) : STR("");
 }
 
 /* Whether the guard lives in another pool, from which its folder here has been copied. */

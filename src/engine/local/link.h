@@ -29,8 +29,8 @@ void link_free(Link *link);
 /* Makes a folder and starts a guard in it. Requests may be sent at once. */
 bool link_spawn(Link *link, Error *err);
 
-/* False if the guard is no longer there. */
-bool link_reconnect(Link *link);
+/* A guard that is no longer there leaves the link with no socket. It fails if that is in doubt. */
+bool link_reconnect(Link *link, Error *err);
 
 /* Waits for a frame, or for the end of the channel, until a time by the steady clock. */
 bool link_await(Link *link, int64_t deadline_ms, Str *frame);
@@ -42,7 +42,7 @@ void link_begin_request(Link *link, Request request, Buf *out);
 void link_occupy(Link *link, RunId run, Str ticket);
 
 /* The guard's journal and its last words, each empty if there is none. They live in `arena`. */
-Str link_read_journal(const Link *link, Arena *arena);
+bool link_read_journal(const Link *link, Arena *arena, Str *journal, Error *err);
 Str link_read_log(const Link *link, Arena *arena);
 
 /* For a guard that has gone: ends what is left of its job, and clears all but its own folder. */

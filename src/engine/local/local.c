@@ -161,7 +161,12 @@ static void settle_departure(Guard *guard)
 {
     AUTO_ARENA Arena arena = {0};
     link_clear_remains(guard->link, buf_cstr(&guard->local->execute));
-    report_journal(guard, link_read_journal(guard->link, &arena));
+    Str journal;
+    Error err;
+    if (link_read_journal(guard->link, &arena, &journal, &err))
+        report_journal(guard, journal);
+    else
+        engine_log(&guard->local->engine, "%s", err.message);
     if (guard->link->busy) {
         RunReport loss = loss_of_run(guard, &arena);
         engine_report(&guard->local->engine, &loss);
@@ -359,20 +364,23 @@ static bool shows_run_in_progress(Str journal)
 }
 
 /* What a guard of an earlier service has to tell: its greeting, or else its journal. */
-static Str find_backlog(Guard *guard, Arena *arena)
+static bool find_backlog(Guard *guard, Arena *arena, Str *backlog, Error *err)
 {
     Link *link = guard->link;
     for (int64_t waited_ms = 0;; waited_ms += BUSY_GREETING_WAIT_MS) {
         Str greeting;
         link->greeted = link->channel.fd >= 0 &&
                         link_await(link, clock_steady_ms() + BUSY_GREETING_WAIT_MS, &greeting);
-        if (link->greeted)
-            return arena_str(arena, greeting);
+        if (link->greeted) {
+            *backlog = arena_str(arena, greeting);
+            return true;
+        }
         if (link->channel.ended)
             channel_close(&link->channel);
-        Str journal = link_read_journal(link, arena);
-        if (link->channel.fd < 0 || shows_run_in_progress(journal) || waited_ms >= GREETING_WAIT_MS)
-            return journal;
+        if (!link_read_journal(link, arena, backlog, err))
+            return false;
+        if (link->channel.fd < 0 || shows_run_in_progress(*backlog) || waited_ms >= GREETING_WAIT_MS)
+            return true;
     }
 }
 
@@ -412,15 +420,16 @@ static bool local_recover(Engine *engine, Error *err)
     VEC_EACH(name, &names) {
         Guard *guard = add_guard(local, name->ptr);
         guard->presence = GUARD_LEAVING;
-        link_reconnect(guard->link);
+        if (!link_reconnect(guard->link, err))
+            return false;
     }
 
     RunReports reports = {0};
     int64_t *serials = ARENA_ARRAY(&arena, int64_t, names.count);
     for (size_t i = 0; i < names.count; i++) {
         Guard *guard = local->guards.items[i];
-        Str backlog = find_backlog(guard, &arena);
-        if (!journal_take_header(&backlog, err))
+        Str backlog;
+        if (!find_backlog(guard, &arena, &backlog, err) || !journal_take_header(&backlog, err))
             return fail_context(err, NO_ORIGIN, "cannot take over %s", guard->link->folder);
         serials[i] = gather_backlog(guard, backlog, &arena, &reports);
         if (guard->link->channel.fd >= 0 && !begin_serving(guard, err))

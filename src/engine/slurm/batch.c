@@ -125,9 +125,10 @@ static bool load_batch(Slurm *slurm, const char *name, Error *err)
         return err->code == ENOENT;
     }
     Str ledger = STR("");
-    Error ignored; /* there is none until something has happened */
-    file_read(&arena, spool_batch_path(&arena, slurm->home, name, LEDGER_FILE),
-              SPOOL_FILE_LIMIT_BYTES, &ledger, &ignored);
+    if (!file_read(&arena, spool_batch_path(&arena, slurm->home, name, LEDGER_FILE),
+                   SPOOL_FILE_LIMIT_BYTES, &ledger, err) &&
+        err->code != ENOENT) /* there is none until something has happened */
+        return false;
 
     Batch *batch = batch_add(slurm, name, head.shape);
     batch->may_have_strays = true; /* which tasks the last service had cancelled is not recorded */
@@ -168,7 +169,7 @@ static bool write_ledger(const Slurm *slurm, const Batch *batch)
     }
     AUTO_CLOSE int fd = open(spool_batch_path(&arena, slurm->home, batch->name, LEDGER_FILE),
                              O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    return fd >= 0 && fd_write_all(fd, buf_str(&ledger));
+    return fd >= 0 && fd_write_all(fd, buf_str(&ledger)) && close(fd_take(&fd)) == 0;
 }
 
 void batches_note_commit(Slurm *slurm)
