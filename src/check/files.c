@@ -121,7 +121,11 @@ static bool sort_input(Arena *arena, Str path, Inputs *inputs, Error *err)
     if (!is_stdin && stat(path.ptr, &status) < 0)
         return fail_errno(err, "cannot open %s", path.ptr);
 
-    if (!S_ISDIR(status.st_mode) && !file_read(arena, path.ptr, MAX_FILE_BYTES, text, err))
+    /* A DAG has limits of its own. */
+    *text = STR("");
+    bool is_named_dag = S_ISREG(status.st_mode) && str_ends_with(path, STR(".dag"));
+    if (!S_ISDIR(status.st_mode) && !is_named_dag &&
+        !file_read(arena, path.ptr, MAX_FILE_BYTES, text, err))
         return false;
 
     Input input = {path.ptr, S_ISDIR(status.st_mode) || S_ISREG(status.st_mode) ? NULL : text};

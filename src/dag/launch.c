@@ -192,7 +192,8 @@ static bool make_way(Launch *launch, const DagOptions *options, const DagSetting
     if (options->rescue_from && access(named, R_OK) != 0)
         return fail_errno(err, "cannot read %s", named);
     if (options->force || options->rescue_from) {
-        if (!lock_remove(options, err) || !rescue_set_aside(options, settings, options->rescue_from, err))
+        if (!lock_remove(options, err) ||
+            !rescue_set_aside(options, settings, options->rescue_from, err))
             return false;
     }
     launch->rescue = rescue_chosen(options, settings);

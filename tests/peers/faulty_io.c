@@ -1,6 +1,7 @@
 /*
  * A library to preload into plimsoll, which makes its writes, syncs and renames fail. The file that
- * $FAULTY_IO names holds the Plan, which a test changes as it goes; only files beside it are touched.
+ * $FAULTY_IO names holds the Plan, which a test changes as it goes; only files beside it are
+ * touched.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -20,7 +21,7 @@
 #include <unistd.h>
 
 typedef struct {
-    int64_t code;         /* the errno; 0 kills the caller instead, unless it is a guard or a command */
+    int64_t code; /* the errno; 0 kills the caller instead, unless it is a guard or a command */
     int64_t per_thousand; /* of calls fail */
     int64_t only_call;    /* and so does the one with this number */
     int64_t seed;

@@ -1,7 +1,9 @@
 import os
+import subprocess
 
 import pytest
 
+from gated_dags import set_up_dags
 from harness import PLIMSOLL, Sandbox
 from staged import Pool
 
@@ -24,3 +26,28 @@ def plimsoll():
 @pytest.fixture
 def pool(plimsoll):
     return Pool(plimsoll)
+
+
+@pytest.fixture
+def dags(plimsoll):
+    return set_up_dags(plimsoll)
+
+
+class SmallDisk:
+    def __init__(self, path):
+        self.path, self.ballast = path, path / "ballast"
+
+    def fill(self):
+        with pytest.raises(OSError, match="No space"), open(self.ballast, "ab", buffering=0) as ballast:
+            while ballast.write(bytes(4096)):
+                pass
+
+
+@pytest.fixture
+def small_disk(plimsoll):
+    path = plimsoll.base / "small"
+    path.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4m", "small", path], check=True)
+    yield SmallDisk(path)
+    plimsoll("off", "-fast", status=None)
+    subprocess.run(["umount", "--lazy", path], check=True)

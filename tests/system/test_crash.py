@@ -126,26 +126,6 @@ def test_a_service_whose_folder_is_deleted_ends_its_jobs_and_goes(pool):
     eventually(lambda: not is_alive(service), "the service to exit")
 
 
-class SmallDisk:
-    def __init__(self, path):
-        self.path, self.ballast = path, path / "ballast"
-
-    def fill(self):
-        with pytest.raises(OSError, match="No space"), open(self.ballast, "ab", buffering=0) as ballast:
-            while ballast.write(bytes(4096)):
-                pass
-
-
-@pytest.fixture
-def small_disk(pool):
-    path = pool.plimsoll.base / "small"
-    path.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4m", "small", path], check=True)
-    yield SmallDisk(path)
-    pool.plimsoll("off", "-fast", status=None)
-    subprocess.run(["umount", "--lazy", path], check=True)
-
-
 @pytest.mark.full
 def test_a_full_disk_gives_an_error_and_loses_nothing(pool, small_disk):
     pool.plimsoll.env["PLIMSOLL_HOME"] = str(small_disk.path / "home")

@@ -7,12 +7,9 @@ import subprocess
 
 import pytest
 
+from gated_dags import await_gone, await_start, chain, exit_code, started, submit
 from harness import PLIMSOLL, TESTS, eventually
 from processes import crash_service
-from test_crash import small_disk  # noqa: F401
-from test_dag import await_gone, await_start, chain, dags, exit_code, started, submit  # noqa: F401
-
-# flake8: noqa: F811
 
 
 def hold(dags, manager):

@@ -41,10 +41,15 @@ bool nodes_log_open(NodesLog *log, const char *path, bool emptied, Error *err)
         open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC | (emptied ? O_TRUNC : 0), 0666);
     if (fd < 0)
         return fail_errno(err, "cannot write %s", path);
-    log->reader = event_reader_open(path, err);
-    if (log->reader)
-        log->fd = fd_take(&fd);
-    return log->reader != NULL;
+
+    /* Not by its path, which may have been deleted already. */
+    AUTO_ARENA Arena arena = {0};
+    int read_fd = open(arena_printf(&arena, "/proc/self/fd/%d", fd), O_RDONLY | O_CLOEXEC);
+    if (read_fd < 0)
+        return fail_errno(err, "cannot read %s", path);
+    log->reader = event_reader_adopt(read_fd, STR(""), path);
+    log->fd = fd_take(&fd);
+    return true;
 }
 
 void nodes_log_close(NodesLog *log)

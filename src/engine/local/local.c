@@ -379,7 +379,8 @@ static bool find_backlog(Guard *guard, Arena *arena, Str *backlog, Error *err)
             channel_close(&link->channel);
         if (!link_read_journal(link, arena, backlog, err))
             return false;
-        if (link->channel.fd < 0 || shows_run_in_progress(*backlog) || waited_ms >= GREETING_WAIT_MS)
+        if (link->channel.fd < 0 || shows_run_in_progress(*backlog) ||
+            waited_ms >= GREETING_WAIT_MS)
             return true;
     }
 }
