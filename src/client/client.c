@@ -2,6 +2,7 @@
 
 #include "base/wire.h"
 #include "client/start.h"
+#include "config/config.h"
 #include "sys/channel.h"
 #include "sys/fd.h"
 
@@ -146,9 +147,24 @@ static bool call(Client *client, Request request, Error *err)
     return call_starting(client, request, client->start, err);
 }
 
+/* The next request starts another service, which has our config: so that must be the pool's. */
+static bool replace_confined_service(Client *client, Error *err)
+{
+    if (client->start != START_ALWAYS || !service_is_too_confined(client->channel.fd))
+        return true;
+    AUTO_ARENA Arena arena = {0};
+    if (!client_slots(client, err))
+        return false;
+    if (str_equal(client->reply.config, str_from(config_identity(&arena))) &&
+        service_is_too_confined(client->channel.fd))
+        service_retire(client->channel.fd);
+    return true;
+}
+
 bool client_reserve(Client *client, int32_t count, int32_t *first_cluster, Error *err)
 {
-    if (!call(client, (Request){.kind = REQUEST_RESERVE, .count = count}, err))
+    if (!replace_confined_service(client, err) ||
+        !call(client, (Request){.kind = REQUEST_RESERVE, .count = count}, err))
         return false;
     *first_cluster = (int32_t)client->reply.number;
     return true;

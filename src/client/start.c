@@ -8,9 +8,12 @@
 #include "sys/fd.h"
 #include "sys/mark.h"
 #include "sys/path.h"
+#include "sys/process_limits.h"
+#include "sys/procfs.h"
 #include "sys/spawn.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -95,6 +98,25 @@ int service_reach(const char *home, StartWhen start, Error *err)
             return -1;
         }
     }
+}
+
+bool service_is_too_confined(int fd)
+{
+    AUTO_BUF Buf command = {0};
+    pid_t pid = socket_peer(fd);
+    return pid > 0 && !mark_of(0) && process_is_more_confined(pid) &&
+           proc_read(pid, "cmdline", &command) &&
+           str_find(buf_str(&command), STR("\0--detach\0")) >= 0 &&
+           str_find(buf_str(&command), STR("\0--stay\0")) < 0;
+}
+
+void service_retire(int fd)
+{
+    pid_t pid = socket_peer(fd);
+    if (pid <= 0 || kill(pid, SIGTERM) != 0)
+        return;
+    for (char byte; TEMP_FAILURE_RETRY(read(fd, &byte, 1)) > 0;)
+        continue;
 }
 
 void service_pause_before_try(int failures)

@@ -25,5 +25,14 @@ bool service_may_live_here(const char *home, Error *err);
 /* Gives a blocking socket, or -1. It fails as client_connect does. */
 int service_reach(const char *home, StartWhen start, Error *err);
 
+/*
+ * Whether the service at the other end of `fd` was started on demand, under hard limits or a nice
+ * value that keep it from giving jobs those of this process.
+ */
+bool service_is_too_confined(int fd);
+
+/* Ends that service, which leaves its jobs running for the next, and waits until it has gone. */
+void service_retire(int fd);
+
 /* Sleeps the longer, up to half a second, the more services in a row have died on this client. */
 void service_pause_before_try(int failures);

@@ -1,7 +1,6 @@
 #include "engine/backend.h"
-#include "engine/run/transfer.h"
+#include "engine/run/saved_files.h"
 #include "sys/clock.h"
-#include "sys/file.h"
 
 void engine_close(Engine *engine)
 {
@@ -51,9 +50,7 @@ void engine_committed(Engine *engine)
 
 void engine_forget_job(const char *home, JobId job)
 {
-    AUTO_ARENA Arena arena = {0};
-    Error ignored;
-    folder_remove(transfer_spool_folder(&arena, home, job), &ignored);
+    saved_files_forget(home, job);
 }
 
 void engine_report(Engine *engine, const RunReport *report)

@@ -4,6 +4,13 @@
 #include "classad/lines.h"
 #include "config/rules.h"
 #include "engine/codec.h"
+#include "sys/path.h"
+#include "sys/spawn.h"
+
+#include <unistd.h>
+
+/* What a shell searches when it is given no PATH. */
+#define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 /* These travel as they were written, and in this order. */
 enum { KNOB_METER, KNOB_EXECUTE, KNOB_ENVIRONMENT, KNOB_THREADS, KNOB_NICE, KNOBS };
@@ -45,6 +52,45 @@ static bool read_knob(RunSettings *settings, Arena *arena, int knob, Str text, E
     }
 }
 
+/* The folder of our condor_* links: as built, as installed, or on our own PATH. Or NULL. */
+static const char *find_links(Arena *arena, const char *program_folder)
+{
+    Str rest = str_from(arena_printf(arena, "%s/condor:%s/libexec/plimsoll/condor:%s",
+                                     program_folder, path_folder(arena, program_folder),
+                                     getenv("PATH") ?: ""));
+    for (Str entry; str_next_token(&rest, ":", &entry);) {
+        const char *folder = arena_cstr(arena, entry);
+        if (folder[0] == '/' && path_is_same_file(path_join(arena, folder, "condor_q"), SPAWN_SELF))
+            return folder;
+    }
+    return NULL;
+}
+
+static void put_pool_variables(Buf *out, Arena *arena, const Config *config)
+{
+    Error ignored; /* the job is then left with the system's PATH */
+    const char *self = path_of_self(arena, &ignored);
+    const char *folder = self ? path_folder(arena, self) : NULL;
+    const char *links = folder ? find_links(arena, folder) : NULL;
+    wire_put_str(out, str_from(arena_printf(arena, "PATH=%s%s" SYSTEM_PATH "%s%s", links ?: "",
+                                            links ? ":" : "", folder ? ":" : "", folder ?: "")));
+
+    const char *root = config_root_file(arena);
+    if (root)
+        wire_put_str(out, str_from(arena_printf(arena, "CONDOR_CONFIG=%s", root)));
+
+    /* Not those that the config passed over, which tell of a job that the pool may be within. */
+    const Str prefix = STR("_CONDOR_");
+    for (char **variable = environ; *variable; variable++) {
+        Str text = str_from(*variable), name, value;
+        Setting setting;
+        if (str_starts_with_nocase(text, prefix) &&
+            str_cut(str_skip(text, prefix.len), '=', &name, &value) &&
+            config_get(config, arena_cstr(arena, name), &setting, &ignored) && setting.origin.file)
+            wire_put_str(out, text);
+    }
+}
+
 bool settings_encode(Buf *out, const Config *config, Str machine_ad, Error *err)
 {
     AUTO_ARENA Arena arena = {0};
@@ -66,6 +112,7 @@ bool settings_encode(Buf *out, const Config *config, Str machine_ad, Error *err)
             return fail_context(err, setting.origin, "%s", knob_names[knob]);
         wire_put_str(out, setting.text);
     }
+    put_pool_variables(out, &arena, config);
     return true;
 }
 
@@ -82,5 +129,7 @@ bool settings_decode(RunSettings *settings, Arena *arena, Str bytes, Error *err)
         if (!read_knob(settings, arena, knob, wire_get_str(&reader), err))
             return false;
     }
+    while (reader.rest.len && !reader.broken)
+        VEC_PUSH_IN(arena, &settings->pool_variables, arena_str(arena, wire_get_str(&reader)));
     return !reader.broken || fail(err, "the pool's settings are damaged");
 }

@@ -11,6 +11,7 @@ typedef struct {
     MeterChoice meter;
     const char *execute;     /* where scratch folders go; empty for the engine's own choice */
     StrVec environment;      /* NAME=VALUE, for each job that does not set NAME */
+    StrVec pool_variables;   /* likewise, and weaker: by these a job's commands find the pool */
     StrVec thread_variables; /* each is set to the slot's Cpus */
     const Expr *nice;        /* may be NULL */
 } RunSettings;

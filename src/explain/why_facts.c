@@ -182,4 +182,7 @@ void answer_facts(Answer *answer)
     print_memory(answer);
     print_ladder(answer);
     print_warnings(answer);
+    if (ad_get_int(answer->question->job, "JobStatus", JOB_IDLE) != JOB_IDLE)
+        print_fact(answer->page, "Still",
+                   ad_get_string(answer->question->job, "PlimsollWaitReason", NULL));
 }

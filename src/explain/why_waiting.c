@@ -113,7 +113,10 @@ static bool waits_elsewhere(Answer *answer)
 {
     const char *reason = ad_get_string(answer->question->job, "PlimsollWaitReason", NULL);
     const char *task = ad_get_string(answer->question->job, "SlurmJobId", NULL);
-    if (reason && task)
+    const char *engine = ad_get_string(answer->question->job, "PlimsollEngine", "");
+    if (reason && !task && strcmp(engine, "slurm") != 0)
+        page_line(answer->page, TONE_WARNING, "  It has a slot, and is still %s.", reason);
+    else if (reason && task)
         page_line(answer->page, TONE_PLAIN, "  It waits in Slurm's queue as %s: %s", task, reason);
     else if (reason)
         page_line(answer->page, TONE_WARNING, "  Slurm has not taken it yet: %s", reason);

@@ -11,7 +11,7 @@ typedef struct {
     GuardMark mark;
     sigset_t first_mask; /* these two are as this process had them before it became a guard */
     bool ignored_children;
-    struct LaunchFailure *failure; /* shared with the child */
+    struct LaunchChild *child; /* all that the child uses until its program runs */
 } Launcher;
 
 /* It also stops ignoring SIGCHLD, which would lose the job's status. */

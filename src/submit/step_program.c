@@ -2,6 +2,7 @@
 #include "base/words.h"
 #include "submit/steps.h"
 #include "sys/path.h"
+#include "sys/process_limits.h"
 
 #include <fnmatch.h>
 #include <unistd.h>
@@ -40,6 +41,17 @@ static size_t find_universe(Draft *draft, size_t id)
     return (size_t)draft_keyword(draft, id, word, names, 0);
 }
 
+/* The job is to start as a child of its submitter would. */
+static void put_submitters_limits(Draft *draft)
+{
+    ProcessLimits own = process_limits_own();
+    buf_clear(&draft->scratch);
+    process_limits_format(&draft->scratch, &own);
+    draft_put_string(draft, NAME("PlimsollLimits"), buf_str(&draft->scratch));
+    draft_put(draft, NAME("PlimsollUmask"), value_int(own.umask));
+    draft_put(draft, NAME("PlimsollNice"), value_int(own.nice));
+}
+
 void step_universe(Draft *draft, size_t id)
 {
     size_t found = find_universe(draft, id);
@@ -58,6 +70,8 @@ void step_universe(Draft *draft, size_t id)
     draft_put(draft, draft_attribute(draft, id), value_int(draft->facts.universe));
     if (draft->facts.universe != UNIVERSE_VANILLA && !draft_gives_named(draft, "kill_sig"))
         draft_put_string(draft, NAME("KillSig"), STR("SIGTERM"));
+    if (draft->options->rigour == RIGOUR_REAL)
+        put_submitters_limits(draft);
 }
 
 static void check_executable(Draft *draft, size_t id, const char *path)

@@ -1,16 +1,26 @@
-/* Copying a file. */
+/* Copying a file. A copy is made under another name and renamed, so none is ever seen in part. */
 #pragma once
 
 #include "base/error.h"
 
-/* Whether both paths lead to one file or folder. */
-bool file_is_same(const char *a, const char *b);
+#include <limits.h>
 
-/*
- * Copies the contents, permissions and date of `from`. A plain file at `to` is replaced only by a
- * whole copy; a link or a device there is written through.
- */
+/* Copies the contents, permissions and date of `from`. It replaces a file or a link at `to`. */
 bool file_copy(const char *from, const char *to, Error *err);
 
-/* The same, for a file that nobody will change again: where it can, it makes a hard link. */
-bool file_link_or_copy(const char *from, const char *to, Error *err);
+/*
+ * Puts a file that nobody will change again among a user's own, with the outcome of writing to
+ * `to`: links are followed, a read-only file is refused, a device or pipe is written to, and the
+ * group is that of the old file, or else what its folder gives. It may make a hard link.
+ * An old file gives way only to one that is on the disk; a new one is left for file_sync.
+ */
+bool file_deliver(const char *from, const char *to, Error *err);
+
+/* Makes `to` a link to where the link `from` points. It replaces nothing but a link. */
+bool link_copy(const char *from, const char *to, Error *err);
+
+/*
+ * From now on `note` holds the path of the unfinished copy, or "". If it is in shared memory,
+ * whoever kills this process can remove that file.
+ */
+void copy_note_drafts_in(char note[static PATH_MAX]);

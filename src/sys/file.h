@@ -17,11 +17,14 @@ typedef enum {
 /* Writes a new file beside `path` and renames it into place. The umask applies to `mode`. */
 bool file_replace(const char *path, Str text, mode_t mode, FileSafety safety, Error *err);
 
+/* Makes what a file holds survive a power cut. */
+bool file_sync(const char *path, Error *err);
+
 /* Makes the names in a folder survive a power cut. */
 bool folder_sync(const char *path, Error *err);
 
 /* Like mkdir -p; `mode` is for each folder that it makes. */
 bool folder_make(const char *path, mode_t mode, Error *err);
 
-/* Like rm -rf, read-only folders included. It follows no link and stays on one filesystem. */
+/* Like rm -rf, at any depth, read-only folders included. It enters no link and no mount. */
 bool folder_remove(const char *path, Error *err);

@@ -1,6 +1,11 @@
 #include "sys/path.h"
 
+#include "sys/clock.h"
+
+#include <inttypes.h>
 #include <libgen.h>
+#include <limits.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -49,6 +54,21 @@ bool path_is_same_file(const char *path, const char *other)
     struct stat a, b;
     return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
            a.st_ino == b.st_ino;
+}
+
+const char *path_unique(Arena *arena, const char *prefix)
+{
+    uint64_t number;
+    if (getrandom(&number, sizeof number, GRND_NONBLOCK) != sizeof number)
+        number = (uint64_t)clock_read_ns(CLOCK_REALTIME); /* the machine has only just booted */
+    return arena_printf(arena, "%s%012" PRIx64, prefix, number & UINT64_C(0xffffffffffff));
+}
+
+const char *path_of_link(Arena *arena, const char *path)
+{
+    char target[PATH_MAX];
+    ssize_t length = readlink(path, target, sizeof target);
+    return length < 0 ? NULL : arena_cstr(arena, (Str){target, (size_t)length});
 }
 
 const char *path_of_self(Arena *arena, Error *err)

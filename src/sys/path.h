@@ -14,6 +14,12 @@ const char *path_absolute(Arena *arena, const char *path, Error *err);
 const char *path_folder(Arena *arena, const char *path);
 const char *path_name(Arena *arena, const char *path);
 
+/* `prefix` and a random number, which no other process or host will choose. */
+const char *path_unique(Arena *arena, const char *prefix);
+
+/* Where a link points; or NULL, with errno set. */
+const char *path_of_link(Arena *arena, const char *path);
+
 /* The file of the running program. */
 const char *path_of_self(Arena *arena, Error *err);
 

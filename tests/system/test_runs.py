@@ -112,7 +112,7 @@ def test_the_job_ad_file_is_that_of_this_run(plimsoll):
 
 def test_listed_outputs_follow_their_remaps(plimsoll):
     submit(plimsoll, "#!/bin/sh\nmkdir -p d/e s; echo f > d/e/f; echo x > s/x; echo n > n; touch junk noise\n",
-           "transfer_output_files = d, s/, d/e/f, n, noise",
+           TRANSFER, "transfer_output_files = d, s/, d/e/f, n, noise",
            'transfer_output_remaps = "n = new/place/n.$(Process); d = dd; noise = /dev/null"')
     assert finished(plimsoll, "ExitCode") == ["0"]
     assert [plimsoll.read(name) for name in ("dd/e/f", "x", "f", "new/place/n.0")] == ["f\n", "x\n", "f\n", "n\n"]

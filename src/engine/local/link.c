@@ -2,7 +2,7 @@
 
 #include "engine/live_page.h"
 #include "engine/local/slot.h"
-#include "engine/run/scratch.h"
+#include "engine/run/scratch_place.h"
 #include "sys/clock.h"
 #include "sys/fd.h"
 #include "sys/file.h"
@@ -163,11 +163,7 @@ void link_clear_remains(Link *link, const char *execute)
         sweep_marked(page.mark);
     unlink(page_path);
 
-    Error ignored;
-    const char *own_execute = path_join(&arena, link->home, EXECUTE_FOLDER);
-    folder_remove(scratch_path(&arena, own_execute, link->name), &ignored);
-    if (is_ours && *execute)
-        folder_remove(scratch_path(&arena, execute, link->name), &ignored);
+    scratch_remove_remains(link->home, link->name, is_ours ? execute : "");
 }
 
 void link_remove_folder(const Link *link)

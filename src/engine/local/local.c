@@ -19,7 +19,7 @@ enum {
     /* A guard that fails to start would fail again, so its run ends only after a pause. */
     FAILED_START_DELAY_MS = 1000,
 
-    /* A guard that copies a job's files greets nobody meanwhile, but its journal tells all. */
+    /* A guard that is stopped or starved greets nobody meanwhile, but its journal tells all. */
     BUSY_GREETING_WAIT_MS = 200,
     GREETING_WAIT_MS = 30000,
     FAREWELL_WAIT_MS = 1000,
@@ -38,6 +38,7 @@ typedef struct {
     Local *local;
     Link *link;
     Presence presence;
+    bool is_adopted; /* it has an earlier service's limits and version, so gets no further run */
     int64_t idle_since_ms;
     const char *failure; /* why it did not start, or NULL */
 } Guard;
@@ -90,7 +91,7 @@ static void send_commit(Guard *guard)
 
 static bool is_spare(const Guard *guard)
 {
-    return guard->presence == GUARD_SERVING && !guard->link->busy;
+    return guard->presence == GUARD_SERVING && !guard->link->busy && !guard->is_adopted;
 }
 
 static bool is_settled(const Guard *guard)
@@ -277,6 +278,9 @@ static void tidy(void *context)
     VEC_EACH(each, &local->guards) {
         Guard *guard = *each;
         send_commit(guard);
+        if (guard->is_adopted && guard->presence == GUARD_SERVING && !guard->link->busy &&
+            is_settled(guard))
+            dismiss(guard);
         if (!is_spare(guard) || !is_settled(guard) || ++spare_count == 1)
             continue;
         if (clock_steady_ms() - guard->idle_since_ms >= SPARE_LIFE_MS)
@@ -421,6 +425,7 @@ static bool local_recover(Engine *engine, Error *err)
     VEC_EACH(name, &names) {
         Guard *guard = add_guard(local, name->ptr);
         guard->presence = GUARD_LEAVING;
+        guard->is_adopted = true;
         if (!link_reconnect(guard->link, err))
             return false;
     }

@@ -11,7 +11,6 @@
 #pragma once
 
 #define GUARDS_FOLDER "guards"
-#define EXECUTE_FOLDER "execute"
 
 #define GUARD_SOCKET "socket"
 #define GUARD_JOURNAL "journal"

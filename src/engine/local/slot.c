@@ -217,9 +217,7 @@ bool slot_serve(const char *home, const char *name, Error *err)
     const char *page_path = live_page_path(&arena, home, name);
     Slot slot = {.channel.fd = -1, .send_ms = NEVER, .give_up_ms = NEVER};
     slot.host = (RunnerHost){
-        .venue = {.home = home,
-                  .scratch_parent = path_join(&arena, home, EXECUTE_FOLDER),
-                  .name = name},
+        .site = {.home = home, .name = name},
         .report = take_report,
         .context = &slot,
     };

@@ -114,11 +114,11 @@ static void set_assigned_resources(Variables *variables, const Ad *slot)
 
 static void set_slot_variables(Variables *variables, const Surroundings *around)
 {
-    static const char *const temporary[] = {
-        "_CONDOR_SCRATCH_DIR", "TMPDIR", "TMP", "TEMP", "APPTAINER_CACHEDIR",
+    static const char *const temporary[] = {"TMPDIR", "TMP", "TEMP", "APPTAINER_CACHEDIR",
         "SINGULARITY_CACHEDIR"};
     for (size_t i = 0; i < COUNT_OF(temporary); i++)
-        set(variables, temporary[i], around->scratch);
+        set(variables, temporary[i], around->temporary);
+    set(variables, "_CONDOR_SCRATCH_DIR", around->scratch);
     set_parts(variables, "_CONDOR_JOB_AD", around->scratch, "/" JOB_AD_FILE);
     set_parts(variables, "_CONDOR_MACHINE_AD", around->scratch, "/" MACHINE_AD_FILE);
     set(variables, "_CONDOR_JOB_IWD", around->folder);
@@ -144,6 +144,8 @@ const char *const *job_environment(const Surroundings *around, Error *err)
         set_thread_counts(&variables, around);
         set_visible_gpus(&variables, STR(""));
     }
+    set(&variables, "PLIMSOLL_HOME", around->home);
+    put_all(&variables, &around->settings->pool_variables);
     put_all(&variables, &around->settings->environment);
     put_all(&variables, &own);
     if (map_get(&variables.by_name, STR("PWD")))

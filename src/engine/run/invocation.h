@@ -7,8 +7,10 @@ typedef struct {
     const Ad *job;
     const Ad *slot;
     const RunSettings *settings;
+    const char *home;        /* the pool's folder */
     const char *folder;      /* in which it runs */
     const char *scratch;     /* NULL in the scheduler universe */
+    const char *temporary;   /* within `scratch`, or that itself */
     const StrVec *from_host; /* NAME=VALUE, over all else: what the allocation or the pool gives */
 } Surroundings;
 

@@ -2,48 +2,30 @@
 
 #include "classad/lines.h"
 #include "engine/codec.h"
+#include "engine/run/match_macros.h"
+#include "engine/run/program.h"
+#include "engine/run/runner_state.h"
 #include "guard/job_signal.h"
 #include "sys/clock.h"
+#include "sys/fd.h"
 
+#include <assert.h>
+#include <fcntl.h>
 #include <sys/wait.h>
 
 enum {
+    SCHEDULER_UNIVERSE = 7,
     SCRATCH_LINGER_MS = 20, /* an untouched scratch folder waits this long for another job */
-
-    /* The disk is measured in slices, so that the memory is never unwatched for long. */
-    DISK_FIRST_MS = 1000,
-    DISK_INTERVAL_MS = 5000,
-    DISK_SLICE_ENTRIES = 64,
-    DISK_SLICE_PAUSE_MS = 20,
+    SLOW_PHASE_MS = 1000,   /* after this, the job's ad says what it waits for */
 };
 
-/* Of the present run. */
-typedef struct {
-    RunId id;
-    Str ticket;
-    int64_t claim_mib;
-    int32_t sequence;
-    int64_t started; /* epoch seconds */
-    Ad *slot;        /* `terms.slot`, but also there for an unslotted job */
-    Terms terms;
-    Usage earlier; /* of the program's runs up to its last checkpoint */
-    int64_t disk_bytes;
-} Run;
+#define NEVER INT64_MAX
 
-struct Runner {
-    RunnerHost host;
-    Supervisor *supervisor;
-    Stage stage;
-    RunSettings settings;
-    Arena settings_arenas[2]; /* the one in force, and room for the next */
-    int settings_index;
-
-    bool busy;
-    Run run;
-    Arena arena; /* the run's */
-    Buf attributes;
-    int64_t chore_ms; /* when to measure the disk or, if idle, to remove the scratch folder */
-};
+static void drop_spare_scratch(Runner *runner)
+{
+    Error ignored; /* it holds only the last job's ads, and the next gets a new one */
+    scratch_remove(&runner->space.scratch, &ignored);
+}
 
 bool runner_configure(Runner *runner, Str bytes, Error *err)
 {
@@ -53,12 +35,15 @@ bool runner_configure(Runner *runner, Str bytes, Error *err)
         arena_free(next);
         return false;
     }
+    runner->has_new_execute |=
+        runner->settings.execute && strcmp(runner->settings.execute, settings.execute) != 0;
     runner->settings = settings;
     if (runner->busy) {
         runner->run.slot->parent = settings.machine;
-        runner->run.terms.rules = settings.rules;
-        supervisor_update(runner->supervisor, &runner->run.terms);
+        runner->watch.terms.rules = settings.rules;
     }
+    if (runner->watch.is_supervised)
+        supervisor_update(runner->supervisor, &runner->watch.terms);
     arena_free(&runner->settings_arenas[runner->settings_index]);
     runner->settings_index = !runner->settings_index;
     return true;
@@ -68,7 +53,11 @@ Runner *runner_new(const RunnerHost *host, Str settings, Error *err)
 {
     Runner *runner = xcalloc(1, sizeof *runner);
     runner->host = *host;
-    if (stage_open(&runner->stage, &runner->host.venue, err) &&
+    runner->own_limits = process_limits_own();
+    runner->launching.fd = -1;
+    runner->chore_ms = NEVER;
+    runner->null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if ((runner->null_fd >= 0 || fail_errno(err, "cannot open /dev/null")) &&
         runner_configure(runner, settings, err))
         runner->supervisor = supervisor_new(runner->settings.meter, &host->page->usage, err);
     if (!runner->supervisor) {
@@ -85,11 +74,17 @@ void runner_free(Runner *runner)
         return;
     if (runner->supervisor)
         supervisor_free(runner->supervisor);
-    stage_close(&runner->stage);
+    worker_kill(&runner->sequence.worker);
+    if (!runner->busy)
+        drop_spare_scratch(runner);
+    disk_walk_end(&runner->disk.walk);
+    fd_close(&runner->launching.fd);
+    fd_close(&runner->null_fd);
     for (size_t i = 0; i < COUNT_OF(runner->settings_arenas); i++)
         arena_free(&runner->settings_arenas[i]);
     arena_free(&runner->arena);
     buf_free(&runner->attributes);
+    buf_free(&runner->lasting);
     free(runner);
 }
 
@@ -98,321 +93,323 @@ bool runner_is_busy(const Runner *runner)
     return runner->busy;
 }
 
-/* Fills in what every report has, with the attributes gathered since the last, and sends it. */
-static void send_report(Runner *runner, RunReport report)
+static void end_run(Runner *runner)
 {
-    Run *run = &runner->run;
-    RunReportKind kind = report.kind;
-    report.run = run->id;
-    report.epoch_ms = clock_epoch_ms();
-    report.attributes = buf_str(&runner->attributes);
-    if (kind != RUN_ALIVE && kind != RUN_USAGE && kind != RUN_WANTS_MEMORY)
-        report.sequence = ++run->sequence;
-    if (kind == RUN_ALIVE || kind == RUN_STARTED || kind == RUN_ENDED)
-        report.ticket = run->ticket;
-    runner->host.report(runner->host.context, &report);
-    buf_clear(&runner->attributes);
-}
-
-static Usage total_usage(const Runner *runner)
-{
-    const Usage *earlier = &runner->run.earlier;
-    Usage usage = supervisor_usage(runner->supervisor);
-    usage.memory_bytes = MAX(usage.memory_bytes, earlier->memory_bytes);
-    usage.image_bytes = MAX(usage.image_bytes, earlier->image_bytes);
-    usage.user_cpu_seconds += earlier->user_cpu_seconds;
-    usage.system_cpu_seconds += earlier->system_cpu_seconds;
-    usage.wall_seconds += earlier->wall_seconds;
-    usage.disk_bytes = runner->run.disk_bytes;
-    return usage;
-}
-
-static void gather_usage(Runner *runner)
-{
-    Usage usage = total_usage(runner);
-    usage_format(&runner->attributes, &usage);
-}
-
-static void gather_text(Runner *runner, const char *name, const char *text)
-{
-    if (text && *text)
-        line_store_value(&runner->attributes, name, value_string(str_from(text)));
-}
-
-static RunReport report_of_verdict(const Runner *runner, RunReportKind kind, const Verdict *verdict)
-{
-    return (RunReport){
-        .kind = kind,
-        .ending = verdict->action == ACTION_REMOVE ? ENDED_BY_REMOVAL : ENDED_BY_EVICTION,
-        .code = verdict->code,
-        .subcode = verdict->subcode,
-        .rule = str_from(verdict->rule),
-        .reason = str_from(verdict->reason),
-        .for_memory = verdict->for_memory,
-        .used_mib = verdict->used_mib,
-        .claim_mib = runner->run.claim_mib,
-    };
-}
-
-static RunReport report_of_mishap(const Mishap *mishap)
-{
-    return (RunReport){.kind = RUN_ENDED,
-                       .ending = ENDED_BY_EVICTION,
-                       .code = mishap->code,
-                       .subcode = mishap->err.code,
-                       .reason = str_from(mishap->err.message)};
-}
-
-static void end_run(Runner *runner, RunReport ending)
-{
-    stage_clear(&runner->stage);
     runner->busy = false;
     runner->host.page->run.attempt = 0;
     runner->chore_ms = clock_steady_ms() + SCRATCH_LINGER_MS;
-    send_report(runner, ending);
+    report_end(runner);
 }
 
-static bool launch(Runner *runner, Mishap *mishap)
+static void note_started(Runner *runner)
 {
-    LaunchResult result = supervisor_start(runner->supervisor, &runner->stage.launch,
-                                           &runner->run.terms, &mishap->err);
-    if (result != LAUNCH_DONE)
-        stage_explain_launch(&runner->stage, result, mishap);
-    return result == LAUNCH_DONE;
+    runner->host.page->run = runner->run.id;
+    report_start(runner);
 }
 
-static void take_terms(Runner *runner, const RunOrder *order)
+/* `cause` is for a failure of the machine's. */
+static void take_failed_launch(Runner *runner, const Error *cause)
 {
     Run *run = &runner->run;
-    run->ticket = arena_str(&runner->arena, order->ticket);
-    run->claim_mib = order->memory_mib;
+    LaunchOutcome outcome = *runner->launching.outcome;
+    bool *is_diverted = &run->progress.is_diverted[outcome.stream];
+    if (outcome.result == LAUNCH_OUTPUT_IS_INPUT && !run->is_scheduler && !*is_diverted) {
+        *is_diverted = true;
+        sequence_go(&runner->sequence, PHASE_WRAP);
+        return;
+    }
+    run->progress.launch = outcome;
+    if (outcome.result == LAUNCH_NO_PROCESS && cause)
+        run->progress.failure = (RunFailure){REASON_VACATE_STARTER_ERROR, *cause};
+    sequence_go(&runner->sequence, PHASE_EXECUTE + 1);
+}
+
+/* The time of an allowed_execute_duration begins anew at each checkpoint. */
+static void launch(Runner *runner)
+{
+    Run *run = &runner->run;
+    RunWatch *watch = &runner->watch;
+    watch->executing_since = clock_epoch_s();
+    ad_put(run->job, NAME("JobCurrentStartExecutingDate"), value_int(watch->executing_since));
+
+    Launch launch = run->launch;
+    launch.streams = (int[]){runner->null_fd, runner->null_fd, runner->null_fd};
+    launch.progress = &runner->launching;
+    Error cause;
+    if (supervisor_start(runner->supervisor, &launch, &watch->terms, &cause) != LAUNCH_DONE) {
+        take_failed_launch(runner, &cause);
+        return;
+    }
+    watch->is_supervised = true;
+    disk_watch_begin(&runner->disk);
+    if (runner->launching.fd < 0)
+        note_started(runner);
+}
+
+/* Does what the sequence has come to, if that is the runner's to do. */
+static void follow_sequence(Runner *runner)
+{
+    const Sequence *sequence = &runner->sequence;
+    while (sequence->phase == PHASE_EXECUTE && !runner->watch.is_supervised)
+        launch(runner);
+    if (runner->busy && sequence->phase == PHASE_COUNT)
+        end_run(runner);
+}
+
+/* False if a $$(...) cannot be filled in. */
+static bool take_terms(Runner *runner, const RunOrder *order, int64_t started, Error *err)
+{
+    Run *run = &runner->run;
+    RunWatch *watch = &runner->watch;
+    watch->ticket = arena_str(&runner->arena, order->ticket);
+    watch->claim_mib = order->memory_mib;
     run->slot = ad_load(&runner->arena, order->slot_ad, runner->settings.machine);
-    run->terms = (Terms){.rules = runner->settings.rules,
-                         .job = ad_load(&runner->arena, order->job_ad, NULL),
-                         .slot = order->unslotted ? NULL : run->slot,
-                         .may_grow = order->may_grow};
-    send_report(runner, (RunReport){.kind = RUN_ALIVE});
+    run->job = ad_load(&runner->arena, order->job_ad, NULL);
+    watch->terms = (Terms){.rules = runner->settings.rules,
+                           .job = run->job,
+                           .slot = order->unslotted ? NULL : run->slot,
+                           .may_grow = order->may_grow};
+    report_plain(runner, RUN_ALIVE);
+
+    /* The pool may have sent an update before it heard that the run had started. */
+    int64_t status = ad_get_int(run->job, "JobStatus", JOB_IDLE);
+    if (!watch->began || (status != JOB_RUNNING && status != JOB_SUSPENDED))
+        run_begin(run->job, started);
+    watch->began = started;
+    return str_find(order->job_ad, STR("$$(")) < 0 || match_macros_expand(run->job, run->slot, err);
+}
+
+static void warn(void *context, const char *topic, const char *text)
+{
+    report_warning(context, topic, text);
 }
 
 void runner_start(Runner *runner, const RunOrder *order)
 {
     Run *run = &runner->run;
-    arena_reset(&runner->arena);
-    *run = (Run){.id = order->run};
-    runner->busy = true;
-    take_terms(runner, order);
-
-    Mishap mishap;
-    Cast cast = {.id = order->run.job,
-                 .job = run->terms.job,
-                 .slot = run->slot,
-                 .job_text = order->job_ad,
-                 .settings = &runner->settings};
-    run_begin(run->terms.job, clock_epoch_s());
-    bool is_set = stage_set(&runner->stage, &cast, &mishap);
-    run->started = clock_epoch_s();
-    ad_put(run->terms.job, NAME("JobCurrentStartExecutingDate"), value_int(run->started));
-    if (!is_set || !launch(runner, &mishap)) {
-        end_run(runner, report_of_mishap(&mishap));
-        return;
+    if (runner->has_new_execute) {
+        drop_spare_scratch(runner);
+        runner->space.place.prefix[0] = '\0';
+        runner->has_new_execute = false;
     }
-    runner->host.page->run = order->run;
-    runner->chore_ms = clock_steady_ms() + DISK_FIRST_MS;
-    send_report(runner, (RunReport){.kind = RUN_STARTED});
+    arena_reset(&runner->arena);
+    buf_clear(&runner->lasting);
+    *run = (Run){.site = &runner->host.site,
+                 .settings = &runner->settings,
+                 .own_limits = &runner->own_limits,
+                 .space = &runner->space,
+                 .id = order->run,
+                 .lasting = &runner->lasting};
+    runner->watch = (RunWatch){0};
+    runner->sequence = (Sequence){.run = run, .warn = warn, .context = runner};
+    runner->busy = true;
+    if (!take_terms(runner, order, clock_epoch_s(), &run->progress.failure.err))
+        run_fail(run, REASON_CANNOT_EXECUTE);
+
+    run->iwd = ad_get_string(run->job, "Iwd", "/");
+    run->is_scheduler = ad_get_int(run->job, "JobUniverse", 0) == SCHEDULER_UNIVERSE;
+    run->transfers = !run->is_scheduler && transfer_is_wanted(run->job);
+    sequence_go(&runner->sequence, 0);
+    follow_sequence(runner);
 }
 
 static void show_disk_to_rules(Run *run)
 {
-    if (!run->disk_bytes)
+    if (!run->progress.disk_bytes)
         return;
-    Value kib = value_int(divide_up(run->disk_bytes, KIB));
-    ad_put(run->terms.job, NAME("DiskUsage"), kib);
+    Value kib = value_int(divide_up(run->progress.disk_bytes, KIB));
+    ad_put(run->job, NAME("DiskUsage"), kib);
     ad_put(run->slot, NAME("DiskUsage"), kib);
 }
 
-/* Returns whether the measurement is complete. As with memory, the figure is the peak. */
-static bool measure_disk(Runner *runner, size_t entry_limit)
+/* A job that waits for memory goes on only when its ad files give its new size. */
+static void update_supervisor(Runner *runner)
 {
-    Scratch *scratch = &runner->stage.scratch;
-    if (!scratch->path || scratch_is_untouched(scratch))
-        return true;
-    int64_t bytes;
-    bool complete = scratch_measure(scratch, entry_limit, &bytes);
-    runner->run.disk_bytes = MAX(runner->run.disk_bytes, bytes);
-    show_disk_to_rules(&runner->run);
-    return complete;
+    RunWatch *watch = &runner->watch;
+    if (!watch->has_new_terms || runner->sequence.unwritten_ads)
+        return;
+    watch->has_new_terms = false;
+    if (watch->is_supervised)
+        supervisor_update(runner->supervisor, &watch->terms);
+}
+
+static void replace_ad_files(Runner *runner)
+{
+    AUTO_BUF Buf room = {0};
+    AdTexts ads = run_format_ads(&runner->run, &room);
+    Error err;
+    if (!runner->space.place.is_local || runner->sequence.is_working)
+        sequence_replace_ads(&runner->sequence, ads);
+    else if (!scratch_replace_ads(&runner->space.scratch, ads, &err))
+        report_warning(runner, "AdFiles", err.message);
 }
 
 void runner_update(Runner *runner, const RunOrder *order)
 {
-    if (!runner->busy || !run_id_equal(order->run, runner->run.id))
+    Run *run = &runner->run;
+    RunWatch *watch = &runner->watch;
+    if (!runner->busy || !run_id_equal(order->run, run->id))
         return;
-    take_terms(runner, order);
+    Error ignored; /* an edit has spoilt a $$(...), which the next run will report */
+    take_terms(runner, order, watch->began, &ignored);
+    if (watch->executing_since)
+        ad_put(run->job, NAME("JobCurrentStartExecutingDate"), value_int(watch->executing_since));
+    show_disk_to_rules(run);
+    PhaseId phase = runner->sequence.phase;
+    if (!run->is_scheduler && phase >= PHASE_PREPARE && phase <= PHASE_SAVE)
+        replace_ad_files(runner);
+    watch->has_new_terms = true;
+    update_supervisor(runner);
+}
 
-    /* The pool may have sent this before it heard that the run had started. */
-    int64_t status = ad_get_int(runner->run.terms.job, "JobStatus", JOB_IDLE);
-    if (status != JOB_RUNNING && status != JOB_SUSPENDED)
-        run_begin(runner->run.terms.job, runner->run.started);
-    show_disk_to_rules(&runner->run);
-    supervisor_update(runner->supervisor, &runner->run.terms);
+static void stop_program(Runner *runner, StopManner manner)
+{
+    const Ad *job = runner->run.job;
+    if (manner == STOP_NO_MEMORY)
+        supervisor_refuse(runner->supervisor);
+    else if (manner == STOP_AT_ONCE || runner->launching.fd >= 0)
+        supervisor_kill(runner->supervisor);
+    else if (manner == STOP_REMOVED)
+        supervisor_stop(runner->supervisor, job_signal(job, "RemoveKillSig"));
+    else if (manner == STOP_HELD)
+        supervisor_stop(runner->supervisor, job_signal(job, "HoldKillSig"));
+    else
+        supervisor_stop(runner->supervisor, 0);
+}
+
+/* Whether the first process, which was slow to launch, has failed to. */
+static bool end_slow_launch(Runner *runner)
+{
+    fd_close(&runner->launching.fd);
+    return runner->launching.outcome->result != LAUNCH_DONE;
 }
 
 void runner_stop(Runner *runner, RunId run, StopManner manner)
 {
     if (!runner->busy || !run_id_equal(run, runner->run.id))
         return;
-    if (manner == STOP_NO_MEMORY)
-        supervisor_refuse(runner->supervisor);
-    else if (manner == STOP_AT_ONCE)
-        supervisor_kill(runner->supervisor);
-    else if (manner == STOP_REMOVED)
-        supervisor_stop(runner->supervisor, job_signal(runner->run.terms.job, "RemoveKillSig"));
-    else if (manner == STOP_HELD)
-        supervisor_stop(runner->supervisor, job_signal(runner->run.terms.job, "HoldKillSig"));
-    else
-        supervisor_stop(runner->supervisor, 0);
+    if (runner->watch.is_supervised)
+        stop_program(runner, manner);
+    if (manner != STOP_NO_MEMORY)
+        sequence_stop(&runner->sequence, manner);
+    follow_sequence(runner);
 }
 
-static bool transfers_output(const Runner *runner, const char *when)
-{
-    return runner->stage.transfers &&
-           str_is(str_from(ad_get_string(runner->run.terms.job, "WhenToTransferOutput", "")), when);
-}
-
-/* A failure leaves what was saved before, from which the job can still go on. */
-static void save_for_next_run(Runner *runner)
-{
-    AUTO_BUF Buf names = {0};
-    Error ignored;
-    if (transfer_save(&runner->stage.transfer, &names, &ignored))
-        line_store_value(&runner->attributes, "SpooledOutputFiles",
-                         value_string(str_from(buf_cstr(&names))));
-}
-
-static bool exited_with(const GuardEvent *event, int64_t code)
-{
-    return WIFEXITED(event->wait_status) && WEXITSTATUS(event->wait_status) == code;
-}
-
-/* A program that exits with checkpoint_exit_code has saved its state, and is started again. */
-static void restart_from_checkpoint(Runner *runner)
-{
-    runner->run.earlier = total_usage(runner);
-    if (runner->stage.transfers)
-        save_for_next_run(runner);
-    gather_usage(runner);
-    send_report(runner, (RunReport){.kind = RUN_USAGE});
-    Mishap mishap;
-    if (!launch(runner, &mishap))
-        end_run(runner, report_of_mishap(&mishap));
-}
-
-static RunReport conclude_exit(Runner *runner, const GuardEvent *event, Mishap *mishap)
-{
-    int64_t success = ad_get_int(runner->run.terms.job, "JobSuccessExitCode", 0);
-    bool delivers = !transfers_output(runner, "ON_SUCCESS") || exited_with(event, success);
-    if (delivers && !stage_deliver(&runner->stage, mishap))
-        return report_of_mishap(mishap);
-    return (RunReport){.kind = RUN_ENDED, .ending = ENDED_BY_EXIT};
-}
-
-static void gather_final_figures(Runner *runner)
-{
-    gather_usage(runner);
-    AUTO_BUF Buf timeline = {0};
-    supervisor_timeline(runner->supervisor, &timeline);
-    gather_text(runner, "MemoryTimeline", buf_cstr(&timeline));
-    if (runner->stage.transfers) {
-        const Transfer *transfer = &runner->stage.transfer;
-        line_store_value(&runner->attributes, "BytesRecvd", value_real((double)transfer->bytes_in));
-        line_store_value(&runner->attributes, "BytesSent", value_real((double)transfer->bytes_out));
-    }
-}
-
-static void conclude(Runner *runner, const GuardEvent *event)
+static void take_program_end(Runner *runner, const GuardEvent *event)
 {
     const RunnerHost *host = &runner->host;
-    measure_disk(runner, SIZE_MAX);
-
-    Mishap mishap;
-    RunReport ending = {.kind = RUN_ENDED, .ending = ENDED_BY_ORDER};
-    bool stopped = true;
-    if (event->verdict && !event->ordered) {
-        ending = report_of_verdict(runner, RUN_ENDED, event->verdict);
-        gather_text(runner, "PlimsollAdvice", event->verdict->advice);
-    } else if (host->was_interrupted && host->was_interrupted(host->context)) {
-        ending.ending = ENDED_BY_LOSS;
-    } else if (!event->ordered) {
-        if (exited_with(event,
-                        ad_get_int(runner->run.terms.job, "SuccessCheckpointExitCode", -1))) {
-            restart_from_checkpoint(runner);
-            return;
-        }
-        ending = conclude_exit(runner, event, &mishap);
-        stopped = false;
-    }
-    if (stopped && transfers_output(runner, "ON_EXIT_OR_EVICT"))
-        save_for_next_run(runner);
-
-    ending.exit_code = WIFEXITED(event->wait_status) ? WEXITSTATUS(event->wait_status) : 0;
-    ending.exit_signal = WIFSIGNALED(event->wait_status) ? WTERMSIG(event->wait_status) : 0;
-    gather_final_figures(runner);
-    end_run(runner, ending);
-}
-
-static void take_event(Runner *runner, const GuardEvent *event)
-{
-    switch (event->kind) {
-    case GUARD_WOKEN:
-        break;
-    case GUARD_PEAK_MOVED:
-        gather_usage(runner);
-        send_report(runner, (RunReport){.kind = RUN_USAGE});
-        break;
-    case GUARD_SUSPENDED:
-        send_report(runner, (RunReport){.kind = RUN_SUSPENDED});
-        break;
-    case GUARD_RESUMED:
-        send_report(runner, (RunReport){.kind = RUN_RESUMED});
-        break;
-    case GUARD_NOTICE:
-        send_report(runner, (RunReport){.kind = RUN_NOTICE,
-                                        .rule = str_from(event->notice->rule),
-                                        .reason = str_from(event->notice->text),
-                                        .warn_only = event->notice->kind == NOTICE_WARN_ONLY});
-        break;
-    case GUARD_WANTS_MEMORY:
-        gather_usage(runner);
-        send_report(runner, report_of_verdict(runner, RUN_WANTS_MEMORY, event->verdict));
-        break;
-    case GUARD_ENDED:
-        conclude(runner, event);
-        break;
-    }
-}
-
-static void do_chore(Runner *runner)
-{
-    if (!runner->busy) {
-        scratch_remove(&runner->stage.scratch);
+    RunWatch *watch = &runner->watch;
+    RunProgress *progress = &runner->run.progress;
+    bool was_launching = runner->launching.fd >= 0;
+    disk_walk_end(&runner->disk.walk);
+    if (end_slow_launch(runner)) {
+        watch->is_supervised = false;
+        take_failed_launch(runner, NULL);
         return;
     }
-    bool complete = measure_disk(runner, DISK_SLICE_ENTRIES);
-    runner->chore_ms = clock_steady_ms() + (complete ? DISK_INTERVAL_MS : DISK_SLICE_PAUSE_MS);
+    if (was_launching && !event->ordered)
+        note_started(runner);
+    watch->earlier = run_usage(runner);
+    watch->is_supervised = false;
+
+    progress->wait_status = event->wait_status;
+    progress->end = PROGRAM_STOPPED;
+    watch->ending = (RunReport){.ending = ENDED_BY_ORDER};
+    if (event->verdict && !event->ordered) {
+        keep_verdict(runner, event->verdict);
+    } else if (host->was_interrupted && host->was_interrupted(host->context)) {
+        watch->ending.ending = ENDED_BY_LOSS;
+    } else if (!event->ordered && run_has_checkpointed(&runner->run)) {
+        progress->end = PROGRAM_CHECKPOINTED;
+    } else if (!event->ordered) {
+        progress->end = PROGRAM_EXITED;
+        watch->ending.ending = ENDED_BY_EXIT;
+    }
+    sequence_go(&runner->sequence, PHASE_EXECUTE + 1);
+}
+
+static void watch_disk(Runner *runner)
+{
+    Run *run = &runner->run;
+    if (!runner->space.place.is_local) {
+        sequence_measure_disk(&runner->sequence);
+        runner->disk.due_ms = clock_steady_ms() + DISK_INTERVAL_MS;
+    } else if (!run_has_failed(run)) {
+        disk_watch_look(&runner->disk, run);
+    }
+    if (run_has_failed(run)) {
+        supervisor_kill(runner->supervisor);
+        runner->disk.due_ms = NEVER;
+    }
+    show_disk_to_rules(run);
+}
+
+/* Does what is due, and gives the time of the next thing that will be. */
+static int64_t meet_deadlines(Runner *runner)
+{
+    int64_t now_ms = clock_steady_ms();
+    if (!runner->busy) {
+        if (now_ms >= runner->chore_ms) {
+            drop_spare_scratch(runner);
+            while (waitpid(-1, NULL, WNOHANG) > 0) /* workers that were not waited for */
+                continue;
+            runner->chore_ms = NEVER;
+        }
+        return runner->chore_ms;
+    }
+
+    const Sequence *sequence = &runner->sequence;
+    int64_t slow_ms = sequence->began_ms + SLOW_PHASE_MS, next_ms = NEVER;
+    bool is_waiting = sequence->is_working || runner->launching.fd >= 0;
+    report_wait(runner, is_waiting && now_ms >= slow_ms ? phases[sequence->phase].doing : NULL);
+    if (is_waiting && now_ms < slow_ms)
+        next_ms = slow_ms;
+    if (!runner->watch.is_supervised || runner->run.is_scheduler)
+        return next_ms;
+    if (now_ms >= runner->disk.due_ms)
+        watch_disk(runner);
+    return MIN(next_ms, runner->disk.due_ms);
 }
 
 void runner_wait(Runner *runner, struct pollfd *fds, size_t fd_count, int timeout_ms)
 {
-    if (runner->stage.scratch.path && clock_steady_ms() >= runner->chore_ms)
-        do_chore(runner);
-    if (runner->stage.scratch.path) {
-        int chore_in_ms = (int)MAX(0, runner->chore_ms - clock_steady_ms());
-        timeout_ms = timeout_ms < 0 ? chore_in_ms : MIN(timeout_ms, chore_in_ms);
+    assert(fd_count <= RUNNER_MAX_FDS);
+    Sequence *sequence = &runner->sequence;
+    const Worker *worker = &sequence->worker;
+    int64_t next_ms = meet_deadlines(runner);
+    next_ms = MIN(next_ms, sequence_due_ms(sequence));
+    if (next_ms != NEVER) {
+        int next_in_ms = (int)MAX(0, next_ms - clock_steady_ms());
+        timeout_ms = timeout_ms < 0 ? next_in_ms : MIN(timeout_ms, next_in_ms);
     }
-    if (!runner->busy) {
-        poll(fds, fd_count, timeout_ms);
+
+    struct pollfd all[SUPERVISOR_MAX_FDS] = {
+        {.fd = runner->launching.fd},
+        {.fd = worker->pid ? worker->channel.fd : -1,
+         .events = POLLIN | (worker->channel.out.len ? POLLOUT : 0)}};
+    struct pollfd *launching = &all[0], *working = &all[1], *others = &all[2];
+    for (size_t i = 0; i < fd_count; i++)
+        others[i] = (struct pollfd){.fd = fds[i].fd, .events = fds[i].events};
+    GuardEvent event = {.kind = GUARD_WOKEN};
+    if (runner->watch.is_supervised)
+        event = supervisor_next(runner->supervisor, all, fd_count + 2, timeout_ms);
+    else
+        poll(all, fd_count + 2, timeout_ms); /* if it is interrupted, nothing is ready */
+    for (size_t i = 0; i < fd_count; i++)
+        fds[i].revents = others[i].revents;
+    if (!runner->busy)
         return;
+
+    if (event.kind == GUARD_ENDED) {
+        take_program_end(runner, &event);
+    } else {
+        if (launching->revents && !end_slow_launch(runner) && !sequence->urgency)
+            note_started(runner);
+        report_event(runner, &event);
     }
-    GuardEvent event = supervisor_next(runner->supervisor, fds, fd_count, timeout_ms);
-    take_event(runner, &event);
+    sequence_attend(sequence, working->revents);
+    if (working->revents)
+        show_disk_to_rules(&runner->run);
+    update_supervisor(runner);
+    follow_sequence(runner);
 }

@@ -1,17 +1,18 @@
 /*
  * Carries out one RunOrder at a time in a guard's process, and tells of it in RunReports. Both
  * engines use it: a local slot and a Slurm task differ only in how orders and reports travel.
+ * No call waits for a job's files, so any run can be stopped.
  */
 #pragma once
 
 #include "engine/engine.h"
 #include "engine/live_page.h"
-#include "engine/run/stage.h"
+#include "engine/run/run.h"
 
 typedef struct Runner Runner;
 
 typedef struct {
-    Venue venue;
+    GuardSite site;
     LivePage *page;
 
     /* Must not call the runner. RUN_ALIVE comes before the program can start, and on an update. */
@@ -34,12 +35,14 @@ bool runner_configure(Runner *runner, Str settings, Error *err);
 
 bool runner_is_busy(const Runner *runner);
 
-/* Only when it is not busy. A run that cannot start has ended by the time this returns. */
+/* Only when it is not busy. A run that cannot start may have ended by the time this returns. */
 void runner_start(Runner *runner, const RunOrder *order);
 
 /* These two pass over a run that is not the present one. */
 void runner_update(Runner *runner, const RunOrder *order);
 void runner_stop(Runner *runner, RunId run, StopManner manner);
+
+enum { RUNNER_MAX_FDS = SUPERVISOR_MAX_FDS - 2 };
 
 /* As poll, and meanwhile it watches the job and reports. It may return with nothing ready. */
 void runner_wait(Runner *runner, struct pollfd *fds, size_t fd_count, int timeout_ms);

@@ -4,45 +4,52 @@
  */
 #pragma once
 
-#include "base/error.h"
 #include "base/vec.h"
+#include "engine/run/scratch_place.h"
 
 #include <dirent.h>
+#include <time.h>
 
 #define JOB_AD_FILE ".job.ad"
 #define MACHINE_AD_FILE ".machine.ad"
 
+/* It holds no pointers or descriptors, so that it can pass between processes. */
 typedef struct {
-    int fd;
-    Buf text; /* what the file holds */
-} AdFile;
-
-/* A zeroed Scratch has no folder. */
-typedef struct {
-    char *path;
-    int fd;
-    AdFile job_ad, machine_ad;
-    VEC(DIR *) walk; /* the folders that a measurement is within */
-    int64_t walked_bytes;
+    char path[PATH_MAX]; /* empty if there is no folder */
+    struct timespec made;
 } Scratch;
 
-/* The folder of the guard called `name`, in `parent`. */
-const char *scratch_path(Arena *arena, const char *parent, const char *name);
+typedef struct {
+    Str job, machine;
+} AdTexts;
 
-/* Makes the folder, which must be new. */
-bool scratch_make(Scratch *scratch, const char *path, Error *err);
+/* Gives the folder a name that none has had, so that nothing left behind is in its way. */
+void scratch_name(Scratch *scratch, const ScratchPlace *place);
 
-bool scratch_write_ads(Scratch *scratch, Str job_ad, Str machine_ad, Error *err);
+bool scratch_make(Scratch *scratch, Error *err);
 
-/* Whether no name in it has come or gone since it was made. */
+/* The first is for a folder in which no job is running. With the second, a job sees no part. */
+bool scratch_write_ads(const Scratch *scratch, AdTexts ads, Error *err);
+bool scratch_replace_ads(const Scratch *scratch, AdTexts ads, Error *err);
+
+/* Whether it is just as it was made. */
 bool scratch_is_untouched(const Scratch *scratch);
+
+/* Leaves a Scratch with no folder, even if something could not be removed. */
+bool scratch_remove(Scratch *scratch, Error *err);
+
+/* A measurement that is made a little at a time. A zeroed one has not begun. */
+typedef struct {
+    VEC(DIR *) folders; /* that it is within */
+    int64_t bytes;
+    int64_t taken_bytes; /* of the disk: less, if files have holes */
+} DiskWalk;
 
 /*
  * Goes on adding up the files, for at most `entry_limit` names. Returns false if there are more;
- * else it gives the sum, and the next call begins again.
+ * else the sum is whole, and the next call begins again. It enters no mount.
  */
-bool scratch_measure(Scratch *scratch, size_t entry_limit, int64_t *bytes);
+bool scratch_measure(const Scratch *scratch, DiskWalk *walk, size_t entry_limit);
 
-/* Both leave a Scratch that has no folder. */
-void scratch_remove(Scratch *scratch);
-void scratch_abandon(Scratch *scratch);
+/* Leaves one that has not begun. */
+void disk_walk_end(DiskWalk *walk);

@@ -1,21 +1,20 @@
 /* HTCondor's file transfer, between a job's Iwd and its scratch folder. */
 #pragma once
 
-#include "base/error.h"
-#include "base/job_id.h"
-#include "base/map.h"
-#include "classad/ad.h"
+#include "engine/run/tree_copy.h"
 
-/* Fill in the first five fields. On failure, each function gives an errno in `err->code`. */
+/* Names at the top of a scratch folder that are no outputs, beside the two ads. */
+#define SCRATCH_STDOUT "_condor_stdout"
+#define SCRATCH_STDERR "_condor_stderr"
+#define SCRATCH_TEMPORARY "_condor_tmp"
+
+/* The first three fields are the caller's. All that it holds lives in the job ad's arena. */
 typedef struct {
-    Arena *arena;
     const Ad *job;
     const char *iwd, *scratch;
-    const char *spool; /* holds the job's files between its runs */
-    Map staged;        /* by name: what came in, as it was then */
-    Map remaps;
-    int64_t bytes_in, bytes_out;
-    bool undelivered; /* an output exists, and could not be put in its place */
+    FileSet sources; /* the user's files that came in */
+    Map staged;      /* by path: what came in, as it was then */
+    bool has_staged;
 } Transfer;
 
 /*
@@ -24,16 +23,33 @@ typedef struct {
  */
 bool transfer_is_wanted(const Ad *job);
 
-const char *transfer_spool_folder(Arena *arena, const char *home, JobId job);
+/* Whether HTCondor would have run it in its Iwd, and so have left the user all that it wrote. */
+bool transfer_is_optional(const Ad *job);
 
-/* Brings the inputs, and what an earlier run saved. `*program` changes to the copy of it. */
-bool transfer_in(Transfer *transfer, const char **program, Error *err);
+/* Whether WhenToTransferOutput is `moment`. */
+bool transfer_happens(const Ad *job, const char *moment);
 
-/* Where the output called `name` belongs. Only after transfer_in. */
-const char *transfer_destination(const Transfer *transfer, const char *name);
+/* The names in one of the job's lists, in its arena. */
+StrVec transfer_list(const Ad *job, const char *attribute);
 
-/* Delivers every output that it can, even after one has failed. */
-bool transfer_out(Transfer *transfer, Error *err);
+typedef struct {
+    bool has_program, has_standard_input; /* in the scratch folder, by their last names */
+    int64_t bytes;
+} Staged;
 
-/* Saves the outputs so far for the job's next run, and appends their names as a list. */
-bool transfer_save(Transfer *transfer, Buf *names, Error *err);
+bool transfer_in(Transfer *transfer, Staged *staged, Error *err);
+
+/* Passes over the names that are no outputs. It is for TreeCopy.select, with a Transfer. */
+Selection transfer_select_all(const void *transfer, const char *path, const struct stat *entry);
+
+/* Begins a copy from the scratch folder. */
+TreeCopy transfer_begin_out(const Transfer *transfer, const char *to, CopyManner manner);
+
+typedef enum { MISSING_FAILS, MISSING_IS_PASSED_OVER } MissingFile;
+
+/* Copies what is listed in `attribute`. */
+void transfer_listed(const Transfer *transfer, TreeCopy *copy, const char *attribute,
+                     MissingFile missing);
+
+/* Copies the job's outputs: those that it lists, and those that go without being listed. */
+void transfer_outputs(const Transfer *transfer, TreeCopy *copy, MissingFile missing);

@@ -50,8 +50,9 @@ static int64_t job_seconds(const Ad *job, const char *name)
 static void add_time(Buf *shape, const Ad *job, const SlurmOptions *options)
 {
     int64_t stated_s = job_seconds(job, "BatchRuntime");
-    int64_t allowed_s =
-        MIN(job_seconds(job, "AllowedJobDuration"), job_seconds(job, "AllowedExecuteDuration"));
+    int64_t allowed_s = job_seconds(job, "AllowedJobDuration");
+    if (!ad_has(job, "SuccessCheckpointExitCode")) /* else it begins anew at each checkpoint */
+        allowed_s = MIN(allowed_s, job_seconds(job, "AllowedExecuteDuration"));
     if (stated_s != INT64_MAX) {
         add_count(shape, "--time=", divide_up(stated_s, MINUTE_S));
     } else if (allowed_s != INT64_MAX) {

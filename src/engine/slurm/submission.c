@@ -116,6 +116,7 @@ static const char *const *sbatch_command(const Slurm *slurm, const Batch *batch,
         "--ntasks=1",
         "--no-requeue",
         "--export=ALL",
+        "--propagate=NONE", /* a job has its submitter's limits, not the service's */
         "--chdir=/",
         "--open-mode=append",
         output_option(slurm, arena),

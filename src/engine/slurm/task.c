@@ -2,6 +2,7 @@
 
 #include "classad/lines.h"
 #include "engine/journal.h"
+#include "engine/run/invocation.h"
 #include "engine/run/runner.h"
 #include "engine/slurm/spool.h"
 #include "sys/clock.h"
@@ -284,8 +285,8 @@ static bool make_runner(Task *task, Arena *arena, Error *err)
     static const char *const allocation_variables[] = {
         "SLURM", "CUDA_VISIBLE_DEVICES=", "GPU_DEVICE_ORDINAL=", "ROCR_VISIBLE_DEVICES=", NULL};
     RunnerHost host = {
-        .venue = {.home = task->run.home,
-                  .scratch_parent = node_temporary_folder(),
+        .site = {.home = task->run.home,
+                  .node_folder = node_temporary_folder(),
                   .name =
                       arena_printf(arena, "%s_%s", task->run.batch, task_id_text(task->id).text)},
         .page = &task->page,
@@ -293,7 +294,7 @@ static bool make_runner(Task *task, Arena *arena, Error *err)
         .was_interrupted = was_interrupted,
         .context = task,
     };
-    inherit_variables(arena, allocation_variables, &host.venue.variables);
+    inherit_variables(arena, allocation_variables, &host.site.variables);
     Str settings;
     if (!read_settings(task->run.home, arena, &settings, err))
         return false;
