@@ -17,7 +17,8 @@ bool file_read(Arena *arena, const char *path, size_t limit_bytes, Str *text, Er
     AUTO_CLOSE int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                                : open(path, O_RDONLY | O_CLOEXEC);
     if (fd >= 0 && fd_read_all(fd, limit_bytes, &bytes)) {
-        *text = arena_str(arena, buf_str(&bytes));
+        *text = arena_take(arena, bytes.ptr, bytes.len);
+        bytes = (Buf){0};
         return true;
     }
     if (errno == EFBIG)
