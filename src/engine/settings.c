@@ -55,9 +55,9 @@ static bool read_knob(RunSettings *settings, Arena *arena, int knob, Str text, E
 /* The folder of our condor_* links: as built, as installed, or on our own PATH. Or NULL. */
 static const char *find_links(Arena *arena, const char *program_folder)
 {
-    Str rest = str_from(arena_printf(arena, "%s/condor:%s/libexec/plimsoll/condor:%s",
-                                     program_folder, path_folder(arena, program_folder),
-                                     getenv("PATH") ?: ""));
+    Str rest =
+        str_from(arena_printf(arena, "%s/condor:%s/libexec/plimsoll/condor:%s", program_folder,
+                              path_folder(arena, program_folder), getenv("PATH") ?: ""));
     for (Str entry; str_next_token(&rest, ":", &entry);) {
         const char *folder = arena_cstr(arena, entry);
         if (folder[0] == '/' && path_is_same_file(path_join(arena, folder, "condor_q"), SPAWN_SELF))

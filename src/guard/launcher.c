@@ -85,8 +85,7 @@ IN_CHILD static bool take_limits(const ProcessLimits *limits)
             setrlimit((__rlimit_resource_t)resource, &limits->of[resource]) != 0)
             return false;
     }
-    return
-           (setpriority(PRIO_PROCESS, 0, limits->nice) == 0 || errno == EACCES);
+    return (setpriority(PRIO_PROCESS, 0, limits->nice) == 0 || errno == EACCES);
 }
 
 /* All that cannot block. */

@@ -46,8 +46,9 @@ static bool end_draft(const char *draft, bool is_whole, const char *to)
 /* The kernel copies, or shares blocks, within one filesystem; what it leaves is copied by hand. */
 static bool pour_bytes(int from, int to, off_t count)
 {
-    for (ssize_t done; count && (done = copy_file_range(from, NULL, to, NULL,
-                                                        (size_t)MIN(count, KERNEL_COPY_BYTES), 0)) > 0;)
+    for (ssize_t done;
+         count && (done = copy_file_range(from, NULL, to, NULL,
+                                          (size_t)MIN(count, KERNEL_COPY_BYTES), 0)) > 0;)
         count -= done;
     AUTO_FREE char *block = xmalloc(BLOCK_BYTES);
     for (ssize_t got; count; count -= got) {

@@ -115,7 +115,7 @@ static void set_assigned_resources(Variables *variables, const Ad *slot)
 static void set_slot_variables(Variables *variables, const Surroundings *around)
 {
     static const char *const temporary[] = {"TMPDIR", "TMP", "TEMP", "APPTAINER_CACHEDIR",
-        "SINGULARITY_CACHEDIR"};
+                                            "SINGULARITY_CACHEDIR"};
     for (size_t i = 0; i < COUNT_OF(temporary); i++)
         set(variables, temporary[i], around->temporary);
     set(variables, "_CONDOR_SCRATCH_DIR", around->scratch);

@@ -166,7 +166,8 @@ bool run_has_checkpointed(const Run *run)
     return exited_with(run, ad_get_int(run->job, "SuccessCheckpointExitCode", -1));
 }
 
-/* A program that was killed outright, or that did not say that it had finished, may be mid-write. */
+/* A program that was killed outright, or that did not say that it had finished, may be mid-write.
+ */
 static bool has_whole_state(const Run *run)
 {
     const RunProgress *progress = &run->progress;

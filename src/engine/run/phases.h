@@ -29,8 +29,8 @@ typedef enum {
 
 /* What a stop does to it. */
 typedef enum {
-    STOP_CANCELS,    /* at once */
-    STOP_HURRIES,    /* it has a while to finish, since it saves the job's work */
+    STOP_CANCELS,  /* at once */
+    STOP_HURRIES,  /* it has a while to finish, since it saves the job's work */
     STOP_DETACHES, /* likewise, and then goes on by itself */
 } PhaseStop;
 

@@ -108,7 +108,8 @@ static void set_limits(Run *run)
         limits->of[RLIMIT_NOFILE].rlim_cur = MIN(own->of[RLIMIT_NOFILE].rlim_cur, FD_SETSIZE);
     limits->umask = (mode_t)ad_get_int(run->job, "PlimsollUmask", own->umask) & ACCESSPERMS;
     int64_t nice = ad_get_int(run->job, "PlimsollNice", own->nice);
-    limits->nice = (int)MAX(PRIO_MIN, MIN(MIN(nice, PRIO_MAX) + nice_increment(run), LOWEST_PRIORITY));
+    limits->nice =
+        (int)MAX(PRIO_MIN, MIN(MIN(nice, PRIO_MAX) + nice_increment(run), LOWEST_PRIORITY));
 
     AUTO_BUF Buf lowered = {0};
     process_limits_fit(limits, own, &lowered);

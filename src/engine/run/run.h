@@ -8,10 +8,10 @@
 
 /* What stays the same from run to run. */
 typedef struct {
-    const char *home;           /* the pool's folder */
-    const char *name;           /* of the guard; no other has it */
-    const char *node_folder;    /* for scratch, on a node of a cluster; NULL on the pool's machine */
-    StrVec variables;           /* NAME=VALUE for every job */
+    const char *home;        /* the pool's folder */
+    const char *name;        /* of the guard; no other has it */
+    const char *node_folder; /* for scratch, on a node of a cluster; NULL on the pool's machine */
+    StrVec variables;        /* NAME=VALUE for every job */
 } GuardSite;
 
 /* Why a run could not begin or finish, as a hold. The subcode is `err.code`. */
@@ -40,7 +40,7 @@ typedef struct {
     Error warning;
 
     Staged staged;
-    bool continues;                  /* its output and error files hold its earlier part */
+    bool continues;                 /* its output and error files hold its earlier part */
     bool is_diverted[STREAM_COUNT]; /* into scratch, because its file is also an input */
     LaunchOutcome launch;
     ProgramEnd end;

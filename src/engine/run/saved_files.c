@@ -155,10 +155,8 @@ bool checkpoint_restore(SavedFiles saved, const Transfer *transfer, bool *found,
 
 static bool copy_to_spool(const Transfer *transfer, const char *place)
 {
-    TreeCopy copy = {.arena = transfer->job->arena,
-                     .from = transfer->scratch,
-                     .to = place,
-                     .keeps_links = true};
+    TreeCopy copy = {
+        .arena = transfer->job->arena, .from = transfer->scratch, .to = place, .keeps_links = true};
     tree_copy_contents(&copy);
     tree_copy_sync(&copy);
     Error ignored; /* one whole folder is left, whatever remains of the other */

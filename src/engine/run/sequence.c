@@ -38,7 +38,8 @@ static void do_task(void *context, Str request, Buf *answer)
     WireReader reader = {.rest = request};
     int64_t task = wire_get_int(&reader);
     wire_put_int(answer, task);
-    umask((mode_t)ad_get_int(run->job, "PlimsollUmask", run->own_limits->umask) & (S_IRWXG | S_IRWXO));
+    umask((mode_t)ad_get_int(run->job, "PlimsollUmask", run->own_limits->umask) &
+          (S_IRWXG | S_IRWXO));
     if (task == TASK_MEASURE) {
         phases[PHASE_MEASURE].work(run);
         wire_put_int(answer, run->progress.disk_bytes);

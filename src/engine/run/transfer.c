@@ -215,7 +215,8 @@ static Selection select_change(const void *context, const char *path, const stru
     const Stamp *before = map_get(&changes->transfer->staged, str_from(path));
     if (S_ISDIR(entry->st_mode)) {
         struct statx status;
-        if (!changes->is_thorough || (entry_stat(AT_FDCWD, path, &status) && entry_is_mount(&status)))
+        if (!changes->is_thorough ||
+            (entry_stat(AT_FDCWD, path, &status) && entry_is_mount(&status)))
             return SELECT_NONE;
         return before ? SELECT_WITHIN : SELECT_ENTRY;
     }

@@ -70,8 +70,7 @@ void tree_copy_include(TreeCopy *copy, const char *path)
 /* Syncing comes last, so that one commit of the filesystem's journal serves for many files. */
 void tree_copy_sync(TreeCopy *copy)
 {
-    MAP_EACH(entry, &copy->unsynced)
-    {
+    MAP_EACH(entry, &copy->unsynced) {
         Error cause;
         /* What may be written but not read cannot be synced; the user may have taken the rest. */
         if (!file_sync(entry->key.ptr, &cause) && cause.code != EACCES && cause.code != ENOENT)

@@ -286,9 +286,9 @@ static bool make_runner(Task *task, Arena *arena, Error *err)
         "SLURM", "CUDA_VISIBLE_DEVICES=", "GPU_DEVICE_ORDINAL=", "ROCR_VISIBLE_DEVICES=", NULL};
     RunnerHost host = {
         .site = {.home = task->run.home,
-                  .node_folder = node_temporary_folder(),
-                  .name =
-                      arena_printf(arena, "%s_%s", task->run.batch, task_id_text(task->id).text)},
+                 .node_folder = node_temporary_folder(),
+                 .name =
+                     arena_printf(arena, "%s_%s", task->run.batch, task_id_text(task->id).text)},
         .page = &task->page,
         .report = take_report,
         .was_interrupted = was_interrupted,
