@@ -1,9 +1,12 @@
 #include "client/client.h"
 
 #include "base/wire.h"
+#include "client/home.h"
+#include "client/origin.h"
 #include "client/start.h"
 #include "config/config.h"
 #include "sys/channel.h"
+#include "sys/clock.h"
 #include "sys/fd.h"
 
 #include <errno.h>
@@ -15,6 +18,7 @@ enum {
     BATCH_BYTES = 64 << 10,
     REPEATABLE_BYTES = 16 << 20, /* a larger submission fails if the service dies during it */
     MOST_TRIES = 20,
+    REVIVE_EVERY_MS = 3000,
 };
 
 struct Client {
@@ -60,8 +64,17 @@ bool client_revive(const char *home, Error *err)
 {
     if (!service_may_live_here(home, err))
         return true;
-    AUTO_CLOSE int fd = service_reach(home, START_AFTER_CRASH, err);
-    return fd >= 0 || err->code == ESRCH;
+    /* A reader that polls must not start a service that keeps dying as often as it looks. */
+    static int64_t next_try_ms;
+    if (clock_steady_ms() < next_try_ms)
+        return true;
+    AUTO_CLOSE int fd = service_reach(home, START_NEVER, err);
+    if (fd >= 0 || err->code != ESRCH)
+        return fd >= 0;
+    if (!home_is_unfinished(home) || !origin_check(home, err))
+        return true;
+    next_try_ms = clock_steady_ms() + REVIVE_EVERY_MS;
+    return service_start(&(ServiceStart){.home = home, .revives = true}, STDERR_FILENO, err);
 }
 
 const char *client_pool_config(const Client *client)

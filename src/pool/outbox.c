@@ -93,6 +93,11 @@ void outbox_free(Outbox *outbox)
     free(outbox);
 }
 
+void outbox_dismiss_writer(Outbox *outbox)
+{
+    log_writer_close(&outbox->writer);
+}
+
 void outbox_add(Outbox *outbox, const char *path, const Event *event, EventLogFormat format)
 {
     Batch *batch = map_get(&outbox->batches, str_from(path));

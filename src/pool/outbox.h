@@ -12,6 +12,9 @@
 Outbox *outbox_new(void);
 void outbox_free(Outbox *outbox);
 
+/* Ends the process that writes the logs, until there is more to write. */
+void outbox_dismiss_writer(Outbox *outbox);
+
 void outbox_add(Outbox *outbox, const char *path, const Event *event, EventLogFormat format);
 
 /* Before the commit, and after it. */

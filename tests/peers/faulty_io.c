@@ -108,28 +108,49 @@ ssize_t write(int fd, const void *bytes, size_t size)
     }
 
 /* clang-format off */
-WRAP(ssize_t, pwrite, (int fd, const void *bytes, size_t size, off_t at), (fd, bytes, size, at), fd_fails(fd))
 WRAP(ssize_t, pwrite64, (int fd, const void *bytes, size_t size, off64_t at), (fd, bytes, size, at), fd_fails(fd))
 WRAP(ssize_t, copy_file_range, (int in, off64_t *from, int fd, off64_t *to, size_t size, unsigned flags), (in, from, fd, to, size, flags), fd_fails(fd))
-WRAP(ssize_t, sendfile, (int fd, int in, off_t *from, size_t size), (fd, in, from, size), fd_fails(fd))
-WRAP(int, ftruncate, (int fd, off_t size), (fd, size), fd_fails(fd))
+WRAP(ssize_t, sendfile64, (int fd, int in, off64_t *from, size_t size), (fd, in, from, size), fd_fails(fd))
 WRAP(int, ftruncate64, (int fd, off64_t size), (fd, size), fd_fails(fd))
-WRAP(int, fallocate, (int fd, int mode, off_t at, off_t size), (fd, mode, at, size), fd_fails(fd))
+WRAP(int, fallocate64, (int fd, int mode, off64_t at, off64_t size), (fd, mode, at, size), fd_fails(fd))
 WRAP(int, fsync, (int fd), (fd), fd_fails(fd))
 WRAP(int, fdatasync, (int fd), (fd), fd_fails(fd))
 WRAP(int, syncfs, (int fd), (fd), fd_fails(fd))
 WRAP(int, mkdir, (const char *path, mode_t mode), (path, mode), access(path, F_OK) != 0 && path_fails(path))
+WRAP(int, mkdirat, (int fd, const char *name, mode_t mode), (fd, name, mode), faccessat(fd, name, F_OK, 0) != 0 && name_fails(fd, name))
+WRAP(int, link, (const char *from, const char *to), (from, to), path_fails(to))
 WRAP(int, rename, (const char *from, const char *to), (from, to), path_fails(to))
 WRAP(int, renameat, (int from_fd, const char *from, int to_fd, const char *to), (from_fd, from, to_fd, to), name_fails(to_fd, to))
 WRAP(int, renameat2, (int from_fd, const char *from, int to_fd, const char *to, unsigned flags), (from_fd, from, to_fd, to, flags), name_fails(to_fd, to))
 /* clang-format on */
 
-int open(const char *path, int flags, ...)
+int posix_fallocate64(int fd, off64_t at, off64_t size)
+{
+    return fd_fails(fd) ? errno : NEXT(posix_fallocate64)(fd, at, size);
+}
+
+static int open_or_fail(int folder_fd, const char *name, int flags, va_list rest)
+{
+    mode_t mode = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;
+    bool creates = flags & O_CREAT && faccessat(folder_fd, name, F_OK, 0) != 0;
+    return creates && name_fails(folder_fd, name) ? -1
+                                                  : NEXT(openat64)(folder_fd, name, flags, mode);
+}
+
+int open64(const char *path, int flags, ...)
 {
     va_list rest;
     va_start(rest, flags);
-    mode_t mode = flags & (O_CREAT | O_TMPFILE) ? va_arg(rest, mode_t) : 0;
+    int fd = open_or_fail(AT_FDCWD, path, flags, rest);
     va_end(rest);
-    bool creates = flags & O_CREAT && access(path, F_OK) != 0;
-    return creates && path_fails(path) ? -1 : NEXT(open)(path, flags, mode);
+    return fd;
+}
+
+int openat64(int folder_fd, const char *name, int flags, ...)
+{
+    va_list rest;
+    va_start(rest, flags);
+    int fd = open_or_fail(folder_fd, name, flags, rest);
+    va_end(rest);
+    return fd;
 }
