@@ -36,9 +36,9 @@ static const struct {
 
 static bool fits(Str name, Str pattern)
 {
-    if (pattern.ptr[0] == '*')
+    if (str_starts_with(pattern, STR("*")))
         return str_ends_with_nocase(name, str_skip(pattern, 1));
-    if (pattern.ptr[pattern.len - 1] == '*')
+    if (str_ends_with(pattern, STR("*")))
         return str_starts_with_nocase(name, str_slice(pattern, 0, pattern.len - 1));
     return str_equal_nocase(name, pattern);
 }
