@@ -12,7 +12,7 @@ const Knob all_knobs[] = {
     {"RESERVED_MEMORY", "0", KNOB_MIB, "Taken from `MEMORY`, for other uses"},
     {"NUM_CPUS", "$(DETECTED_CPUS_LIMIT)", KNOB_COUNT, "CPUs of the local pool"},
     {"DISK", NULL, KNOB_KIB, "Disk of the local pool; by default, what is free in `EXECUTE`"},
-    {"EXECUTE", NULL, KNOB_PATH, "Holds jobs' scratch folders; by default, in the pool's folder"},
+    {"EXECUTE", NULL, KNOB_PATH, "Holds jobs' scratch folders; by default, in /var/tmp or the pool's folder"},
     {"MACHINE_RESOURCE_*", NULL, KNOB_TEXT, "A further resource: a count, or a list of ids"},
     {"STARTD_ATTRS", NULL, KNOB_LIST, "Macros to publish as attributes of the slot"},
     {"MODIFY_REQUEST_EXPR_REQUESTMEMORY", "quantize(RequestMemory,{128})", KNOB_EXPRESSION, "The slot's `Memory`, from the request"},
@@ -20,7 +20,7 @@ const Knob all_knobs[] = {
     {"MODIFY_REQUEST_EXPR_REQUESTDISK", "quantize(RequestDisk,{Target.DiskQuantum?:1024})", KNOB_EXPRESSION, "The slot's `Disk`, from the request"},
     {"STARTER_JOB_ENVIRONMENT", NULL, KNOB_TEXT, "Variables to add to every job's environment"},
     {"STARTER_NUM_THREADS_ENV_VARS", "CUBACORES GOMAXPROCS JULIA_NUM_THREADS MKL_NUM_THREADS NUMEXPR_NUM_THREADS OMP_NUM_THREADS OMP_THREAD_LIMIT OPENBLAS_NUM_THREADS PYTHON_CPU_COUNT ROOT_MAX_THREADS TF_LOOP_PARALLEL_ITERATIONS TF_NUM_THREADS", KNOB_LIST, "Variables that are set to the job's number of CPUs"},
-    {"JOB_RENICE_INCREMENT", NULL, KNOB_EXPRESSION, "How much nicer jobs are than the service"},
+    {"JOB_RENICE_INCREMENT", NULL, KNOB_EXPRESSION, "How much nicer jobs are than their submitter"},
 
     /* Slurm */
     {"PLIMSOLL_SLURM_PARTITION", NULL, KNOB_TEXT, "For `sbatch --partition`"},

@@ -1,6 +1,7 @@
 #include "pool/inventory.h"
 
 #include "base/units.h"
+#include "engine/run/scratch_place.h"
 #include "sys/identity.h"
 
 #include <glob.h>
@@ -57,7 +58,8 @@ static bool add_disk(const Inventory *inventory, const char *home, Error *err)
         return false;
 
     struct statvfs disk = {0};
-    if (execute.text.len == 0 || statvfs(execute.text.ptr, &disk) != 0)
+    const char *scratch = execute.text.len ? execute.text.ptr : scratch_default_parent(home);
+    if (!scratch || statvfs(scratch, &disk) != 0)
         statvfs(home, &disk);
 
     /*

@@ -4,6 +4,6 @@
 #include "config/config.h"
 #include "job/machine.h"
 
-/* The disk is that of `home`, unless the config names an EXECUTE folder. */
+/* The disk is the one that holds the jobs' scratch folders. */
 bool inventory_take(Machine *machine, Arena *arena, const Config *config, const char *home,
                     Error *err);

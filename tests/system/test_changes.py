@@ -68,6 +68,7 @@ def test_a_job_that_was_held_while_pending_says_so_in_its_log(plimsoll):
     submit(plimsoll, NEVER_STARTS, "max_materialize = 1", "log = log", count=3)
     assert plimsoll("hold", "1.2").stdout == "Job 1.2 held\n"
     assert plimsoll("q", "-af", "ProcId").stdout == "0\n"
+    assert "waits its turn" in plimsoll("why", "1.2", status=None).stderr
     let_all_in(plimsoll, 1, 3)
     assert [events(plimsoll, f"1.{proc}") for proc in range(3)] == [[0], [0], [0, 12]]
 

@@ -46,6 +46,24 @@ static int interest_of(const Ad *job)
     return by_status[status] + (status == JOB_COMPLETED && ad_get_int(job, "ExitCode", 1));
 }
 
+static bool tell_of_absence(const Options *options, Error *err)
+{
+    const char *file = options->shared.jobs;
+    ShortText id = job_id_text(options->job);
+    if (file)
+        return fail(err, "there is no job %s in %s", id.text, file);
+    Ad *pending;
+    AUTO_JOB_SOURCE JobSource *source =
+        job_source_open((JobQuery){.part = FROM_QUEUE_AND_PENDING, .only = options->job}, err);
+    if (!source || !job_source_next(source, &pending, err))
+        return false;
+    return pending ? fail(err,
+                          "job %s is not in the queue yet: it waits its turn under its "
+                          "cluster's max_idle or max_materialize",
+                          id.text)
+                   : fail(err, "there is no job %s in the pool's queue or history", id.text);
+}
+
 static bool find_job(const Options *options, Question *question, Arena *arena, Error *err)
 {
     const char *file = options->shared.jobs;
@@ -54,9 +72,7 @@ static bool find_job(const Options *options, Question *question, Arena *arena, E
     int best = 0;
     for (Ad *job; source && job_source_next(source, &job, err);) {
         if (!job)
-            return question->job ||
-                   fail(err, "there is no job %s in %s", job_id_text(options->job).text,
-                        file ? file : "the pool's queue or history");
+            return question->job || tell_of_absence(options, err);
 
         /* Of two ads of one job, the later is the newer. */
         JobId id = job_id_of(job);
