@@ -1,6 +1,8 @@
 """How a job is run: its arguments, environment, streams and files, and the holds when those fail."""
 import errno
 import os
+import resource
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -37,6 +39,53 @@ def test_environment_is_the_jobs_own_and_the_slots(plimsoll):
     assert seen["TMPDIR"] == seen["_CONDOR_SCRATCH_DIR"] and seen["_CONDOR_JOB_IWD"] == str(plimsoll.work)
     assert "ClusterId = 1\n" in plimsoll.read(".job.ad") and "\nMemory = 128\n" in plimsoll.read(".machine.ad")
     eventually(lambda: not Path(seen["TMPDIR"]).exists(), "the scratch folder to go")
+
+
+def confine(umask, nice, **limits):
+    def in_child():
+        os.umask(umask)
+        os.nice(nice)
+        for name, (soft, hard) in limits.items():
+            resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (soft, hard))
+    return in_child
+
+
+@pytest.mark.parametrize("first, submitter", [
+    (confine(0o000, 0), confine(0o027, 1, NOFILE=(500, 600), CPU=(700, 800))),
+    (confine(0o077, 1, NOFILE=(500, 600), CPU=(700, 800)), confine(0o002, 0)),
+])
+def test_a_job_has_its_submitters_umask_limits_and_nice_value(plimsoll, first, submitter):
+    script = plimsoll.write("job.sh", "#!/bin/bash\numask; nice; ulimit -Snt; ulimit -Hnt; touch $1; stat -c %a $1\n")
+    plimsoll.write("job.sub", "executable = job.sh\narguments = by_job\noutput = out\nqueue\n")
+    plimsoll("reconfig", preexec_fn=first)
+    plimsoll("run", "job.sub", preexec_fn=submitter)
+    by_hand = subprocess.check_output([script, "by_hand"], cwd=plimsoll.work, preexec_fn=submitter, text=True)
+    assert plimsoll.read("out") == by_hand
+    assert (plimsoll.work / "out").stat().st_mode == (plimsoll.work / "by_hand").stat().st_mode
+
+
+def test_a_service_that_was_confined_on_purpose_stays_and_the_job_is_told(plimsoll):
+    plimsoll("serve", "--detach", "--stay", preexec_fn=confine(0o022, 0, CPU=(700, 800)))
+    submit(plimsoll, "#!/bin/bash\nulimit -t\n", "output = out")
+    finished(plimsoll, "ExitCode")
+    assert plimsoll.read("out") == "800\n"
+    eventually(lambda: "no more to give: cpu" in plimsoll.read("log"), "the warning")
+
+
+def test_a_job_finds_its_pool_with_no_getenv(plimsoll):
+    plimsoll.env["_CONDOR_NUM_CPUS"] = "3"
+    plimsoll.write("inner.sub", "executable = /bin/true\nrequest_memory = 64\nqueue\n")
+    submit(plimsoll, "#!/bin/sh\ncondor_q -af ClusterId; condor_config_val NUM_CPUS; condor_submit -terse inner.sub\n",
+           "output = out", "error = out")
+    assert finished(plimsoll, "ExitCode", count=2) == ["0", "0"]
+    assert plimsoll.read("out") == "1\n3\n2.0 - 2.0\n"
+
+
+def test_the_ad_files_give_the_new_size_as_soon_as_a_job_has_grown(plimsoll):
+    plimsoll.add_hog()
+    submit(plimsoll, "#!/bin/sh\n./hog 200 600 &\nuntil grep -qx 'MemoryProvisioned = 512' $_CONDOR_JOB_AD; do\n"
+           "sleep 0.02; done\ngrep -qx 'Memory = 512' $_CONDOR_MACHINE_AD && kill $!\n", "retry_request_memory = 512")
+    assert finished(plimsoll, "ExitCode", "NumJobStarts") == ["0 1"]
 
 
 def test_assigned_gpus_are_the_visible_ones(plimsoll):

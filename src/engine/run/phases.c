@@ -202,7 +202,7 @@ static void save(Run *run)
     Error *warning = &run->progress.warning;
     if (!checkpoint_save(saved_files(run), transfer_of(run), &names, warning)) {
         error_add_context(warning, NO_ORIGIN,
-                          "The job's checkpoint was not saved, so a later run would not have it");
+                          "The checkpoint was not saved");
         run_warn(run, "Checkpoint");
     } else if (names.len) {
         note_spooled(run, buf_cstr(&names));
@@ -282,7 +282,7 @@ static void keep(Run *run)
     bool has_failed = run_has_failed(run);
     error_set(has_failed ? &progress->failure.err : &progress->warning, NO_ORIGIN, cause.code,
               "%.600s. The job's files are kept%s%s in %s",
-              has_failed ? cause.message : "The job was stopped, and its files not all delivered",
+              has_failed ? cause.message : "Delivery was cut short",
               stays_on_node ? " on " : "", stays_on_node ? host_name() : "", kept);
     if (!has_failed)
         run_warn(run, "KeptFiles");
@@ -324,6 +324,6 @@ const Phase phases[PHASE_COUNT] = {
                        needs_delivery, owe_delivery, deliver},
     [PHASE_KEEP] = {"setting its files aside", BY_WORKER, STOP_DETACHES, 0, needs_keeping,
                     expect_spooled, keep},
-    [PHASE_CLEAN] = {"removing its scratch folder", BY_EITHER, STOP_DETACHES, 0, needs_cleaning,
+    [PHASE_CLEAN] = {"removing its scratch folder", BY_EITHER, STOP_HURRIES, 0, needs_cleaning,
                      NULL, clean},
 };

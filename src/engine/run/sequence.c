@@ -164,6 +164,8 @@ static void give_up_phase(Sequence *sequence, const char *why, int code)
     if (phases[sequence->phase].on_stop == STOP_DETACHES)
         worker_leave_to_finish(&sequence->worker);
     worker_kill(&sequence->worker);
+    if (sequence->phase == PHASE_CLEAN) /* a worker would die with this guard */
+        remove_in_background(sequence->run->space->scratch.path);
     sequence->unwritten_ads = 0;
     if (!sequence->is_working)
         return;
