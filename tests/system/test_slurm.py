@@ -1,5 +1,6 @@
 """The Slurm engine, on a real cluster. What this cluster cannot do in good time, a hook on a command acts out."""
 import re
+import resource
 import shutil
 
 import pytest
@@ -293,3 +294,11 @@ def test_a_dag_is_managed_here_and_its_nodes_run_through_slurm(plimsoll, slurm):
     plimsoll.write("w.dag", "JOB A node.sub\nJOB B node.sub\nPARENT A CHILD B\nSCRIPT POST A note post\n")
     assert "2 of 2 nodes are done" in plimsoll("run", "w.dag").stdout
     assert plimsoll.read("order").splitlines() == ["A slurm", "post ", "B slurm"]
+
+
+def test_a_job_has_its_submitters_umask_and_not_the_services_limits(plimsoll, slurm):
+    plimsoll("serve", "--detach", "--stay", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (700, 800)))
+    plimsoll.write("job.sh", "#!/bin/bash\numask; ulimit -t; touch result\n")
+    plimsoll.write("job.sub", "executable = job.sh\noutput = out\nshould_transfer_files = YES\nqueue\n")
+    plimsoll("run", "job.sub", umask=0o027)
+    assert plimsoll.read("out") == "0027\nunlimited\n" and (plimsoll.work / "result").stat().st_mode == 0o100640

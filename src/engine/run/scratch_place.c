@@ -92,34 +92,35 @@ bool scratch_place_choose(ScratchPlace *place, const char *home, const char *gua
     return false;
 }
 
-static void remove_from(const char *parent, const char *prefix, const char *older_name)
+static void remove_from(const char *parent, const char *home, const char *guard)
 {
     AUTO_ARENA Arena arena = {0};
     StrVec names = {0};
-    if (!*parent || !folder_list_at(&arena, AT_FDCWD, parent, &names))
+    if (!folder_list_at(&arena, AT_FDCWD, parent, &names))
         return;
+    Str prefix = str_from(name_prefix(&arena, home, guard));
+    Str older_name = str_from(arena_printf(&arena, "dir_%s", guard)); /* of an earlier release */
     VEC_EACH(name, &names) {
+        if (!str_starts_with(*name, prefix) && !str_equal(*name, older_name))
+            continue;
         const char *path = path_join(&arena, parent, name->ptr);
         struct statx status;
-        Error ignored; /* what cannot be removed is in no later job's way */
-        if ((str_starts_with(*name, str_from(prefix)) || strcmp(name->ptr, older_name) == 0) &&
-            entry_stat(AT_FDCWD, path, &status) && status.stx_uid == geteuid())
-            folder_remove(path, &ignored);
+        if (entry_stat(AT_FDCWD, path, &status) && status.stx_uid == geteuid())
+            remove_in_background(path);
     }
 }
 
-static void remove_remains(const char *const *words)
+static void remove_from_execute(const char *const *words)
 {
-    const char *home = words[0], *guard = words[1], *execute = words[2];
-    AUTO_ARENA Arena arena = {0};
-    const char *prefix = name_prefix(&arena, home, guard);
-    const char *older_name = arena_printf(&arena, "dir_%s", guard); /* of an earlier release */
-    remove_from(path_join(&arena, home, EXECUTE_FOLDER), prefix, older_name);
-    remove_from(SYSTEM_FOLDER, prefix, older_name);
-    remove_from(execute, prefix, older_name);
+    remove_from(words[0], words[1], words[2]);
 }
 
 void scratch_remove_remains(const char *home, const char *guard, const char *execute)
 {
-    run_in_background(remove_remains, (const char *[]){home, guard, execute});
+    AUTO_ARENA Arena arena = {0};
+    remove_from(path_join(&arena, home, EXECUTE_FOLDER), home, guard);
+    if (!is_same_disk(SYSTEM_FOLDER, home))
+        remove_from(SYSTEM_FOLDER, home, guard);
+    if (*execute) /* even to list it may hang */
+        run_in_background(remove_from_execute, (const char *[]){execute, home, guard});
 }
