@@ -332,6 +332,7 @@ static void local_committed(Engine *engine)
         changed |= link->committed != link->reported;
         link->committed = link->reported;
     }
+    forget_departed(local); /* now, or services that die young would pile them up for the next */
     if (changed)
         loop_arm(engine->host.loop, &local->tidy, TIDY_DELAY_MS);
 }
