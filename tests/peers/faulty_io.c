@@ -6,6 +6,7 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
@@ -20,14 +21,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { SITES = 1 << 16, SITE_FRAMES = 12, PAGE_BYTES = 4096 };
+
 typedef struct {
     int64_t code; /* the errno; 0 kills the caller instead, unless it is a guard or a command */
     int64_t per_thousand; /* of calls fail */
     int64_t only_call;    /* and so does the one with this number */
+    int64_t new_sites;    /* if set, so does a call from any place that has not failed before */
     int64_t seed;
     int64_t calls, faults; /* so far, in all processes */
+    bool has_failed[SITES];
 } Plan;
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc reserves its own */
 static Plan *plan;
 static char folder[PATH_MAX];
 static bool may_be_killed;
@@ -53,6 +59,16 @@ static uint64_t mix(uint64_t bits)
     return bits ^ bits >> 31;
 }
 
+/* A place is a chain of callers, each known by where it lies in its page: that is never random. */
+static bool *site_has_failed(void)
+{
+    void *frames[SITE_FRAMES];
+    uint64_t hash = 0;
+    for (int count = backtrace(frames, SITE_FRAMES); count > 0; count--)
+        hash = mix(hash + (uintptr_t)frames[count - 1] % PAGE_BYTES);
+    return &plan->has_failed[hash % SITES];
+}
+
 /* A relative path is taken to be within the folder. */
 static bool path_fails(const char *path)
 {
@@ -62,8 +78,11 @@ static bool path_fails(const char *path)
     int64_t call = __atomic_add_fetch(&plan->calls, 1, __ATOMIC_RELAXED), code = plan->code;
     bool is_due = call == plan->only_call ||
                   (int64_t)(mix((uint64_t)(plan->seed << 32 | call)) % 1000) < plan->per_thousand;
-    if (!is_due || (!code && !may_be_killed))
+    bool *site = plan->new_sites ? site_has_failed() : NULL;
+    if (!(is_due || (site && !*site)) || (!code && !may_be_killed))
         return false;
+    if (site)
+        *site = true;
     __atomic_add_fetch(&plan->faults, 1, __ATOMIC_RELAXED);
     if (!code)
         kill(getpid(), SIGKILL);
@@ -154,3 +173,4 @@ int openat64(int folder_fd, const char *name, int flags, ...)
     va_end(rest);
     return fd;
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

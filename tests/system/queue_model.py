@@ -4,7 +4,8 @@
 
 A cluster's jobs cannot end until the model opens its gate, and commands go only to clusters whose gate is shut. So how
 each job must end does not depend on timing. Even seeds only kill processes, which must cost no job a second run; odd
-seeds make I/O fail too, after which a job may be held or run again if its log says so.
+seeds make I/O fail too, after which a job may be held or run again if its log says so. Two seeds in four also put a
+fault, once, at every place in the program from which a write, sync or rename is reached.
 """
 import collections
 import contextlib
@@ -16,6 +17,7 @@ import random
 import re
 import signal
 import sys
+import time
 from dataclasses import dataclass, field
 
 from harness import Sandbox, build_peer, eventually
@@ -51,7 +53,8 @@ KINDS = {
 
 class Plan(ctypes.Structure):
     """As in peers/faulty_io.c."""
-    _fields_ = [(name, ctypes.c_int64) for name in ("code", "per_thousand", "only_call", "seed", "calls", "faults")]
+    _fields_ = [*((name, ctypes.c_int64) for name in "code per_thousand only_call new_sites seed calls faults".split()),
+                ("has_failed", ctypes.c_bool * (1 << 16))]
 
 
 @dataclass
@@ -90,6 +93,7 @@ class Model:
     def __init__(self, plimsoll, seed):
         self.plimsoll, self.work, self.chance = plimsoll, plimsoll.work, random.Random(seed)
         self.has_errors, self.was_off = seed % 2 == 1, False
+        self.tries_every_site = seed % 4 >= 2
         self.clusters, self.dags, self.shut, self.story = [], [], [], []
         plimsoll.config.write_text("NUM_CPUS = 6\nMEMORY = 4096\n")
         for name, text in ("job", JOB), ("data", DATA), ("ledger", ""):
@@ -102,7 +106,7 @@ class Model:
         plimsoll.env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
 
     def calm(self):
-        self.plan.per_thousand = self.plan.only_call = 0
+        self.plan.per_thousand = self.plan.only_call = self.plan.new_sites = 0
 
     def ask(self, *args, **options):
         done = self.plimsoll(*args, status=None, **options)
@@ -231,7 +235,9 @@ class Model:
     def play(self, steps):
         moves = {self.submit: 8, self.submit_dag: 3, self.open_gate: 7, self.command: 10, self.disturb_dag: 3,
                  self.kill: 1, self.turn_off: 0.3, self.plan_faults: 10, self.calm: 2}
+        self.plan.code = self.chance.choice(CODES) * self.has_errors
         for _ in range(steps):
+            self.plan.new_sites = self.tries_every_site
             self.chance.choices(list(moves), list(moves.values()))[0]()
             self.check_results_are_whole()
         self.calm()
@@ -245,6 +251,9 @@ class Model:
 
     def is_empty(self):
         """Releases the jobs that an injected error has held, as their user would."""
+        self.plan.new_sites = self.tries_every_site
+        time.sleep(0.2 * self.tries_every_site)
+        self.calm()
         held = self.plimsoll("q", "-hold", "-af", "HoldReasonCode", "HoldReason").stdout.splitlines()
         for reason in held:
             assert self.has_errors and any(os.strerror(code) in reason for code in CODES), reason
