@@ -1,8 +1,11 @@
 /* A job's files: its folder, streams and log, what is transferred, and how large its inputs are. */
 #include "submit/steps.h"
+#include "sys/fd.h"
 #include "sys/path.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define NO_FILE "/dev/null"
@@ -100,12 +103,25 @@ void step_stream(Draft *draft, size_t id)
         check_output(draft, id, name);
 }
 
+/* The service would make the log with its own umask, and might show what the submitter hides. */
+static void create_private_log(const char *path)
+{
+    mode_t mask = umask(0);
+    umask(mask);
+    if (!(mask & (S_IRGRP | S_IROTH)))
+        return;
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0664);
+    fd_close(&fd); /* what is wrong with the path is for check_output to say */
+}
+
 void step_log(Draft *draft, size_t id)
 {
     Str name = draft_text(draft, id);
     if (!name.len)
         return;
     check_output(draft, id, name);
+    if (is_checked(draft, name) && !draft->failed)
+        create_private_log(in_iwd(draft, name));
     draft_put_string(draft, draft_attribute(draft, id), str_from(in_iwd(draft, name)));
 }
 

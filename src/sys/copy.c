@@ -152,7 +152,7 @@ static bool may_link(const char *from, const char *folder, const OldFile *old)
            source.st_gid == (parent.st_mode & S_ISGID ? parent.st_gid : getegid());
 }
 
-static bool deliver(const char *from, const char *to)
+static bool deliver(const char *from, const char *to, bool is_synced)
 {
     OldFile old = {.path = to};
     bool exists = stat(to, &old.status) == 0;
@@ -171,14 +171,14 @@ static bool deliver(const char *from, const char *to)
     const char *draft = begin_draft(&arena, to);
     Error ignored; /* errno has the cause */
     bool is_whole = may_link(from, path_folder(&arena, to), replaced) && link(from, draft) == 0
-                        ? !replaced || file_sync(draft, &ignored)
+                        ? !replaced || is_synced || file_sync(draft, &ignored)
                         : write_draft(from, draft, replaced);
     return end_draft(draft, is_whole, to);
 }
 
-bool file_deliver(const char *from, const char *to, Error *err)
+bool file_deliver(const char *from, const char *to, bool is_synced, Error *err)
 {
-    return deliver(from, to) || fail_errno(err, "cannot copy %s to %s", from, to);
+    return deliver(from, to, is_synced) || fail_errno(err, "cannot copy %s to %s", from, to);
 }
 
 bool link_copy(const char *from, const char *to, Error *err)

@@ -13,8 +13,9 @@ bool file_copy(const char *from, const char *to, Error *err);
  * `to`: links are followed, a read-only file is refused, a device or pipe is written to, and the
  * group is that of the old file, or else what its folder gives. It may make a hard link.
  * An old file gives way only to one that is on the disk; a new one is left for file_sync.
+ * `is_synced` says that `from` is on the disk already.
  */
-bool file_deliver(const char *from, const char *to, Error *err);
+bool file_deliver(const char *from, const char *to, bool is_synced, Error *err);
 
 /* Makes `to` a link to where the link `from` points. It replaces nothing but a link. */
 bool link_copy(const char *from, const char *to, Error *err);

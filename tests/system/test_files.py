@@ -127,6 +127,20 @@ def test_a_full_disk_leaves_the_target_of_a_link_whole(plimsoll):
         assert plimsoll.read("result") == "precious\n" and os.listdir(disk) == ["target"]
 
 
+def test_the_log_of_a_submitter_with_a_private_umask_is_private(plimsoll):
+    plimsoll("reconfig", umask=0o000)
+    plimsoll("run", plimsoll.write("job.sub", "executable = /bin/true\nlog = log\nqueue\n"), umask=0o077)
+    assert mode(plimsoll.work / "log") == 0o600
+
+
+def test_many_outputs_arrive_and_are_replaced_by_the_next_job(plimsoll):
+    plimsoll.config.write_text("NUM_CPUS = 1\n")
+    submit(plimsoll, "#!/bin/sh\nmkdir d; for i in $(seq 150); do echo $1 > d/$i; done\n", TRANSFER,
+           "transfer_output_files = d", count=2)
+    finished(plimsoll, "ExitCode", count=2)
+    assert [path.read_text() for path in (plimsoll.work / "d").iterdir()] == ["1\n"] * 150
+
+
 def test_a_sparse_input_stays_sparse(plimsoll):
     with open(plimsoll.work / "sparse", "wb") as sparse:
         sparse.seek(1 << 26)

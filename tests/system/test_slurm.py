@@ -230,9 +230,11 @@ def test_a_job_whose_node_fails_runs_again(plimsoll, slurm):
 
 def test_an_sbatch_whose_answer_is_lost_runs_nothing_twice(plimsoll, slurm):
     hook(plimsoll, "sbatch", f'rm "$0"; "$@"; "$@"; kill -9 $(cat "{plimsoll.home}/pool.pid")')
+    start_service(plimsoll)
+    service = service_pid(plimsoll)
     submit(plimsoll, GATED, count=3)
     starts(plimsoll, at_least=3)
-    eventually(lambda: not is_alive(service_pid(plimsoll)), "the service to die")
+    eventually(lambda: not is_alive(service), "the service to die")
     start_service(plimsoll)
     plimsoll.write("go", "")
     assert finished(plimsoll, "ExitCode", count=3) == ["0"] * 3

@@ -201,8 +201,7 @@ static void save(Run *run)
     AUTO_BUF Buf names = {0};
     Error *warning = &run->progress.warning;
     if (!checkpoint_save(saved_files(run), transfer_of(run), &names, warning)) {
-        error_add_context(warning, NO_ORIGIN,
-                          "The checkpoint was not saved");
+        error_add_context(warning, NO_ORIGIN, "The checkpoint was not saved");
         run_warn(run, "Checkpoint");
     } else if (names.len) {
         note_spooled(run, buf_cstr(&names));
@@ -231,10 +230,11 @@ static void owe_delivery(Run *run)
     run->progress.owes_delivery = true;
 }
 
+/* Output comes last, in case error is another name for the same file. */
 static void deliver_streams(const Run *run, TreeCopy *copy)
 {
     copy->manner = COPY_DELIVERY;
-    for (int stream = STDOUT_FILENO; stream < STREAM_COUNT; stream++) {
+    for (int stream = STDERR_FILENO; stream >= STDOUT_FILENO; stream--) {
         const char *path = stream_destination(run, stream);
         if (path && run->progress.is_diverted[stream])
             tree_copy_file(copy, stream_in_scratch(run, stream), path);
@@ -282,8 +282,8 @@ static void keep(Run *run)
     bool has_failed = run_has_failed(run);
     error_set(has_failed ? &progress->failure.err : &progress->warning, NO_ORIGIN, cause.code,
               "%.600s. The job's files are kept%s%s in %s",
-              has_failed ? cause.message : "Delivery was cut short",
-              stays_on_node ? " on " : "", stays_on_node ? host_name() : "", kept);
+              has_failed ? cause.message : "Delivery was cut short", stays_on_node ? " on " : "",
+              stays_on_node ? host_name() : "", kept);
     if (!has_failed)
         run_warn(run, "KeptFiles");
 }

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "engine/run/worker.h"
+#include "sys/disk.h"
 #include "sys/file.h"
 #include "sys/folder.h"
 #include "sys/path.h"
@@ -22,20 +23,6 @@
 
 #define AMPLE_BYTES (16 * GIB)
 
-enum { ZFS_MAGIC = 0x2fc12fc1 };
-
-static bool is_local(const struct statfs *disk)
-{
-    static const uint32_t types[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
-                                     F2FS_SUPER_MAGIC, ZFS_MAGIC,       OVERLAYFS_SUPER_MAGIC,
-                                     TMPFS_MAGIC,      RAMFS_MAGIC};
-    for (size_t i = 0; i < COUNT_OF(types); i++) {
-        if ((uint32_t)disk->f_type == types[i])
-            return true;
-    }
-    return false;
-}
-
 static bool is_same_disk(const char *a, const char *b)
 {
     struct stat first, second;
@@ -52,7 +39,7 @@ const char *scratch_default_parent(const char *home)
     struct statfs system, own;
     bool is_fit = statfs(SYSTEM_FOLDER, &system) == 0 && statfs(home, &own) == 0 &&
                   !is_same_disk(SYSTEM_FOLDER, home) && access(SYSTEM_FOLDER, W_OK | X_OK) == 0 &&
-                  is_local(&system) && system.f_type != TMPFS_MAGIC &&
+                  disk_is_local(&system) && system.f_type != TMPFS_MAGIC &&
                   !(system.f_flags & ST_NOEXEC) &&
                   free_bytes(&system) >= MIN(AMPLE_BYTES, free_bytes(&own));
     return is_fit ? SYSTEM_FOLDER : NULL;
@@ -85,7 +72,7 @@ bool scratch_place_choose(ScratchPlace *place, const char *home, const char *gua
         }
         snprintf(place->prefix, sizeof place->prefix, "%s",
                  path_join(&arena, parent, name_prefix(&arena, home, guard)));
-        place->is_local = is_local(&disk);
+        place->is_local = disk_is_local(&disk);
         place->is_pools_disk = is_same_disk(parent, home);
         return true;
     }

@@ -48,10 +48,11 @@ bool transfer_happens(const Ad *job, const char *moment)
 /* The name of `path` if it lies at the top of the scratch folder, else NULL. */
 static const char *top_name(const Transfer *transfer, const char *path)
 {
-    if (!str_starts_with(str_from(path), str_from(transfer->scratch)))
+    size_t length = strlen(transfer->scratch);
+    if (strncmp(path, transfer->scratch, length) != 0)
         return NULL;
-    const char *name = path + strlen(transfer->scratch);
-    while (str_starts_with(str_from(name), STR("/./")))
+    const char *name = path + length;
+    while (strncmp(name, "/./", strlen("/./")) == 0)
         name += 2;
     return *name == '/' && !strchr(name + 1, '/') ? name + 1 : NULL;
 }

@@ -1,6 +1,7 @@
 #include "engine/run/tree_copy.h"
 
 #include "sys/copy.h"
+#include "sys/disk.h"
 #include "sys/file.h"
 #include "sys/folder.h"
 #include "sys/path.h"
@@ -8,6 +9,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
+
+/* Each sync takes milliseconds, so past this many files it is quicker to sync their whole disk. */
+enum { MANY_FILES = 100 };
 
 typedef struct {
     uint64_t device, inode;
@@ -70,7 +74,13 @@ void tree_copy_include(TreeCopy *copy, const char *path)
 /* Syncing comes last, so that one commit of the filesystem's journal serves for many files. */
 void tree_copy_sync(TreeCopy *copy)
 {
+    struct stat disk;
+    bool is_disk_synced =
+        copy->unsynced.count > MANY_FILES && stat(copy->to, &disk) == 0 && disk_sync(copy->to);
     MAP_EACH(entry, &copy->unsynced) {
+        struct stat file;
+        if (is_disk_synced && stat(entry->key.ptr, &file) == 0 && file.st_dev == disk.st_dev)
+            continue;
         Error cause;
         /* What may be written but not read cannot be synced; the user may have taken the rest. */
         if (!file_sync(entry->key.ptr, &cause) && cause.code != EACCES && cause.code != ENOENT)
@@ -144,6 +154,19 @@ static bool stays_a_link(const TreeCopy *copy, const Entry *entry, const struct 
            (lstat(entry->to, &present) != 0 || S_ISLNK(present.st_mode));
 }
 
+static bool place(TreeCopy *copy, const Entry *entry, bool is_link, Error *err)
+{
+    if (is_link)
+        return link_copy(entry->from, entry->to, err);
+    if (copy->manner == COPY_PRIVATE)
+        return file_copy(entry->from, entry->to, err);
+    if (copy->unsynced.count > MANY_FILES && !copy->has_tried_sync) {
+        copy->has_tried_sync = true;
+        copy->is_source_synced = disk_sync(copy->from);
+    }
+    return file_deliver(entry->from, entry->to, copy->is_source_synced, err);
+}
+
 /* `file` is NULL for a link. */
 static void copy_leaf(TreeCopy *copy, const Entry *entry, const struct stat *file)
 {
@@ -154,11 +177,7 @@ static void copy_leaf(TreeCopy *copy, const Entry *entry, const struct stat *fil
         return;
     Error cause;
     Target *parent = entry->parent ?: &(Target){.path = path_folder(&arena, entry->to)};
-    bool (*place)(const char *, const char *, Error *) = !file ? link_copy
-                                                         : copy->manner == COPY_PRIVATE
-                                                             ? file_copy
-                                                             : file_deliver;
-    if (!make_target(copy, parent, &cause) || !place(entry->from, entry->to, &cause)) {
+    if (!make_target(copy, parent, &cause) || !place(copy, entry, !file, &cause)) {
         note_failure(copy, &cause, true);
         return;
     }

@@ -41,9 +41,10 @@ typedef struct {
 
     int64_t bytes;
     bool failed;
-    bool left_behind; /* something that exists was not copied */
-    Error err;        /* the first failure */
-    Map unsynced;     /* private */
+    bool left_behind;                      /* something that exists was not copied */
+    Error err;                             /* the first failure */
+    bool has_tried_sync, is_source_synced; /* private */
+    Map unsynced;                          /* private */
 } TreeCopy;
 
 /* An item of a job's list. One that ends in a slash stands for what the folder holds. */
