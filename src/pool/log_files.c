@@ -36,6 +36,7 @@ void log_task_put(Buf *out, const LogTask *task)
     wire_put_str(out, task->path);
     wire_put_str(out, task->events);
     wire_put_int(out, task->search_from);
+    wire_put_int(out, task->may_be_written);
 }
 
 static LogTask task_get(Str frame)
@@ -44,7 +45,7 @@ static LogTask task_get(Str frame)
     LogTask task = {.path = wire_get_str(&reader)};
     task.events = wire_get_str(&reader);
     task.search_from = wire_get_int(&reader);
-    task.may_be_written = task.search_from != LOG_SURELY_UNWRITTEN;
+    task.may_be_written = wire_get_int(&reader);
     return task;
 }
 

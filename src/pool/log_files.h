@@ -8,19 +8,17 @@
 
 #define LOG_WRITER_COMMAND "log-writer"
 
-enum { LOG_SURELY_UNWRITTEN = -1 };
-
 typedef struct {
     Str path;            /* ends in NUL */
     Str events;          /* to append; with none, the log is only measured */
-    int64_t search_from; /* the events may be in the log from here on; or LOG_SURELY_UNWRITTEN */
+    bool may_be_written; /* some of them, from `search_from` on; a failure may make it so */
+    int64_t search_from;
 
     /* The outcome. */
     int code;    /* errno, or 0 */
     int64_t end; /* of the events in the log, or of a log that was measured */
     int64_t
         piped_bytes; /* of the events, taken before a failure by a log that cannot be searched */
-    bool may_be_written;  /* after a failure: some of the events may be in the log */
     bool was_there_whole; /* nothing had to be written */
 } LogTask;
 

@@ -17,6 +17,7 @@
 enum {
     PATIENCE_MS = 1000,
     PATIENCE_IN_OUTAGE_MS = 200,
+    MOST_DEATHS = 2,
     MOST_HUNG = 32, /* past this, all logs wait */
 };
 
@@ -104,21 +105,15 @@ static bool await_outcome(LogWriter *writer, bool *gave_up, Str *frame)
     return true;
 }
 
-static void fail_task(LogTask *task, int code)
-{
-    task->code = code;
-    task->may_be_written = task->search_from != LOG_SURELY_UNWRITTEN;
-}
-
 static void send_tasks(LogWriter *writer, const char *home, LogTask *tasks, size_t count)
 {
     AUTO_BUF Buf frame = {0};
     for (LogTask *task = tasks; task < tasks + count; task++) {
         task->code = 0;
         if (would_hang(writer, task->path)) {
-            fail_task(task, ETIMEDOUT);
+            task->code = ETIMEDOUT;
         } else if (!writer->pid && !start(writer, home)) {
-            fail_task(task, errno);
+            task->code = errno;
         } else {
             buf_clear(&frame);
             log_task_put(&frame, task);
@@ -141,7 +136,10 @@ static size_t collect_outcomes(LogWriter *writer, const char *home, LogTask *tas
         }
         tasks[i].code = gave_up ? ETIMEDOUT : EINTR;
         tasks[i].may_be_written = true;
-        leave_behind(writer, home, gave_up ? tasks[i].path : STR("/"));
+        if (gave_up)
+            leave_behind(writer, home, tasks[i].path);
+        else
+            dismiss(writer);
         return i + 1;
     }
     if (gave_up)
@@ -152,9 +150,13 @@ static size_t collect_outcomes(LogWriter *writer, const char *home, LogTask *tas
 void log_writer_run(LogWriter *writer, const char *home, LogTask *tasks, size_t count)
 {
     reap_hung(writer);
-    for (size_t done = 0; done < count;) {
+    for (size_t done = 0, deaths = 0; done < count;) {
         send_tasks(writer, home, tasks + done, count - done);
         done += collect_outcomes(writer, home, tasks + done, count - done);
+
+        /* The task of a writer that was killed goes to the next at once. */
+        if (tasks[done - 1].code == EINTR && ++deaths <= MOST_DEATHS)
+            done--;
     }
 }
 

@@ -209,9 +209,8 @@ static LogTask task_for(const Outbox *outbox, const OutboxRow *row)
     const Backlog *backlog = map_get(&outbox->backlogs, row->path) ?: &none;
     return (LogTask){.path = row->path,
                      .events = str_skip(row->events, (size_t)backlog->piped_bytes),
-                     .search_from = backlog->may_be_written
-                                        ? MAX(row->log_bytes, backlog->written_end)
-                                        : LOG_SURELY_UNWRITTEN};
+                     .may_be_written = backlog->may_be_written,
+                     .search_from = MAX(row->log_bytes, backlog->written_end)};
 }
 
 static void deliver_round(Pool *pool, Round *round)

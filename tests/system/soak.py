@@ -233,6 +233,7 @@ class Soak:
     def wrongs(self, who, job, ad):
         kind, is_dag = KINDS[job.kind], job.kind == "dag"
         log = job.folder / ("flow.dag.dagman.log" if is_dag else "jobs.log")
+        eventually(log.exists, f"{log} to be made")
         self.plimsoll("wait", "-wait", int(PATIENCE_S / 2), log, who, status=None)
         events = self.pool.events(who, log)
         endings = [ENDINGS[event] for event in events if event in ENDINGS]

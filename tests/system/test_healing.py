@@ -191,11 +191,11 @@ def test_a_log_that_is_a_pipe_gets_every_event_once_it_is_read(pool):
 
 
 def test_a_killed_log_writer_loses_nothing(pool):
-    job = pool.submit("wait:gate")
+    job = pool.submit("exit:0", hold="true")
     kill(*helpers(pool.plimsoll, "log-writer"))
-    pool.open("gate")
+    pool.plimsoll("rm", job)
     pool.plimsoll("wait", "jobs.log")
-    assert pool.events(job) == [0, 1, 5]
+    assert pool.events(job) == [0, 9] and "events are waiting" not in pool_log(pool)
 
 
 class FileServer:
