@@ -47,7 +47,7 @@ class SmallDisk:
 def small_disk(plimsoll):
     path = plimsoll.base / "small"
     path.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4m", "small", path], check=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "small", path], check=True)
     yield SmallDisk(path)
     plimsoll("off", "-fast", status=None)
     subprocess.run(["umount", "--lazy", path], check=True)

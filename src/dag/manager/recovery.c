@@ -137,13 +137,18 @@ static bool reconcile_node(DagRun *run, Node *node, Error *err)
     return true;
 }
 
+/* In the order of their submission, which those that are withdrawn then keep. */
 bool recovery_reconcile(DagRun *run, Error *err)
 {
-    AUTO_VEC NodeIds queued = {0};
-    MAP_EACH(entry, &run->progress.by_cluster)
-        VEC_PUSH(&queued, (NodeId)((const NodeState *)entry->value - run->progress.nodes));
-    VEC_EACH(id, &queued) {
-        if (!reconcile_node(run, run->dag.nodes.items[*id], err))
+    AUTO_VEC VEC(Record) queued = {0};
+    MAP_EACH(entry, &run->progress.by_cluster) {
+        const NodeState *state = entry->value;
+        VEC_PUSH(&queued, (Record){.node = run->dag.nodes.items[state - run->progress.nodes],
+                                   .cluster = state->cluster});
+    }
+    VEC_SORT(&queued, compare_clusters);
+    VEC_EACH(each, &queued) {
+        if (!reconcile_node(run, run->dag.nodes.items[each->node->id], err))
             return false;
     }
     return true;
