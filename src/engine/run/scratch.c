@@ -21,6 +21,12 @@ void scratch_name(Scratch *scratch, const ScratchPlace *place)
     snprintf(scratch->path, sizeof scratch->path, "%s", path_unique(&arena, place->prefix));
 }
 
+static bool backdate(int fd)
+{
+    const struct timespec dates[] = {{.tv_nsec = UTIME_OMIT}, {.tv_sec = BACKDATE_EPOCH}};
+    return futimens(fd, dates) == 0;
+}
+
 static bool create_ad_file(int folder_fd, const char *name)
 {
     AUTO_CLOSE int fd = openat(folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, AD_MODE);
@@ -34,36 +40,42 @@ bool scratch_make(Scratch *scratch, Error *err)
         scratch->path[0] = '\0';
         return false;
     }
-    const struct timespec dates[] = {{.tv_nsec = UTIME_OMIT}, {.tv_sec = BACKDATE_EPOCH}};
     struct stat status;
     AUTO_CLOSE int fd = open(scratch->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0 || !create_ad_file(fd, JOB_AD_FILE) || !create_ad_file(fd, MACHINE_AD_FILE))
         return fail_errno(err, "cannot write in the scratch folder %s", scratch->path);
-    if (futimens(fd, dates) == 0 && fstat(fd, &status) == 0) /* else it is only not used again */
+    if (backdate(fd) && fstat(fd, &status) == 0) /* else it is only not used again */
         scratch->made = status.st_ctim;
     return true;
 }
 
-/* The last job may have written to the file, changed its mode, or linked it somewhere. */
-static bool rewrite_ad_file(const Scratch *scratch, const char *name, Str text, Error *err)
+/*
+ * The last job may have written to the file, changed its mode, or linked it somewhere. With `hash`,
+ * which is of what was last written, a file that is still right is left alone.
+ */
+static bool rewrite_ad_file(const Scratch *scratch, const char *name, Str text, uint64_t *hash,
+                            Error *err)
 {
     char path[sizeof scratch->path + sizeof MACHINE_AD_FILE];
     stpcpy(stpcpy(stpcpy(path, scratch->path), "/"), name);
     struct stat status;
-    AUTO_CLOSE int fd = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
-    if (fd < 0 || fstat(fd, &status) != 0 || status.st_nlink != 1 ||
-        status.st_mode != (S_IFREG | AD_MODE))
+    if (lstat(path, &status) != 0 || status.st_nlink != 1 || status.st_mode != (S_IFREG | AD_MODE))
         return file_replace(path, text, AD_MODE, FILE_ATOMIC, err);
-    return (fd_write_all(fd, text) &&
-            (status.st_size <= (off_t)text.len || ftruncate(fd, (off_t)text.len) == 0) &&
-            close(fd_take(&fd)) == 0) ||
-           fail_errno(err, "cannot write %s", path);
+    if (hash && *hash == str_hash(text) && status.st_mtime == BACKDATE_EPOCH)
+        return true;
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
+    if (fd < 0 || !fd_write_all(fd, text) ||
+        (status.st_size > (off_t)text.len && ftruncate(fd, (off_t)text.len) != 0))
+        return fail_errno(err, "cannot write %s", path);
+    if (hash && backdate(fd))
+        *hash = str_hash(text);
+    return close(fd_take(&fd)) == 0 || fail_errno(err, "cannot write %s", path);
 }
 
-bool scratch_write_ads(const Scratch *scratch, AdTexts ads, Error *err)
+bool scratch_write_ads(Scratch *scratch, AdTexts ads, Error *err)
 {
-    return rewrite_ad_file(scratch, JOB_AD_FILE, ads.job, err) &&
-           rewrite_ad_file(scratch, MACHINE_AD_FILE, ads.machine, err);
+    return rewrite_ad_file(scratch, JOB_AD_FILE, ads.job, NULL, err) &&
+           rewrite_ad_file(scratch, MACHINE_AD_FILE, ads.machine, &scratch->machine_hash, err);
 }
 
 bool scratch_replace_ads(const Scratch *scratch, AdTexts ads, Error *err)

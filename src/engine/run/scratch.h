@@ -17,6 +17,7 @@
 typedef struct {
     char path[PATH_MAX]; /* empty if there is no folder */
     struct timespec made;
+    uint64_t machine_hash; /* of the ad that was last written */
 } Scratch;
 
 typedef struct {
@@ -29,7 +30,7 @@ void scratch_name(Scratch *scratch, const ScratchPlace *place);
 bool scratch_make(Scratch *scratch, Error *err);
 
 /* The first is for a folder in which no job is running. With the second, a job sees no part. */
-bool scratch_write_ads(const Scratch *scratch, AdTexts ads, Error *err);
+bool scratch_write_ads(Scratch *scratch, AdTexts ads, Error *err);
 bool scratch_replace_ads(const Scratch *scratch, AdTexts ads, Error *err);
 
 /* Whether it is just as it was made. */
