@@ -32,7 +32,7 @@ struct Summary {
     JobList troubled; /* the first of those that did not succeed */
     VEC(int32_t) peaks_mib;
     int64_t least_request_mib, most_request_mib;
-    Map unevaluable; /* what is wrong, by rule */
+    Map warnings; /* by rule */
     Survey *survey;
 };
 
@@ -40,7 +40,7 @@ Summary *summary_new(void)
 {
     Summary *summary = xmalloc(sizeof *summary);
     *summary = (Summary){.least_request_mib = INT64_MAX,
-                         .unevaluable.arena = &summary->arena,
+                         .warnings.arena = &summary->arena,
                          .survey = survey_new((SurveyOptions){.quantum_mib = SIZING_FIRST_MIB})};
     return summary;
 }
@@ -77,11 +77,22 @@ static void collect_unevaluable(Summary *summary, const Ad *job)
         return;
     VEC_EACH(note, &notes->record->attrs) {
         Str rule = note->name->text;
-        if (!map_get(&summary->unevaluable, rule))
+        if (!map_get(&summary->warnings, rule))
             map_put(
-                &summary->unevaluable, rule,
+                &summary->warnings, rule,
                 arena_cstr(&summary->arena, str_from(ad_get_string(notes->record, rule.ptr, ""))));
     }
+}
+
+/* The first stands for all: the rest are in the jobs' logs. */
+static void collect_remark(Summary *summary, const Ad *job)
+{
+    const char *remark = ad_get_string(job, "PlimsollRemark", NULL);
+    if (remark && !map_get(&summary->warnings, STR("")))
+        map_put(&summary->warnings, STR(""),
+                arena_printf(&summary->arena, "job %" PRId64 ".%" PRId64 ": %s",
+                             ad_get_int(job, "ClusterId", 0), ad_get_int(job, "ProcId", 0),
+                             remark));
 }
 
 void summary_add(Summary *summary, const Ad *job)
@@ -94,6 +105,7 @@ void summary_add(Summary *summary, const Ad *job)
     if (outcome != SUCCEEDED)
         list_job(summary, &summary->troubled, job, outcome);
     collect_unevaluable(summary, job);
+    collect_remark(summary, job);
     survey_add(summary->survey, job);
 
     int64_t peak_mib = ad_get_int(job, "MemoryUsage", -1);
@@ -236,7 +248,7 @@ void summary_print(Summary *summary, double elapsed_s)
             " more did not succeed: see 'plimsoll q -hold' and 'plimsoll history'. For all "
             "that are held for memory: plimsoll release -all --memory auto",
             unlisted);
-    MAP_EACH(entry, &summary->unevaluable)
+    MAP_EACH(entry, &summary->warnings)
         say("Warning: %s", (const char *)entry->value);
 
     AUTO_BUF Buf advice = {0};

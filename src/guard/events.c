@@ -57,6 +57,14 @@ void events_add_notices(Events *events, const Verdict *verdict)
     }
 }
 
+void events_add_remark(Events *events, const char *text)
+{
+    Notice *remark = ARENA_NEW(&events->arena, Notice);
+    *remark = (Notice){.kind = NOTICE_REMARK, .rule = "", .text = text};
+    keep_text(events, &remark->text);
+    events_add(events, (GuardEvent){.kind = GUARD_NOTICE, .notice = remark});
+}
+
 const Verdict *events_keep_verdict(Events *events, const Verdict *verdict)
 {
     Verdict *kept = arena_copy(&events->arena, verdict, sizeof *verdict);

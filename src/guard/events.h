@@ -18,6 +18,9 @@ void events_add(Events *events, GuardEvent event);
 /* Adds those of a verdict's notices that are about a rule not yet heard of in this run. */
 void events_add_notices(Events *events, const Verdict *verdict);
 
+/* Adds a notice that is about no rule. */
+void events_add_remark(Events *events, const char *text);
+
 /* Takes the oldest. False if there is none. */
 bool events_take(Events *events, GuardEvent *event);
 

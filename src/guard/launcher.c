@@ -94,7 +94,6 @@ IN_CHILD static bool become_job(const LaunchChild *child)
     const Launch *launch = &child->launch;
     if (child->join && !cgroup_join(child->join))
         return false;
-    mark_self(child->launcher->mark);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (int fd = 0; launch->streams && fd < STREAM_COUNT; fd++) {
         if (dup2(launch->streams[fd], fd) < 0)
@@ -102,6 +101,7 @@ IN_CHILD static bool become_job(const LaunchChild *child)
     }
     if (launch->limits && !take_limits(launch->limits))
         return false;
+    mark_self(child->launcher->mark);
     arrange_signals(child->launcher, launch->attached);
     return true;
 }

@@ -12,6 +12,7 @@ enum {
         1100 * MS, /* so that the look that the rules need each second serves for both */
     SHORTEST_DOZE_NS = 50 * MS,
     CHASE_SLEEP_NS = 1 * MS,
+    READINGS_TO_COST = 64,
 };
 
 static int count_cpus(void)
@@ -24,7 +25,7 @@ bool monitor_open(Monitor *monitor, MeterChoice meter, GuardMark mark, Error *er
 {
     *monitor = (Monitor){.cpu_count = count_cpus()};
     scheduling_ask_for_prompt_wakeups();
-    return tree_open(&monitor->tree, err) && gauge_open(&monitor->gauge, meter, mark, err);
+    return tree_open(&monitor->tree, mark, err) && gauge_open(&monitor->gauge, meter, mark, err);
 }
 
 void monitor_close(Monitor *monitor)
@@ -36,19 +37,20 @@ void monitor_close(Monitor *monitor)
 void monitor_begin(Monitor *monitor)
 {
     tree_reset(&monitor->tree);
-    gauge_reset(&monitor->gauge);
+    gauge_reset(&monitor->gauge, &monitor->tree);
     monitor->timeline = (Timeline){0};
     monitor->reading = (Reading){0};
     monitor->remains = (Remains){0};
     monitor->is_dozing = false;
     monitor->began_ns = clock_steady_ns();
-    monitor->ended_ns = 0;
+    monitor->ended_ns = monitor->still_readings = 0;
     monitor->due_ns = INT64_MAX;
     monitor->pace = pace_begin(monitor->cpu_count, monitor->began_ns);
 }
 
 static int64_t next_reading_ns(Monitor *monitor, int64_t now_ns, int64_t used_bytes)
 {
+    monitor->pace.has_alarm = monitor->gauge.alarm.fd >= 0;
     int64_t sleep_ns = pace_sleep_ns(&monitor->pace, now_ns, used_bytes, monitor->limit_bytes,
                                      monitor->tree.weight);
     if (gauge_is_chasing(&monitor->gauge, now_ns))
@@ -62,12 +64,19 @@ static int64_t doze_end_ns(const Monitor *monitor, int64_t now_ns)
     return now_ns + MIN(4 * (now_ns - monitor->tree.ran_at_ns) + SHORTEST_DOZE_NS, LONGEST_DOZE_NS);
 }
 
-void monitor_set_limit(Monitor *monitor, int64_t limit_bytes, int64_t backstop_bytes)
+void monitor_expect_growth(Monitor *monitor)
 {
-    gauge_set_backstop(&monitor->gauge, backstop_bytes);
+    gauge_clear_alarm(&monitor->gauge);
+    monitor->due_ns = clock_steady_ns();
+    pace_note_waking(&monitor->pace, monitor->due_ns);
+}
+
+void monitor_set_limit(Monitor *monitor, int64_t limit_bytes)
+{
     if (limit_bytes == monitor->limit_bytes && monitor->due_ns != INT64_MAX)
         return;
     monitor->limit_bytes = limit_bytes;
+    gauge_clear_alarm(&monitor->gauge);
     int64_t due_ns = next_reading_ns(monitor, clock_steady_ns(), monitor->reading.memory_bytes);
     monitor->due_ns = MIN(monitor->due_ns, due_ns);
 }
@@ -103,6 +112,21 @@ static void add_up_processes(Monitor *monitor)
     raise_cpu(reading, user_us, system_us);
 }
 
+/* Most of the cost is in waking with cold caches, so it is taken over a run of whole turns. */
+static void follow_cost(Monitor *monitor, bool is_still)
+{
+    if (!is_still) {
+        monitor->still_readings = 0;
+        return;
+    }
+    if (monitor->still_readings++ % READINGS_TO_COST)
+        return;
+    int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (monitor->still_readings > 1)
+        pace_note_cost(&monitor->pace, (cpu_ns - monitor->still_cpu_ns) / READINGS_TO_COST);
+    monitor->still_cpu_ns = cpu_ns;
+}
+
 bool monitor_read(Monitor *monitor)
 {
     int64_t began_ns = clock_steady_ns();
@@ -117,7 +141,9 @@ bool monitor_read(Monitor *monitor)
     int64_t now_ns = clock_steady_ns();
     if (monitor->is_dozing && monitor->tree.active_count)
         pace_note_waking(&monitor->pace, now_ns);
-    monitor->is_dozing = !is_over && tree_doze(&monitor->tree);
+    /* What hidden processes hold shows only at a second look. */
+    monitor->is_dozing = !is_over && !monitor->tree.hidden_count && tree_doze(&monitor->tree);
+    follow_cost(monitor, !monitor->is_dozing && pace_is_calm(&monitor->pace, now_ns, bounds.most));
     monitor->due_ns = monitor->is_dozing ? doze_end_ns(monitor, now_ns)
                                          : next_reading_ns(monitor, now_ns, bounds.most);
     return is_over;
@@ -152,6 +178,7 @@ static int64_t estimate_peak_bytes(const Monitor *monitor)
 
 void monitor_end(Monitor *monitor)
 {
+    gauge_clear_alarm(&monitor->gauge);
     int64_t estimate_bytes = estimate_peak_bytes(monitor);
     if (estimate_bytes > monitor->reading.peak_bytes)
         monitor_raise_peak(monitor, estimate_bytes);

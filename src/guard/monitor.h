@@ -33,6 +33,7 @@ typedef struct {
     int cpu_count;
     Pace pace;
     int64_t began_ns, ended_ns;
+    int64_t still_readings, still_cpu_ns; /* how many in a row, and our CPU time at the first */
     Remains remains;
 } Monitor;
 
@@ -43,11 +44,14 @@ void monitor_close(Monitor *monitor);
 /* Call this just before a job starts, and then set its limit. */
 void monitor_begin(Monitor *monitor);
 
-/* The kernel, if it can, kills at `backstop_bytes`. Either may be INT64_MAX. */
-void monitor_set_limit(Monitor *monitor, int64_t limit_bytes, int64_t backstop_bytes);
+/* It may be INT64_MAX. */
+void monitor_set_limit(Monitor *monitor, int64_t limit_bytes);
 
-/* True if the job has reached the limit; it is then paused. */
+/* True if the job has reached the limit. */
 bool monitor_read(Monitor *monitor);
+
+/* The job may be about to grow, however still it has been: the next reading is due now. */
+void monitor_expect_growth(Monitor *monitor);
 
 /* Raises the peak to a figure that the job is known by other means to have reached. */
 void monitor_raise_peak(Monitor *monitor, int64_t bytes);

@@ -6,9 +6,7 @@
 enum {
     MS = 1000 * 1000,
 
-    /* One core clears huge pages at 13 GB/s; past a few cores, memory itself is the bottleneck. */
-    BYTES_PER_NS_PER_CPU = 16,
-    MAX_CPUS = 8,
+    MAX_CPUS = 8, /* past a few cores, memory itself is the bottleneck */
 
     /* Two threads gain half a MiB of small pages in this time. */
     SHORTEST_NS = 150 * 1000,
@@ -16,15 +14,16 @@ enum {
 
     CALM_NS = 30 * MS,
 
-    /* A job that sits still is read less and less often, however near its limit it is... */
+    /* A job that sits still near its limit is read less often, until that takes 0.45% of a core. */
     STILLNESS_DIVISOR = 16,
-    LONGEST_WHEN_STILL_NS = 20 * MS,
+    SLEEP_PER_COST = 222,
+    FIRST_WHEN_STILL_NS = 5 * MS,
 
-    /* ...and one far from its limit is still sampled, for its peak and its timeline. */
+    /* One far from its limit is still sampled, for its peak and its timeline. */
     FIRST_SAMPLE_NS = 10 * MS,
     LONGEST_NS = 50 * MS,
 
-    /* Both of those stretch with the cost of a reading. */
+    /* That stretches with the cost of a reading. */
     STRETCH_PER_PROCESS_NS = 1 * MS,
     MAX_STRETCH_NS = 200 * MS,
 };
@@ -32,9 +31,10 @@ enum {
 Pace pace_begin(int cpu_count, int64_t now_ns)
 {
     return (Pace){
-        .bytes_per_ns = (int64_t)MIN(cpu_count, MAX_CPUS) * BYTES_PER_NS_PER_CPU,
+        .bytes_per_ns = (int64_t)MIN(cpu_count, MAX_CPUS) * FASTEST_BYTES_PER_NS,
         .began_ns = now_ns,
         .rose_at_ns = now_ns,
+        .still_sleep_ns = FIRST_WHEN_STILL_NS,
     };
 }
 
@@ -46,6 +46,11 @@ bool pace_is_calm(const Pace *pace, int64_t now_ns, int64_t used_bytes)
 void pace_note_waking(Pace *pace, int64_t now_ns)
 {
     pace->rose_at_ns = now_ns;
+}
+
+void pace_note_cost(Pace *pace, int64_t reading_ns)
+{
+    pace->still_sleep_ns = reading_ns * SLEEP_PER_COST;
 }
 
 /* Small ups and downs, as of an allocator that trims its heap, are not growth. */
@@ -66,8 +71,8 @@ int64_t pace_sleep_ns(Pace *pace, int64_t now_ns, int64_t used_bytes, int64_t li
     int64_t stretch_ns = MIN((int64_t)weight * STRETCH_PER_PROCESS_NS, MAX_STRETCH_NS);
     int64_t shortest_ns = MAX(SHORTEST_NS, (int64_t)weight * SHORTEST_PER_PROCESS_NS);
     int64_t safe_ns = MAX((limit_bytes - used_bytes) / pace->bytes_per_ns, shortest_ns);
-    int64_t still_ns =
-        MIN((now_ns - pace->rose_at_ns) / STILLNESS_DIVISOR, LONGEST_WHEN_STILL_NS + stretch_ns);
+    int64_t still_ns = MIN((now_ns - pace->rose_at_ns) / STILLNESS_DIVISOR,
+                           pace->has_alarm ? INT64_MAX : pace->still_sleep_ns);
     int64_t sample_ns =
         MIN(FIRST_SAMPLE_NS + (now_ns - pace->began_ns) / 8, LONGEST_NS + stretch_ns);
     return MIN(MAX(safe_ns, still_ns), sample_ns);

@@ -13,7 +13,7 @@ typedef struct {
     bool is_counted;
     int64_t anon_bytes, shmem_bytes, faults;
     int64_t gained_bytes; /* since `faults` was read */
-    bool awaits_census;
+    bool awaits_census, is_in_census;
     ProcShare share; /* from the census under way, less what it has let go of since */
 } ProcessCount;
 
@@ -21,9 +21,11 @@ typedef struct {
     pid_t pid;
     pid_t live_thread; /* its memory shows here; it differs from `pid` once that thread has ended */
     ProcStat stat;
-    ProcMemory memory;  /* zero while it borrows */
-    bool borrows;       /* it runs in its parent's address space, as between vfork and exec */
-    bool is_paused;     /* by us, so it is ours to continue */
+    ProcMemory memory; /* zero while it borrows */
+    bool borrows;      /* it runs in its parent's address space, as between vfork and exec */
+    bool is_stopped;   /* by us, so it is ours to continue */
+    bool is_hidden;    /* by hidepid: only its CPU clock can be read */
+    int64_t cpu_ns;
     int64_t ran_at_ns;  /* when its CPU clock was last seen to have moved */
     int64_t read_at_ns; /* of the last full reading */
     ProcessCount count;
@@ -34,7 +36,6 @@ typedef struct {
     pid_t last_pids[2]; /* the machine's, at the last look for children and the one before */
     bool knows_children;
     clockid_t cpu_clock;
-    int64_t cpu_ns;
     bool has_alarm;
     timer_t alarm;
     int64_t alarm_cpu_ns;

@@ -3,13 +3,18 @@
 #include "guard/events.h"
 #include "guard/job_signal.h"
 #include "guard/launcher.h"
+#include "guard/leftovers.h"
+#include "guard/memory_wait.h"
 #include "guard/monitor.h"
+#include "guard/runtimes.h"
 #include "guard/sentinel.h"
 #include "policy/claim.h"
 #include "sys/clock.h"
 #include "sys/fd.h"
+#include "sys/resources.h"
 
 #include <assert.h>
+#include <math.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,13 +24,16 @@ enum {
     SECOND = 1000 * MS,
     FIRST_JUDGEMENT_NS = 50 * MS,
     KILL_AGAIN_NS = 5 * MS,
+    UNKILLABLE_NS = 2 * SECOND,
     LONGEST_PEAK_SILENCE_S = 60,
 };
+
+enum { CHILDREN_FD, ALARM_FD, OWN_FDS };
 
 typedef enum {
     PHASE_IDLE,
     PHASE_RUNNING, /* suspended or being vacated too: the claim has those */
-    PHASE_ASKING,  /* paused, until the caller has answered GUARD_WANTS_MEMORY */
+    PHASE_ASKING,  /* until the caller has answered GUARD_WANTS_MEMORY */
     PHASE_KILLING,
 } Phase;
 
@@ -37,8 +45,12 @@ typedef struct {
     int wait_status;
     const Verdict *verdict; /* that is ending the run, or would if memory is refused */
     bool ordered;
+    int64_t first_ended_ns; /* once only leftovers run on */
+    bool spares_no_leftovers;
+    int64_t threshold_bytes; /* the least usage at which a rule would act */
     int64_t backstop_bytes;
-    int64_t judge_at_ns, kill_again_at_ns;
+    bool told_of_nearness, told_of_blindness, told_of_backstop;
+    int64_t judge_at_ns, killed_at_ns, kill_again_at_ns;
     int64_t told_peak_mib, tell_peak_at_ns;
 } Run;
 
@@ -46,7 +58,10 @@ struct Supervisor {
     Launcher launcher;
     Sentinel sentinel;
     Monitor monitor;
+    MemoryWait wait;
     Events events;
+    int64_t machine_mib;
+    bool can_mark;
     LiveUsage *live;
     int children_fd; /* SIGCHLD */
     Arena scratch;
@@ -68,7 +83,7 @@ static void publish(const Supervisor *supervisor)
 
 static void write_usage(const Supervisor *supervisor)
 {
-    Usage usage = monitor_usage(&supervisor->monitor);
+    Usage usage = supervisor_usage(supervisor);
     usage_write(supervisor->run.terms.job, supervisor->run.terms.slot, &usage);
 }
 
@@ -80,14 +95,37 @@ static Subject subject_now(const Run *run)
                      .now = clock_epoch_s()};
 }
 
-/*
- * Past this the job is killed whatever else is going on: by the kernel if we are late, or by us if
- * it grows while paused. It is far enough that file cache has room, and a late poll loses no work.
- */
-static int64_t backstop_for(int64_t threshold_bytes)
+static int64_t slot_bytes(const Run *run, const char *name)
 {
-    return threshold_bytes > INT64_MAX / 2 ? INT64_MAX
-                                           : threshold_bytes + MAX(threshold_bytes / 4, 256 * MIB);
+    int64_t mib = run->terms.slot ? ad_get_int(run->terms.slot, name, 0) : 0;
+    return MIN(MAX(mib, 0), TIB) * MIB;
+}
+
+static int64_t ceiling_bytes(const Run *run)
+{
+    return MAX(run->threshold_bytes, slot_bytes(run, SLOT_MEMORY_CEILING));
+}
+
+static void remark_once(Supervisor *supervisor, bool *is_told, const char *text)
+{
+    if (!*is_told)
+        events_add_remark(&supervisor->events, text);
+    *is_told = true;
+}
+
+/*
+ * The kernel kills at the backstop, should we be late. It lies well above all that the job may ever
+ * have, so that file cache has room, and a late reading loses no work.
+ */
+static void set_backstop(Supervisor *supervisor)
+{
+    Run *run = &supervisor->run;
+    int64_t most_bytes = ceiling_bytes(run);
+    Error err;
+    run->backstop_bytes =
+        most_bytes > INT64_MAX / 2 ? INT64_MAX : most_bytes + MAX(most_bytes / 4, 256 * MIB);
+    if (!gauge_set_backstop(&supervisor->monitor.gauge, run->backstop_bytes, &err))
+        remark_once(supervisor, &run->told_of_backstop, err.message);
 }
 
 static void aim(Supervisor *supervisor)
@@ -96,15 +134,23 @@ static void aim(Supervisor *supervisor)
     Subject subject = subject_now(run);
     int64_t threshold_bytes = claim_memory_threshold(&run->claim, &subject, &supervisor->scratch);
     threshold_bytes = MAX(threshold_bytes, supervisor->monitor.reading.peak_bytes + 1);
-    run->backstop_bytes = backstop_for(threshold_bytes);
-    monitor_set_limit(&supervisor->monitor, threshold_bytes, run->backstop_bytes);
+    run->told_of_nearness &= threshold_bytes == run->threshold_bytes;
+    run->threshold_bytes = threshold_bytes;
+    set_backstop(supervisor);
+    monitor_set_limit(&supervisor->monitor, threshold_bytes);
 }
 
 static void kill_all(Supervisor *supervisor)
 {
-    supervisor->run.phase = PHASE_KILLING;
+    Run *run = &supervisor->run;
     gauge_kill(&supervisor->monitor.gauge, &supervisor->monitor.tree);
-    supervisor->run.kill_again_at_ns = clock_steady_ns() + KILL_AGAIN_NS;
+    int64_t now_ns = clock_steady_ns();
+    if (run->phase != PHASE_KILLING)
+        run->killed_at_ns = now_ns;
+    else if (now_ns - run->killed_at_ns > UNKILLABLE_NS)
+        tree_abandon_stuck(&supervisor->monitor.tree, UNKILLABLE_NS);
+    run->phase = PHASE_KILLING;
+    run->kill_again_at_ns = now_ns + KILL_AGAIN_NS;
 }
 
 static void vacate(Supervisor *supervisor, int signal, int64_t grace_seconds)
@@ -115,7 +161,7 @@ static void vacate(Supervisor *supervisor, int signal, int64_t grace_seconds)
     }
     signal = signal ? signal : job_signal(supervisor->run.terms.job, "KillSig");
     supervisor_signal(supervisor, signal ? signal : SIGTERM);
-    tree_resume(&supervisor->monitor.tree);
+    tree_continue(&supervisor->monitor.tree);
 }
 
 static void tell(Supervisor *supervisor, GuardEventKind kind)
@@ -123,15 +169,51 @@ static void tell(Supervisor *supervisor, GuardEventKind kind)
     events_add(&supervisor->events, (GuardEvent){.kind = kind});
 }
 
+/* A job that was harmed, or cannot be held, starts again: with more memory, if it was asking. */
+static void abandon_if_wait_failed(Supervisor *supervisor)
+{
+    Run *run = &supervisor->run;
+    const char *failure = memory_wait_failure(&supervisor->wait);
+    if (!failure || run->phase == PHASE_KILLING)
+        return;
+    Verdict verdict = run->verdict ? *run->verdict : (Verdict){.action = ACTION_EVICT, .rule = ""};
+    verdict.reason =
+        arena_printf(&supervisor->scratch, "%s%sIt could not be paused to wait for memory: %s.",
+                     verdict.reason ?: "", verdict.reason ? " " : "", failure);
+    run->verdict = events_keep_verdict(&supervisor->events, &verdict);
+    kill_all(supervisor);
+}
+
+static void end_wait(Supervisor *supervisor)
+{
+    memory_wait_end(&supervisor->wait, &supervisor->monitor.tree);
+    monitor_expect_growth(&supervisor->monitor);
+    if (supervisor->run.first_ended_ns)
+        supervisor->run.first_ended_ns = clock_steady_ns();
+}
+
+/* While it asks, a job runs on into whatever room it has been told of, and is held at its end. */
+static void keep_within_room(Supervisor *supervisor)
+{
+    Monitor *monitor = &supervisor->monitor;
+    int64_t used_bytes = monitor->reading.memory_bytes;
+    int64_t next_bytes = MIN(supervisor->run.threshold_bytes, monitor->reading.peak_bytes) +
+                         slot_bytes(&supervisor->run, SLOT_MEMORY_ROOM);
+    if (used_bytes >= next_bytes)
+        next_bytes = memory_wait_hold(&supervisor->wait, &monitor->tree, used_bytes);
+    else if (memory_wait_is_on(&supervisor->wait))
+        end_wait(supervisor);
+    monitor_set_limit(monitor, next_bytes);
+    abandon_if_wait_failed(supervisor);
+}
+
 static void ask_for_memory(Supervisor *supervisor)
 {
     Run *run = &supervisor->run;
     run->phase = PHASE_ASKING;
-    tree_pause(&supervisor->monitor.tree);
-    /* SIGSTOP does not interrupt a system call that is filling memory, so the watch goes on. */
-    monitor_set_limit(&supervisor->monitor, run->backstop_bytes, run->backstop_bytes);
     events_add(&supervisor->events,
                (GuardEvent){.kind = GUARD_WANTS_MEMORY, .verdict = run->verdict});
+    keep_within_room(supervisor);
 }
 
 static void carry_out(Supervisor *supervisor, const Verdict *verdict, Claim claim_before)
@@ -139,7 +221,7 @@ static void carry_out(Supervisor *supervisor, const Verdict *verdict, Claim clai
     Run *run = &supervisor->run;
     switch (verdict->action) {
     case ACTION_SUSPEND:
-        tree_pause(&supervisor->monitor.tree);
+        tree_suspend(&supervisor->monitor.tree);
         tell(supervisor, GUARD_SUSPENDED);
         break;
     case ACTION_CONTINUE:
@@ -180,6 +262,8 @@ static Verdict step_claim(Supervisor *supervisor)
 {
     arena_reset(&supervisor->scratch);
     write_usage(supervisor);
+    claim_note_waiting(&supervisor->run.claim,
+                       (int64_t)ceil(memory_wait_seconds(&supervisor->wait) - 0.1));
     Subject subject = subject_now(&supervisor->run);
     return claim_step(&supervisor->run.claim, &subject, &supervisor->scratch);
 }
@@ -211,7 +295,9 @@ static void judge(Supervisor *supervisor)
         return;
     aim(supervisor);
     if (run->claim.activity != ACTIVITY_SUSPENDED)
-        tree_resume(&supervisor->monitor.tree);
+        tree_continue(&supervisor->monitor.tree);
+    if (memory_wait_is_on(&supervisor->wait))
+        end_wait(supervisor);
 
     /* Rules read the clock in whole seconds, so they can change only as one begins. */
     int64_t now_ns = clock_steady_ns();
@@ -222,8 +308,13 @@ static void judge(Supervisor *supervisor)
 static void finish(Supervisor *supervisor)
 {
     Run *run = &supervisor->run;
+    if (run->first_pid) /* it would not die, or may not be signalled */
+        run->wait_status = W_EXITCODE(0, SIGKILL);
+    if (run->phase == PHASE_ASKING) /* it has ended without the answer */
+        run->verdict = NULL;
     if (gauge_hit_backstop(&supervisor->monitor.gauge))
         yield_to_backstop(supervisor);
+    memory_wait_stop_clock(&supervisor->wait);
     monitor_end(&supervisor->monitor);
     write_usage(supervisor);
     publish(supervisor);
@@ -234,37 +325,87 @@ static void finish(Supervisor *supervisor)
                                                  .wait_status = run->wait_status});
 }
 
-/* The job is over when its first process is; the others do not outlive it. */
+/* A process that we only trace goes on to its parent, and is counted with that one. */
+static void take_status(Supervisor *supervisor, pid_t pid, int status, const struct rusage *used)
+{
+    Run *run = &supervisor->run;
+    const Tree *tree = &supervisor->monitor.tree;
+    const Process *process = tree_find(tree, pid);
+    bool is_child = !holder_traces(&supervisor->wait.holder, pid) || pid == run->first_pid ||
+                    (process && process->stat.parent == getpid());
+    holder_take_status(&supervisor->wait.holder, pid, status);
+    if (WIFSTOPPED(status))
+        return;
+    if (is_child && !tree_is_stranger(tree, pid))
+        monitor_count_reaped(&supervisor->monitor, used);
+    if (pid == run->first_pid) {
+        run->first_pid = 0;
+        run->wait_status = status;
+        run->first_ended_ns = clock_steady_ns();
+        run->spares_no_leftovers = WIFSIGNALED(status);
+    }
+}
+
 static void reap(Supervisor *supervisor)
 {
     Run *run = &supervisor->run;
-    Tree *tree = &supervisor->monitor.tree;
     struct rusage used;
     int status;
-    for (pid_t pid; (pid = wait4(-1, &status, WNOHANG | __WALL, &used)) > 0;) {
-        if (!tree_is_stranger(tree, pid))
-            monitor_count_reaped(&supervisor->monitor, &used);
-        if (pid == run->first_pid) {
-            run->first_pid = 0;
-            run->wait_status = status;
-        }
-    }
+    for (pid_t pid; (pid = wait4(-1, &status, WNOHANG | __WALL, &used)) > 0;)
+        take_status(supervisor, pid, status, &used);
+    abandon_if_wait_failed(supervisor);
     if (run->first_pid && run->phase != PHASE_KILLING)
         return;
-    if (!tree_has_members(tree))
+    if (!tree_has_members(&supervisor->monitor.tree))
         finish(supervisor);
-    else if (run->phase != PHASE_KILLING)
+    else if (run->phase == PHASE_RUNNING && (run->verdict || run->ordered))
         kill_all(supervisor);
+}
+
+static int64_t leftovers_due_ns(const Supervisor *supervisor)
+{
+    const Run *run = &supervisor->run;
+    if (run->first_pid || run->spares_no_leftovers)
+        return run->first_pid ? INT64_MAX : 0;
+    return memory_wait_is_on(&supervisor->wait)
+               ? INT64_MAX
+               : leftovers_deadline_ns(&supervisor->monitor.tree, run->first_ended_ns);
+}
+
+static void kill_leftovers_if_due(Supervisor *supervisor)
+{
+    tree_refresh(&supervisor->monitor.tree, REFRESH_ALL);
+    if (clock_steady_ns() < leftovers_due_ns(supervisor))
+        return;
+    const char *names = leftovers_describe(&supervisor->monitor.tree, &supervisor->scratch);
+    if (names)
+        events_add_remark(&supervisor->events, names);
+    supervisor->run.verdict = NULL;
+    kill_all(supervisor);
 }
 
 static void take_reading(Supervisor *supervisor)
 {
-    bool is_over = monitor_read(&supervisor->monitor);
-    if (is_over && supervisor->run.phase == PHASE_ASKING)
-        kill_all(supervisor);
+    Run *run = &supervisor->run;
+    Monitor *monitor = &supervisor->monitor;
+    holder_go_on(&supervisor->wait.holder);
+    bool is_over = monitor_read(monitor);
+    if (is_over && run->phase == PHASE_ASKING)
+        keep_within_room(supervisor);
     else if (is_over)
         judge(supervisor);
     publish(supervisor);
+
+    /* So that its room can be brought up to date before it needs any. */
+    if (run->terms.may_grow && !run->told_of_nearness && run->phase == PHASE_RUNNING &&
+        monitor->reading.peak_bytes >= run->threshold_bytes / 2) {
+        run->told_of_nearness = true;
+        tell(supervisor, GUARD_PEAK_MOVED);
+    }
+    if (gauge_is_blind(&monitor->gauge, &monitor->tree))
+        remark_once(supervisor, &run->told_of_blindness,
+                    "the memory of some of the job's processes cannot be measured: /proc hides "
+                    "them (hidepid), and the guard is in no memory cgroup");
 }
 
 static int64_t due_ns(const Supervisor *supervisor)
@@ -272,8 +413,13 @@ static int64_t due_ns(const Supervisor *supervisor)
     const Run *run = &supervisor->run;
     if (run->phase == PHASE_KILLING)
         return run->kill_again_at_ns;
-    return MIN(supervisor->monitor.due_ns,
-               run->phase == PHASE_RUNNING ? run->judge_at_ns : INT64_MAX);
+    int64_t soonest_ns = MIN(supervisor->monitor.due_ns, leftovers_due_ns(supervisor));
+    return MIN(soonest_ns, run->phase == PHASE_RUNNING ? run->judge_at_ns : INT64_MAX);
+}
+
+static bool is_watching(const Run *run)
+{
+    return run->phase == PHASE_RUNNING || run->phase == PHASE_ASKING;
 }
 
 static void attend(Supervisor *supervisor, bool heard_children)
@@ -290,22 +436,24 @@ static void attend(Supervisor *supervisor, bool heard_children)
         kill_all(supervisor);
         reap(supervisor);
     }
-    if (run->phase != PHASE_RUNNING && run->phase != PHASE_ASKING)
-        return;
-    if (now_ns >= due_ns(supervisor) || (heard_children && supervisor->monitor.is_dozing))
+    if (is_watching(run) &&
+        (now_ns >= due_ns(supervisor) || (heard_children && supervisor->monitor.is_dozing)))
         take_reading(supervisor);
     if (run->phase == PHASE_RUNNING && now_ns >= run->judge_at_ns)
         judge(supervisor);
+    if (is_watching(run) && now_ns >= leftovers_due_ns(supervisor))
+        kill_leftovers_if_due(supervisor);
 }
 
 GuardEvent supervisor_next(Supervisor *supervisor, struct pollfd *fds, size_t fd_count,
                            int timeout_ms)
 {
     assert(fd_count <= SUPERVISOR_MAX_FDS);
-    struct pollfd all[SUPERVISOR_MAX_FDS + 1] = {{.fd = supervisor->children_fd, .events = POLLIN}};
+    struct pollfd all[OWN_FDS + SUPERVISOR_MAX_FDS] = {
+        [CHILDREN_FD] = {.fd = supervisor->children_fd, .events = POLLIN}};
     for (size_t i = 0; i < fd_count; i++) {
         fds[i].revents = 0;
-        all[i + 1] = fds[i];
+        all[OWN_FDS + i] = fds[i];
     }
     int64_t deadline_ns = timeout_ms < 0 ? INT64_MAX : clock_steady_ns() + (int64_t)timeout_ms * MS;
 
@@ -314,10 +462,13 @@ GuardEvent supervisor_next(Supervisor *supervisor, struct pollfd *fds, size_t fd
         assert(supervisor->run.phase != PHASE_IDLE);
         int64_t wait_ns = MAX(0, MIN(due_ns(supervisor), deadline_ns) - clock_steady_ns());
         struct timespec wait = {wait_ns / SECOND, wait_ns % SECOND};
-        int ready = ppoll(all, fd_count + 1, &wait, NULL);
-        attend(supervisor, ready > 0 && all[0].revents);
+        all[ALARM_FD] = supervisor->monitor.gauge.alarm;
+        int ready = ppoll(all, OWN_FDS + fd_count, &wait, NULL);
+        if (ready > 0 && all[ALARM_FD].revents)
+            monitor_expect_growth(&supervisor->monitor);
+        attend(supervisor, ready > 0 && all[CHILDREN_FD].revents);
         for (size_t i = 0; ready > 0 && i < fd_count; i++)
-            woken |= (fds[i].revents = all[i + 1].revents) != 0;
+            woken |= (fds[i].revents = all[OWN_FDS + i].revents) != 0;
         woken |= clock_steady_ns() >= deadline_ns;
     }
     return event;
@@ -331,17 +482,26 @@ LaunchResult supervisor_start(Supervisor *supervisor, const Launch *launch, cons
     events_reset(&supervisor->events);
     arena_reset(&supervisor->scratch);
     monitor_begin(&supervisor->monitor);
+    memory_wait_reset(&supervisor->wait);
     *run = (Run){.terms = *terms, .claim = claim_begin(clock_epoch_s())};
     write_usage(supervisor);
     publish(supervisor);
     aim(supervisor);
 
-    LaunchResult result = launcher_start(&supervisor->launcher, launch,
+    Launch sized = *launch;
+    sized.env =
+        runtimes_environment(&supervisor->scratch, launch->env ?: (const char *const *)environ,
+                             ceiling_bytes(run) / MIB, supervisor->machine_mib);
+    LaunchResult result = launcher_start(&supervisor->launcher, &sized,
                                          supervisor->monitor.gauge.cgroup, &run->first_pid, err);
     if (result == LAUNCH_DONE) {
         run->phase = PHASE_RUNNING;
         run->judge_at_ns = clock_steady_ns() + FIRST_JUDGEMENT_NS;
         run->tell_peak_at_ns = run->judge_at_ns + SECOND / 2;
+        if (!supervisor->can_mark && !supervisor->monitor.gauge.cgroup)
+            events_add_remark(&supervisor->events,
+                              "if the guard is killed, only the job's first process will die with "
+                              "it: the hard limits of ulimit -x, -R and -m are all finite");
     }
     return result;
 }
@@ -357,6 +517,14 @@ void supervisor_update(Supervisor *supervisor, const Terms *terms)
     }
 }
 
+void supervisor_withdraw_room(Supervisor *supervisor)
+{
+    if (supervisor->run.phase != PHASE_ASKING || !supervisor->run.terms.slot)
+        return;
+    ad_set_int(supervisor->run.terms.slot, SLOT_MEMORY_ROOM, 0);
+    keep_within_room(supervisor);
+}
+
 void supervisor_refuse(Supervisor *supervisor)
 {
     if (supervisor->run.phase == PHASE_ASKING)
@@ -366,7 +534,7 @@ void supervisor_refuse(Supervisor *supervisor)
 void supervisor_stop(Supervisor *supervisor, int signal)
 {
     Run *run = &supervisor->run;
-    if (run->phase == PHASE_ASKING)
+    if (run->phase == PHASE_ASKING || !run->first_pid)
         supervisor_kill(supervisor);
     if (run->phase != PHASE_RUNNING || run->verdict || run->ordered)
         return;
@@ -379,7 +547,7 @@ void supervisor_stop(Supervisor *supervisor, int signal)
 void supervisor_kill(Supervisor *supervisor)
 {
     Run *run = &supervisor->run;
-    if (run->phase != PHASE_RUNNING && run->phase != PHASE_ASKING)
+    if (!is_watching(run))
         return;
     if (run->phase == PHASE_ASKING)
         run->verdict = NULL;
@@ -389,13 +557,18 @@ void supervisor_kill(Supervisor *supervisor)
 
 void supervisor_signal(Supervisor *supervisor, int signal)
 {
-    if (supervisor->run.phase != PHASE_IDLE && supervisor->run.first_pid)
-        kill(supervisor->run.first_pid, signal);
+    Run *run = &supervisor->run;
+    if (run->phase != PHASE_IDLE && run->first_pid)
+        kill(run->first_pid, signal);
+    else if (signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT)
+        run->spares_no_leftovers = true;
 }
 
 Usage supervisor_usage(const Supervisor *supervisor)
 {
-    return monitor_usage(&supervisor->monitor);
+    Usage usage = monitor_usage(&supervisor->monitor);
+    usage.wait_seconds = memory_wait_seconds(&supervisor->wait);
+    return usage;
 }
 
 void supervisor_timeline(const Supervisor *supervisor, Buf *out)
@@ -427,7 +600,11 @@ Supervisor *supervisor_new(MeterChoice meter, LiveUsage *live, Error *err)
 {
     GuardMark mark = mark_new();
     Supervisor *supervisor = xmalloc(sizeof *supervisor);
-    *supervisor = (Supervisor){.launcher = launcher_open(mark), .live = live, .children_fd = -1};
+    *supervisor = (Supervisor){.launcher = launcher_open(mark),
+                               .machine_mib = usable_memory_mib(""),
+                               .can_mark = mark_can_be_set(mark),
+                               .live = live,
+                               .children_fd = -1};
     /* The meter comes before the sentinel, because it may need to be alone in its cgroup. */
     if (monitor_open(&supervisor->monitor, meter, mark, err) &&
         listen_for_children(supervisor, err) && sentinel_start(&supervisor->sentinel, mark, err))
@@ -445,6 +622,7 @@ void supervisor_free(Supervisor *supervisor)
     sentinel_dismiss(&supervisor->sentinel);
     meter_release();
     launcher_close(&supervisor->launcher);
+    memory_wait_reset(&supervisor->wait);
     events_free(&supervisor->events);
     fd_close(&supervisor->children_fd);
     arena_free(&supervisor->scratch);

@@ -38,16 +38,21 @@ typedef struct {
     const Rules *rules;
     Ad *job;       /* the supervisor writes usage into both ads */
     Ad *slot;      /* NULL for a job with no limit and no startd policy */
-    bool may_grow; /* over its memory, pause and ask rather than stop */
+    bool may_grow; /* over its memory, ask for more rather than stop */
 } Terms;
+
+/* The slot's ad may also have these two, in MiB. */
+#define SLOT_MEMORY_CEILING "PlimsollMemoryCeiling" /* the most that the job may ever have */
+#define SLOT_MEMORY_ROOM "PlimsollMemoryRoom" /* how far past its limit it runs on while it asks   \
+                                               */
 
 typedef enum {
     GUARD_WOKEN,        /* one of the caller's descriptors is ready, or its time is up */
-    GUARD_PEAK_MOVED,   /* at most once a second, and more rarely as the run ages */
+    GUARD_PEAK_MOVED,   /* at most once a second, and when a job that may grow nears its limit */
     GUARD_SUSPENDED,    /* by the startd's SUSPEND */
     GUARD_RESUMED,      /* by its CONTINUE */
-    GUARD_NOTICE,       /* once a run for each rule */
-    GUARD_WANTS_MEMORY, /* paused until supervisor_update, supervisor_refuse or a stop */
+    GUARD_NOTICE,       /* once a run for each rule; or a remark */
+    GUARD_WANTS_MEMORY, /* out of room it is held, until supervisor_update, _refuse or a stop */
     GUARD_ENDED,        /* no process of the job is left */
 } GuardEventKind;
 
@@ -93,6 +98,9 @@ void supervisor_timeline(const Supervisor *supervisor, Buf *out);
 
 /* After a reconfig, an edit or a raised slot. A job that wants memory is judged afresh. */
 void supervisor_update(Supervisor *supervisor, const Terms *terms);
+
+/* Nobody is there to answer WANTS_MEMORY, so the job's room may be another's: it is held now. */
+void supervisor_withdraw_room(Supervisor *supervisor);
 
 /* Answers WANTS_MEMORY: the verdict stands, and ends the run. */
 void supervisor_refuse(Supervisor *supervisor);

@@ -1,7 +1,3 @@
-/*
- * The mark is the value of RLIMIT_LOCKS, which every child inherits and which Linux has ignored
- * since 2.4.25. An environment variable would be lost at `env -i`, and seen by the job.
- */
 #include "guard/sweep.h"
 
 #include "sys/cgroup.h"
@@ -11,26 +7,9 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/random.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum { PATIENCE_MS = 10000, RETRY_US = 2000 };
-
-GuardMark mark_new(void)
-{
-    uint64_t bits = (uint64_t)getpid() << 40 ^ (uint64_t)clock_read_ns(CLOCK_REALTIME), noise;
-    if (getrandom(&noise, sizeof noise, GRND_NONBLOCK) == sizeof noise)
-        bits ^= noise;
-    return bits >> 2 | UINT64_C(1) << 62; /* far from any limit that somebody would set */
-}
-
-void mark_self(GuardMark mark)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_LOCKS, &limit) == 0)
-        setrlimit(RLIMIT_LOCKS, &(struct rlimit){mark, limit.rlim_max});
-}
 
 ShortText mark_cgroup_name(GuardMark mark)
 {
@@ -39,17 +18,28 @@ ShortText mark_cgroup_name(GuardMark mark)
     return name;
 }
 
-static bool is_alive(pid_t pid)
+static bool is_zombie(pid_t pid)
 {
     AUTO_BUF Buf text = {0};
     ProcStat stat;
-    return proc_read_stat(pid, &stat, &text) && !proc_is_zombie(&stat);
+    return proc_read_stat(pid, &stat, &text) && proc_is_zombie(&stat);
 }
 
-static bool has_mark(pid_t pid, GuardMark mark)
+/* Where /proc hides some, every pid is tried, which takes up to a second. */
+static void list_marked(GuardMark mark, PidVec *marked)
 {
-    struct rlimit limit;
-    return prlimit(pid, RLIMIT_LOCKS, NULL, &limit) == 0 && limit.rlim_cur == mark;
+    AUTO_VEC PidVec shown = {0};
+    pid_t last_pid = proc_hides_processes() ? proc_highest_pid() : 0;
+    if (!last_pid)
+        proc_list(0, NULL, &shown);
+    VEC_EACH(pid, &shown) {
+        if (mark_is_on(mark, *pid))
+            VEC_PUSH(marked, *pid);
+    }
+    for (pid_t pid = 1; pid <= last_pid; pid++) {
+        if (mark_is_on(mark, pid))
+            VEC_PUSH(marked, pid);
+    }
 }
 
 /* A guard within the job gives its own job another mark, so descendants go too. */
@@ -69,10 +59,10 @@ static void kill_family(pid_t pid)
 static bool kill_marked(GuardMark mark)
 {
     AUTO_VEC PidVec pids = {0};
-    proc_list(0, NULL, &pids);
+    list_marked(mark, &pids);
     bool found = false;
     VEC_EACH(pid, &pids) {
-        if (*pid != getpid() && has_mark(*pid, mark) && is_alive(*pid)) {
+        if (*pid != getpid() && !is_zombie(*pid)) {
             kill_family(*pid);
             found = true;
         }

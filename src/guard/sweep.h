@@ -1,17 +1,8 @@
-/*
- * Clearing up after a guard that was killed. Every process of a guard's jobs carries the guard's
- * mark, which survives fork, exec, setsid and an emptied environment.
- */
+/* Clearing up after a guard that was killed. Every process of its jobs carries its mark. */
 #pragma once
 
 #include "base/units.h"
-
-typedef uint64_t GuardMark;
-
-GuardMark mark_new(void);
-
-/* Marks this process and all that it goes on to start. It is safe after vfork. */
-void mark_self(GuardMark mark);
+#include "sys/mark.h"
 
 ShortText mark_cgroup_name(GuardMark mark);
 

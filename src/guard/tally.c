@@ -71,6 +71,7 @@ static Sums count_processes(Tally *tally, const Tree *tree)
     }
     tally->census_most.anon_bytes += sums.anon_gained;
     tally->census_most.shmem_bytes += sums.shmem_gained;
+    tally->census_shmem_gained_bytes += sums.shmem_gained;
     return sums;
 }
 
@@ -111,8 +112,10 @@ Bounds tally_update(Tally *tally, const Tree *tree, const Segments *segments)
 void tally_begin_census(Tally *tally, const Tree *tree)
 {
     tally->census_most = (ProcShare){0};
+    tally->census_shmem_gained_bytes = 0;
     VEC_EACH(process, &tree->processes) {
         (*process)->count.awaits_census = (*process)->memory.virtual > 0;
+        (*process)->count.is_in_census = false;
         (*process)->count.share = (ProcShare){0};
     }
 }
@@ -131,8 +134,9 @@ bool tally_step_census(Tally *tally, const Tree *tree, Segments *segments)
         process->count.awaits_census = false;
 
         ProcShare share = {0};
-        if (proc_read(process->live_thread, "smaps_rollup", &text) &&
-            proc_parse_rollup(buf_str(&text), &share))
+        process->count.is_in_census = proc_read(process->live_thread, "smaps_rollup", &text) &&
+                                      proc_parse_rollup(buf_str(&text), &share);
+        if (process->count.is_in_census)
             share.shmem_bytes = MAX(0, share.shmem_bytes - segments_mapped_by(segments, process));
         process->count.share = share;
         tally->census_most.anon_bytes += share.anon_bytes;
@@ -144,13 +148,16 @@ bool tally_step_census(Tally *tally, const Tree *tree, Segments *segments)
 Bounds tally_end_census(Tally *tally, const Tree *tree, const Segments *segments)
 {
     tally_update(tally, tree, segments);
-    int64_t repeats_bytes = 0;
-    tally->loose_shmem_bytes = 0;
+    int64_t repeats_bytes = 0, anon_share_bytes = 0, shmem_share_bytes = 0;
     VEC_EACH(each, &tree->processes) {
-        const ProcShare *share = &(*each)->count.share;
-        repeats_bytes += MAX(0, anon_bytes(*each) - MAX(0, share->anon_bytes));
-        tally->loose_shmem_bytes += MAX(0, share->shmem_bytes);
+        const ProcessCount *count = &(*each)->count;
+        repeats_bytes += count->is_in_census ? count->share.repeated_bytes : anon_bytes(*each);
+        anon_share_bytes += MAX(0, count->share.anon_bytes);
+        shmem_share_bytes += MAX(0, count->share.shmem_bytes);
     }
+    /* Shared memory can gain sharers: a page that was mapped meanwhile may be in two shares. */
+    tally->loose_shmem_bytes = MAX(0, shmem_share_bytes - tally->census_shmem_gained_bytes);
+    tally->census_bytes = anon_share_bytes + tally->loose_shmem_bytes + segments->total_bytes;
     tally->anon_repeats_bytes = MIN(tally->anon_repeats_bytes, repeats_bytes);
     tally->anon_most_bytes = tally->census_most.anon_bytes;
     tally->shmem_most_bytes = tally->census_most.shmem_bytes + segments->total_bytes;

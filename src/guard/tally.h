@@ -28,14 +28,18 @@ typedef struct {
     int64_t loose_shmem_bytes; /* at least so much is mapped, and in no known segment */
     int64_t shmem_most_bytes;
     ProcShare census_most; /* the shares as they were read, and all that was gained meanwhile */
+    int64_t census_shmem_gained_bytes;
+    int64_t census_bytes; /* what the last census found, owing nothing to the cheap figures */
 } Tally;
 
 /* Takes in what has changed in the tree and the segments. */
 Bounds tally_update(Tally *tally, const Tree *tree, const Segments *segments);
 
 /*
- * A census goes in steps, so that a job that runs on can be watched between them. It may be left
- * unfinished. What a process hides from it is left out: a doubt spares the job.
+ * The job runs on during a census, which goes in steps so that it can be watched between them. A
+ * process's share is then of another moment than the next one's. But between forks a page can only
+ * lose sharers, so what the census finds to be counted twice is no less than is so at its end.
+ * It may be left unfinished. What a process hides from it is left out: a doubt spares the job.
  */
 void tally_begin_census(Tally *tally, const Tree *tree);
 

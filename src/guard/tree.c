@@ -21,17 +21,30 @@ enum {
     CROWD = 16, /* processes */
 };
 
-bool tree_open(Tree *tree, Error *err)
+/* In some containers /proc is the host's, and its pids are not ours. */
+static bool is_our_proc(void)
+{
+    char pid[16] = "";
+    return readlink("/proc/self", pid, sizeof pid - 1) > 0 && strtol(pid, NULL, 10) == getpid();
+}
+
+bool tree_open(Tree *tree, GuardMark mark, Error *err)
 {
     struct timespec tick = {0};
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     *tree = (Tree){
         .loadavg_fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC),
         .own_children_fd = open("/proc/thread-self/children", O_RDONLY | O_CLOEXEC),
+        .may_hide = proc_hides_processes(),
+        .mark = mark,
         .quiet_ns = 3 * tick.tv_nsec, /* a CPU clock may lag by a tick, and a tick may be late */
     };
+    if (!is_our_proc())
+        return fail(err, "cannot follow a job's processes: /proc is not mounted, or is that of "
+                         "another PID namespace");
     if (tree->own_children_fd < 0)
-        return fail_errno(err, "cannot follow a job's processes: /proc/thread-self/children");
+        return fail_errno(err, "cannot follow a job's processes, for which the kernel needs "
+                               "CONFIG_PROC_CHILDREN: /proc/thread-self/children");
     return prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 || fail_errno(err, "cannot become a subreaper");
 }
 
@@ -46,8 +59,8 @@ static void forget_all(Tree *tree)
 {
     VEC_EACH(process, &tree->processes)
         forget(tree, *process);
-    tree->processes.count = tree->active_count = tree->weight = 0;
-    tree->has_forks = tree->is_paused = false;
+    tree->processes.count = tree->active_count = tree->weight = tree->hidden_count = 0;
+    tree->has_forks = tree->is_stopped = false;
     tree->refreshed_at_ns = 0;
 }
 
@@ -70,9 +83,18 @@ static void list_own_children(Tree *tree, PidVec *children)
         proc_parse_pids(buf_str(&tree->text), children);
 }
 
+static pid_t read_last_pid(Tree *tree)
+{
+    return kernel_file_reread(tree->loadavg_fd, &tree->text)
+               ? proc_parse_last_pid(buf_str(&tree->text))
+               : 0;
+}
+
 void tree_reset(Tree *tree)
 {
     forget_all(tree);
+    if (tree->may_hide)
+        tree->searched_pids[0] = tree->searched_pids[1] = read_last_pid(tree);
     list_own_children(tree, &tree->strangers);
 }
 
@@ -113,6 +135,23 @@ static void adopt_found(Tree *tree)
     tree->found.count = 0;
 }
 
+/*
+ * A hidden process does not show its children, so each new pid of the machine is asked for our
+ * mark. It is asked twice, since a pid is given out just before its process appears.
+ */
+static void search_for_marked(Tree *tree)
+{
+    pid_t pid = tree->searched_pids[1], last_pid = read_last_pid(tree);
+    pid_t highest_pid = last_pid < pid ? MAX(proc_highest_pid(), pid) : last_pid;
+    while (last_pid && pid != last_pid) {
+        pid = pid < highest_pid ? pid + 1 : 1;
+        if (mark_is_on(tree->mark, pid))
+            VEC_PUSH(&tree->found, pid);
+    }
+    tree->searched_pids[1] = tree->searched_pids[0];
+    tree->searched_pids[0] = last_pid;
+}
+
 /* One pass over the tree. */
 typedef struct {
     int64_t now_ns;
@@ -126,8 +165,8 @@ static bool may_have_forked(Tree *tree, Walk *walk, Process *process)
 {
     if (tree->processes.count == 1 && process->stat.threads == 1)
         return true; /* the list itself costs no more than asking */
-    if (!walk->last_pid && kernel_file_reread(tree->loadavg_fd, &tree->text))
-        walk->last_pid = proc_parse_last_pid(buf_str(&tree->text));
+    if (!walk->last_pid)
+        walk->last_pid = read_last_pid(tree);
     return process_may_have_forked(process, walk->last_pid, walk->now_ns, &tree->text);
 }
 
@@ -172,7 +211,13 @@ static bool visit(Tree *tree, Walk *walk, Process *process)
     }
     if (walk->depth == REFRESH_ACTIVE && !may_have_changed(tree, walk, process))
         return true;
-    return read_process(tree, walk, process);
+    errno = 0;
+    bool is_read = read_process(tree, walk, process);
+    process->is_hidden = !is_read && tree->may_hide && (errno == ENOENT || errno == EPERM) &&
+                         process_check_clock(process, walk->now_ns);
+    if (process->is_hidden)
+        process->memory = (ProcMemory){0};
+    return is_read || process->is_hidden;
 }
 
 void tree_refresh(Tree *tree, RefreshDepth depth)
@@ -186,13 +231,16 @@ void tree_refresh(Tree *tree, RefreshDepth depth)
         tree->walked_at_ns = walk.now_ns;
 
     list_own_children(tree, &tree->found);
+    if (tree->may_hide)
+        search_for_marked(tree);
     adopt_found(tree);
-    tree->active_count = 0;
+    tree->active_count = tree->hidden_count = 0;
     size_t kept = 0;
     for (size_t i = 0; i < tree->processes.count; i++) {
         Process *process = tree->processes.items[i];
         if (visit(tree, &walk, process)) {
             tree->processes.items[kept++] = process;
+            tree->hidden_count += process->is_hidden;
             walk.saw_forks |= process->stat.forked && process->memory.virtual;
             walk.weight += 1 + (size_t)process->stat.threads / THREADS_PER_WEIGHT;
             adopt_found(tree);
@@ -212,22 +260,27 @@ static bool stop_the_rest(Tree *tree)
     bool stopped_any = false;
     VEC_EACH(each, &tree->processes) {
         Process *process = *each;
-        if (!process->is_paused && process->stat.state != 'T' && kill(process->pid, SIGSTOP) == 0)
-            stopped_any = process->is_paused = true;
+        if (!process->is_stopped && process->stat.state != 'T' && kill(process->pid, SIGSTOP) == 0)
+            stopped_any = process->is_stopped = true;
     }
     return stopped_any;
+}
+
+void tree_refresh_if_older(Tree *tree, int64_t age_ns)
+{
+    if (clock_steady_ns() - tree->refreshed_at_ns > age_ns)
+        tree_refresh(tree, REFRESH_ACTIVE);
 }
 
 /* Signals go by pid, so only to processes that were seen a moment ago. */
 static void refresh_if_stale(Tree *tree)
 {
-    if (clock_steady_ns() - tree->refreshed_at_ns > tree->quiet_ns)
-        tree_refresh(tree, REFRESH_ACTIVE);
+    tree_refresh_if_older(tree, tree->quiet_ns);
 }
 
-void tree_pause(Tree *tree)
+void tree_suspend(Tree *tree)
 {
-    tree->is_paused = true;
+    tree->is_stopped = true;
     refresh_if_stale(tree);
     stop_the_rest(tree);
     int rounds = 0;
@@ -236,37 +289,54 @@ void tree_pause(Tree *tree)
     while (stop_the_rest(tree) && ++rounds < MAX_PAUSE_ROUNDS);
 }
 
-void tree_resume(Tree *tree)
+void tree_continue(Tree *tree)
 {
-    if (!tree->is_paused)
+    if (!tree->is_stopped)
         return;
-    tree->is_paused = false;
+    tree->is_stopped = false;
     refresh_if_stale(tree);
-    /* Children first: a parent that waits on them, as a shell does, then never sees them stopped.
-     */
+    /* Children first, so that a parent that waits on them is less likely to see them stopped. */
     for (size_t i = tree->processes.count; i-- > 0;) {
         Process *process = tree->processes.items[i];
-        if (process->is_paused) {
+        if (process->is_stopped) {
             kill(process->pid, SIGCONT);
-            process->is_paused = false;
+            process->is_stopped = false;
             if (process->stat.state == 'T')
                 process->stat.state = 'R';
-            process->ran_at_ns = clock_steady_ns();
         }
     }
+    tree_expect_activity(tree);
+}
+
+void tree_expect_activity(Tree *tree)
+{
+    int64_t now_ns = clock_steady_ns();
+    VEC_EACH(process, &tree->processes)
+        (*process)->ran_at_ns = now_ns;
 }
 
 void tree_kill(Tree *tree)
 {
-    if (!tree->is_paused)
-        tree_pause(tree);
+    if (!tree->is_stopped)
+        tree_suspend(tree);
     else
         refresh_if_stale(tree);
-    tree->is_paused = false;
+    tree->is_stopped = false;
     VEC_EACH(each, &tree->processes) {
         pid_t pid = (*each)->pid;
         if (kill(pid, SIGKILL) != 0 && errno == EPERM && !tree_is_stranger(tree, pid))
             VEC_PUSH(&tree->strangers, pid);
+    }
+}
+
+void tree_abandon_stuck(Tree *tree, int64_t still_ns)
+{
+    tree_refresh(tree, REFRESH_ALL);
+    VEC_EACH(each, &tree->processes) {
+        const Process *process = *each;
+        if (tree->refreshed_at_ns - process->ran_at_ns > still_ns && process->stat.state != 'R' &&
+            !tree_is_stranger(tree, process->pid))
+            VEC_PUSH(&tree->strangers, process->pid);
     }
 }
 

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "guard/process.h"
+#include "sys/mark.h"
 
 typedef struct {
     VEC(Process *) processes; /* a parent comes before its children */
@@ -15,9 +16,13 @@ typedef struct {
     size_t weight;            /* what a refresh costs, in processes of one thread */
     int64_t refreshed_at_ns;
     bool has_forks; /* some may share anonymous pages */
-    bool is_paused;
+    bool may_hide;  /* /proc is mounted with hidepid */
+    size_t hidden_count;
 
     /* Private. */
+    bool is_stopped;
+    GuardMark mark;
+    pid_t searched_pids[2]; /* the machine's last, at the two latest searches for the mark */
     Map by_pid;
     PidVec strangers, found;
     int own_children_fd, loadavg_fd;
@@ -28,7 +33,7 @@ typedef struct {
 } Tree;
 
 /* Makes this process a subreaper. Call tree_close whether or not it succeeds. */
-bool tree_open(Tree *tree, Error *err);
+bool tree_open(Tree *tree, GuardMark mark, Error *err);
 void tree_close(Tree *tree);
 
 /* Forgets the last job, and takes each child that we have now for a stranger. */
@@ -47,16 +52,28 @@ typedef enum {
 /* Finds new processes, drops those that are gone, and reads the rest. */
 void tree_refresh(Tree *tree, RefreshDepth depth);
 
+void tree_refresh_if_older(Tree *tree, int64_t age_ns);
+
 const Process *tree_find(const Tree *tree, pid_t pid);
 
-/* Stops every process, and leaves the tree wholly refreshed. */
-void tree_pause(Tree *tree);
+/* Sends SIGSTOP to every process. A job can tell, and be harmed: see hold/ for a pause that it
+ * cannot. */
+void tree_suspend(Tree *tree);
 
-/* Continues those that tree_pause stopped: not those that the job had stopped itself. */
-void tree_resume(Tree *tree);
+/* Continues those that tree_suspend stopped: not those that the job had stopped itself. */
+void tree_continue(Tree *tree);
+
+/* Takes every process to have just run, so that the next refreshes read them all. */
+void tree_expect_activity(Tree *tree);
 
 /* Sends SIGKILL to all. One that forks meanwhile may leave a child, so repeat it until empty. */
 void tree_kill(Tree *tree);
+
+/*
+ * Takes for strangers the killed processes that have not moved for so long: one that waits for a
+ * file server may never die. It has given up its memory by then.
+ */
+void tree_abandon_stuck(Tree *tree, int64_t still_ns);
 
 /* If every process is asleep, arranges for SIGCHLD when one wakes, and returns true. */
 bool tree_doze(Tree *tree);

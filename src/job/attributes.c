@@ -49,7 +49,7 @@ void attributes_enter_status(Ad *ad, JobStatus status, int64_t now)
 void attributes_forget_usage(Ad *ad)
 {
     static const char *const measured[] = {"MemoryUsage", "ResidentSetSize", "MemoryTimeline",
-                                           "CpusUsage"};
+                                           "CpusUsage", "PlimsollMemoryWait"};
     for (size_t i = 0; i < COUNT_OF(measured); i++)
         attribute_clear(ad, measured[i]);
     ad_set_int(ad, "ImageSize", ad_get_int(ad, "ExecutableSize", 0));

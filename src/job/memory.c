@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_STEPS_TRIED = 10000 };
+enum { MOST_STEPS_TRIED = 10000, MOST_STEPS_FORESEEN = 64, LONG_WAIT_S = 1 };
 
 static int64_t largest_mib(const Site *site)
 {
@@ -93,6 +93,24 @@ bool job_find_step(const Site *site, const Job *job, int64_t used_mib, MemorySte
     return false;
 }
 
+MemoryCeiling job_memory_ceiling(const Site *site, const Job *job)
+{
+    int64_t has_mib = provisioned_mib(job);
+    if (!ladder_exists(job->ad))
+        return job_is_auto(job->ad)
+                   ? (MemoryCeiling){has_mib < largest_mib(site), largest_mib(site)}
+                   : (MemoryCeiling){false, has_mib};
+
+    Ad *top = ad_new(job->ad->arena, job->ad);
+    int steps = 0;
+    while (steps < MOST_STEPS_FORESEEN && take_step(site, top))
+        steps++;
+    int64_t top_mib = steps < MOST_STEPS_FORESEEN
+                          ? machine_slot_mib(site->machine, top, site_now(site))
+                          : largest_mib(site);
+    return (MemoryCeiling){steps > 0, MAX(top_mib, has_mib)};
+}
+
 static void log_update(const Site *site, Job *job, const char *name, int64_t from, int64_t to)
 {
     Arena *arena = job->ad->arena;
@@ -157,6 +175,22 @@ bool job_raise_for_retry(const Site *site, Job *job, const RunReport *end)
         attribute_increment(job->ad, "PlimsollRetries");
     }
     return found;
+}
+
+bool job_may_wait(const Job *job)
+{
+    return !ad_has(job->ad, "PlimsollRerunAfterWait");
+}
+
+bool job_earns_rerun(const Site *site, Job *job)
+{
+    if (ad_get_real(job->ad, "PlimsollMemoryWait", 0) < LONG_WAIT_S || !job_may_wait(job))
+        return false;
+    ad_set_bool(job->ad, "PlimsollRerunAfterWait", true);
+    int64_t used_mib = ad_get_int(job->ad, "MemoryUsage", 0);
+    bool is_over = !rules_allow(site, job->ad, provisioned_mib(job), used_mib);
+    job_raise_for_retry(site, job, &(RunReport){.for_memory = is_over, .used_mib = used_mib});
+    return true;
 }
 
 void job_note_peak(const Site *site, Job *job, bool stopped)

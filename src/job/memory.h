@@ -24,6 +24,14 @@ typedef struct {
  */
 bool job_find_step(const Site *site, const Job *job, int64_t used_mib, MemoryStep *step);
 
+/* The highest that the job's steps could take its request, and the slot that it would then have. */
+typedef struct {
+    bool has_steps;
+    int64_t slot_mib;
+} MemoryCeiling;
+
+MemoryCeiling job_memory_ceiling(const Site *site, const Job *job);
+
 /* Takes the step while the job runs on. */
 void job_grow(const Site *site, Job *job, const MemoryStep *step);
 
@@ -35,6 +43,15 @@ void job_borrow(const Site *site, Job *job, int64_t loan_mib);
 
 /* A run has ended early: raises the request for the next, if the job has earned that. */
 bool job_raise_for_retry(const Site *site, Job *job, const RunReport *end);
+
+/*
+ * For a run that has failed. After a long wait for memory the job may have timed itself out, so it
+ * is due one more run, and its request is raised to what it had come to need.
+ */
+bool job_earns_rerun(const Site *site, Job *job);
+
+/* A job on that run restarts rather than wait again. */
+bool job_may_wait(const Job *job);
 
 /* Tells the sizing of an automatically sized job what the run that is ending or growing showed. */
 void job_note_peak(const Site *site, Job *job, bool stopped);

@@ -1,4 +1,5 @@
 /* What the reports of a run do to its job. */
+#include "base/units.h"
 #include "classad/lines.h"
 #include "job/attributes.h"
 #include "job/events.h"
@@ -96,9 +97,28 @@ static void forget_run(const Site *site, Job *job)
     }
 }
 
+static void requeue_after_exit(const Site *site, Job *job, const RunReport *end, Str reason)
+{
+    Event *event = job_log_run_end(site, job, EVENT_EVICTED, reason);
+    event->requeued = true;
+    event->exit_code = end->exit_code;
+    event->exit_signal = end->exit_signal;
+    job_enter(site, job, JOB_IDLE);
+}
+
 static void take_exit(const Site *site, Job *job, const RunReport *end)
 {
     Ad *ad = job->ad;
+    bool failed = end->exit_signal || end->exit_code != ad_get_int(ad, "JobSuccessExitCode", 0);
+    if (failed && job_earns_rerun(site, job)) {
+        const char *reason =
+            arena_printf(ad->arena,
+                         "The job failed after waiting %s for memory, so it runs once more, with "
+                         "its room reserved",
+                         duration_text(ad_get_real(ad, "PlimsollMemoryWait", 0)).text);
+        requeue_after_exit(site, job, end, str_from(reason));
+        return;
+    }
     ad_set_bool(ad, "ExitBySignal", end->exit_signal != 0);
     ad_remove(ad, end->exit_signal ? "ExitCode" : "ExitSignal");
     ad_set_int(ad, end->exit_signal ? "ExitSignal" : "ExitCode",
@@ -120,11 +140,7 @@ static void take_exit(const Site *site, Job *job, const RunReport *end)
         job_complete(site, job);
         return;
     }
-    Event *event = job_log_run_end(site, job, EVENT_EVICTED, str_from(verdict.reason));
-    event->requeued = true;
-    event->exit_code = end->exit_code;
-    event->exit_signal = end->exit_signal;
-    job_enter(site, job, JOB_IDLE);
+    requeue_after_exit(site, job, end, str_from(verdict.reason));
 }
 
 static void log_eviction(const Site *site, Job *job, ReasonCode code, int subcode, Str reason)
@@ -239,6 +255,19 @@ static void take_end(const Site *site, Job *job, const RunReport *end)
     forget_run(site, job);
 }
 
+static void take_notice(const Site *site, Job *job, const RunReport *notice)
+{
+    Arena *arena = job->ad->arena;
+    if (notice->rule.len) {
+        VEC_PUSH_IN(arena, &job->notices,
+                    (JobNotice){arena_cstr(arena, notice->rule), arena_cstr(arena, notice->reason),
+                                notice->warn_only});
+        return;
+    }
+    ad_set_str(job->ad, "PlimsollRemark", notice->reason);
+    job_log(site, job, EVENT_GENERIC, notice->reason);
+}
+
 void job_take_report(const Site *site, Job *job, const RunReport *report)
 {
     if (job->run == RUN_OVER || (report->sequence && report->sequence <= job->sequence))
@@ -248,7 +277,6 @@ void job_take_report(const Site *site, Job *job, const RunReport *report)
     /* A report that was journaled while no service ran keeps its own time. */
     Site then = *site;
     then.now_ms = report->epoch_ms ? report->epoch_ms : site->now_ms;
-    Arena *arena = job->ad->arena;
 
     switch (report->kind) {
     case RUN_STARTED:
@@ -259,9 +287,7 @@ void job_take_report(const Site *site, Job *job, const RunReport *report)
         take_suspension(&then, job, report->kind == RUN_SUSPENDED);
         break;
     case RUN_NOTICE:
-        VEC_PUSH_IN(arena, &job->notices,
-                    (JobNotice){arena_cstr(arena, report->rule), arena_cstr(arena, report->reason),
-                                report->warn_only});
+        take_notice(&then, job, report);
         break;
     case RUN_ENDED:
         take_end(&then, job, report);

@@ -25,10 +25,10 @@ typedef enum {
     RUN_QUEUED,       /* it waits in another scheduler; `attributes` say where and why */
     RUN_STARTED,      /* the program is executing */
     RUN_USAGE,        /* the peak has moved; at most one a second, and fewer as the run ages */
-    RUN_WANTS_MEMORY, /* a memory rule fired, and the job is paused until the pool answers */
+    RUN_WANTS_MEMORY, /* a memory rule fired; out of room, the job is held until the answer */
     RUN_SUSPENDED,
     RUN_RESUMED,
-    RUN_NOTICE, /* `rule` could not be evaluated, or only warns; `reason` says so */
+    RUN_NOTICE, /* `rule` could not be evaluated, or only warns; with none, a remark for the log */
     RUN_ENDED,  /* nothing of the job is left; always the last report */
 } RunReportKind;
 

@@ -13,13 +13,28 @@ Claim claim_begin(int64_t now)
 
 Subject claim_subject(const Claim *claim, const Subject *subject, Arena *arena)
 {
+    static const char *const dates[] = {"JobCurrentStartDate", "JobCurrentStartExecutingDate",
+                                        "EnteredCurrentStatus", "JobStartDate", "ShadowBday"};
     Subject claimed = startd_subject(subject, claim, arena);
     Ad *job = ad_new(arena, subject->job);
+    for (size_t i = 0; claim->waited_seconds && i < COUNT_OF(dates); i++) {
+        int64_t date = ad_get_int(subject->job, dates[i], 0);
+        if (date > 0)
+            ad_set_int(job, dates[i], MIN(date + claim->waited_seconds, subject->now));
+    }
     double earlier_runs = ad_get_real(subject->job, "RemoteWallClockTime", 0);
     ad_put(job, NAME("RemoteWallClockTime"),
            value_real(earlier_runs + (double)MAX(0, subject->now - claim->started)));
     claimed.job = job;
     return claimed;
+}
+
+void claim_note_waiting(Claim *claim, int64_t waited_seconds)
+{
+    int64_t more = waited_seconds - claim->waited_seconds;
+    claim->waited_seconds = waited_seconds;
+    claim->started += more;
+    claim->entered_activity += more;
 }
 
 static Pass claim_pass(const Claim *claim, const Subject *subject, Arena *arena)

@@ -26,10 +26,14 @@ typedef struct {
     bool preempted_for_memory;
     int64_t started, entered_activity; /* epoch seconds */
     int64_t suspended_seconds;         /* in the suspensions that are over */
+    int64_t waited_seconds;            /* held for want of memory: no rule counts that time */
     int64_t kill_at;                   /* while vacating */
 } Claim;
 
 Claim claim_begin(int64_t now);
+
+/* Takes how long the run has been held for want of memory, in all. */
+void claim_note_waiting(Claim *claim, int64_t waited_seconds);
 
 /*
  * Gives NONE, SUSPEND or CONTINUE; or, once, HOLD, EVICT or REMOVE with `grace_seconds`, which
@@ -40,7 +44,8 @@ Verdict claim_step(Claim *claim, const Subject *subject, Arena *arena);
 
 /*
  * The subject as a step shows it to the rules: the slot has the claim, and the job's
- * RemoteWallClockTime counts this run too, as it does in HTCondor's shadow.
+ * RemoteWallClockTime counts this run too, as it does in HTCondor's shadow. The run seems to have
+ * started later by as long as it has waited for memory.
  */
 Subject claim_subject(const Claim *claim, const Subject *subject, Arena *arena);
 

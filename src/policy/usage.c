@@ -56,6 +56,8 @@ void usage_write(Ad *job, Ad *slot, const Usage *usage)
     }
     ad_put(job, NAME("RemoteUserCpu"), thousandths(usage->user_cpu_seconds));
     ad_put(job, NAME("RemoteSysCpu"), thousandths(usage->system_cpu_seconds));
+    if (usage->wait_seconds > 0)
+        ad_put(job, NAME("PlimsollMemoryWait"), thousandths(usage->wait_seconds));
     if (usage->wall_seconds > 0) {
         double cpu_seconds = usage->user_cpu_seconds + usage->system_cpu_seconds;
         put_in_both(job, slot, NAME("CpusUsage"), thousandths(cpu_seconds / usage->wall_seconds));

@@ -10,6 +10,7 @@ typedef struct {
     int64_t disk_bytes;   /* 0 if it was not measured */
     double user_cpu_seconds, system_cpu_seconds;
     double wall_seconds; /* since the program started; 0 leaves CpusUsage out */
+    double wait_seconds; /* of those, held for want of memory */
 } Usage;
 
 /* Sets MemoryUsage, ResidentSetSize, ImageSize, the CPU times and so on. `slot` may be NULL. */

@@ -32,6 +32,7 @@ typedef enum {
 typedef enum {
     NOTICE_UNEVALUABLE, /* the rule was UNDEFINED or ERROR, and acted as it would in HTCondor */
     NOTICE_WARN_ONLY,   /* the rule would have taken `action` */
+    NOTICE_REMARK,      /* from the guard, about no rule: only `text` is set, and `rule` is "" */
 } NoticeKind;
 
 /* Every pass gives its notices afresh: whoever reports them leaves out repeats, by `rule`. */

@@ -6,6 +6,9 @@
 
 enum { PRESSURE_CHECK_MS = 50, SHORT_RECHECK_MS = 250, LEAST_LOAN_MIB = 128 };
 
+/* The fastest job takes 50 ms over the most, which is time enough for an answer. */
+enum { LEAST_ROOM_MIB = 16, MOST_ROOM_MIB = 1024 };
+
 typedef VEC(Slot *) SlotList;
 
 static int64_t unclaimed_mib(const Pool *pool)
@@ -76,6 +79,34 @@ int64_t growth_wanted_mib(const Pool *pool)
             wanted_mib += ((const Slot *)entry->value)->wanted_mib;
     }
     return wanted_mib;
+}
+
+/* A power of two, so that it seldom changes. */
+int64_t growth_room_mib(const Pool *pool, const Slot *slot)
+{
+    int64_t spare_mib = slot->lacks_room ? 0 : unclaimed_mib(pool) - pool->wanted_mib;
+    int64_t room_mib = MOST_ROOM_MIB;
+    while (room_mib > spare_mib && room_mib >= LEAST_ROOM_MIB)
+        room_mib /= 2;
+    return room_mib >= LEAST_ROOM_MIB ? room_mib : 0;
+}
+
+void growth_note_usage(Pool *pool, Slot *slot, const Job *job)
+{
+    int64_t used_mib = ad_get_int(job->ad, "MemoryUsage", 0);
+    slot->is_near_limit = slot->may_grow && used_mib >= slot->amounts.of[RESOURCE_MEMORY] / 4;
+    pool->rooms_due |= slot->is_near_limit;
+}
+
+void growth_send_rooms(Pool *pool)
+{
+    pool->rooms_due = false;
+    MAP_EACH(entry, &pool->slots) {
+        Slot *slot = entry->value;
+        if (slot->may_grow && slot->is_near_limit && !slot->order_due && !slot->is_ending &&
+            slot->room_mib != growth_room_mib(pool, slot))
+            slot_send_room(pool, slot);
+    }
 }
 
 /* Memory that will be free in a moment. */
@@ -153,7 +184,10 @@ static void try_to_answer(Pool *pool, Slot *slot)
 
     if (has_step && pool->settings->grows_in_place) {
         slot->wanted_mib = step.slot_mib - slot->amounts.of[RESOURCE_MEMORY];
-        if (slot->wanted_mib > 0 && slot->wanted_mib > unclaimed_mib(pool))
+        slot->lacks_room = slot->wanted_mib > 0 && slot->wanted_mib > unclaimed_mib(pool);
+        if (slot->lacks_room && !job_may_wait(&entry.job))
+            slot->deadline_ms = 0;
+        if (slot->lacks_room)
             return;
         job_grow(&site, &entry.job, &step);
         slot_add_memory(pool, slot, slot->wanted_mib);
@@ -218,6 +252,8 @@ void growth_work(Pool *pool)
     if (waiting.count)
         break_impasse(pool, &waiting);
     watch_loans(pool);
+    pool->wanted_mib = growth_wanted_mib(pool);
+    pool->rooms_due = true;
 }
 
 void growth_ask(Pool *pool, Slot *slot, const RunReport *report)
@@ -227,8 +263,9 @@ void growth_ask(Pool *pool, Slot *slot, const RunReport *report)
         slot_order_change(pool, slot->run.job);
         return;
     }
-    slot->wants_memory = pool->memory_due = true;
+    if (!slot->wants_memory)
+        slot->deadline_ms = clock_steady_ms() + pool->settings->grow_wait_s * 1000;
+    slot->wants_memory = slot->is_near_limit = pool->memory_due = true;
     slot->used_mib = report->used_mib;
     slot->wanted_mib = 0;
-    slot->deadline_ms = clock_steady_ms() + pool->settings->grow_wait_s * 1000;
 }

@@ -72,6 +72,7 @@ Pool *pool_open(const PoolHost *host, Settings *settings, Error *err)
                    .memory_timer = {.due = call_for_memory, .context = pool}};
     shapes_load(pool);
     admission_resume(pool);
+    changes_resume(pool);
     if (runs_open(pool, err)) {
         upkeep_sweep_all(pool);
         if (pool_work(pool, err))
@@ -221,6 +222,8 @@ bool pool_work(Pool *pool, Error *err)
     /* Jobs start before the disk is synced for the client that submitted them. */
     if (pool->schedule_due)
         schedule(pool);
+    if (pool->rooms_due)
+        growth_send_rooms(pool);
     if (!answers_send(pool, err))
         return false;
 
@@ -268,7 +271,7 @@ bool pool_is_idle(Pool *pool)
 {
     if (pool->slots.count || pool->shapes.count || pool_has_work_in_hand(pool) ||
         !pool_is_committed(pool) || pool->admitting.waits_for_room ||
-        outbox_is_blocked(pool->outbox))
+        outbox_needs_service(pool->outbox))
         return false;
     arena_reset(&pool->scratch);
     return store_get_jobs(pool->store, JOBS_WATCHED, key_range((JobId){0}), 1, &pool->scratch)

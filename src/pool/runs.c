@@ -50,6 +50,8 @@ static void take_report(void *context, const RunReport *report)
         slot_order_change(pool, job->id);
     } else if (report->kind == RUN_WANTS_MEMORY) {
         growth_ask(pool, slot, report);
+    } else if (report->kind == RUN_USAGE) {
+        growth_note_usage(pool, slot, job);
     }
     queue_save(pool, &site, &entry);
 }

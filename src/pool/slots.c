@@ -1,8 +1,10 @@
 #include "pool/slots.h"
 
 #include "classad/lines.h"
+#include "guard/supervisor.h"
 #include "job/ladder.h"
 #include "job/memory.h"
+#include "pool/growth.h"
 #include "sys/clock.h"
 #include "sys/identity.h"
 
@@ -159,6 +161,7 @@ void slot_add_memory(Pool *pool, Slot *slot, int64_t extra_mib)
 {
     slot->amounts.of[RESOURCE_MEMORY] += extra_mib;
     pool->claimed.of[RESOURCE_MEMORY] += extra_mib;
+    slot->lacks_room = false;
 }
 
 /* What the slot adds to the machine's ad. */
@@ -181,21 +184,25 @@ static void add_slot_lines(const Pool *pool, const Slot *slot, const Job *job, B
     buf_add(out, STR("DynamicSlot = true\nSlotType = \"Dynamic\"\n"));
 }
 
-static bool may_grow(const Pool *pool, const Slot *slot, const Job *job)
-{
-    const Settings *settings = pool->settings;
-    bool has_steps = ladder_exists(job->ad) || job_is_auto(job->ad);
-    return slot->number && (settings->lends_memory || (settings->grows_in_place && has_steps));
-}
-
-static void send_order(const Pool *pool, const Slot *slot, const Job *job, Str ticket,
+static void send_order(Pool *pool, Slot *slot, const Job *job, Str ticket,
                        void (*send)(Engine *, const RunOrder *))
 {
+    const Settings *settings = pool->settings;
+    Site site = pool_site(pool);
+    MemoryCeiling ceiling = job_memory_ceiling(&site, job);
+    if (slot->number && settings->lends_memory)
+        ceiling.slot_mib = MAX(ceiling.slot_mib, settings->machine.total.of[RESOURCE_MEMORY]);
+    slot->may_grow =
+        slot->number && (settings->lends_memory || (settings->grows_in_place && ceiling.has_steps));
+    slot->room_mib = slot->may_grow ? growth_room_mib(pool, slot) : 0;
+
     AUTO_BUF Buf job_ad = {0};
     AUTO_BUF Buf slot_ad = {0};
     ad_store(&job_ad, job->ad->parent);
     ad_store(&job_ad, job->ad);
     add_slot_lines(pool, slot, job, &slot_ad);
+    line_store_value(&slot_ad, SLOT_MEMORY_CEILING, value_int(ceiling.slot_mib));
+    line_store_value(&slot_ad, SLOT_MEMORY_ROOM, value_int(slot->room_mib));
     send(engine_of(pool, slot), &(RunOrder){.run = slot->run,
                                             .job_ad = buf_str(&job_ad),
                                             .slot_ad = buf_str(&slot_ad),
@@ -203,7 +210,7 @@ static void send_order(const Pool *pool, const Slot *slot, const Job *job, Str t
                                             .cpus = slot->amounts.of[RESOURCE_CPUS],
                                             .memory_mib = slot->amounts.of[RESOURCE_MEMORY],
                                             .gpus = slot->amounts.of[RESOURCE_GPUS],
-                                            .may_grow = may_grow(pool, slot, job),
+                                            .may_grow = slot->may_grow,
                                             .unslotted = job_is_unslotted(job->ad)});
 }
 
@@ -214,7 +221,15 @@ Slot *slot_start(Pool *pool, Job *job, const Amounts *need)
     job_dispatch(job, buf_str(&ticket));
     Slot *slot = slot_adopt(pool, job);
     send_order(pool, slot, job, buf_str(&ticket), engine_start);
+    pool->rooms_due = true;
     return slot;
+}
+
+void slot_send_room(Pool *pool, Slot *slot)
+{
+    Entry entry;
+    if (queue_load(pool, slot->run.job, &entry) && entry.job.run == RUN_ORDERED)
+        send_order(pool, slot, &entry.job, STR(""), engine_update);
 }
 
 void slot_order_change(Pool *pool, JobId job)
@@ -238,6 +253,7 @@ static StopManner manner_of_stop(const Slot *slot, const Job *job)
 
 static void send_change(Pool *pool, Slot *slot, const Job *job)
 {
+    slot->lacks_room &= slot->wants_memory;
     if (job->run == RUN_STOPPING) {
         engine_stop(engine_of(pool, slot), slot->run, manner_of_stop(slot, job));
         slot->is_ending = true;
@@ -245,7 +261,7 @@ static void send_change(Pool *pool, Slot *slot, const Job *job)
         send_order(pool, slot, job, STR(""), engine_update);
     }
 
-    /* An update lets a paused job go on; if it is still over, it asks again. */
+    /* A job that is still over after an update asks again. */
     pool->schedule_due |= slot->wants_memory;
     slot->wants_memory = slot->order_due = false;
 }

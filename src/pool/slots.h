@@ -18,8 +18,13 @@ struct Slot {
     bool stops_fast; /* if it is stopped */
     bool order_due;
 
-    /* While the job is paused for more memory. */
+    bool may_grow;
+    bool is_near_limit;
+    int64_t room_mib; /* into which its guard lets it run while it asks for more */
+
+    /* While the job asks for more memory. */
     bool wants_memory;
+    bool lacks_room;
     int64_t used_mib;
     int64_t wanted_mib; /* beyond what it has */
     int64_t deadline_ms;
@@ -38,6 +43,9 @@ void slot_free(Pool *pool, Slot *slot);
 void slot_follow_requests(Slot *slot, const Site *site, Job *job);
 
 void slot_add_memory(Pool *pool, Slot *slot, int64_t extra_mib);
+
+/* Tells its guard at once how much room there now is. */
+void slot_send_room(Pool *pool, Slot *slot);
 
 /* After the next commit, the run is stopped or updated, whichever its job then calls for. */
 void slot_order_change(Pool *pool, JobId job);

@@ -72,10 +72,12 @@ struct Pool {
     bool commit_due;   /* it cannot wait for the timer */
     bool schedule_due; /* something may start that could not before */
     bool memory_due;   /* something has changed for jobs that wait for memory, or borrow it */
+    bool rooms_due;    /* what guards know of the unclaimed memory may be out of date */
     bool draining;     /* it is being turned off */
     int full_sweeps;   /* in progress: until they end, what the store says of a job may be stale */
     int64_t next_sweep_ms;
     int64_t next_start_ms; /* after trouble with the machine, starts wait a while */
+    int64_t wanted_mib;    /* by the jobs that wait for memory */
     int64_t memory_checked_ms, memory_spare_mib; /* of the machine itself */
     Timer commit_timer, await_timer, memory_timer;
 };

@@ -9,8 +9,10 @@
 #include <ftw.h>
 #include <inttypes.h>
 #include <linux/sched.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/eventfd.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -51,6 +53,7 @@ struct Cgroup {
     char *path;
     int folder_fd, members_fd, charge_fd, stat_fd, events_fd;
     int swap_fd; /* v2, where swap is accounted; else -1 */
+    int alarm_fd;
     int64_t limit_bytes;
     Buf text;
 };
@@ -80,6 +83,7 @@ Cgroup *cgroup_new(const CgroupHome *home, const char *name, Error *err)
         .dialect = home->version == 2 ? &version_2 : &version_1,
         .path = xstrdup(path),
         .folder_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+        .alarm_fd = -1,
         .limit_bytes = CGROUP_NO_LIMIT,
     };
     group->swap_fd = open_file(group, "memory.swap.current", O_RDONLY);
@@ -119,8 +123,8 @@ void cgroup_free(Cgroup *group)
 {
     if (!group)
         return;
-    int *fds[] = {&group->folder_fd, &group->members_fd, &group->charge_fd,
-                  &group->stat_fd,   &group->events_fd,  &group->swap_fd};
+    int *fds[] = {&group->folder_fd, &group->members_fd, &group->charge_fd, &group->stat_fd,
+                  &group->events_fd, &group->swap_fd,    &group->alarm_fd};
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         fd_close(fds[i]);
     remove_tree(group->path);
@@ -140,6 +144,11 @@ bool cgroup_set_limit(Cgroup *group, int64_t limit_bytes)
         return false;
     group->limit_bytes = limit_bytes;
     return true;
+}
+
+int64_t cgroup_limit_bytes(const Cgroup *group)
+{
+    return group->limit_bytes;
 }
 
 static Str reread(Cgroup *group, int fd)
@@ -168,6 +177,72 @@ int64_t cgroup_memory_bytes(Cgroup *group)
            kernel_keyed_number(stat, dialect->shmem_key, 0) + swap_bytes;
 }
 
+/* It has descriptors of its own, so that the alarm can be cleared while it is being set. */
+typedef struct {
+    int control_fd, event_fd, charge_fd;
+    int64_t charged_bytes;
+} Threshold;
+
+static void *register_threshold(void *context)
+{
+    AUTO_FREE Threshold *threshold = context;
+    dprintf(threshold->control_fd, "%d %d %" PRId64, threshold->event_fd, threshold->charge_fd,
+            threshold->charged_bytes);
+    fd_close(&threshold->control_fd);
+    fd_close(&threshold->event_fd);
+    fd_close(&threshold->charge_fd);
+    return NULL;
+}
+
+/* Registering waits out an RCU grace period, 5 to 20 ms, so a thread does it while we watch on. */
+static bool set_threshold(Cgroup *group, int64_t charged_bytes)
+{
+    int control_fd = open_file(group, "cgroup.event_control", O_WRONLY);
+    if (control_fd < 0)
+        return false;
+    group->alarm_fd = eventfd(0, EFD_CLOEXEC);
+    Threshold *threshold = xmalloc(sizeof *threshold);
+    *threshold = (Threshold){control_fd, fcntl(group->alarm_fd, F_DUPFD_CLOEXEC, 0),
+                             fcntl(group->charge_fd, F_DUPFD_CLOEXEC, 0), charged_bytes};
+    pthread_t thread;
+    pthread_attr_t manner;
+    sigset_t all;
+    sigfillset(&all);
+    pthread_attr_init(&manner);
+    pthread_attr_setsigmask_np(&manner, &all);
+    pthread_attr_setdetachstate(&manner, PTHREAD_CREATE_DETACHED);
+    if (pthread_create(&thread, &manner, register_threshold, threshold) != 0)
+        register_threshold(threshold);
+    pthread_attr_destroy(&manner);
+    return true;
+}
+
+/* A change to the events file, as when memory.high is passed, counts from its last reading. */
+static bool set_high(Cgroup *group, int64_t charged_bytes)
+{
+    ShortText number;
+    snprintf(number.text, sizeof number.text, "%" PRId64, charged_bytes);
+    group->alarm_fd = open_file(group, group->dialect->events_file, O_RDONLY);
+    return reread(group, group->alarm_fd).len &&
+           kernel_file_write(group->folder_fd, "memory.high", number.text);
+}
+
+struct pollfd cgroup_set_alarm(Cgroup *group, int64_t charged_bytes)
+{
+    bool is_v2 = group->dialect == &version_2;
+    cgroup_clear_alarm(group);
+    if (!(is_v2 ? set_high : set_threshold)(group, charged_bytes))
+        fd_close(&group->alarm_fd);
+    return (struct pollfd){.fd = group->alarm_fd, .events = is_v2 ? POLLPRI : POLLIN};
+}
+
+void cgroup_clear_alarm(Cgroup *group)
+{
+    if (group->alarm_fd >= 0 && group->dialect == &version_2)
+        kernel_file_write(group->folder_fd, "memory.high", "max");
+    fd_close(&group->alarm_fd);
+}
+
 bool cgroup_ran_out(Cgroup *group)
 {
     if (kernel_keyed_number(reread(group, group->events_fd), group->dialect->oom_key, 0) == 0)
@@ -189,7 +264,7 @@ pid_t cgroup_fork_into(const Cgroup *group)
     if (group->dialect != &version_2)
         return -1;
     struct clone_args arguments = {
-        .flags = CLONE_VFORK | CLONE_INTO_CGROUP,
+        .flags = CLONE_INTO_CGROUP,
         .exit_signal = SIGCHLD,
         .cgroup = (unsigned)group->folder_fd,
     };

@@ -3,6 +3,7 @@
 
 #include "sys/cgroup_home.h"
 
+#include <poll.h>
 #include <sys/types.h>
 
 typedef struct Cgroup Cgroup;
@@ -20,12 +21,21 @@ bool cgroup_remove(const CgroupHome *home, const char *name);
 
 /* The kernel's limit, which counts file cache too, and reclaims that before it kills. */
 bool cgroup_set_limit(Cgroup *group, int64_t limit_bytes);
+int64_t cgroup_limit_bytes(const Cgroup *group);
 
 /* All that is charged to it, file cache included. It is far cheaper to read than the next. */
 int64_t cgroup_charged_bytes(Cgroup *group);
 
 /* Anonymous and shared memory, resident or swapped. */
 int64_t cgroup_memory_bytes(Cgroup *group);
+
+/*
+ * Has the kernel tell us when the charge passes this, once. The result is for poll, and stands
+ * until the alarm is cleared; its `fd` is -1 if there can be no alarm. Under v2 the cgroup is
+ * slowed once it has rung, so clear it promptly.
+ */
+struct pollfd cgroup_set_alarm(Cgroup *group, int64_t charged_bytes);
+void cgroup_clear_alarm(Cgroup *group);
 
 /* Whether the kernel has ever killed in it for reaching its limit. */
 bool cgroup_ran_out(Cgroup *group);
@@ -34,8 +44,8 @@ bool cgroup_ran_out(Cgroup *group);
 void cgroup_kill(const Cgroup *group);
 
 /*
- * As fork, but the child is born in the cgroup and the parent waits until it has run a program or
- * ended. Moving a process instead takes milliseconds on v2. Gives -1 where the kernel cannot.
+ * As fork, but the child is born in the cgroup. Moving a process instead takes milliseconds on v2.
+ * Gives -1 where the kernel cannot.
  */
 pid_t cgroup_fork_into(const Cgroup *group);
 

@@ -1,20 +1,25 @@
-/* The mark that a guard puts on the processes of its jobs (guard/sweep.h), for those who look. */
+/*
+ * The mark that a guard puts on the processes of its jobs. It is the value of a resource limit, and
+ * so survives fork, exec and setsid. A variable would be lost at `env -i`, and seen by the job.
+ */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
-#include <sys/resource.h>
 #include <sys/types.h>
 
-#define MARK_RESOURCE RLIMIT_LOCKS
+typedef uint64_t GuardMark;
 
-/* A mark has this bit and none above it, which is far from any limit that somebody would set. */
-enum { MARK_TOP_BIT = 62 };
+GuardMark mark_new(void);
 
-/* The mark of a process (0 for this one), or 0 if it runs under no guard. */
-static inline uint64_t mark_of(pid_t pid)
-{
-    struct rlimit limit;
-    return prlimit(pid, MARK_RESOURCE, NULL, &limit) == 0 && limit.rlim_cur >> MARK_TOP_BIT == 1
-               ? limit.rlim_cur
-               : 0;
-}
+/* Marks this process and all that it goes on to start. It is safe after vfork. */
+void mark_self(GuardMark mark);
+
+/* False if hard limits that this process has inherited leave no room for the mark. */
+bool mark_can_be_set(GuardMark mark);
+
+/* The mark of a process (0 for this one), or 0 if it runs under no guard or is another user's. */
+GuardMark mark_of(pid_t pid);
+
+/* It needs no /proc. False for the id of any thread but a process's first. */
+bool mark_is_on(GuardMark mark, pid_t pid);

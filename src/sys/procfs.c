@@ -1,15 +1,17 @@
 #include "sys/procfs.h"
 
-#include "base/units.h"
+#include "base/escape.h"
+#include "sys/fd.h"
 #include "sys/kernel_file.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-enum { PF_FORKNOEXEC = 0x40 }; /* ps shows it as flag 1 */
+enum { PF_EXITING = 0x4, PF_IO_WORKER = 0x10, PF_FORKNOEXEC = 0x40 }; /* the flags in stat */
 
 typedef struct {
     char text[64];
@@ -57,6 +59,8 @@ bool proc_parse_stat(Str text, ProcStat *stat)
     *stat = (ProcStat){
         .state = state,
         .forked = field[FLAGS] & PF_FORKNOEXEC,
+        .is_exiting = field[FLAGS] & PF_EXITING,
+        .is_io_worker = field[FLAGS] & PF_IO_WORKER,
         .parent = (pid_t)field[PPID],
         .threads = (int)field[THREADS],
         .faults = field[MINFLT] + field[MAJFLT],
@@ -70,6 +74,24 @@ bool proc_parse_stat(Str text, ProcStat *stat)
 bool proc_read_stat(pid_t pid, ProcStat *stat, Buf *text)
 {
     return proc_read(pid, "stat", text) && proc_parse_stat(buf_str(text), stat);
+}
+
+bool proc_read_thread_stat(pid_t pid, pid_t tid, ProcStat *stat, Buf *text)
+{
+    char name[32];
+    snprintf(name, sizeof name, "task/%d/stat", tid);
+    return proc_read(pid, name, text) && proc_parse_stat(buf_str(text), stat);
+}
+
+ShortText proc_name(pid_t pid)
+{
+    AUTO_BUF Buf text = {0};
+    AUTO_BUF Buf printable = {0};
+    escape_printable(&printable,
+                     proc_read(pid, "comm", &text) ? str_trim(buf_str(&text)) : STR("a process"));
+    ShortText name;
+    snprintf(name.text, sizeof name.text, "%.20s (%d)", buf_cstr(&printable), pid);
+    return name;
 }
 
 /* 730 227 203 5 0 89 0 */
@@ -107,6 +129,8 @@ bool proc_parse_rollup(Str text, ProcShare *share)
         return false;
     share->anon_bytes = anon_kib * KIB + keyed_bytes(text, "SwapPss:");
     share->shmem_bytes = keyed_bytes(text, "Pss_Shmem:");
+    share->repeated_bytes =
+        keyed_bytes(text, "Anonymous:") + keyed_bytes(text, "Swap:") - share->anon_bytes;
     return true;
 }
 
@@ -178,4 +202,61 @@ pid_t proc_parse_last_pid(Str text)
     for (int skipped = 0; skipped < 4; skipped++)
         kernel_next_number(&text);
     return (pid_t)kernel_next_number(&text);
+}
+
+pid_t proc_highest_pid(void)
+{
+    enum { KERNEL_HIGHEST_PID = 4 << 20 };
+    AUTO_BUF Buf text = {0};
+    int64_t highest = KERNEL_HIGHEST_PID;
+    if (kernel_file_read(AT_FDCWD, "/proc/sys/kernel/pid_max", &text))
+        str_to_int(buf_str(&text), &highest);
+    return (pid_t)highest;
+}
+
+bool proc_hides_processes(void)
+{
+    AUTO_BUF Buf mounts = {0};
+    kernel_file_read(AT_FDCWD, "/proc/self/mounts", &mounts);
+    bool hides = false;
+    for (Str rest = buf_str(&mounts), line; str_next_line(&rest, &line);) {
+        if (str_find(line, STR(" /proc proc ")) >= 0) /* the last is the one on top */
+            hides = str_find(line, STR("hidepid=")) >= 0;
+    }
+    return hides;
+}
+
+static int64_t own_anon_bytes(int statm_fd, Buf *text)
+{
+    ProcMemory memory = {0};
+    if (kernel_file_reread(statm_fd, text))
+        proc_parse_statm(buf_str(text), &memory);
+    return memory.anon;
+}
+
+/* Each CPU keeps up to a batch of pages to itself: see lib/percpu_counter.c. */
+int64_t proc_counter_error_bytes(void)
+{
+    enum { TRIAL_PAGES = 4, LEAST_BATCH_PAGES = 32 };
+    size_t page = (size_t)page_bytes();
+    AUTO_BUF Buf text = {0};
+    AUTO_CLOSE int statm_fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    volatile char *pages =
+        mmap(NULL, TRIAL_PAGES * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        out_of_memory();
+
+    int seen_count = 0;
+    int64_t before_bytes = own_anon_bytes(statm_fd, &text);
+    for (size_t i = 0; i < TRIAL_PAGES; i++) {
+        pages[i * page] = 1;
+        int64_t after_bytes = own_anon_bytes(statm_fd, &text);
+        seen_count += after_bytes > before_bytes;
+        before_bytes = after_bytes;
+    }
+    munmap((void *)(uintptr_t)pages, TRIAL_PAGES * page); /* NOLINT(performance-no-int-to-ptr) */
+    if (seen_count == TRIAL_PAGES)
+        return 0;
+    int64_t cpus = sysconf(_SC_NPROCESSORS_ONLN);
+    return MAX(LEAST_BATCH_PAGES, 2 * cpus) * cpus * page_bytes();
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/units.h"
 #include "base/vec.h"
 
 #include <sys/types.h>
@@ -17,6 +18,8 @@ bool proc_read(pid_t pid, const char *name, Buf *text);
 typedef struct {
     char state;  /* 'T' is stopped, 'Z' a zombie */
     bool forked; /* it has run no program since fork, so it may share pages with its forebears */
+    bool is_exiting;
+    bool is_io_worker; /* a thread of the kernel's own, for io_uring */
     pid_t parent;
     int threads;
     int64_t faults;
@@ -28,6 +31,11 @@ bool proc_parse_stat(Str text, ProcStat *stat);
 
 /* `text` is scratch space. */
 bool proc_read_stat(pid_t pid, ProcStat *stat, Buf *text);
+
+bool proc_read_thread_stat(pid_t pid, pid_t tid, ProcStat *stat, Buf *text);
+
+/* "xz (4711)", fit for a message. */
+ShortText proc_name(pid_t pid);
 
 /* A process whose first thread has ended shows as a zombie too, while the others run on. */
 static inline bool proc_is_zombie(const ProcStat *stat)
@@ -49,6 +57,7 @@ void proc_parse_status(Str text, ProcMemory *memory);
 typedef struct {
     int64_t anon_bytes; /* swap included */
     int64_t shmem_bytes;
+    int64_t repeated_bytes; /* the rest of its anonymous memory, which is others' share */
 } ProcShare;
 
 /* Reads smaps_rollup. False if the kernel is too old to tell the kinds of page apart. */
@@ -75,5 +84,17 @@ void proc_list_children(pid_t pid, PidVec *children);
 
 /* The pid given out last, from /proc/loadavg. While it stands still, nobody has forked. */
 pid_t proc_parse_last_pid(Str text);
+
+/* The highest that the machine gives out. */
+pid_t proc_highest_pid(void);
+
+/* Whether /proc is mounted with hidepid, and so may not show a process of our own user. */
+bool proc_hides_processes(void);
+
+/*
+ * How far a resident size in statm or status may be from the truth, either way. It is 0 on kernels
+ * that add up their counters for each reading, which this finds by trial.
+ */
+int64_t proc_counter_error_bytes(void);
 
 int64_t page_bytes(void);

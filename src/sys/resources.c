@@ -1,19 +1,19 @@
 #include "sys/resources.h"
 
+#include "base/arena.h"
 #include "base/units.h"
-#include "sys/file.h"
 #include "sys/kernel_file.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <unistd.h>
 
-enum { MAX_FILE_BYTES = 1 << 20, MAX_CPUS = 8192 };
+enum { MAX_CPUS = 8192 };
 
 static Str read_or_empty(Arena *arena, const char *path)
 {
-    Str text;
-    Error ignored;
-    return file_read(arena, path, MAX_FILE_BYTES, &text, &ignored) ? text : STR("");
+    AUTO_BUF Buf text = {0};
+    return kernel_file_read(AT_FDCWD, path, &text) ? arena_str(arena, buf_str(&text)) : STR("");
 }
 
 /* "max", -1, 0 and nothing at all each mean that there is no limit. */
@@ -137,7 +137,28 @@ static int64_t memory_spare_bytes(Arena *arena, const char *folder, bool unified
     int64_t cache =
         kernel_keyed_number(stat, unified ? "inactive_file" : "total_inactive_file", 0) +
         kernel_keyed_number(stat, unified ? "active_file" : "total_active_file", 0);
+    /* V1 does not tell cached names and inodes from the kernel's other memory, which is small. */
+    Str kernel = unified ? STR("") : read_control(arena, folder, "memory.kmem.usage_in_bytes");
+    cache += kernel_keyed_number(stat, "slab_reclaimable", kernel_next_number(&kernel));
     return limit - reserve_bytes(limit) - (kernel_next_number(&usage) - cache);
+}
+
+/*
+ * ZFS gives up its cache when memory is wanted, but MemAvailable leaves that out.
+ *
+ *     size    4    8589934592
+ */
+static int64_t zfs_cache_bytes(Arena *arena, const char *root)
+{
+    Str rest = read_or_empty(arena, arena_printf(arena, "%s/proc/spl/kstat/zfs/arcstats", root));
+    int64_t bytes = 0;
+    for (Str line, name; str_next_line(&rest, &line);) {
+        if (!str_next_token(&line, " ", &name) || !(str_is(name, "size") || str_is(name, "c_min")))
+            continue;
+        kernel_next_number(&line);
+        bytes += (str_is(name, "size") ? 1 : -1) * kernel_next_number(&line);
+    }
+    return MAX(bytes, 0);
 }
 
 int64_t memory_spare_mib(const char *root)
@@ -146,6 +167,7 @@ int64_t memory_spare_mib(const char *root)
     Str meminfo = read_or_empty(&arena, arena_printf(&arena, "%s/proc/meminfo", root));
     int64_t machine = kernel_keyed_number(meminfo, "MemAvailable:", TIB) * KIB -
                       reserve_bytes(kernel_keyed_number(meminfo, "MemTotal:", 0) * KIB);
+    machine += zfs_cache_bytes(&arena, root);
     int64_t cgroups = cgroup_limit(root, "memory", memory_spare_bytes);
     return MIN(machine, cgroups) / MIB;
 }

@@ -199,8 +199,8 @@ const Command guard_command = {
         "shared pages, each once, and never file cache. It needs no pool, privilege or cgroup.\n\n"
         "With --config, COMMAND is treated as a job in a slot of that size, under the file's "
         "startd and SYSTEM_PERIODIC rules. A config with an error in its policy is refused.\n\n"
-        "Signals, the terminal and the standard streams pass through. When COMMAND ends, any "
-        "process that it leaves behind is killed.\n\n"
+        "Signals, the terminal and the standard streams pass through. When COMMAND ends, what it "
+        "leaves behind has a moment to finish its work, and is then named and killed.\n\n"
         "The exit status is COMMAND's; or 137 if the limit or a rule stopped it, 126 if it cannot "
         "be run, 127 if it is not found, and 2 if the options or the config are refused.",
     .examples = "plimsoll guard --memory 4GB -- python3 train.py\n"

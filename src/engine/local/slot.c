@@ -168,8 +168,10 @@ static int meet_deadlines(Slot *slot)
     int64_t now_ms = clock_steady_ms();
     if (slot->send_ms <= now_ms)
         send_reports(slot);
-    if (slot->question.len && !is_connected(slot) && slot->give_up_ms == NEVER)
+    if (slot->question.len && !is_connected(slot) && slot->give_up_ms == NEVER) {
         slot->give_up_ms = now_ms + PATIENCE_MS;
+        runner_withdraw_room(slot->runner);
+    }
     if (slot->give_up_ms <= now_ms) {
         drop_question(slot);
         runner_stop(slot->runner, slot->run, STOP_NO_MEMORY);

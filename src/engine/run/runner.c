@@ -295,6 +295,11 @@ void runner_stop(Runner *runner, RunId run, StopManner manner)
     follow_sequence(runner);
 }
 
+void runner_withdraw_room(Runner *runner)
+{
+    supervisor_withdraw_room(runner->supervisor);
+}
+
 static void take_program_end(Runner *runner, const GuardEvent *event)
 {
     const RunnerHost *host = &runner->host;

@@ -44,5 +44,8 @@ void runner_stop(Runner *runner, RunId run, StopManner manner);
 
 enum { RUNNER_MAX_FDS = SUPERVISOR_MAX_FDS - 2 };
 
+/* For when nobody is there to answer RUN_WANTS_MEMORY: the job is held until somebody does. */
+void runner_withdraw_room(Runner *runner);
+
 /* As poll, and meanwhile it watches the job and reports. It may return with nothing ready. */
 void runner_wait(Runner *runner, struct pollfd *fds, size_t fd_count, int timeout_ms);

@@ -1,0 +1,442 @@
+#include "guard/hold/holder.h"
+
+#include "guard/hold/lost_argument.h"
+#include "guard/hold/tracee.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+enum {
+    TRACE_OPTIONS = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL,
+    CALL_STOP = SIGTRAP | 0x80,
+    LATELY_NS = 200 * 1000 * 1000,
+};
+
+typedef enum {
+    THREAD_STOPPING, /* it has been interrupted, and has yet to stop */
+    THREAD_STOPPED,
+    THREAD_ENTERING, /* on its way into a call that mends the one that was cut */
+    THREAD_CALLING,  /* in that call */
+} ThreadStage;
+
+typedef struct {
+    pid_t tid;
+    ThreadStage stage;
+    int signal;           /* that it stopped for, and is to get when it goes on; or 0 */
+    bool was_interrupted; /* since its last call of ours returned */
+    bool draws_strays;    /* see hold_against_strays */
+
+    Cut cut;        /* NOTHING once it has been mended */
+    Call asleep_in; /* when it was interrupted, if it was seen to be */
+    EndedCall ended;
+    Registers after_call;
+    Remainder rest;
+} Thread;
+
+static Thread *find(const Holder *holder, pid_t tid)
+{
+    return map_get(&holder->threads, MAP_KEY(tid));
+}
+
+bool holder_traces(const Holder *holder, pid_t tid)
+{
+    return find(holder, tid);
+}
+
+static Thread *add(Holder *holder, pid_t pid, pid_t tid)
+{
+    Thread *thread = xmalloc(sizeof *thread);
+    *thread = (Thread){.tid = tid, .ended = {.pid = pid, .tid = tid}};
+    map_put(&holder->threads, MAP_KEY(thread->tid), thread);
+    return thread;
+}
+
+static void forget(Holder *holder, Thread *thread)
+{
+    map_remove(&holder->threads, MAP_KEY(thread->tid));
+    remainder_free(&thread->rest);
+    free(thread);
+}
+
+PRINTF_LIKE(3)
+static void note_damage(Holder *holder, const Thread *thread, const char *format, ...)
+{
+    char what[96];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(what, sizeof what, format, values);
+    va_end(values);
+    snprintf(holder->damage, sizeof holder->damage, "%s %s", proc_name(thread->ended.pid).text,
+             what);
+}
+
+static void assess(Holder *holder, Thread *thread, StopPlace place)
+{
+    thread->ended.result = registers_result(&thread->after_call);
+    thread->cut =
+        place == PLACE_AFTER_CALL
+            ? call_assess(&thread->ended, &thread->rest)
+            : call_assess_without_first_argument(&thread->ended, &thread->asleep_in, &thread->rest);
+    if (thread->cut == CUT_BEFORE_WORK && thread->ended.result == -EINTR &&
+        registers_ask_for_restart(thread->tid, &thread->after_call))
+        thread->cut = CUT_NOTHING;
+    if (thread->cut == CUT_BEYOND_REPAIR)
+        note_damage(holder, thread, "was in a system call that cannot be taken up again (%s)",
+                    call_name(thread->ended.call.number));
+}
+
+static void examine(Holder *holder, Thread *thread)
+{
+    thread->was_interrupted = false;
+    if (!registers_get(thread->tid, &thread->after_call))
+        return;
+    StopPlace place = registers_locate(thread->tid, &thread->after_call, &thread->ended.call);
+    if (place == PLACE_FOREIGN)
+        note_damage(holder, thread, "is a 32-bit program, whose system calls cannot be mended");
+    else if (place != PLACE_HARMLESS)
+        assess(holder, thread, place);
+}
+
+/* Leaves the thread just after its call, with as much as that has done. */
+static void end_mending(Thread *thread)
+{
+    int64_t result = thread->cut == CUT_MIDWAY ? thread->rest.total : thread->ended.result;
+    Registers registers = registers_with_result(&thread->after_call, result);
+    registers_set(thread->tid, &registers);
+    remainder_free(&thread->rest);
+    thread->cut = CUT_NOTHING;
+}
+
+static void take_call_result(Holder *holder, Thread *thread)
+{
+    Registers now;
+    if (!registers_get(thread->tid, &now))
+        return;
+    int64_t result = registers_result(&now);
+    bool was_disturbed = thread->was_interrupted || tracee_has_signal(thread->tid);
+    thread->was_interrupted = false;
+    if (thread->cut == CUT_MIDWAY) {
+        if (!remainder_take_result(&thread->rest, result, was_disturbed))
+            end_mending(thread);
+    } else if (is_restart_code(result)) {
+        thread->cut = CUT_NOTHING;
+    } else {
+        thread->after_call = registers_with_result(&thread->after_call, result);
+        thread->cut = CUT_NOTHING;
+        if (was_disturbed)
+            assess(holder, thread, PLACE_AFTER_CALL);
+    }
+}
+
+/* It never detaches at a call's entry: that would leave the call believing in a signal. */
+static void let_go(Holder *holder, Thread *thread)
+{
+    if (thread->stage != THREAD_STOPPED || *holder->damage)
+        return;
+    int signal = thread->signal;
+    thread->signal = 0;
+    if (thread->cut == CUT_NOTHING) {
+        ptrace(PTRACE_DETACH, thread->tid, 0,
+               (long)signal); /* it fails only for one that has died */
+        forget(holder, thread);
+        return;
+    }
+    Call next = thread->cut == CUT_MIDWAY ? remainder_next_call(&thread->rest) : thread->ended.call;
+    Registers registers = registers_before_call(&thread->after_call, &next);
+    registers_set(thread->tid, &registers);
+    thread->stage = THREAD_ENTERING;
+    ptrace(PTRACE_SYSCALL, thread->tid, 0, (long)signal);
+}
+
+/* A thread that runs a program takes the id of its process, whose other threads are gone. */
+static Thread *take_exec(Holder *holder, pid_t pid)
+{
+    unsigned long old_tid = (unsigned long)pid;
+    ptrace(PTRACE_GETEVENTMSG, pid, 0, &old_tid);
+    Thread *old[] = {find(holder, pid),
+                     (pid_t)old_tid != pid ? find(holder, (pid_t)old_tid) : NULL};
+    for (size_t i = 0; i < COUNT_OF(old); i++) {
+        if (old[i])
+            forget(holder, old[i]);
+    }
+    Thread *thread = add(holder, pid, pid);
+    thread->stage = THREAD_STOPPED;
+    if (tracee_lost_privilege(pid))
+        note_damage(holder, thread, "was just starting, and so did not get its set-user-ID rights");
+    return thread;
+}
+
+/*
+ * A signal with a handler, or job control, would have cut the call short without us. One that is
+ * ignored reaches only a thread that is traced, so the cut is ours to mend.
+ */
+static void take_signal_or_interrupt(Holder *holder, Thread *thread, int status)
+{
+    bool is_event = status >> 16 == PTRACE_EVENT_STOP;
+    thread->signal = is_event ? 0 : WSTOPSIG(status);
+    bool is_natural =
+        is_event ? WSTOPSIG(status) != SIGTRAP : tracee_catches(thread->tid, thread->signal);
+    if (thread->stage == THREAD_STOPPING && !is_natural)
+        examine(holder, thread);
+    else if (thread->stage != THREAD_STOPPING && is_natural)
+        end_mending(thread);
+}
+
+static void take_stop(Holder *holder, Thread *thread, int status)
+{
+    if (WSTOPSIG(status) == CALL_STOP && thread->stage == THREAD_ENTERING) {
+        thread->stage = THREAD_CALLING;
+        ptrace(PTRACE_SYSCALL, thread->tid, 0, 0);
+        return;
+    }
+    if (WSTOPSIG(status) == CALL_STOP)
+        take_call_result(holder, thread);
+    else
+        take_signal_or_interrupt(holder, thread, status);
+    thread->stage = THREAD_STOPPED;
+}
+
+typedef VEC(Thread *) Threads;
+
+/*
+ * The order of release: those that draw stray signals; younger processes, which a debugger may be
+ * about to trace; and within a process its first thread, which takes the signals that have come.
+ */
+static int compare_threads(const void *a, const void *b)
+{
+    const Thread *first = *(Thread *const *)a, *second = *(Thread *const *)b;
+    if (first->draws_strays != second->draws_strays)
+        return second->draws_strays - first->draws_strays;
+    return first->ended.pid != second->ended.pid ? second->ended.pid - first->ended.pid
+                                                 : first->tid - second->tid;
+}
+
+static Threads list_threads(const Holder *holder)
+{
+    Threads threads = {0};
+    MAP_EACH(entry, &holder->threads)
+        VEC_PUSH(&threads, entry->value);
+    VEC_SORT(&threads, compare_threads);
+    return threads;
+}
+
+/* One that is deep in the kernel may be waiting for a thread that we hold. */
+static bool is_about_to_stop(Holder *holder, const Thread *thread)
+{
+    ProcStat stat;
+    return thread->stage == THREAD_STOPPING &&
+           proc_read_thread_stat(thread->ended.pid, thread->tid, &stat, &holder->text) &&
+           stat.state != 'D' && stat.state != 'Z';
+}
+
+void holder_go_on(Holder *holder)
+{
+    if (!holder->is_releasing)
+        return;
+    MAP_EACH(entry, &holder->threads) {
+        if (is_about_to_stop(holder, entry->value))
+            return;
+    }
+    holder->is_releasing = false;
+    AUTO_VEC Threads threads = list_threads(holder);
+    VEC_EACH(thread, &threads)
+        let_go(holder, *thread);
+}
+
+static void note_refusal(Holder *holder, pid_t pid, pid_t tid)
+{
+    ProcStat stat;
+    if (errno == ESRCH ||
+        (proc_read_thread_stat(pid, tid, &stat, &holder->text) && stat.is_exiting))
+        return;
+    snprintf(
+        holder->refusal, sizeof holder->refusal,
+        "%s may not be traced: it has another tracer or special rights, or ptrace is forbidden",
+        proc_name(pid).text);
+}
+
+/* The thread is traced from now on, but has not been touched. NULL if that is refused. */
+static Thread *seize(Holder *holder, pid_t pid, pid_t tid)
+{
+    Thread *thread = find(holder, tid);
+    if (thread)
+        return thread;
+    errno = ENOSYS;
+    if (!REGISTERS_ARE_KNOWN || ptrace(PTRACE_SEIZE, tid, 0, (long)TRACE_OPTIONS) != 0) {
+        note_refusal(holder, pid, tid);
+        return NULL;
+    }
+    return add(holder, pid, tid);
+}
+
+static void interrupt(Thread *thread)
+{
+    if (!thread)
+        return;
+    thread->was_interrupted = true;
+    if (!REGISTERS_KEEP_ARGUMENTS && thread->stage == THREAD_STOPPING)
+        tracee_read_call(thread->tid, &thread->asleep_in);
+    ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
+}
+
+typedef enum { DOING_WORK, DOING_PLAIN_SLEEP, DOING_OTHER_SLEEP, DOING_NOTHING_TO_HOLD } Doing;
+
+/* The kernel's own threads for io_uring have no registers through which to mend their calls. */
+static Doing find_out(Holder *holder, pid_t pid, pid_t tid)
+{
+    ProcStat stat;
+    Call call;
+    if (!proc_read_thread_stat(pid, tid, &stat, &holder->text))
+        return DOING_WORK; /* it is gone or hidden, and ptrace will say which */
+    Thread *traced = find(holder, tid);
+    if (stat.is_io_worker || stat.is_exiting || stat.state == 'T' ||
+        (traced && (traced->stage == THREAD_STOPPING || stat.state == 't')))
+        return DOING_NOTHING_TO_HOLD;
+    /* Another thread of its process has run a program, and has taken its id with no word to us. */
+    if (traced && traced->stage == THREAD_STOPPED) {
+        forget(holder, traced);
+        return DOING_WORK;
+    }
+    if (stat.state != 'S' || !tracee_read_call(tid, &call))
+        return DOING_WORK;
+    if (traced)
+        return DOING_NOTHING_TO_HOLD; /* it stops when its call returns */
+    return call_is_plain_sleep(call.number) ? DOING_PLAIN_SLEEP : DOING_OTHER_SLEEP;
+}
+
+static bool has_children(const Tree *tree, const Process *process)
+{
+    VEC_EACH(other, &tree->processes) {
+        if ((*other)->stat.parent == process->pid)
+            return true;
+    }
+    return false;
+}
+
+static bool is_parent(Holder *holder, pid_t pid, pid_t tid)
+{
+    char children[32];
+    snprintf(children, sizeof children, "task/%d/children", tid);
+    return proc_read(pid, children, &holder->text) && holder->text.len;
+}
+
+/*
+ * The kernel drops an ignored signal, unless it is meant for a thread that is traced. So when a
+ * held thread's child ends, SIGCHLD goes to some other thread, and cuts that one's call short. All
+ * the threads of such a process are therefore traced for as long as those that have children are.
+ * For a process that has children; false if it is not of that kind.
+ */
+static bool hold_against_strays(Holder *holder, pid_t pid)
+{
+    AUTO_VEC PidVec tids = {0};
+    proc_list(pid, "task", &tids);
+    if (tids.count < 2 || tracee_catches(pid, SIGCHLD))
+        return false;
+
+    AUTO_VEC PidVec parents = {0};
+    AUTO_VEC Threads others = {0};
+    VEC_EACH(tid, &tids) {
+        if (find_out(holder, pid, *tid) == DOING_NOTHING_TO_HOLD)
+            continue;
+        if (is_parent(holder, pid, *tid))
+            VEC_PUSH(&parents, *tid);
+        else
+            VEC_PUSH(&others, seize(holder, pid, *tid));
+    }
+    VEC_EACH(tid, &parents) {
+        Thread *parent = seize(holder, pid, *tid);
+        if (parent)
+            parent->draws_strays = true;
+        interrupt(parent);
+    }
+    VEC_EACH(other, &others)
+        interrupt(*other);
+    return true;
+}
+
+typedef struct {
+    pid_t pid, tid;
+} Sleeper;
+
+typedef VEC(Sleeper) Sleepers;
+
+/* Sleepers can wait until the workers of every process are held, since each moment lets those grow.
+ */
+static void hold_process(Holder *holder, const Tree *tree, const Process *process, Grip grip,
+                         Sleepers *sleepers)
+{
+    if (has_children(tree, process) && hold_against_strays(holder, process->pid))
+        return;
+    AUTO_VEC PidVec tids = {0};
+    proc_list(process->pid, "task", &tids);
+    if (!tids.count)
+        VEC_PUSH(&tids, process->pid);
+    VEC_EACH(tid, &tids) {
+        Doing doing = find_out(holder, process->pid, *tid);
+        if (doing == DOING_WORK)
+            interrupt(seize(holder, process->pid, *tid));
+        else if (doing == DOING_PLAIN_SLEEP || (doing == DOING_OTHER_SLEEP && grip == HOLD_FIRMLY))
+            VEC_PUSH(sleepers, (Sleeper){process->pid, *tid});
+    }
+}
+
+void holder_hold(Holder *holder, const Tree *tree, Grip grip)
+{
+    holder->is_holding = true;
+    holder->is_releasing = false;
+    AUTO_VEC Sleepers sleepers = {0};
+    VEC_EACH(process, &tree->processes) {
+        if (tree->refreshed_at_ns - (*process)->ran_at_ns < LATELY_NS)
+            hold_process(holder, tree, *process, grip, &sleepers);
+    }
+    VEC_EACH(sleeper, &sleepers)
+        interrupt(seize(holder, sleeper->pid, sleeper->tid));
+}
+
+void holder_take_status(Holder *holder, pid_t tid, int status)
+{
+    bool is_exec = WIFSTOPPED(status) && status >> 16 == PTRACE_EVENT_EXEC;
+    Thread *thread = is_exec ? take_exec(holder, tid) : find(holder, tid);
+    if (!thread) {
+        /* A child can make us its tracer unasked, as some do to keep debuggers off. */
+        if (WIFSTOPPED(status))
+            ptrace(PTRACE_DETACH, tid, 0, WSTOPSIG(status) == SIGTRAP ? 0L : WSTOPSIG(status));
+        return;
+    }
+    if (!WIFSTOPPED(status)) {
+        forget(holder, thread);
+        holder_go_on(holder);
+        return;
+    }
+    if (!is_exec)
+        take_stop(holder, thread, status);
+    if (holder->is_releasing)
+        holder_go_on(holder);
+    else if (!holder->is_holding)
+        let_go(holder, thread);
+    else if (is_parent(holder, thread->ended.pid, tid)) /* perhaps only since we looked */
+        thread->draws_strays = hold_against_strays(holder, thread->ended.pid);
+}
+
+void holder_release(Holder *holder)
+{
+    if (!holder->is_holding || *holder->damage)
+        return;
+    holder->is_holding = false;
+    *holder->refusal = '\0';
+    holder->is_releasing = true;
+    holder_go_on(holder);
+}
+
+void holder_clear(Holder *holder)
+{
+    AUTO_VEC Threads threads = list_threads(holder);
+    VEC_EACH(thread, &threads)
+        forget(holder, *thread);
+    map_free(&holder->threads);
+    buf_free(&holder->text);
+    *holder = (Holder){0};
+}
