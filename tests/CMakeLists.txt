@@ -11,6 +11,14 @@ foreach(source IN LISTS unit_sources)
     set_tests_properties(unit/${name} PROPERTIES LABELS unit TIMEOUT 300)
 endforeach()
 
+# What test_holds.py runs, beside the program. The calls are to be made plainly, with no sanitizer.
+add_executable(jostle holds/jostle.c)
+target_link_libraries(jostle PRIVATE plimsoll_guard)
+add_executable(calls holds/calls.c holds/calls_transfer.c holds/calls_wait.c)
+target_compile_options(calls PRIVATE -fno-sanitize=all)
+target_link_options(calls PRIVATE -fno-sanitize=all)
+set_target_properties(jostle calls PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 # system/test_TOPIC.py drives the built program.
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 file(GLOB system_sources CONFIGURE_DEPENDS system/test_*.py)

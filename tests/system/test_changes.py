@@ -1,6 +1,8 @@
 """Commands change exactly the jobs that they name, whether or not those have been let into the queue."""
+import contextlib
 import random
 import re
+import sqlite3
 
 import pytest
 
@@ -110,3 +112,12 @@ def test_qedit_can_leave_a_request_to_the_pool_and_refuses_other_words(pool):
     pool.plimsoll("qedit", job, "RequestMemory", "auto")
     pool.plimsoll("release", job)
     assert pool.result(job, "ExitCode", "PlimsollAutoMemory", "RequestMemory > 200") == "0 true true"
+
+
+def test_the_jobs_that_go_with_a_removed_one_go_after_a_crash_too(plimsoll):
+    submit(plimsoll, "hold = true", "+Parent = 7", "max_idle = 1", count=3)
+    plimsoll("off")
+    with contextlib.closing(sqlite3.connect(plimsoll.home / "pool.db")) as store, store:
+        store.execute("INSERT INTO owed_removals(job, requirements) VALUES(7 << 32, 'Parent == 7')")
+    plimsoll("status")
+    eventually(lambda: plimsoll("history", "-af", "RemoveReason").stdout.count("job 7.0 was removed") == 3)

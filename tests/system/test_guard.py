@@ -1,7 +1,9 @@
 """`plimsoll guard` as a stand-in for its command: status, signals, streams, policy, and leaving nothing behind."""
+import lzma
 import os
 import pty
 import re
+import resource
 import signal
 import subprocess
 import sys
@@ -14,6 +16,7 @@ from processes import is_alive
 
 each_meter = pytest.mark.parametrize("meter", meters())
 
+RLIMIT_LOCKS = 10
 MARGIN = """\
 PREEMPT = MemoryUsage > Memory * 1.5
 WANT_HOLD = $(PREEMPT)
@@ -135,8 +138,47 @@ def test_a_broken_config_is_refused(plimsoll, rule):
 
 @each_meter
 def test_what_the_command_leaves_behind_is_killed(plimsoll, meter):
-    pid = plimsoll("guard", "--meter", meter, "sh", "-c", "setsid sleep 600 & echo $!").stdout
-    assert not is_alive(int(pid))
+    done = plimsoll("guard", "--meter", meter, "sh", "-c",
+                    "setsid sleep 600 & until grep -q sleep /proc/$!/comm; do :; done; echo $!")
+    assert not is_alive(int(done.stdout))
+    assert done.stderr == f"plimsoll: killed what the job left running: sleep ({int(done.stdout)})\n"
+
+
+@each_meter
+def test_what_is_still_working_may_finish(plimsoll, meter):
+    plimsoll.write("data", "".join(f"{number}\n" for number in range(30000)))
+    assert plimsoll("guard", "--meter", meter, "bash", "-c", "tee >(xz > copy.xz) < data | wc -l").stderr == ""
+    assert lzma.decompress((plimsoll.work / "copy.xz").read_bytes()).decode() == plimsoll.read("data")
+
+
+def test_what_works_for_ever_is_killed_in_the_end(plimsoll):
+    assert "left running: sh (" in plimsoll("guard", "sh", "-c", "(while :; do sleep 0.05; done) & exit 3", status=3).stderr
+
+
+def test_what_is_left_behind_still_has_the_limit(plimsoll):
+    plimsoll("guard", "--memory", 32, "sh", "-c", f"{plimsoll.add_hog()} 64 600 &", status=137)
+
+
+def test_a_command_that_asks_to_be_traced_runs_on(plimsoll):
+    code = "import ctypes, os; ctypes.CDLL(None).ptrace(0, 0, 0, 0); os.execlp('echo', 'echo', 'ran')"
+    assert plimsoll("guard", sys.executable, "-c", code).stdout == "ran\n"
+
+
+def limit_hard(*resources):
+    return lambda: [resource.setrlimit(each, (1 << 40, 1 << 40)) for each in resources]
+
+
+def test_a_killed_guard_leaves_nothing_under_a_finite_limit_on_locks(plimsoll):
+    script = "setsid sleep 600 & echo $! >daemon; wait"
+    with plimsoll.start("guard", "--meter", "procfs", "sh", "-c", script, preexec_fn=limit_hard(RLIMIT_LOCKS)) as guard:
+        daemon = int(wait_for(plimsoll, "daemon"))
+        guard.kill()
+    eventually(lambda: not is_alive(daemon), "the daemon's end")
+
+
+def test_a_mark_that_cannot_be_set_is_reported(plimsoll):
+    nowhere = limit_hard(RLIMIT_LOCKS, resource.RLIMIT_RTTIME, resource.RLIMIT_RSS)
+    assert "only the job's first process" in plimsoll("guard", "--meter", "procfs", "true", preexec_fn=nowhere).stderr
 
 
 def test_a_child_that_the_guard_inherited_is_not_the_job(plimsoll):

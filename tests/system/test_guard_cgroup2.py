@@ -28,6 +28,19 @@ delegated 'exec plimsoll serve --stay' &
 await '[ -s /tmp/pool/pool.pid ]'
 su nobody -c 'plimsoll run job.sub; plimsoll status; plimsoll off'; wait"""
 
+# The second job must wait for the first one's room, in the middle of one large read.
+WAITING = """\
+export PLIMSOLL_HOME=/tmp/waiting CONDOR_CONFIG=/tmp/small; cd /tmp; printf 'MEMORY = 256\\nNUM_CPUS = 2\\n' >small
+printf '#!/bin/sh\\nuntil [ -e gate ]; do sleep 0.05; done\\n' >first
+printf '#!/bin/sh\\ndd if=/dev/zero of=/dev/null bs=200M count=1\\n' >second; chmod +x first second
+printf 'executable = $(job)\\nrequest_memory = 128, 256\\nerror = $(job).err\\nlog = log\\nqueue job in first, second\\n' >two.sub
+echo PLIMSOLL_GROW_WAIT = 600 >>small
+delegated 'exec plimsoll serve --stay' &
+await '[ -s /tmp/waiting/pool.pid ]'
+su nobody -c 'plimsoll submit two.sub'
+await 'grep -qs "(dd) t" /proc/[0-9]*/stat'; touch gate
+su nobody -c 'plimsoll wait log; plimsoll history -af NumJobStarts; plimsoll off'; wait; cat second.err"""
+
 CASES = {
     **{variant: f"guard hog --variant {variant} 64 600" for variant in GUILTY},
     "cow-write": "guard hog --variant cow-write 20 600",
@@ -46,6 +59,10 @@ CASES = {
     "killed": "guard \"sh -c 'setsid sleep 600 & kill -KILL \\$PPID; wait'\"\n"
               "await 'grep -q \"^populated 0\" $unit/cgroup.events'",
     "pool": POOL,
+    "waiting": WAITING,
+    "alarm": "guard hog --hold spin --park 30,600 64 600 &\n"
+             "await 'grep -qs ^[0-9] $unit/plimsoll-[0-9]*/memory.high'; cat $unit/plimsoll-[0-9]*/memory.high\n"
+             "kill $(cat $unit/plimsoll-[0-9]*/cgroup.procs); wait $!",
     "swap cgroup": "mkswap /dev/ram0; swapon /dev/ram0; echo 20M >$unit/memory.max; guard hog 40 600",
     "swap procfs": "guard --meter procfs hog 40 600",
 }
@@ -80,6 +97,14 @@ def test_procfs_counts_swap(said):
 
 def test_a_pool_in_a_delegated_cgroup(said):
     assert "cgroup v2" in said["pool"] and "memory limit of 128 megabytes" in said["pool"]
+
+
+def test_a_job_that_waits_for_room_reads_all_that_it_asked_for(said):
+    assert "1\n1\n" in said["waiting"] and "1+0 records in" in said["waiting"]
+
+
+def test_the_kernel_watches_a_job_that_sits_near_its_limit(said):
+    assert 32 << 20 <= int(re.search(r"^\d+$", said["alarm"], re.M)[0]) < 40 << 20
 
 
 def test_the_root_cgroup_needs_no_leaf(said):

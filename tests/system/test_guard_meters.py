@@ -11,7 +11,8 @@ import textwrap
 import pytest
 
 from guarding import meters, overshoot
-from harness import PATIENCE_S, PLIMSOLL
+from harness import PATIENCE_S, PLIMSOLL, eventually
+from processes import is_alive
 
 each_meter = pytest.mark.parametrize("meter", meters())
 
@@ -202,3 +203,64 @@ def test_the_choice_of_meter_is_explained(plimsoll, unprivileged):
     name, why = re.fullmatch(r"plimsoll: the meter is (procfs|cgroup v[12]): (.*cgroup.*)", chosen).groups()
     demanded = plimsoll("guard", "--meter", "cgroup", "true", status=2 if name == "procfs" else 0, **unprivileged)
     assert (why in demanded.stderr) == (name == "procfs")
+
+
+NEVER_STOPPED = """
+    import signal
+    signal.signal(signal.SIGCONT, lambda *_: os._exit(9))
+    kept = private(40)
+    in_children(4, lambda: [private(4).close() for _ in range(100)])
+"""
+
+
+def test_counting_shared_pages_disturbs_nothing(python):
+    assert 40 <= peak_mb(python("procfs", NEVER_STOPPED, status=0)) <= LIMIT
+
+
+@pytest.fixture
+def hidden(plimsoll):
+    """Runs Python code that hides from /proc, under the guard, as an ordinary user where /proc has hidepid."""
+    plimsoll.work.chmod(0o777)
+    program = shutil.copy(PLIMSOLL, plimsoll.work)
+
+    def start(code, level=2):
+        job = plimsoll.write("job.py", f"{PRELUDE}\nlibc.prctl(4, 0, 0, 0, 0)\n{code}\n")
+        as_nobody = 'mount -t proc -o hidepid=$0 proc /proc && exec setpriv --reuid=65534 --regid=65534 --clear-groups "$@"'
+        return subprocess.Popen(["unshare", "--mount", "sh", "-c", as_nobody, str(level), program, "guard", "--meter",
+                                 "procfs", "--memory", str(LIMIT), sys.executable, "-S", job, str(PATIENCE_S)],
+                                env={**plimsoll.env, "ASAN_OPTIONS": "detect_leaks=0"}, cwd=plimsoll.work, text=True,
+                                stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+    return start
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("level", [1, 2])
+@pytest.mark.parametrize("code", [
+    "in_children(1, lambda: private(1500))",
+    "in_children(1, lambda: in_children(1, lambda: os.execlp('python3', 'python3', '-c', "
+    "'import time; kept = b\\'x\\' * (100 << 20); time.sleep(600)')))",
+], ids=["hidden", "shown, beneath two hidden"])
+def test_hidepid_is_no_way_round_the_limit(hidden, level, code):
+    with hidden(code, level) as guard:
+        said = guard.stderr.readline()
+        guard.terminate()
+    assert f"over its limit of {LIMIT} MB" in said or "is in no memory cgroup" in said
+
+
+@pytest.mark.full
+def test_a_hidden_process_is_not_blamed_for_its_neighbours(plimsoll, hidden):
+    with hidden("in_children(1, lambda: (print(flush=True), time.sleep(1), os._exit(0)))") as guard:
+        guard.stdout.readline()
+        subprocess.run([plimsoll.add_hog(), "300", "0.3"], check=True)
+        assert guard.wait() == 0
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("guard_is_killed", [False, True])
+def test_hidepid_is_no_way_round_the_clean_up(hidden, guard_is_killed):
+    orphan = "if not os.fork(): os.setsid(); os.fork() and os._exit(0); print(os.getpid(), flush=True); hold()"
+    with hidden(f"{orphan}\nhold()") as guard:
+        pid = int(guard.stdout.readline())
+        guard.kill() if guard_is_killed else guard.terminate()
+    eventually(lambda: not is_alive(pid), "the hidden orphan's end")

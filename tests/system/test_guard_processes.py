@@ -78,7 +78,7 @@ def test_a_request_for_memory_is_put_to_the_next_service(plimsoll):
     [(_, job, _)] = starts(plimsoll, at_least=1)
     kill_service(plimsoll)
     plimsoll.write("go", "")
-    eventually(lambda: ") T " in Path(f"/proc/{job}/stat").read_text(), "the job to be paused")
+    eventually(lambda: ") t " in Path(f"/proc/{job}/stat").read_text(), "the job to be paused")
     start_service(plimsoll)
     assert finished(plimsoll, "ExitCode", "RequestMemory") == ["0 256"]
 

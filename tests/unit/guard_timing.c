@@ -60,7 +60,11 @@ TEST(a_job_that_sits_at_its_limit_is_read_rarely_until_it_grows)
     Pace pace = pace_begin(2, 0);
     int64_t limit_bytes = 512 * MIB, later_ns = (int64_t)1000 * MS;
     assert_true(pace_sleep_ns(&pace, 0, limit_bytes - 2 * MIB, limit_bytes, 1) < MS);
-    assert_true(pace_sleep_ns(&pace, later_ns, limit_bytes - 2 * MIB, limit_bytes, 1) > 5 * MS);
+    pace_note_cost(&pace, 20000);
+    assert_in_range(pace_sleep_ns(&pace, later_ns, limit_bytes - 2 * MIB, limit_bytes, 1), 4 * MS,
+                    5 * MS);
+    pace.has_alarm = true;
+    assert_true(pace_sleep_ns(&pace, later_ns, limit_bytes - 2 * MIB, limit_bytes, 1) > 20 * MS);
     assert_true(pace_sleep_ns(&pace, later_ns, limit_bytes - MIB, limit_bytes, 1) < MS);
 }
 

@@ -58,12 +58,34 @@ static void a_cgroup_full_of_file_cache_is_not_short(void **state)
     assert_int_equal(memory_spare_mib(*state), -100);
 }
 
+static void the_kernels_caches_are_no_shortage(void **state)
+{
+    put(*state, "proc/self/cgroup", "4:memory:/job\n");
+    put(*state, "sys/fs/cgroup/memory/job/memory.limit_in_bytes", "1048576000\n");
+    put(*state, "sys/fs/cgroup/memory/job/memory.usage_in_bytes", "1048576000\n");
+    put(*state, "sys/fs/cgroup/memory/job/memory.kmem.usage_in_bytes", "524288000\n");
+    assert_int_equal(memory_spare_mib(*state), 400);
+
+    put(*state, "proc/self/cgroup", "0::/job\n");
+    put(*state, "sys/fs/cgroup/job/memory.max", "1048576000\n");
+    put(*state, "sys/fs/cgroup/job/memory.current", "1048576000\n");
+    put(*state, "sys/fs/cgroup/job/memory.stat",
+        "slab_reclaimable 314572800\nslab_unreclaimable 314572800\n");
+    assert_int_equal(memory_spare_mib(*state), 200);
+
+    put(*state, "proc/self/cgroup", "");
+    put(*state, "proc/spl/kstat/zfs/arcstats",
+        "name type data\nc_min 4 1073741824\nsize 4 3221225472\nl2_size 4 99\n");
+    assert_int_equal(memory_spare_mib(*state), 8192 - 328 + 2048);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(the_tightest_cgroup_above_sets_the_size, make_root,
                                         remove_root),
         cmocka_unit_test_setup_teardown(the_machine_keeps_a_reserve, make_root, remove_root),
+        cmocka_unit_test_setup_teardown(the_kernels_caches_are_no_shortage, make_root, remove_root),
         cmocka_unit_test_setup_teardown(a_cgroup_full_of_file_cache_is_not_short, make_root,
                                         remove_root),
     };
