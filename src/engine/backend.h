@@ -11,6 +11,7 @@ typedef struct {
     void (*start)(Engine *engine, const RunOrder *order);
     void (*stop)(Engine *engine, RunId run, StopManner manner);
     void (*update)(Engine *engine, const RunOrder *order);
+    void (*set_lease)(Engine *engine, RunId run, LeaseOrder order); /* may be NULL */
     void (*committed)(Engine *engine);
 } EngineMethods;
 

@@ -1,5 +1,7 @@
 #include "engine/codec.h"
 
+#include "base/units.h"
+
 static int32_t get_int32(WireReader *reader)
 {
     return (int32_t)wire_get_bounded(reader, INT32_MIN, INT32_MAX);
@@ -67,12 +69,19 @@ void report_put(Buf *out, const RunReport *report)
     wire_put_int(out, report->used_mib);
     wire_put_int(out, report->claim_mib);
     wire_put_int(out, report->warn_only);
+    if (report->kind != RUN_LEASE)
+        return;
+    wire_put_int(out, report->lease.used_mib);
+    wire_put_int(out, report->lease.lease_mib);
+    wire_put_int(out, report->lease.is_near);
+    wire_put_int(out, report->lease.is_held);
+    wire_put_int(out, report->lease.confirms);
 }
 
 RunReport report_get(WireReader *reader)
 {
     RunReport report = {.run = run_id_get(reader)};
-    report.kind = (RunReportKind)wire_get_bounded(reader, 0, RUN_ENDED);
+    report.kind = (RunReportKind)wire_get_bounded(reader, 0, RUN_LEASE);
     report.sequence = get_int32(reader);
     report.epoch_ms = wire_get_int(reader);
     report.ticket = wire_get_str(reader);
@@ -88,5 +97,12 @@ RunReport report_get(WireReader *reader)
     report.used_mib = wire_get_int(reader);
     report.claim_mib = wire_get_int(reader);
     report.warn_only = wire_get_int(reader);
+    if (report.kind != RUN_LEASE)
+        return report;
+    report.lease.used_mib = wire_get_bounded(reader, 0, TIB);
+    report.lease.lease_mib = wire_get_bounded(reader, 0, TIB);
+    report.lease.is_near = wire_get_int(reader);
+    report.lease.is_held = wire_get_int(reader);
+    report.lease.confirms = wire_get_int(reader);
     return report;
 }

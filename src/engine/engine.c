@@ -43,6 +43,12 @@ void engine_update(Engine *engine, const RunOrder *order)
     engine->methods->update(engine, order);
 }
 
+void engine_set_lease(Engine *engine, RunId run, LeaseOrder order)
+{
+    if (engine->methods->set_lease)
+        engine->methods->set_lease(engine, run, order);
+}
+
 void engine_committed(Engine *engine)
 {
     engine->methods->committed(engine);

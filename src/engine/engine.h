@@ -35,6 +35,18 @@ typedef struct {
     bool unslotted; /* the scheduler or local universe: no limit and no startd policy */
 } RunOrder;
 
+/* An order's slot ad may also have these, in MiB. Only an order to start heeds the lease. */
+#define SLOT_MEMORY_CEILING "PlimsollMemoryCeiling" /* the most that the job may ever have */
+#define SLOT_MEMORY_ROOM "PlimsollMemoryRoom" /* how far past its limit it runs on while it asks   \
+                                               */
+#define SLOT_MEMORY_LEASE "PlimsollLease"     /* where it is held, if that is below its limit */
+
+typedef struct {
+    int64_t lease_mib; /* 0 leaves it as it is, and it is never lowered unless `is_shrink` */
+    int64_t room_mib;
+    bool is_shrink; /* as far as the job's use allows; RUN_LEASE confirms it */
+} LeaseOrder;
+
 typedef struct {
     int64_t cpus, memory_mib, gpus;
 } NodeSize;
@@ -79,6 +91,9 @@ void engine_stop(Engine *engine, RunId run, StopManner manner);
 
 /* Replaces a run's ads after an edit or a raised claim. A run that waits for memory goes on. */
 void engine_update(Engine *engine, const RunOrder *order);
+
+/* Costs far less than an update. An engine whose runs have no leases passes it over. */
+void engine_set_lease(Engine *engine, RunId run, LeaseOrder order);
 
 /* Every report made so far has been committed, and may be forgotten. */
 void engine_committed(Engine *engine);

@@ -1,72 +1,18 @@
-#include "guard/supervisor.h"
-
-#include "guard/events.h"
-#include "guard/job_signal.h"
-#include "guard/launcher.h"
+/* A run from its start to its last process, and the loop that watches it. */
 #include "guard/leftovers.h"
-#include "guard/memory_wait.h"
-#include "guard/monitor.h"
 #include "guard/runtimes.h"
-#include "guard/sentinel.h"
-#include "policy/claim.h"
+#include "guard/supervisor_state.h"
 #include "sys/clock.h"
 #include "sys/fd.h"
 #include "sys/resources.h"
 
 #include <assert.h>
-#include <math.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    MS = 1000 * 1000,
-    SECOND = 1000 * MS,
-    FIRST_JUDGEMENT_NS = 50 * MS,
-    KILL_AGAIN_NS = 5 * MS,
-    UNKILLABLE_NS = 2 * SECOND,
-    LONGEST_PEAK_SILENCE_S = 60,
-};
-
+enum { FIRST_JUDGEMENT_NS = 50 * MS, KILL_AGAIN_NS = 5 * MS, UNKILLABLE_NS = 2 * SECOND };
 enum { CHILDREN_FD, ALARM_FD, OWN_FDS };
-
-typedef enum {
-    PHASE_IDLE,
-    PHASE_RUNNING, /* suspended or being vacated too: the claim has those */
-    PHASE_ASKING,  /* until the caller has answered GUARD_WANTS_MEMORY */
-    PHASE_KILLING,
-} Phase;
-
-typedef struct {
-    Phase phase;
-    Terms terms;
-    Claim claim;
-    pid_t first_pid; /* 0 once it has been reaped */
-    int wait_status;
-    const Verdict *verdict; /* that is ending the run, or would if memory is refused */
-    bool ordered;
-    int64_t first_ended_ns; /* once only leftovers run on */
-    bool spares_no_leftovers;
-    int64_t threshold_bytes; /* the least usage at which a rule would act */
-    int64_t backstop_bytes;
-    bool told_of_nearness, told_of_blindness, told_of_backstop;
-    int64_t judge_at_ns, killed_at_ns, kill_again_at_ns;
-    int64_t told_peak_mib, tell_peak_at_ns;
-} Run;
-
-struct Supervisor {
-    Launcher launcher;
-    Sentinel sentinel;
-    Monitor monitor;
-    MemoryWait wait;
-    Events events;
-    int64_t machine_mib;
-    bool can_mark;
-    LiveUsage *live;
-    int children_fd; /* SIGCHLD */
-    Arena scratch;
-    Run run;
-};
 
 static void publish(const Supervisor *supervisor)
 {
@@ -81,66 +27,7 @@ static void publish(const Supervisor *supervisor)
     live->system_cpu_us = reading->system_cpu_us;
 }
 
-static void write_usage(const Supervisor *supervisor)
-{
-    Usage usage = supervisor_usage(supervisor);
-    usage_write(supervisor->run.terms.job, supervisor->run.terms.slot, &usage);
-}
-
-static Subject subject_now(const Run *run)
-{
-    return (Subject){.rules = run->terms.rules,
-                     .job = run->terms.job,
-                     .slot = run->terms.slot,
-                     .now = clock_epoch_s()};
-}
-
-static int64_t slot_bytes(const Run *run, const char *name)
-{
-    int64_t mib = run->terms.slot ? ad_get_int(run->terms.slot, name, 0) : 0;
-    return MIN(MAX(mib, 0), TIB) * MIB;
-}
-
-static int64_t ceiling_bytes(const Run *run)
-{
-    return MAX(run->threshold_bytes, slot_bytes(run, SLOT_MEMORY_CEILING));
-}
-
-static void remark_once(Supervisor *supervisor, bool *is_told, const char *text)
-{
-    if (!*is_told)
-        events_add_remark(&supervisor->events, text);
-    *is_told = true;
-}
-
-/*
- * The kernel kills at the backstop, should we be late. It lies well above all that the job may ever
- * have, so that file cache has room, and a late reading loses no work.
- */
-static void set_backstop(Supervisor *supervisor)
-{
-    Run *run = &supervisor->run;
-    int64_t most_bytes = ceiling_bytes(run);
-    Error err;
-    run->backstop_bytes =
-        most_bytes > INT64_MAX / 2 ? INT64_MAX : most_bytes + MAX(most_bytes / 4, 256 * MIB);
-    if (!gauge_set_backstop(&supervisor->monitor.gauge, run->backstop_bytes, &err))
-        remark_once(supervisor, &run->told_of_backstop, err.message);
-}
-
-static void aim(Supervisor *supervisor)
-{
-    Run *run = &supervisor->run;
-    Subject subject = subject_now(run);
-    int64_t threshold_bytes = claim_memory_threshold(&run->claim, &subject, &supervisor->scratch);
-    threshold_bytes = MAX(threshold_bytes, supervisor->monitor.reading.peak_bytes + 1);
-    run->told_of_nearness &= threshold_bytes == run->threshold_bytes;
-    run->threshold_bytes = threshold_bytes;
-    set_backstop(supervisor);
-    monitor_set_limit(&supervisor->monitor, threshold_bytes);
-}
-
-static void kill_all(Supervisor *supervisor)
+void kill_job(Supervisor *supervisor)
 {
     Run *run = &supervisor->run;
     gauge_kill(&supervisor->monitor.gauge, &supervisor->monitor.tree);
@@ -151,158 +38,6 @@ static void kill_all(Supervisor *supervisor)
         tree_abandon_stuck(&supervisor->monitor.tree, UNKILLABLE_NS);
     run->phase = PHASE_KILLING;
     run->kill_again_at_ns = now_ns + KILL_AGAIN_NS;
-}
-
-static void vacate(Supervisor *supervisor, int signal, int64_t grace_seconds)
-{
-    if (grace_seconds <= 0) {
-        kill_all(supervisor);
-        return;
-    }
-    signal = signal ? signal : job_signal(supervisor->run.terms.job, "KillSig");
-    supervisor_signal(supervisor, signal ? signal : SIGTERM);
-    tree_continue(&supervisor->monitor.tree);
-}
-
-static void tell(Supervisor *supervisor, GuardEventKind kind)
-{
-    events_add(&supervisor->events, (GuardEvent){.kind = kind});
-}
-
-/* A job that was harmed, or cannot be held, starts again: with more memory, if it was asking. */
-static void abandon_if_wait_failed(Supervisor *supervisor)
-{
-    Run *run = &supervisor->run;
-    const char *failure = memory_wait_failure(&supervisor->wait);
-    if (!failure || run->phase == PHASE_KILLING)
-        return;
-    Verdict verdict = run->verdict ? *run->verdict : (Verdict){.action = ACTION_EVICT, .rule = ""};
-    verdict.reason =
-        arena_printf(&supervisor->scratch, "%s%sIt could not be paused to wait for memory: %s.",
-                     verdict.reason ?: "", verdict.reason ? " " : "", failure);
-    run->verdict = events_keep_verdict(&supervisor->events, &verdict);
-    kill_all(supervisor);
-}
-
-static void end_wait(Supervisor *supervisor)
-{
-    memory_wait_end(&supervisor->wait, &supervisor->monitor.tree);
-    monitor_expect_growth(&supervisor->monitor);
-    if (supervisor->run.first_ended_ns)
-        supervisor->run.first_ended_ns = clock_steady_ns();
-}
-
-/* While it asks, a job runs on into whatever room it has been told of, and is held at its end. */
-static void keep_within_room(Supervisor *supervisor)
-{
-    Monitor *monitor = &supervisor->monitor;
-    int64_t used_bytes = monitor->reading.memory_bytes;
-    int64_t next_bytes = MIN(supervisor->run.threshold_bytes, monitor->reading.peak_bytes) +
-                         slot_bytes(&supervisor->run, SLOT_MEMORY_ROOM);
-    if (used_bytes >= next_bytes)
-        next_bytes = memory_wait_hold(&supervisor->wait, &monitor->tree, used_bytes);
-    else if (memory_wait_is_on(&supervisor->wait))
-        end_wait(supervisor);
-    monitor_set_limit(monitor, next_bytes);
-    abandon_if_wait_failed(supervisor);
-}
-
-static void ask_for_memory(Supervisor *supervisor)
-{
-    Run *run = &supervisor->run;
-    run->phase = PHASE_ASKING;
-    events_add(&supervisor->events,
-               (GuardEvent){.kind = GUARD_WANTS_MEMORY, .verdict = run->verdict});
-    keep_within_room(supervisor);
-}
-
-static void carry_out(Supervisor *supervisor, const Verdict *verdict, Claim claim_before)
-{
-    Run *run = &supervisor->run;
-    switch (verdict->action) {
-    case ACTION_SUSPEND:
-        tree_suspend(&supervisor->monitor.tree);
-        tell(supervisor, GUARD_SUSPENDED);
-        break;
-    case ACTION_CONTINUE:
-        tell(supervisor, GUARD_RESUMED);
-        break;
-    case ACTION_HOLD:
-    case ACTION_EVICT:
-    case ACTION_REMOVE:
-        run->verdict = events_keep_verdict(&supervisor->events, verdict);
-        if (verdict->for_memory && run->terms.may_grow) {
-            run->claim = claim_before;
-            ask_for_memory(supervisor);
-        } else {
-            vacate(supervisor, 0, verdict->grace_seconds);
-        }
-        break;
-    case ACTION_KILL:
-        kill_all(supervisor);
-        break;
-    default:
-        break;
-    }
-}
-
-static void tell_of_peak(Supervisor *supervisor, int64_t now_ns)
-{
-    Run *run = &supervisor->run;
-    int64_t peak_mib = divide_up(supervisor->monitor.reading.peak_bytes, MIB);
-    if (peak_mib == run->told_peak_mib || now_ns < run->tell_peak_at_ns)
-        return;
-    int64_t age_s = clock_epoch_s() - run->claim.started;
-    run->told_peak_mib = peak_mib;
-    run->tell_peak_at_ns = now_ns + MIN(1 + age_s / 10, LONGEST_PEAK_SILENCE_S) * SECOND - 10 * MS;
-    tell(supervisor, GUARD_PEAK_MOVED);
-}
-
-static Verdict step_claim(Supervisor *supervisor)
-{
-    arena_reset(&supervisor->scratch);
-    write_usage(supervisor);
-    claim_note_waiting(&supervisor->run.claim,
-                       (int64_t)ceil(memory_wait_seconds(&supervisor->wait) - 0.1));
-    Subject subject = subject_now(&supervisor->run);
-    return claim_step(&supervisor->run.claim, &subject, &supervisor->scratch);
-}
-
-/* The kernel has killed some or all of the job, so there is no work left to save by growing. */
-static void yield_to_backstop(Supervisor *supervisor)
-{
-    Run *run = &supervisor->run;
-    monitor_raise_peak(&supervisor->monitor, run->backstop_bytes);
-    if (run->verdict || run->ordered)
-        return;
-    Verdict verdict = step_claim(supervisor);
-    if (verdict.for_memory)
-        run->verdict = events_keep_verdict(&supervisor->events, &verdict);
-}
-
-static void judge(Supervisor *supervisor)
-{
-    Run *run = &supervisor->run;
-    if (gauge_hit_backstop(&supervisor->monitor.gauge)) {
-        kill_all(supervisor);
-        return;
-    }
-    Claim before = run->claim;
-    Verdict verdict = step_claim(supervisor);
-    events_add_notices(&supervisor->events, &verdict);
-    carry_out(supervisor, &verdict, before);
-    if (run->phase != PHASE_RUNNING)
-        return;
-    aim(supervisor);
-    if (run->claim.activity != ACTIVITY_SUSPENDED)
-        tree_continue(&supervisor->monitor.tree);
-    if (memory_wait_is_on(&supervisor->wait))
-        end_wait(supervisor);
-
-    /* Rules read the clock in whole seconds, so they can change only as one begins. */
-    int64_t now_ns = clock_steady_ns();
-    run->judge_at_ns = now_ns + SECOND + MS - clock_read_ns(CLOCK_REALTIME) % SECOND;
-    tell_of_peak(supervisor, now_ns);
 }
 
 static void finish(Supervisor *supervisor)
@@ -316,7 +51,7 @@ static void finish(Supervisor *supervisor)
         yield_to_backstop(supervisor);
     memory_wait_stop_clock(&supervisor->wait);
     monitor_end(&supervisor->monitor);
-    write_usage(supervisor);
+    show_usage_to_rules(supervisor);
     publish(supervisor);
     run->phase = PHASE_IDLE;
     events_add(&supervisor->events, (GuardEvent){.kind = GUARD_ENDED,
@@ -359,7 +94,7 @@ static void reap(Supervisor *supervisor)
     if (!tree_has_members(&supervisor->monitor.tree))
         finish(supervisor);
     else if (run->phase == PHASE_RUNNING && (run->verdict || run->ordered))
-        kill_all(supervisor);
+        kill_job(supervisor);
 }
 
 static int64_t leftovers_due_ns(const Supervisor *supervisor)
@@ -381,7 +116,7 @@ static void kill_leftovers_if_due(Supervisor *supervisor)
     if (names)
         events_add_remark(&supervisor->events, names);
     supervisor->run.verdict = NULL;
-    kill_all(supervisor);
+    kill_job(supervisor);
 }
 
 static void take_reading(Supervisor *supervisor)
@@ -389,19 +124,15 @@ static void take_reading(Supervisor *supervisor)
     Run *run = &supervisor->run;
     Monitor *monitor = &supervisor->monitor;
     holder_go_on(&supervisor->wait.holder);
+    int64_t before_bytes = monitor->reading.memory_bytes;
     bool is_over = monitor_read(monitor);
-    if (is_over && run->phase == PHASE_ASKING)
-        keep_within_room(supervisor);
-    else if (is_over)
+    if (run->phase == PHASE_RUNNING && monitor->reading.memory_bytes >= run->threshold_bytes)
         judge(supervisor);
+    else if (is_over ||
+             (memory_wait_is_on(&supervisor->wait) && monitor->reading.memory_bytes < before_bytes))
+        keep_within_allowance(supervisor);
     publish(supervisor);
-
-    /* So that its room can be brought up to date before it needs any. */
-    if (run->terms.may_grow && !run->told_of_nearness && run->phase == PHASE_RUNNING &&
-        monitor->reading.peak_bytes >= run->threshold_bytes / 2) {
-        run->told_of_nearness = true;
-        tell(supervisor, GUARD_PEAK_MOVED);
-    }
+    tell_of_growth(supervisor);
     if (gauge_is_blind(&monitor->gauge, &monitor->tree))
         remark_once(supervisor, &run->told_of_blindness,
                     "the memory of some of the job's processes cannot be measured: /proc hides "
@@ -417,11 +148,6 @@ static int64_t due_ns(const Supervisor *supervisor)
     return MIN(soonest_ns, run->phase == PHASE_RUNNING ? run->judge_at_ns : INT64_MAX);
 }
 
-static bool is_watching(const Run *run)
-{
-    return run->phase == PHASE_RUNNING || run->phase == PHASE_ASKING;
-}
-
 static void attend(Supervisor *supervisor, bool heard_children)
 {
     Run *run = &supervisor->run;
@@ -433,15 +159,15 @@ static void attend(Supervisor *supervisor, bool heard_children)
     }
     int64_t now_ns = clock_steady_ns();
     if (run->phase == PHASE_KILLING && now_ns >= run->kill_again_at_ns) {
-        kill_all(supervisor);
+        kill_job(supervisor);
         reap(supervisor);
     }
-    if (is_watching(run) &&
+    if (run_is_watched(run) &&
         (now_ns >= due_ns(supervisor) || (heard_children && supervisor->monitor.is_dozing)))
         take_reading(supervisor);
     if (run->phase == PHASE_RUNNING && now_ns >= run->judge_at_ns)
         judge(supervisor);
-    if (is_watching(run) && now_ns >= leftovers_due_ns(supervisor))
+    if (run_is_watched(run) && now_ns >= leftovers_due_ns(supervisor))
         kill_leftovers_if_due(supervisor);
 }
 
@@ -474,7 +200,7 @@ GuardEvent supervisor_next(Supervisor *supervisor, struct pollfd *fds, size_t fd
     return event;
 }
 
-LaunchResult supervisor_start(Supervisor *supervisor, const Launch *launch, const Terms *terms,
+LaunchResult supervisor_start(Supervisor *supervisor, const Launch *launch, const GuardTerms *terms,
                               Error *err)
 {
     Run *run = &supervisor->run;
@@ -484,7 +210,7 @@ LaunchResult supervisor_start(Supervisor *supervisor, const Launch *launch, cons
     monitor_begin(&supervisor->monitor);
     memory_wait_reset(&supervisor->wait);
     *run = (Run){.terms = *terms, .claim = claim_begin(clock_epoch_s())};
-    write_usage(supervisor);
+    show_usage_to_rules(supervisor);
     publish(supervisor);
     aim(supervisor);
 
@@ -506,7 +232,7 @@ LaunchResult supervisor_start(Supervisor *supervisor, const Launch *launch, cons
     return result;
 }
 
-void supervisor_update(Supervisor *supervisor, const Terms *terms)
+void supervisor_update(Supervisor *supervisor, const GuardTerms *terms)
 {
     Run *run = &supervisor->run;
     run->terms = *terms;
@@ -517,18 +243,17 @@ void supervisor_update(Supervisor *supervisor, const Terms *terms)
     }
 }
 
-void supervisor_withdraw_room(Supervisor *supervisor)
+int64_t supervisor_read_now(Supervisor *supervisor)
 {
-    if (supervisor->run.phase != PHASE_ASKING || !supervisor->run.terms.slot)
-        return;
-    ad_set_int(supervisor->run.terms.slot, SLOT_MEMORY_ROOM, 0);
-    keep_within_room(supervisor);
+    if (run_is_watched(&supervisor->run))
+        take_reading(supervisor);
+    return supervisor->monitor.reading.memory_bytes;
 }
 
 void supervisor_refuse(Supervisor *supervisor)
 {
     if (supervisor->run.phase == PHASE_ASKING)
-        kill_all(supervisor);
+        kill_job(supervisor);
 }
 
 void supervisor_stop(Supervisor *supervisor, int signal)
@@ -539,20 +264,18 @@ void supervisor_stop(Supervisor *supervisor, int signal)
     if (run->phase != PHASE_RUNNING || run->verdict || run->ordered)
         return;
     run->ordered = true;
-    run->judge_at_ns = 0;
-    Subject subject = subject_now(run);
-    vacate(supervisor, signal, claim_vacate(&run->claim, &subject, &supervisor->scratch));
+    begin_vacating(supervisor, signal);
 }
 
 void supervisor_kill(Supervisor *supervisor)
 {
     Run *run = &supervisor->run;
-    if (!is_watching(run))
+    if (!run_is_watched(run))
         return;
     if (run->phase == PHASE_ASKING)
         run->verdict = NULL;
     run->ordered = !run->verdict;
-    kill_all(supervisor);
+    kill_job(supervisor);
 }
 
 void supervisor_signal(Supervisor *supervisor, int signal)

@@ -33,18 +33,26 @@ typedef struct {
     _Atomic int64_t user_cpu_us, system_cpu_us;
 } LiveUsage;
 
+/* Where a job is held, in MiB. */
+typedef struct {
+    int64_t lease_mib; /* below the slot's Memory; or 0, for a job that has all of that */
+    int64_t room_mib;  /* how far past its limit it runs on while it asks for more */
+} Allowance;
+
 /* All of it is borrowed until the run ends or the terms are replaced. */
 typedef struct {
     const Rules *rules;
-    Ad *job;       /* the supervisor writes usage into both ads */
-    Ad *slot;      /* NULL for a job with no limit and no startd policy */
-    bool may_grow; /* over its memory, ask for more rather than stop */
-} Terms;
+    Ad *job;                    /* the supervisor writes usage into both ads */
+    Ad *slot;                   /* NULL for a job with no limit and no startd policy */
+    bool may_grow;              /* over its memory, ask for more rather than stop */
+    int64_t ceiling_mib;        /* the most that it may ever have, if that is above its limit */
+    const Allowance *allowance; /* may be NULL */
+} GuardTerms;
 
-/* The slot's ad may also have these two, in MiB. */
-#define SLOT_MEMORY_CEILING "PlimsollMemoryCeiling" /* the most that the job may ever have */
-#define SLOT_MEMORY_ROOM "PlimsollMemoryRoom" /* how far past its limit it runs on while it asks   \
-                                               */
+typedef struct {
+    int64_t used_mib, lease_mib;
+    bool is_near, is_held; /* at its lease */
+} LeaseStanding;
 
 typedef enum {
     GUARD_WOKEN,        /* one of the caller's descriptors is ready, or its time is up */
@@ -53,6 +61,7 @@ typedef enum {
     GUARD_RESUMED,      /* by its CONTINUE */
     GUARD_NOTICE,       /* once a run for each rule; or a remark */
     GUARD_WANTS_MEMORY, /* out of room it is held, until supervisor_update, _refuse or a stop */
+    GUARD_LEASE_NEWS,   /* it nears its lease or is held there, or its use has changed */
     GUARD_ENDED,        /* no process of the job is left */
 } GuardEventKind;
 
@@ -61,6 +70,7 @@ typedef struct {
     GuardEventKind kind;
     const Notice *notice;   /* NOTICE */
     const Verdict *verdict; /* WANTS_MEMORY; on ENDED, NULL unless a rule ended the run */
+    LeaseStanding standing; /* LEASE_NEWS */
     bool ordered;           /* ENDED: supervisor_stop or supervisor_kill came first */
     int wait_status;        /* ENDED: of the first process */
 } GuardEvent;
@@ -77,7 +87,7 @@ const MeterNote *supervisor_meter(const Supervisor *supervisor);
 GuardMark supervisor_mark(const Supervisor *supervisor);
 
 /* Returns once the program is executing. Otherwise `err->code` is the errno, and no run began. */
-LaunchResult supervisor_start(Supervisor *supervisor, const Launch *launch, const Terms *terms,
+LaunchResult supervisor_start(Supervisor *supervisor, const Launch *launch, const GuardTerms *terms,
                               Error *err);
 
 enum { SUPERVISOR_MAX_FDS = 7 };
@@ -97,10 +107,15 @@ Usage supervisor_usage(const Supervisor *supervisor);
 void supervisor_timeline(const Supervisor *supervisor, Buf *out);
 
 /* After a reconfig, an edit or a raised slot. A job that wants memory is judged afresh. */
-void supervisor_update(Supervisor *supervisor, const Terms *terms);
+void supervisor_update(Supervisor *supervisor, const GuardTerms *terms);
 
-/* Nobody is there to answer WANTS_MEMORY, so the job's room may be another's: it is held now. */
-void supervisor_withdraw_room(Supervisor *supervisor);
+/* After a change to the terms' allowance. */
+void supervisor_heed_allowance(Supervisor *supervisor);
+
+/* Takes a reading out of turn, and gives the bytes in use. */
+int64_t supervisor_read_now(Supervisor *supervisor);
+
+LeaseStanding supervisor_standing(const Supervisor *supervisor);
 
 /* Answers WANTS_MEMORY: the verdict stands, and ends the run. */
 void supervisor_refuse(Supervisor *supervisor);

@@ -29,7 +29,8 @@ typedef enum {
     RUN_SUSPENDED,
     RUN_RESUMED,
     RUN_NOTICE, /* `rule` could not be evaluated, or only warns; with none, a remark for the log */
-    RUN_ENDED,  /* nothing of the job is left; always the last report */
+    RUN_ENDED,  /* nothing of the job is left; always a run's last report */
+    RUN_LEASE,  /* of a run that has a lease; it is never journaled */
 } RunReportKind;
 
 typedef enum {
@@ -40,11 +41,19 @@ typedef enum {
     ENDED_BY_LOSS,     /* its guard or its machine went away; the job did nothing wrong */
 } RunEnding;
 
+typedef struct {
+    int64_t used_mib;
+    int64_t lease_mib; /* as the guard has it */
+    bool is_near;      /* it is growing towards its lease, and runs on */
+    bool is_held;      /* at its lease, below its limit */
+    bool confirms;     /* this answers an order to shrink */
+} LeaseNews;
+
 /* Its strings are borrowed. */
 typedef struct {
     RunId run;
     RunReportKind kind;
-    int32_t sequence; /* rises within a run; 0 on ALIVE, QUEUED, USAGE and WANTS_MEMORY */
+    int32_t sequence; /* rises within a run; 0 on ALIVE, QUEUED, USAGE, WANTS_MEMORY, LEASE */
     int64_t epoch_ms;
     Str ticket;     /* the order's, on ALIVE, STARTED and ENDED */
     Str attributes; /* "Name = expression" lines for the job's ad: usage, host, timeline */
@@ -61,6 +70,8 @@ typedef struct {
     int64_t used_mib;  /* its usage then */
     int64_t claim_mib; /* the slot's Memory then */
     bool warn_only;    /* NOTICE: the rule would have acted, rather than could not be evaluated */
+
+    LeaseNews lease; /* LEASE */
 } RunReport;
 
 /*

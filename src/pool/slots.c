@@ -1,7 +1,6 @@
 #include "pool/slots.h"
 
 #include "classad/lines.h"
-#include "guard/supervisor.h"
 #include "job/ladder.h"
 #include "job/memory.h"
 #include "pool/growth.h"

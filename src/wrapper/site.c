@@ -81,7 +81,7 @@ static bool is_about_memory(const Rules *rules, const char *name)
  * Many a sound PREEMPT is UNDEFINED for a job that behaves, and what is said here goes into the
  * job's own error file. So a rule is called broken only if it is still so for a huge job.
  */
-static bool can_be_evaluated(const Terms *terms, Error *err)
+static bool can_be_evaluated(const GuardTerms *terms, Error *err)
 {
     AUTO_ARENA Arena arena = {0};
     Ad *job = ad_new(&arena, terms->job), *slot = ad_new(&arena, terms->slot);
@@ -104,7 +104,7 @@ static const Rules *for_memory_only(Arena *arena, const Rules *rules)
     return copy;
 }
 
-static bool read_rules(Arena *arena, Terms *terms, Error *err)
+static bool read_rules(Arena *arena, GuardTerms *terms, Error *err)
 {
     const Rules *rules = rules_load(arena, look_up, terms->slot, err);
     if (rules) {

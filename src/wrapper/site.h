@@ -10,7 +10,7 @@
 bool site_runs_as_wrapper(const char *first_argument);
 
 typedef struct {
-    Terms terms;         /* with no slot if the job has none, as in the local universe */
+    GuardTerms terms;    /* with no slot if the job has none, as in the local universe */
     const char *wrapper; /* the site's own, or NULL */
     bool can_hold;       /* the startd's policy has the lines that answer a beacon */
 } Site;

@@ -17,7 +17,8 @@ static struct {
     Supervisor *supervisor;
     LiveUsage live;
     Arena arena;
-    Terms terms;
+    GuardTerms terms;
+    Allowance allowance;
     int output[2];
 } slot;
 
@@ -26,8 +27,8 @@ static int open_slot(void **state)
     (void)state;
     Error err;
     slot.supervisor = supervisor_new(slot.meter, &slot.live, &err);
-    slot.terms =
-        (Terms){rules_default(&slot.arena), ad_new(&slot.arena, NULL), ad_new(&slot.arena, NULL)};
+    slot.terms = (GuardTerms){rules_default(&slot.arena), ad_new(&slot.arena, NULL),
+                              ad_new(&slot.arena, NULL)};
     ad_set_int(slot.terms.job, "JobStatus", JOB_RUNNING);
     ad_set_int(slot.terms.slot, "Memory", 32);
     return !slot.supervisor || pipe2(slot.output, O_CLOEXEC) != 0;
@@ -141,6 +142,31 @@ TEST(a_job_grows_in_place)
     assert_true(end.ordered && !end.verdict);
 }
 
+static LeaseStanding await_hold(void)
+{
+    for (;;) {
+        LeaseStanding standing = expect(GUARD_LEASE_NEWS).standing;
+        if (standing.is_held)
+            return standing;
+    }
+}
+
+TEST(a_job_is_held_at_its_lease_until_that_is_raised)
+{
+    ad_set_int(slot.terms.slot, "Memory", 1000);
+    slot.allowance = (Allowance){.lease_mib = 20};
+    slot.terms.allowance = &slot.allowance;
+    start("exec dd if=/dev/zero of=/dev/null bs=900M count=1000000");
+    LeaseStanding standing = await_hold();
+    assert_true(standing.lease_mib == 20 && standing.used_mib >= 18);
+
+    slot.allowance.lease_mib = standing.used_mib + 40;
+    supervisor_heed_allowance(slot.supervisor);
+    while ((standing = await_hold()).lease_mib == 20)
+        continue;
+    assert_true(standing.used_mib >= slot.allowance.lease_mib - 2);
+}
+
 TEST(refused_memory_ends_the_run)
 {
     slot.terms.may_grow = true;
@@ -209,6 +235,7 @@ int main(void)
         IN_A_SLOT(a_file_left_in_shared_memory_is_not_the_next_jobs),
         IN_A_SLOT(a_failed_launch_says_what_failed),
         IN_A_SLOT(a_job_grows_in_place),
+        IN_A_SLOT(a_job_is_held_at_its_lease_until_that_is_raised),
         IN_A_SLOT(refused_memory_ends_the_run),
         IN_A_SLOT(a_job_that_grows_while_paused_is_killed_unanswered),
         IN_A_SLOT(a_gentle_stop_sends_the_jobs_own_signal),

@@ -83,7 +83,7 @@ static Ad *make_job_ad(Arena *arena, const char *command, int64_t memory_mib)
     return job;
 }
 
-static bool read_policy(Arena *arena, const char *path, Terms *terms, Error *err)
+static bool read_policy(Arena *arena, const char *path, GuardTerms *terms, Error *err)
 {
     const Config *config =
         config_load_files(arena, &path, 1, (ConfigOptions){.allow_commands = true}, err);
@@ -103,9 +103,9 @@ static bool read_policy(Arena *arena, const char *path, Terms *terms, Error *err
     return terms->rules;
 }
 
-static bool make_terms(Arena *arena, const Options *options, Terms *terms, Error *err)
+static bool make_terms(Arena *arena, const Options *options, GuardTerms *terms, Error *err)
 {
-    *terms = (Terms){.rules = rules_default(arena), .slot = ad_new(arena, NULL)};
+    *terms = (GuardTerms){.rules = rules_default(arena), .slot = ad_new(arena, NULL)};
     if (options->config && !read_policy(arena, options->config, terms, err))
         return false;
     int64_t memory_mib = options->memory_mib;
@@ -153,7 +153,7 @@ static GuardEvent follow(Supervisor *supervisor, int relay_fd, const char *comma
 }
 
 /* Gives a wait status, so that a death by a signal can be passed on once all is cleared up. */
-static int supervise(Supervisor *supervisor, const Options *options, const Terms *terms)
+static int supervise(Supervisor *supervisor, const Options *options, const GuardTerms *terms)
 {
     if (options->verbose) {
         const MeterNote *meter = supervisor_meter(supervisor);
@@ -179,7 +179,7 @@ static int run(Args *args)
     Options options = read_options(args);
     AUTO_ARENA Arena arena = {0};
     Error err;
-    Terms terms;
+    GuardTerms terms;
     Supervisor *supervisor = NULL;
     if (!make_terms(&arena, &options, &terms, &err) ||
         !(supervisor = supervisor_new(options.meter, NULL, &err)))

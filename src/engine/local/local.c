@@ -322,6 +322,19 @@ static void local_stop(Engine *engine, RunId run, StopManner manner)
     send_frame(guard);
 }
 
+static void local_set_lease(Engine *engine, RunId run, LeaseOrder order)
+{
+    Guard *guard = find_guard((Local *)engine, run);
+    if (!guard)
+        return;
+    Buf *frame = begin_frame(guard, REQUEST_LEASE);
+    run_id_put(frame, run);
+    wire_put_int(frame, order.lease_mib);
+    wire_put_int(frame, order.room_mib);
+    wire_put_int(frame, order.is_shrink);
+    send_frame(guard);
+}
+
 /* A busy guard hears of the commit with its next order, and any other when the engine tidies. */
 static void local_committed(Engine *engine)
 {
@@ -495,6 +508,7 @@ static const EngineMethods local_methods = {
     .start = local_start,
     .stop = local_stop,
     .update = local_update,
+    .set_lease = local_set_lease,
     .committed = local_committed,
 };
 

@@ -25,4 +25,5 @@ typedef enum {
     REQUEST_UPDATE,    /* an order */
     REQUEST_STOP,      /* a run and a StopManner */
     REQUEST_FORGET,    /* only the serial */
+    REQUEST_LEASE,     /* a run and a LeaseOrder */
 } Request;

@@ -109,7 +109,7 @@ static void take_order(Slot *slot, Request request, const RunOrder *order)
 static bool take_request(Slot *slot, Str frame, Error *err)
 {
     WireReader reader = {.rest = frame};
-    Request request = (Request)wire_get_bounded(&reader, 0, REQUEST_FORGET);
+    Request request = (Request)wire_get_bounded(&reader, 0, REQUEST_LEASE);
     backlog_commit(&slot->backlog, wire_get_int(&reader));
     if (request == REQUEST_CONFIGURE)
         return configure(slot, wire_get_str(&reader), err);
@@ -123,6 +123,12 @@ static bool take_request(Slot *slot, Str frame, Error *err)
         if (run_id_equal(run, slot->run))
             drop_question(slot);
         runner_stop(slot->runner, run, (StopManner)wire_get_bounded(&reader, 0, STOP_NO_MEMORY));
+    } else if (request == REQUEST_LEASE) {
+        RunId run = run_id_get(&reader);
+        LeaseOrder order = {.lease_mib = wire_get_bounded(&reader, 0, TIB)};
+        order.room_mib = wire_get_bounded(&reader, 0, TIB);
+        order.is_shrink = wire_get_int(&reader);
+        runner_set_lease(slot->runner, run, order);
     } else {
         RunOrder order = order_get(&reader);
         if (!reader.broken)
@@ -159,6 +165,8 @@ static bool greet_next_service(Slot *slot)
     if (slot->question.len)
         channel_queue(&slot->channel, buf_str(&slot->question));
     channel_flush(&slot->channel);
+    if (slot->runner)
+        runner_report_lease(slot->runner);
     return true;
 }
 
@@ -170,7 +178,7 @@ static int meet_deadlines(Slot *slot)
         send_reports(slot);
     if (slot->question.len && !is_connected(slot) && slot->give_up_ms == NEVER) {
         slot->give_up_ms = now_ms + PATIENCE_MS;
-        runner_withdraw_room(slot->runner);
+        runner_set_lease(slot->runner, slot->run, (LeaseOrder){0}); /* its room may be another's */
     }
     if (slot->give_up_ms <= now_ms) {
         drop_question(slot);

@@ -6,6 +6,7 @@
 #include "engine/run/program.h"
 #include "engine/run/runner_state.h"
 #include "guard/job_signal.h"
+#include "sizing/lease.h"
 #include "sys/clock.h"
 #include "sys/fd.h"
 
@@ -156,6 +157,12 @@ static void follow_sequence(Runner *runner)
         end_run(runner);
 }
 
+static int64_t slot_mib(const Run *run, const char *name)
+{
+    int64_t mib = ad_get_int(run->slot, name, 0);
+    return MIN(MAX(mib, 0), TIB);
+}
+
 /* False if a $$(...) cannot be filled in. */
 static bool take_terms(Runner *runner, const RunOrder *order, int64_t started, Error *err)
 {
@@ -165,10 +172,15 @@ static bool take_terms(Runner *runner, const RunOrder *order, int64_t started, E
     watch->claim_mib = order->memory_mib;
     run->slot = ad_load(&runner->arena, order->slot_ad, runner->settings.machine);
     run->job = ad_load(&runner->arena, order->job_ad, NULL);
-    watch->terms = (Terms){.rules = runner->settings.rules,
-                           .job = run->job,
-                           .slot = order->unslotted ? NULL : run->slot,
-                           .may_grow = order->may_grow};
+    watch->terms = (GuardTerms){.rules = runner->settings.rules,
+                                .job = run->job,
+                                .slot = order->unslotted ? NULL : run->slot,
+                                .may_grow = order->may_grow,
+                                .ceiling_mib = slot_mib(run, SLOT_MEMORY_CEILING),
+                                .allowance = &watch->allowance};
+    watch->allowance.room_mib = slot_mib(run, SLOT_MEMORY_ROOM);
+    if (!watch->began)
+        watch->allowance.lease_mib = slot_mib(run, SLOT_MEMORY_LEASE);
     report_plain(runner, RUN_ALIVE);
 
     /* The pool may have sent an update before it heard that the run had started. */
@@ -295,9 +307,29 @@ void runner_stop(Runner *runner, RunId run, StopManner manner)
     follow_sequence(runner);
 }
 
-void runner_withdraw_room(Runner *runner)
+void runner_set_lease(Runner *runner, RunId run, LeaseOrder order)
 {
-    supervisor_withdraw_room(runner->supervisor);
+    if (!runner->busy || !run_id_equal(run, runner->run.id))
+        return;
+    Allowance *allowance = &runner->watch.allowance;
+    bool is_supervised = runner->watch.is_supervised;
+    allowance->room_mib = order.room_mib;
+    if (order.is_shrink) {
+        int64_t used_bytes = is_supervised ? supervisor_read_now(runner->supervisor) : 0;
+        int64_t least_mib = lease_snug_mib(divide_up(used_bytes, MIB));
+        allowance->lease_mib = MIN(allowance->lease_mib, MAX(order.lease_mib, least_mib));
+        report_lease(runner, true);
+    } else if (allowance->lease_mib) {
+        allowance->lease_mib = MAX(allowance->lease_mib, order.lease_mib);
+    }
+    if (is_supervised)
+        supervisor_heed_allowance(runner->supervisor);
+}
+
+void runner_report_lease(Runner *runner)
+{
+    if (runner->busy && runner->watch.allowance.lease_mib)
+        report_lease(runner, false);
 }
 
 static void take_program_end(Runner *runner, const GuardEvent *event)

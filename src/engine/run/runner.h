@@ -38,14 +38,16 @@ bool runner_is_busy(const Runner *runner);
 /* Only when it is not busy. A run that cannot start may have ended by the time this returns. */
 void runner_start(Runner *runner, const RunOrder *order);
 
-/* These two pass over a run that is not the present one. */
+/* These three pass over a run that is not the present one. */
 void runner_update(Runner *runner, const RunOrder *order);
 void runner_stop(Runner *runner, RunId run, StopManner manner);
 
 enum { RUNNER_MAX_FDS = SUPERVISOR_MAX_FDS - 2 };
 
-/* For when nobody is there to answer RUN_WANTS_MEMORY: the job is held until somebody does. */
-void runner_withdraw_room(Runner *runner);
+void runner_set_lease(Runner *runner, RunId run, LeaseOrder order);
+
+/* Sends a RUN_LEASE now, if the present run has a lease. */
+void runner_report_lease(Runner *runner);
 
 /* As poll, and meanwhile it watches the job and reports. It may return with nothing ready. */
 void runner_wait(Runner *runner, struct pollfd *fds, size_t fd_count, int timeout_ms);

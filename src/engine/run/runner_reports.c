@@ -12,7 +12,7 @@ static void send_report(Runner *runner, RunReport report)
     report.run = runner->run.id;
     report.epoch_ms = clock_epoch_ms();
     report.attributes = buf_str(&runner->attributes);
-    if (kind != RUN_ALIVE && kind != RUN_USAGE && kind != RUN_WANTS_MEMORY)
+    if (kind != RUN_ALIVE && kind != RUN_USAGE && kind != RUN_WANTS_MEMORY && kind != RUN_LEASE)
         report.sequence = ++watch->sequence;
     if (kind == RUN_ALIVE || kind == RUN_STARTED || kind == RUN_ENDED)
         report.ticket = watch->ticket;
@@ -23,6 +23,22 @@ static void send_report(Runner *runner, RunReport report)
 void report_plain(Runner *runner, RunReportKind kind)
 {
     send_report(runner, (RunReport){.kind = kind});
+}
+
+static void report_standing(Runner *runner, LeaseStanding now, bool confirms)
+{
+    send_report(runner, (RunReport){.kind = RUN_LEASE,
+                                    .lease = {now.used_mib, now.lease_mib, now.is_near, now.is_held,
+                                              confirms}});
+}
+
+void report_lease(Runner *runner, bool confirms)
+{
+    LeaseStanding now = {.lease_mib = runner->watch.allowance.lease_mib};
+    if (runner->watch.is_supervised)
+        now = supervisor_standing(runner->supervisor);
+    now.is_near = false;
+    report_standing(runner, now, confirms);
 }
 
 Usage run_usage(const Runner *runner)
@@ -36,6 +52,7 @@ Usage run_usage(const Runner *runner)
         usage.user_cpu_seconds += earlier->user_cpu_seconds;
         usage.system_cpu_seconds += earlier->system_cpu_seconds;
         usage.wall_seconds += earlier->wall_seconds;
+        usage.wait_seconds += earlier->wait_seconds;
     }
     usage.disk_bytes = runner->run.progress.disk_bytes;
     return usage;
@@ -128,6 +145,11 @@ void report_event(Runner *runner, const GuardEvent *event)
             break;
         gather_state(runner);
         report_plain(runner, RUN_USAGE);
+        break;
+    case GUARD_LEASE_NEWS:
+        /* A shrink may have overtaken it, and an old lease would undo that. */
+        if (event->standing.lease_mib == runner->watch.allowance.lease_mib)
+            report_standing(runner, event->standing, false);
         break;
     case GUARD_SUSPENDED:
         report_plain(runner, RUN_SUSPENDED);

@@ -11,7 +11,8 @@ typedef struct {
     int64_t claim_mib;
     int32_t sequence;               /* of the last numbered report */
     int64_t began, executing_since; /* epoch seconds */
-    Terms terms;
+    GuardTerms terms;
+    Allowance allowance;
     bool has_new_terms; /* that the supervisor has yet to be given */
     bool is_supervised; /* its program has been launched, and has not ended */
     bool has_started;   /* and the pool has been told */
@@ -56,3 +57,4 @@ void report_event(Runner *runner, const GuardEvent *event);
 void report_warning(Runner *runner, const char *topic, const char *text);
 void report_wait(Runner *runner, const char *doing); /* NULL once it no longer waits */
 void report_end(Runner *runner);
+void report_lease(Runner *runner, bool confirms);
