@@ -145,7 +145,8 @@ def rows() -> Iterator[Row]:
         yield stop_row(f"{meter}: 100 processes, all growing",
                        kills(guard(meter), "tree", 10, "--hog-args=--workers 100"), 100, None)
         late = kills(guard(meter), "burst", 10, "--hog-args=--hold spin")
-        yield Row(f"{meter}: a sudden burst after a busy second at 99%", stop_text(late))
+        measure = f"{meter}: a sudden burst after a busy second at 99%"
+        yield stop_row(measure, late, 2, None) if meter == "cgroup" else Row(measure, stop_text(late))
         yield from cost_rows(meter)
     if home:
         yield peer_row("the kernel's cgroup limit", under_kernel(home), worst_ms["procfs"])

@@ -107,6 +107,11 @@ static const char *detect_os_version(Arena *arena)
     return *major ? major : "0";
 }
 
+static const char *detect_os_number(Arena *arena)
+{
+    return arena_printf(arena, "%ld", strtol(detect_os_version(arena), NULL, 10) * 100);
+}
+
 const Predefined all_predefined[] = {
     {"DETECTED_CPUS", NULL, detect_cpus},
     {"DETECTED_CORES", NULL, detect_cpus},
@@ -130,7 +135,7 @@ const Predefined all_predefined[] = {
     {"OPSYSNAME", NULL, detect_os_name},
     {"OPSYSSHORTNAME", NULL, detect_os_name},
     {"OPSYSMAJORVER", NULL, detect_os_version},
-    {"OPSYSVER", "$(OPSYSMAJORVER)00", NULL},
+    {"OPSYSVER", NULL, detect_os_number},
     {"OPSYSANDVER", "$(OPSYSNAME)$(OPSYSMAJORVER)", NULL},
     {"IsWindows", "false", NULL},
     {"CONDOR_VERSION", MACRO_LANGUAGE_VERSION, NULL},

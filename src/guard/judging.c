@@ -3,8 +3,6 @@
 #include "guard/supervisor_state.h"
 #include "sys/clock.h"
 
-#include <math.h>
-
 enum { LONGEST_PEAK_SILENCE_S = 60 };
 
 void show_usage_to_rules(const Supervisor *supervisor)
@@ -112,7 +110,7 @@ static Verdict step_claim(Supervisor *supervisor)
     arena_reset(&supervisor->scratch);
     show_usage_to_rules(supervisor);
     claim_note_waiting(&supervisor->run.claim,
-                       (int64_t)ceil(memory_wait_seconds(&supervisor->wait) - 0.1));
+                       usage_waited_seconds(memory_wait_seconds(&supervisor->wait)));
     Subject subject = subject_now(&supervisor->run);
     return claim_step(&supervisor->run.claim, &subject, &supervisor->scratch);
 }

@@ -13,15 +13,9 @@ Claim claim_begin(int64_t now)
 
 Subject claim_subject(const Claim *claim, const Subject *subject, Arena *arena)
 {
-    static const char *const dates[] = {"JobCurrentStartDate", "JobCurrentStartExecutingDate",
-                                        "EnteredCurrentStatus", "JobStartDate", "ShadowBday"};
     Subject claimed = startd_subject(subject, claim, arena);
     Ad *job = ad_new(arena, subject->job);
-    for (size_t i = 0; claim->waited_seconds && i < COUNT_OF(dates); i++) {
-        int64_t date = ad_get_int(subject->job, dates[i], 0);
-        if (date > 0)
-            ad_set_int(job, dates[i], MIN(date + claim->waited_seconds, subject->now));
-    }
+    usage_discount_waiting(job, claim->waited_seconds, subject->now);
     double earlier_runs = ad_get_real(subject->job, "RemoteWallClockTime", 0);
     ad_put(job, NAME("RemoteWallClockTime"),
            value_real(earlier_runs + (double)MAX(0, subject->now - claim->started)));

@@ -3,6 +3,7 @@
 #include "classad/print.h"
 #include "policy/excess.h"
 #include "policy/schedd.h"
+#include "policy/usage.h"
 
 #include <inttypes.h>
 
@@ -189,9 +190,23 @@ Verdict policy_periodic(const Subject *subject, Arena *arena)
     return pass.verdict;
 }
 
+/* As the guard's rules saw it while it ran. */
+static const Ad *without_waiting(const Subject *subject, Arena *arena)
+{
+    int64_t waited = usage_waited_seconds(ad_get_real(subject->job, "PlimsollMemoryWait", 0));
+    if (!waited)
+        return subject->job;
+    Ad *job = ad_new(arena, subject->job);
+    usage_discount_waiting(job, waited, subject->now);
+    ad_set_real(job, "RemoteWallClockTime",
+                MAX(ad_get_real(job, "RemoteWallClockTime", 0) - (double)waited, 0));
+    return job;
+}
+
 Verdict policy_at_exit(const Subject *subject, Arena *arena)
 {
     Pass pass = {.subject = *subject, .arena = arena, .verdict.action = ACTION_COMPLETE};
+    pass.subject.job = without_waiting(subject, arena);
     Rule leaves = pass_job_rule(&pass, NAME("OnExitRemove"));
     Finding finding;
     if (any_fires(&pass, JOB_RUNNING, true, &finding) ||

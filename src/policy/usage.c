@@ -64,6 +64,23 @@ void usage_write(Ad *job, Ad *slot, const Usage *usage)
     }
 }
 
+int64_t usage_waited_seconds(double wait_seconds)
+{
+    const double negligible_seconds = 0.1;
+    return wait_seconds > 0 ? (int64_t)ceil(fmin(wait_seconds, INT32_MAX) - negligible_seconds) : 0;
+}
+
+void usage_discount_waiting(Ad *job, int64_t waited_seconds, int64_t now)
+{
+    static const char *const dates[] = {"JobCurrentStartDate", "JobCurrentStartExecutingDate",
+                                        "EnteredCurrentStatus", "JobStartDate", "ShadowBday"};
+    for (size_t i = 0; waited_seconds && i < COUNT_OF(dates); i++) {
+        int64_t date = ad_get_int(job, dates[i], 0);
+        if (date > 0)
+            ad_set_int(job, dates[i], MIN(date, now - waited_seconds) + waited_seconds);
+    }
+}
+
 void usage_format(Buf *out, const Usage *usage)
 {
     AUTO_ARENA Arena arena = {0};

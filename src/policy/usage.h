@@ -25,5 +25,11 @@ bool usage_is_memory_figure(const Name *name);
 /* The job's peak resident memory, or 0 before the first reading. */
 int64_t usage_resident_kib(const Ad *job);
 
+/* Time held for want of memory, in the whole seconds that rules go by. */
+int64_t usage_waited_seconds(double wait_seconds);
+
+/* Makes the run seem to have started later by so much, so that no rule counts that time. */
+void usage_discount_waiting(Ad *job, int64_t waited_seconds, int64_t now);
+
 /* Appends what usage_write gives the job, as "Name = value" lines. */
 void usage_format(Buf *out, const Usage *usage);

@@ -90,6 +90,7 @@ void pool_close(Pool *pool)
     loop_disarm(pool->host.loop, &pool->await_timer);
     loop_disarm(pool->host.loop, &pool->memory_timer);
     answers_close(pool);
+    outbox_dismiss_writer(pool->outbox);
     runs_close(pool);
     VEC_EACH(task, &pool->tasks)
         free_task(*task);

@@ -111,15 +111,16 @@ kept = b"x" * (200 << 20); time.sleep(600)'""")
     assert pool.plimsoll.read("out") == ""
 
 
-@pytest.mark.parametrize("limit", [{"allowed_execute_duration": 8}, {"periodic_hold": "time() - JobCurrentStartDate > 8"}],
-                         ids=["duration", "rule"])
-def test_waiting_does_not_count_against_time_limits(pool, limit):
+@pytest.mark.parametrize("date", ["JobCurrentStartDate", "JobCurrentStartExecutingDate"])
+def test_waiting_does_not_count_against_time_limits(pool, date):
+    """The rule is true only if the time that the job ran and the time that it waited overlap."""
     crowd(pool)
-    job = pool.submit("take:150 wait:judged", retry_request_memory=256, **limit)
-    wait_while_held(pool, 10)
-    pool.reaches(job, "JobStatus == 5 || PlimsollMemoryWait >= 10")
+    job = pool.submit("take:150 wait:judged", retry_request_memory=256,
+                      periodic_hold=f"(time() - {date} + PlimsollMemoryWait > time() - QDate + 1.2) =?= true")
+    wait_while_held(pool, 3)
+    pool.reaches(job, "JobStatus == 5 || MemoryUsage >= 150")
     pool.open("judged")
-    assert pool.values(job, "JobStatus") != ["5"] and pool.result(job, "ExitCode", "NumJobStarts") == "0 1"
+    assert pool.result(job, "ExitCode", "NumJobStarts") == "0 1"
 
 
 @pytest.mark.parametrize("then, ends", [("exit 0", "0 2 256"), ("exit 3", "3 2 256")])
