@@ -1,0 +1,18 @@
+/* What packing would gain for jobs that reserve their requests. */
+#pragma once
+
+#include "place/amounts.h"
+#include "place/forecast.h"
+
+/* Jobs of one program that need the same. */
+typedef struct {
+    const Forecast *forecast;
+    Amounts need;
+    int64_t count;
+} GainGroup;
+
+/*
+ * How many times sooner the jobs would be done on a node of this size: 1 or more. A program of
+ * which no job has finished is judged by those that run, and gains nothing if none has been seen.
+ */
+double gain_estimate(const Amounts *total, const GainGroup *groups, size_t count);

@@ -1,0 +1,173 @@
+#include "place/node.h"
+
+enum { REFRESHES_PER_PLAN = 96 };
+
+#define LEAST_CAUTION 0.5
+#define FIRST_CAUTION 1.25
+#define MOST_CAUTION 3.0
+/* A machine on which no job ever waits is not full. This share of the jobs' time is aimed at. */
+#define WAITING_SHARE 0.06
+/* The change in caution, were every job on the node to end having done nothing but wait. */
+#define CAUTION_GAIN 2.0
+
+int64_t lease_snug_mib(int64_t used_mib)
+{
+    return used_mib + used_mib / 64 + 1 + OVERSHOOT_MIB;
+}
+
+int64_t lease_waited_ms(const Lease *lease, int64_t now_ms)
+{
+    return lease->waited_ms + (lease_is_held(lease) ? now_ms - lease->held_ms : 0);
+}
+
+int64_t lease_worked_ms(const Lease *lease, int64_t now_ms)
+{
+    return MAX(now_ms - lease->started_ms - lease_waited_ms(lease, now_ms), 1);
+}
+
+Evidence lease_evidence(const Lease *lease, int64_t now_ms)
+{
+    int64_t worked_ms = lease_worked_ms(lease, now_ms);
+    double area =
+        lease->trace.area + (double)lease->used_mib * (double)(worked_ms - lease->trace.length_ms);
+    return (Evidence){.forecast = lease->forecast,
+                      .limit_mib = lease->limit_mib,
+                      .has_ceiling = lease->terms != TERMS_AUTO,
+                      .worked_ms = worked_ms,
+                      .mean_mib = area / (double)worked_ms,
+                      .used_mib = lease->used_mib,
+                      .peak_mib = lease->peak_mib};
+}
+
+static void set_claim(Lease *lease, int64_t claim_mib)
+{
+    claim_mib = MAX(claim_mib, lease->peak_mib);
+    lease->claim_mib = MIN(lease_snug_mib(claim_mib), lease->limit_mib);
+}
+
+void node_add(Node *node, Lease *lease, int64_t now_ms)
+{
+    VEC_PUSH(&node->leases, lease);
+    amounts_add(&node->reserved, &lease->reserved, 1);
+    if (lease->forecast)
+        forecast_note_start(lease->forecast, now_ms);
+    lease->is_rerun = lease->peak_mib > lease->used_mib;
+    Evidence evidence = lease_evidence(lease, now_ms);
+    set_claim(lease, outlook_first_claim_mib(&evidence, now_ms));
+    lease->outlook.fresh_until_ms = INT64_MIN;
+}
+
+/* Forecasts err in ways that they cannot know, so the waiting that results steers the caution. */
+static void learn_caution(Node *node, const Lease *lease, int64_t now_ms)
+{
+    if (lease->terms == TERMS_RESERVED)
+        return;
+    double waited_ms = (double)lease_waited_ms(lease, now_ms);
+    double share = waited_ms / (waited_ms + (double)lease_worked_ms(lease, now_ms));
+    double extra = node->extra_caution +
+                   CAUTION_GAIN * (share - WAITING_SHARE) / (double)(node->leases.count + 1);
+    node->extra_caution =
+        MAX(MIN(extra, MOST_CAUTION - FIRST_CAUTION), LEAST_CAUTION - FIRST_CAUTION);
+}
+
+double node_caution(const Node *node)
+{
+    return FIRST_CAUTION + node->extra_caution;
+}
+
+void node_remove(Node *node, Lease *lease, int64_t now_ms)
+{
+    size_t index = node->leases.count - 1;
+    while (node->leases.items[index] != lease)
+        index--;
+    VEC_REMOVE(&node->leases, index);
+    amounts_add(&node->reserved, &lease->reserved, -1);
+    if (lease->forecast)
+        lease->forecast->running--;
+    node->last_end_ms = now_ms;
+    learn_caution(node, lease, now_ms);
+}
+
+void node_free(Node *node)
+{
+    VEC_FREE(&node->leases);
+    node->reserved = (Amounts){0};
+}
+
+void lease_resize(Node *node, Lease *lease, int64_t mib)
+{
+    node->reserved.of[RESOURCE_MEMORY] += mib - lease_mib(lease);
+    lease->reserved.of[RESOURCE_MEMORY] = mib;
+}
+
+void lease_set_ask(Lease *lease, Ask ask, int64_t now_ms)
+{
+    if (!lease_is_held(lease) || ask < ASK_ROOM) {
+        lease->waited_ms = lease_waited_ms(lease, now_ms);
+        lease->held_ms = now_ms;
+        lease->hold_is_told = false;
+    }
+    lease->ask = ask;
+}
+
+void lease_end_soon(Lease *lease, int64_t now_ms)
+{
+    lease_set_ask(lease, ASK_NOTHING, now_ms);
+    lease->is_ending = true;
+}
+
+/* The first reading stands for the time before it too. */
+static void note_use(Lease *lease, int64_t used_mib, int64_t now_ms)
+{
+    int64_t before_mib = lease->used_mib ? lease->used_mib : used_mib;
+    trace_extend(&lease->trace, before_mib, lease_worked_ms(lease, now_ms));
+    lease->used_mib = used_mib;
+}
+
+void lease_teach(Lease *lease, int64_t peak_mib, int64_t now_ms)
+{
+    note_use(lease, peak_mib, now_ms);
+    forecast_learn(lease->forecast, &lease->trace, peak_mib);
+}
+
+void lease_report(Node *node, Lease *lease, const LeaseReport *report, int64_t now_ms)
+{
+    note_use(lease, report->used_mib, now_ms);
+    lease->peak_mib = MAX(lease->peak_mib, report->used_mib);
+    lease->outlook.fresh_until_ms = INT64_MIN;
+    if (lease->claim_mib < lease_snug_mib(lease->peak_mib))
+        set_claim(lease, lease->peak_mib);
+    if (lease->forecast)
+        forecast_note_use(lease->forecast, report->used_mib, now_ms);
+
+    if (report->confirms && lease->is_lowering) {
+        lease->is_lowering = false;
+        lease_resize(node, lease, MIN(report->lease_mib, lease_mib(lease)));
+    }
+
+    /* An ask that crossed with a raise has had its answer. */
+    if (!lease->is_ending && report->lease_mib >= lease_mib(lease)) {
+        lease_set_ask(lease, report->ask, now_ms);
+        lease->step_mib = report->step_mib;
+    }
+
+    /* Growth that could not be held counts all the same, as does a lease from before a restart. */
+    int64_t taken_mib = MIN(MAX(report->used_mib, report->lease_mib), lease->limit_mib);
+    if (taken_mib > lease_mib(lease))
+        lease_resize(node, lease, taken_mib);
+}
+
+void node_refresh(Node *node, int64_t now_ms)
+{
+    int refreshed = 0;
+    for (size_t seen = 0; seen < node->leases.count && refreshed < REFRESHES_PER_PLAN; seen++) {
+        node->next_refresh = (node->next_refresh + 1) % node->leases.count;
+        Lease *lease = node->leases.items[node->next_refresh];
+        if (lease->terms == TERMS_RESERVED || now_ms < lease->outlook.fresh_until_ms)
+            continue;
+        Evidence evidence = lease_evidence(lease, now_ms);
+        outlook_compute(&lease->outlook, &evidence, now_ms);
+        set_claim(lease, lease->outlook.claim_mib);
+        refreshed++;
+    }
+}
