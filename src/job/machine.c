@@ -10,21 +10,6 @@
 /* Far above any machine, and low enough that sums of amounts cannot overflow. */
 #define LARGEST_AMOUNT 1e15
 
-void amounts_add(Amounts *sum, const Amounts *part, int sign)
-{
-    for (size_t i = 0; i < MAX_RESOURCES; i++)
-        sum->of[i] += sign * part->of[i];
-}
-
-bool amounts_fit(const Amounts *need, const Amounts *room)
-{
-    for (size_t i = 0; i < MAX_RESOURCES; i++) {
-        if (need->of[i] > 0 && need->of[i] > room->of[i])
-            return false;
-    }
-    return true;
-}
-
 static const Name *compound_name(Arena *arena, const char *first, const char *second)
 {
     return name_intern(str_from(arena_printf(arena, "%s%s", first, second)));

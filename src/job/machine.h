@@ -3,16 +3,7 @@
 
 #include "base/buf.h"
 #include "classad/ad.h"
-
-enum { RESOURCE_CPUS, RESOURCE_MEMORY, RESOURCE_DISK, RESOURCE_GPUS, MAX_RESOURCES = 16 };
-
-/* Memory is in MiB and disk in KiB; the rest are counts. */
-typedef struct {
-    int64_t of[MAX_RESOURCES];
-} Amounts;
-
-void amounts_add(Amounts *sum, const Amounts *part, int sign);
-bool amounts_fit(const Amounts *need, const Amounts *room);
+#include "place/amounts.h"
 
 typedef struct {
     const Name *name;        /* "GPUs" */
