@@ -18,7 +18,8 @@ const char *live_page_path(Arena *arena, const char *home, const char *name)
 bool live_page_read(const char *path, LivePage *page)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    return fd >= 0 && read(fd, page, sizeof *page) == sizeof *page &&
+    *page = (LivePage){0}; /* a guard of format 1 has no figures for a lease */
+    return fd >= 0 && read(fd, page, sizeof *page) >= (ssize_t)offsetof(LivePage, usage.lease_bytes) &&
            page->version == ENGINE_FORMAT_VERSION;
 }
 
@@ -57,7 +58,9 @@ RunUsages live_usage_list(Arena *arena, const char *home)
                                .memory_bytes = page.usage.memory_bytes,
                                .peak_bytes = page.usage.peak_bytes,
                                .user_cpu_us = page.usage.user_cpu_us,
-                               .system_cpu_us = page.usage.system_cpu_us});
+                               .system_cpu_us = page.usage.system_cpu_us,
+.lease_bytes = page.usage.lease_bytes,
+.is_held = page.usage.is_held});
     }
     return list;
 }

@@ -14,6 +14,8 @@ typedef struct {
     int64_t peak_bytes;
     int64_t user_cpu_us;
     int64_t system_cpu_us;
+    int64_t lease_bytes; /* 0 if it has none */
+    bool is_held;        /* for want of memory */
 } RunUsage;
 
 typedef VEC(RunUsage) RunUsages;

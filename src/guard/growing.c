@@ -5,11 +5,11 @@
 
 enum { STANDING_GAP_NS = 10 * MS };
 
-/* Where the lease holds the job; or INT64_MAX if it has none below its limit. */
+/* Where the lease holds the job; or INT64_MAX if it has none, or just its limit. */
 static int64_t lease_end_bytes(const Run *run)
 {
     int64_t lease_mib = run->terms.allowance ? run->terms.allowance->lease_mib : 0;
-    return lease_mib && lease_mib < run->slot_mib ? MAX(lease_mib - OVERSHOOT_MIB, 1) * MIB
+    return lease_mib && lease_mib != run->slot_mib ? MAX(lease_mib - OVERSHOOT_MIB, 1) * MIB
                                                   : INT64_MAX;
 }
 
@@ -20,7 +20,10 @@ static int64_t room_end_bytes(const Supervisor *supervisor)
     if (run->phase != PHASE_ASKING)
         return INT64_MAX;
     int64_t room_mib = run->terms.allowance ? run->terms.allowance->room_mib : 0;
-    return MIN(run->threshold_bytes, supervisor->monitor.reading.peak_bytes) + room_mib * MIB;
+    int64_t limit_bytes = MIN(run->threshold_bytes, supervisor->monitor.reading.peak_bytes);
+    return lease_end_bytes(run) != INT64_MAX && lease_end_bytes(run) > limit_bytes
+               ? INT64_MAX /* its lease is room enough */
+               : limit_bytes + room_mib * MIB;
 }
 
 /* A job that was harmed, or cannot be held, starts again: with more memory, if it was asking. */
@@ -30,7 +33,7 @@ void abandon_if_wait_failed(Supervisor *supervisor)
     const char *failure = memory_wait_failure(&supervisor->wait);
     if (!failure || run->phase == PHASE_KILLING)
         return;
-    Verdict verdict = run->verdict ? *run->verdict : (Verdict){.action = ACTION_EVICT, .rule = ""};
+    Verdict verdict = run->verdict ? *run->verdict : (Verdict){.action = ACTION_EVICT, .rule = RULE_CANNOT_HOLD};
     verdict.reason =
         arena_printf(&supervisor->scratch, "%s%sIt could not be paused to wait for memory: %s.",
                      verdict.reason ?: "", verdict.reason ? " " : "", failure);
@@ -59,6 +62,7 @@ void keep_within_allowance(Supervisor *supervisor)
     monitor_set_limit(monitor, run->phase == PHASE_ASKING ? next_bytes
                                                           : MIN(next_bytes, run->threshold_bytes));
     abandon_if_wait_failed(supervisor);
+    publish_usage(supervisor);
 }
 
 void ask_for_memory(Supervisor *supervisor)

@@ -12,6 +12,7 @@ enum {
         1100 * MS, /* so that the look that the rules need each second serves for both */
     SHORTEST_DOZE_NS = 50 * MS,
     CHASE_SLEEP_NS = 1 * MS,
+    LONGEST_GLANCING_NS = 100 * MS,
     READINGS_TO_COST = 64,
 };
 
@@ -67,6 +68,7 @@ static int64_t doze_end_ns(const Monitor *monitor, int64_t now_ns)
 void monitor_expect_growth(Monitor *monitor)
 {
     gauge_clear_alarm(&monitor->gauge);
+    monitor->still_readings = 0;
     monitor->due_ns = clock_steady_ns();
     pace_note_waking(&monitor->pace, monitor->due_ns);
 }
@@ -76,6 +78,7 @@ void monitor_set_limit(Monitor *monitor, int64_t limit_bytes)
     if (limit_bytes == monitor->limit_bytes && monitor->due_ns != INT64_MAX)
         return;
     monitor->limit_bytes = limit_bytes;
+    monitor->still_readings = 0;
     gauge_clear_alarm(&monitor->gauge);
     int64_t due_ns = next_reading_ns(monitor, clock_steady_ns(), monitor->reading.memory_bytes);
     monitor->due_ns = MIN(monitor->due_ns, due_ns);
@@ -127,9 +130,23 @@ static void follow_cost(Monitor *monitor, bool is_still)
     monitor->still_cpu_ns = cpu_ns;
 }
 
+/* Between full readings of a job that sits still, so that it can be looked at more often. */
+static bool glance_will_do(Monitor *monitor, int64_t now_ns)
+{
+    Tree *tree = &monitor->tree;
+    return monitor->still_readings && !monitor->gauge.cgroup && !tree->has_forks &&
+           now_ns - tree->refreshed_at_ns < LONGEST_GLANCING_NS &&
+           !gauge_is_chasing(&monitor->gauge, now_ns) && tree_seems_level(tree);
+}
+
 bool monitor_read(Monitor *monitor)
 {
     int64_t began_ns = clock_steady_ns();
+    if (glance_will_do(monitor, began_ns)) {
+        follow_cost(monitor, true);
+        monitor->due_ns = next_reading_ns(monitor, began_ns, monitor->reading.memory_bytes);
+        return false;
+    }
     Bounds bounds =
         gauge_read(&monitor->gauge, &monitor->tree, monitor->limit_bytes, &monitor->pace);
     monitor->reading.memory_bytes = bounds.least;

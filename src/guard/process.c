@@ -149,6 +149,15 @@ bool process_read_growth(Process *process, bool faults_matter, Buf *text)
     return !memory.swap;
 }
 
+bool process_is_level(Process *process, int64_t slack_bytes, Buf *text)
+{
+    ProcMemory now = {0};
+    if (!process->keeps_files || !read_file(process, FILE_STATM, text))
+        return false;
+    proc_parse_statm(buf_str(text), &now);
+    return now.anon + now.mapped <= process->memory.anon + process->memory.mapped + slack_bytes;
+}
+
 static bool has_child_among(const Process *process, pid_t after_pid, pid_t last_pid, Buf *text)
 {
     for (pid_t pid = after_pid + 1; pid <= last_pid; pid++) {

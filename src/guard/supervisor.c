@@ -14,7 +14,7 @@
 enum { FIRST_JUDGEMENT_NS = 50 * MS, KILL_AGAIN_NS = 5 * MS, UNKILLABLE_NS = 2 * SECOND };
 enum { CHILDREN_FD, ALARM_FD, OWN_FDS };
 
-static void publish(const Supervisor *supervisor)
+void publish_usage(const Supervisor *supervisor)
 {
     LiveUsage *live = supervisor->live;
     const Reading *reading = &supervisor->monitor.reading;
@@ -22,6 +22,8 @@ static void publish(const Supervisor *supervisor)
         return;
     live->peak_bytes = reading->peak_bytes;
     live->memory_bytes = reading->memory_bytes;
+    live->lease_bytes = supervisor_standing(supervisor).lease_mib * MIB;
+    live->is_held = memory_wait_is_on(&supervisor->wait);
     live->image_bytes = reading->image_bytes;
     live->user_cpu_us = reading->user_cpu_us;
     live->system_cpu_us = reading->system_cpu_us;
@@ -52,7 +54,7 @@ static void finish(Supervisor *supervisor)
     memory_wait_stop_clock(&supervisor->wait);
     monitor_end(&supervisor->monitor);
     show_usage_to_rules(supervisor);
-    publish(supervisor);
+    publish_usage(supervisor);
     run->phase = PHASE_IDLE;
     events_add(&supervisor->events, (GuardEvent){.kind = GUARD_ENDED,
                                                  .verdict = run->verdict,
@@ -131,7 +133,7 @@ static void take_reading(Supervisor *supervisor)
     else if (is_over ||
              (memory_wait_is_on(&supervisor->wait) && monitor->reading.memory_bytes < before_bytes))
         keep_within_allowance(supervisor);
-    publish(supervisor);
+    publish_usage(supervisor);
     tell_of_growth(supervisor);
     if (gauge_is_blind(&monitor->gauge, &monitor->tree))
         remark_once(supervisor, &run->told_of_blindness,
@@ -211,7 +213,7 @@ LaunchResult supervisor_start(Supervisor *supervisor, const Launch *launch, cons
     memory_wait_reset(&supervisor->wait);
     *run = (Run){.terms = *terms, .claim = claim_begin(clock_epoch_s())};
     show_usage_to_rules(supervisor);
-    publish(supervisor);
+    publish_usage(supervisor);
     aim(supervisor);
 
     Launch sized = *launch;
@@ -245,8 +247,10 @@ void supervisor_update(Supervisor *supervisor, const GuardTerms *terms)
 
 int64_t supervisor_read_now(Supervisor *supervisor)
 {
-    if (run_is_watched(&supervisor->run))
+    if (run_is_watched(&supervisor->run)) {
+        monitor_expect_growth(&supervisor->monitor);
         take_reading(supervisor);
+    }
     return supervisor->monitor.reading.memory_bytes;
 }
 

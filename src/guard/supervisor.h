@@ -31,11 +31,13 @@ typedef struct {
     _Atomic int64_t peak_bytes;
     _Atomic int64_t image_bytes; /* peak virtual size */
     _Atomic int64_t user_cpu_us, system_cpu_us;
+    _Atomic int64_t lease_bytes; /* 0 if it has none */
+    _Atomic bool is_held; /* for want of memory */
 } LiveUsage;
 
 /* Where a job is held, in MiB. */
 typedef struct {
-    int64_t lease_mib; /* below the slot's Memory; or 0, for a job that has all of that */
+    int64_t lease_mib; /* 0 for a job that has all of the slot's Memory */
     int64_t room_mib;  /* how far past its limit it runs on while it asks for more */
 } Allowance;
 

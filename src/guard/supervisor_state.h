@@ -72,6 +72,7 @@ static inline void remark_once(Supervisor *supervisor, bool *is_told, const char
 }
 
 /* supervisor.c */
+void publish_usage(const Supervisor *supervisor);
 void kill_job(Supervisor *supervisor);
 
 /* judging.c */

@@ -18,6 +18,8 @@ enum {
     MAX_STRETCH = 5,
     THREADS_PER_WEIGHT = 6,
     MAX_PAUSE_ROUNDS = 16,
+    LEVEL_SLACK_BYTES = 128 * 1024,
+    FEW = 4,
     CROWD = 16, /* processes */
 };
 
@@ -252,6 +254,21 @@ void tree_refresh(Tree *tree, RefreshDepth depth)
     tree->has_forks = walk.saw_forks;
     tree->weight = walk.weight;
     tree->refreshed_at_ns = clock_steady_ns();
+}
+
+bool tree_seems_level(Tree *tree)
+{
+    pid_t before_pid = tree->glanced_pid;
+    if (tree->processes.count > FEW || tree->hidden_count)
+        return false;
+    tree->glanced_pid = read_last_pid(tree);
+    if (tree->glanced_pid != before_pid)
+        return false;
+    VEC_EACH(process, &tree->processes) {
+        if (!process_is_level(*process, LEVEL_SLACK_BYTES, &tree->text))
+            return false;
+    }
+    return true;
 }
 
 /* True if there was any to stop. */

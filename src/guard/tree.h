@@ -23,6 +23,7 @@ typedef struct {
     bool is_stopped;
     GuardMark mark;
     pid_t searched_pids[2]; /* the machine's last, at the two latest searches for the mark */
+    pid_t glanced_pid;
     Map by_pid;
     PidVec strangers, found;
     int own_children_fd, loadavg_fd;
@@ -53,6 +54,12 @@ typedef enum {
 void tree_refresh(Tree *tree, RefreshDepth depth);
 
 void tree_refresh_if_older(Tree *tree, int64_t age_ns);
+
+/*
+ * Whether the tree is small, has gained next to nothing since the last refresh, and can have no new
+ * process. It costs far less than a refresh.
+ */
+bool tree_seems_level(Tree *tree);
 
 const Process *tree_find(const Tree *tree, pid_t pid);
 

@@ -71,5 +71,8 @@ typedef struct {
     VEC(Notice) notices;
 } Verdict;
 
+/* The `rule` of an eviction by the guard, of a job that it could not hold unharmed at its lease. */
+#define RULE_CANNOT_HOLD "PlimsollHold"
+
 /* "hold", "remove" and so on. */
 const char *action_name(Action action);
