@@ -19,7 +19,8 @@ bool live_page_read(const char *path, LivePage *page)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     *page = (LivePage){0}; /* a guard of format 1 has no figures for a lease */
-    return fd >= 0 && read(fd, page, sizeof *page) >= (ssize_t)offsetof(LivePage, usage.lease_bytes) &&
+    return fd >= 0 &&
+           read(fd, page, sizeof *page) >= (ssize_t)offsetof(LivePage, usage.lease_bytes) &&
            page->version == ENGINE_FORMAT_VERSION;
 }
 
@@ -59,8 +60,8 @@ RunUsages live_usage_list(Arena *arena, const char *home)
                                .peak_bytes = page.usage.peak_bytes,
                                .user_cpu_us = page.usage.user_cpu_us,
                                .system_cpu_us = page.usage.system_cpu_us,
-.lease_bytes = page.usage.lease_bytes,
-.is_held = page.usage.is_held});
+                               .lease_bytes = page.usage.lease_bytes,
+                               .is_held = page.usage.is_held});
     }
     return list;
 }

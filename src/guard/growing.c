@@ -10,7 +10,7 @@ static int64_t lease_end_bytes(const Run *run)
 {
     int64_t lease_mib = run->terms.allowance ? run->terms.allowance->lease_mib : 0;
     return lease_mib && lease_mib != run->slot_mib ? MAX(lease_mib - OVERSHOOT_MIB, 1) * MIB
-                                                  : INT64_MAX;
+                                                   : INT64_MAX;
 }
 
 /* While it asks, a job runs on into whatever room it has been told of. */
@@ -33,7 +33,8 @@ void abandon_if_wait_failed(Supervisor *supervisor)
     const char *failure = memory_wait_failure(&supervisor->wait);
     if (!failure || run->phase == PHASE_KILLING)
         return;
-    Verdict verdict = run->verdict ? *run->verdict : (Verdict){.action = ACTION_EVICT, .rule = RULE_CANNOT_HOLD};
+    Verdict verdict =
+        run->verdict ? *run->verdict : (Verdict){.action = ACTION_EVICT, .rule = RULE_CANNOT_HOLD};
     verdict.reason =
         arena_printf(&supervisor->scratch, "%s%sIt could not be paused to wait for memory: %s.",
                      verdict.reason ?: "", verdict.reason ? " " : "", failure);

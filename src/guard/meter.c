@@ -1,6 +1,6 @@
 #include "guard/meter.h"
 
-#include "guard/gauge.h"
+#include "guard/meter/gauge.h"
 
 bool meter_choice_parse(Str text, MeterChoice *choice)
 {

@@ -1,5 +1,5 @@
 /* A run from its start to its last process, and the loop that watches it. */
-#include "guard/leftovers.h"
+#include "guard/process/leftovers.h"
 #include "guard/runtimes.h"
 #include "guard/supervisor_state.h"
 #include "sys/clock.h"

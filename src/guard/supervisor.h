@@ -17,7 +17,7 @@
 
 #include "guard/launch.h"
 #include "guard/meter.h"
-#include "guard/sweep.h"
+#include "guard/process/sweep.h"
 #include "policy/usage.h"
 #include "policy/verdict.h"
 
@@ -32,7 +32,7 @@ typedef struct {
     _Atomic int64_t image_bytes; /* peak virtual size */
     _Atomic int64_t user_cpu_us, system_cpu_us;
     _Atomic int64_t lease_bytes; /* 0 if it has none */
-    _Atomic bool is_held; /* for want of memory */
+    _Atomic bool is_held;        /* for want of memory */
 } LiveUsage;
 
 /* Where a job is held, in MiB. */

@@ -3,10 +3,10 @@
 #pragma once
 
 #include "guard/events.h"
-#include "guard/launcher.h"
-#include "guard/memory_wait.h"
-#include "guard/monitor.h"
-#include "guard/sentinel.h"
+#include "guard/hold/memory_wait.h"
+#include "guard/meter/monitor.h"
+#include "guard/process/launcher.h"
+#include "guard/process/sentinel.h"
 #include "policy/claim.h"
 
 enum { MS = 1000 * 1000, SECOND = 1000 * MS };

@@ -1,7 +1,7 @@
 #include "wrapper/beacon.h"
 
 #include "base/vec.h"
-#include "guard/sweep.h"
+#include "guard/process/sweep.h"
 #include "sys/clock.h"
 #include "sys/fd.h"
 #include "sys/kernel_file.h"

@@ -91,8 +91,8 @@ def test_go(plimsoll):
 def build_for_arm(folder):
     """The holder needs little of the rest, and no library."""
     source = ROOT / "src"
-    holder = [*source.glob("base/*.c"), *source.glob("guard/hold/*.c"), *source.glob("guard/**/tree.c"),
-              *source.glob("guard/**/process.c"),
+    holder = [*source.glob("base/*.c"), *source.glob("guard/hold/*.c"), source / "guard/process/tree.c",
+              source / "guard/process/process.c",
               *(source / "sys" / f"{name}.c" for name in ("procfs", "kernel_file", "fd", "mark"))]
     for name, files in ("jostle", [TESTS / "holds/jostle.c", *holder]), ("calls", TESTS.glob("holds/calls*.c")):
         subprocess.run(["aarch64-linux-gnu-gcc", "-O1", "-static", "-D_GNU_SOURCE", f"-iquote{source}", "-Wall",

@@ -1,7 +1,7 @@
 /* The procfs meter on a machine whose cheap figures are as coarse as with 128 CPUs. */
 #include "unit.h"
 
-#include "guard/procfs_meter.h"
+#include "guard/meter/procfs_meter.h"
 
 #include <signal.h>
 #include <sys/wait.h>

@@ -1,8 +1,8 @@
 #include "unit.h"
 
 #include "base/units.h"
-#include "guard/pace.h"
-#include "guard/timeline.h"
+#include "guard/meter/pace.h"
+#include "guard/meter/timeline.h"
 
 enum { MS = 1000000 };
 

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "guard/tree.h"
+#include "guard/process/tree.h"
 
 /* Zeroed, it is ready. */
 typedef struct {

@@ -1,4 +1,4 @@
-#include "guard/segments.h"
+#include "guard/meter/segments.h"
 
 #include "base/units.h"
 #include "sys/clock.h"

@@ -1,9 +1,9 @@
 /* Follows what a job uses, and says when to look again. It knows a limit, but no policy. */
 #pragma once
 
-#include "guard/gauge.h"
-#include "guard/pace.h"
-#include "guard/timeline.h"
+#include "guard/meter/gauge.h"
+#include "guard/meter/pace.h"
+#include "guard/meter/timeline.h"
 #include "policy/usage.h"
 
 #include <sys/resource.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "guard/sweep.h"
+#include "guard/process/sweep.h"
 
 #include <sys/types.h>
 

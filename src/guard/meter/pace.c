@@ -1,4 +1,4 @@
-#include "guard/pace.h"
+#include "guard/meter/pace.h"
 
 #include "base/alloc.h"
 #include "base/units.h"

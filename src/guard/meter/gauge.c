@@ -1,4 +1,4 @@
-#include "guard/gauge.h"
+#include "guard/meter/gauge.h"
 
 #include "base/units.h"
 #include "sys/clock.h"

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "guard/tree.h"
+#include "guard/process/tree.h"
 
 /* Zeroed, it is ready for hidden_reset. */
 typedef struct {

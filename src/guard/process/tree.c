@@ -1,4 +1,4 @@
-#include "guard/tree.h"
+#include "guard/process/tree.h"
 
 #include "sys/clock.h"
 #include "sys/fd.h"

@@ -1,4 +1,4 @@
-#include "guard/sweep.h"
+#include "guard/process/sweep.h"
 
 #include "sys/cgroup.h"
 #include "sys/clock.h"

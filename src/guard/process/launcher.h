@@ -2,7 +2,7 @@
 #pragma once
 
 #include "guard/launch.h"
-#include "guard/sweep.h"
+#include "guard/process/sweep.h"
 #include "sys/cgroup.h"
 
 #include <signal.h>

@@ -1,4 +1,4 @@
-#include "guard/leftovers.h"
+#include "guard/process/leftovers.h"
 
 #include "sys/clock.h"
 

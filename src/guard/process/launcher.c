@@ -3,7 +3,7 @@
  * job. Unlike vfork, we need not wait for ever. The child first does what cannot block, and we
  * wait for that. From then on it reads only its own LaunchChild, and does not touch errno.
  */
-#include "guard/launcher.h"
+#include "guard/process/launcher.h"
 
 #include "base/arena.h"
 #include "sys/exec_array.h"

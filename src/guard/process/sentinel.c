@@ -1,4 +1,4 @@
-#include "guard/sentinel.h"
+#include "guard/process/sentinel.h"
 
 #include "guard/meter.h"
 #include "sys/fd.h"

@@ -1,4 +1,4 @@
-#include "guard/monitor.h"
+#include "guard/meter/monitor.h"
 
 #include "base/units.h"
 #include "sys/clock.h"

@@ -1,9 +1,9 @@
 /* The meter that needs only /proc. It chooses when the cheap figures will do, and when to count. */
 #pragma once
 
-#include "guard/hidden.h"
-#include "guard/pace.h"
-#include "guard/tally.h"
+#include "guard/meter/hidden.h"
+#include "guard/meter/pace.h"
+#include "guard/meter/tally.h"
 
 typedef struct {
     int64_t counter_error_bytes; /* of each of the kernel's cheap figures */

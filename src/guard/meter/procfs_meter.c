@@ -1,4 +1,4 @@
-#include "guard/procfs_meter.h"
+#include "guard/meter/procfs_meter.h"
 
 #include "sys/clock.h"
 

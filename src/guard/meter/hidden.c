@@ -1,6 +1,6 @@
-#include "guard/hidden.h"
+#include "guard/meter/hidden.h"
 
-#include "guard/pace.h"
+#include "guard/meter/pace.h"
 #include "sys/cgroup_home.h"
 #include "sys/clock.h"
 #include "sys/fd.h"

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/map.h"
-#include "guard/process.h"
+#include "guard/process/process.h"
 #include "sys/mark.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "guard/tally.h"
+#include "guard/meter/tally.h"
 
 #include "base/units.h"
 

@@ -1,4 +1,4 @@
-#include "guard/memory_wait.h"
+#include "guard/hold/memory_wait.h"
 
 #include "sys/clock.h"
 

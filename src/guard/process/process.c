@@ -1,4 +1,4 @@
-#include "guard/process.h"
+#include "guard/process/process.h"
 
 #include "sys/fd.h"
 #include "sys/kernel_file.h"

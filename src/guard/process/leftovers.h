@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "guard/tree.h"
+#include "guard/process/tree.h"
 
 /* When those of a job that ended at `ended_ns` are to be killed, unless they do more work first. */
 int64_t leftovers_deadline_ns(const Tree *tree, int64_t ended_ns);

@@ -1,4 +1,4 @@
-#include "guard/timeline.h"
+#include "guard/meter/timeline.h"
 
 #include "base/units.h"
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "guard/meter.h"
-#include "guard/procfs_meter.h"
-#include "guard/sweep.h"
+#include "guard/meter/procfs_meter.h"
+#include "guard/process/sweep.h"
 #include "sys/cgroup.h"
 
 typedef struct {

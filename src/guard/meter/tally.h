@@ -13,7 +13,7 @@
  */
 #pragma once
 
-#include "guard/segments.h"
+#include "guard/meter/segments.h"
 
 typedef struct {
     int64_t least, most; /* bytes */

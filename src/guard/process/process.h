@@ -55,7 +55,8 @@ bool process_read_fully(Process *process, const Map *relatives, int64_t now_ns, 
 /* The cheap reading, which may be partial: false if only a full one can tell what happened. */
 bool process_read_growth(Process *process, bool faults_matter, Buf *text);
 
-/* The cheapest look: whether it is sure to have gained no more than `slack_bytes` since it was read. */
+/* The cheapest look: whether it is sure to have gained no more than `slack_bytes` since it was
+ * read. */
 bool process_is_level(Process *process, int64_t slack_bytes, Buf *text);
 
 /* Whether its children are worth listing again. `last_pid` is the last that the machine gave out.

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "guard/tree.h"
+#include "guard/process/tree.h"
 
 typedef struct {
     int64_t total_bytes;
