@@ -1,6 +1,7 @@
 #include "guard/relay.h"
 
 #include "sys/fd.h"
+#include "sys/signals.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -17,11 +18,7 @@ int relay_open(Error *err)
     sigfillset(&passed);
     for (size_t i = 0; i < COUNT_OF(our_own); i++)
         sigdelset(&passed, our_own[i]);
-    sigprocmask(SIG_BLOCK, &passed, NULL);
-    int fd = signalfd(-1, &passed, SFD_CLOEXEC | SFD_NONBLOCK);
-    if (fd < 0)
-        error_set_errno(err, "cannot receive signals");
-    return fd;
+    return signals_open_set(&passed, err);
 }
 
 void relay_stand_aside(void)

@@ -5,6 +5,7 @@
 #include "sys/clock.h"
 #include "sys/fd.h"
 #include "sys/resources.h"
+#include "sys/signals.h"
 
 #include <assert.h>
 #include <sys/signalfd.h>
@@ -315,12 +316,8 @@ GuardMark supervisor_mark(const Supervisor *supervisor)
 
 static bool listen_for_children(Supervisor *supervisor, Error *err)
 {
-    sigset_t children;
-    sigemptyset(&children);
-    sigaddset(&children, SIGCHLD);
-    sigprocmask(SIG_BLOCK, &children, NULL);
-    supervisor->children_fd = signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK);
-    return supervisor->children_fd >= 0 || fail_errno(err, "cannot receive signals");
+    supervisor->children_fd = signals_open(SIGNALS(SIGCHLD), err);
+    return supervisor->children_fd >= 0;
 }
 
 Supervisor *supervisor_new(MeterChoice meter, LiveUsage *live, Error *err)

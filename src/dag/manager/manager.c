@@ -7,6 +7,7 @@
 #include "dag/progress/rescue.h"
 #include "sys/clock.h"
 #include "sys/fd.h"
+#include "sys/signals.h"
 #include "sys/path.h"
 #include "sys/spawn.h"
 
@@ -42,17 +43,8 @@ static void tell_run_log(void *run, const char *line)
 
 static int open_signals(Error *err)
 {
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGCHLD);
-    sigaddset(&signals, SIGUSR1);
-    sigaddset(&signals, SIGTERM);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
     signal(SIGXFSZ, SIG_IGN);
-    int fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
-    if (fd < 0)
-        error_set_errno(err, "cannot wait for signals");
-    return fd;
+    return signals_open(SIGNALS(SIGCHLD, SIGUSR1, SIGTERM), err);
 }
 
 static bool open_all(Manager *manager, Error *err)
