@@ -2,6 +2,7 @@
 
 #include "base/wire.h"
 #include "client/home.h"
+#include "client/host_claim.h"
 #include "client/origin.h"
 #include "client/start.h"
 #include "config/config.h"
@@ -74,7 +75,14 @@ bool client_revive(const char *home, Error *err)
     if (!home_is_unfinished(home) || !origin_check(home, err))
         return true;
     next_try_ms = clock_steady_ms() + REVIVE_EVERY_MS;
-    return service_start(&(ServiceStart){.home = home, .revives = true}, STDERR_FILENO, err);
+
+    /* The queue can be read from any host, whether or not that one may have the service. */
+    AUTO_ARENA Arena arena = {0};
+    ServiceStart start = {.home = home, .revives = true};
+    HolderState elsewhere = host_holder(&arena, home).state;
+    if (elsewhere == HOLDER_DEAD)
+        service_start(&start, -1, err);
+    return elsewhere != HOLDER_NONE || service_start(&start, STDERR_FILENO, err);
 }
 
 const char *client_pool_config(const Client *client)

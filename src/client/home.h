@@ -7,6 +7,7 @@
 #define HOME_PID_FILE "pool.pid" /* there while the service runs, and left behind by a crash */
 #define HOME_SOCKET "pool.socket"
 #define HOME_LOCK_FILE "pool.lock"
+#define HOME_HOST_FILE "pool.host" /* on a shared filesystem: see host_claim.h */
 #define HOME_LOG_FILE "pool.log"
 #define HOME_ORIGIN_FILE "pool.origin" /* the folder's own path, as the last service saw it */
 

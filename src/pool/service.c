@@ -392,6 +392,7 @@ void service_run(Service *service)
                 continue;
         }
         loop_turn(service->loop, !service->pool || !pool_has_work_in_hand(service->pool));
+        tenancy_renew(&service->tenancy);
         if (service->pool && !pool_work(service->pool, &service->failure))
             recover_from_failure(service);
     }

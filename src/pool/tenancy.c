@@ -1,13 +1,13 @@
 #include "pool/tenancy.h"
 
 #include "base/escape.h"
-#include "base/units.h"
 #include "client/home.h"
+#include "engine/local/presence.h"
 #include "sys/channel.h"
 #include "sys/clock.h"
 #include "sys/fd.h"
 #include "sys/file.h"
-#include "sys/identity.h"
+#include "sys/filesystem.h"
 #include "sys/path.h"
 
 #include <errno.h>
@@ -16,54 +16,24 @@
 #include <sys/file.h> /* NOLINT(readability-duplicate-include): not our "sys/file.h" */
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
-
-#define HOST_FILE "pool.host"
 
 enum { PRIVATE_FILE = S_IRUSR | S_IWUSR, LOCK_PATIENCE_MS = 120000, LOG_BYTES = 4 << 20 };
 
-static bool is_on_network(const char *path)
+/* This host could not see another's jobs, and would run them again. */
+static bool await_other_host(Tenancy *tenancy, HostHolder *holder, Error *err)
 {
-    static const uint32_t types[] = {
-        0x00006969, /* NFS */
-        0x5346414F, /* OpenAFS */
-        0x6B414653, /* kAFS */
-        0xFE534D42, /* SMB2 */
-        0xFF534D42, /* CIFS */
-        0x00C36400, /* Ceph */
-        0x0BD00BD0, /* Lustre */
-        0x47504653, /* GPFS */
-        0x19830326, /* BeeGFS */
-        0xAAD7AAEA, /* PanFS */
-        0x65735546, /* FUSE, which may be anything */
-    };
-    struct statfs filesystem;
-    for (size_t i = 0; i < COUNT_OF(types) && statfs(path, &filesystem) == 0; i++) {
-        if ((uint32_t)filesystem.f_type == types[i])
-            return true;
-    }
-    return false;
+    const char *home = tenancy->home;
+    if (!host_holder_await(&tenancy->arena, home, holder, err))
+        return false;
+    return holder->state == HOLDER_NONE || !guards_may_live(home, holder->shares_locks) ||
+           fail(err,
+                "the pool in %s has jobs on the host " STR_FMT ", which cannot be followed from "
+                "here. Use it there; or, if nothing of yours runs there, delete %s/" HOME_HOST_FILE,
+                home, STR_ARG(holder->host), home);
 }
 
-/* Another host could see neither the socket nor the jobs' processes, and would run them again. */
-static bool pin_to_host(Tenancy *tenancy, Error *err)
-{
-    const char *path = path_join(&tenancy->arena, tenancy->home, HOST_FILE);
-    Str host;
-    if (!file_read(&tenancy->arena, path, KIB, &host, err))
-        return err->code == ENOENT &&
-               (!tenancy->on_network ||
-                file_replace(path, str_from(host_name()), PRIVATE_FILE, FILE_DURABLE, err));
-    if (str_equal(str_trim(host), str_from(host_name())))
-        return true;
-    return fail(err,
-                "the pool in %s is on a shared filesystem and belongs to the host " STR_FMT
-                ". Use it there; or, once it is turned off there, delete %s to move it here",
-                tenancy->home, STR_ARG(str_trim(host)), path);
-}
-
-static bool take_lock(Tenancy *tenancy, const char *socket_path, Error *err)
+static bool take_lock(Tenancy *tenancy, const char *socket_path, HostHolder *holder, Error *err)
 {
     const char *path = path_join(&tenancy->arena, tenancy->home, HOME_LOCK_FILE);
     tenancy->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, PRIVATE_FILE);
@@ -78,6 +48,8 @@ static bool take_lock(Tenancy *tenancy, const char *socket_path, Error *err)
             return false;
         }
         usleep(1000);
+        if (tenancy->on_network && !await_other_host(tenancy, holder, err))
+            return false;
     }
     return true;
 }
@@ -98,8 +70,14 @@ bool tenancy_begin(Tenancy *tenancy, const char *home, Error *err)
     if (!folder_make(home, S_IRWXU, err))
         return false;
     raise_descriptor_limit();
-    tenancy->on_network = is_on_network(home);
-    return pin_to_host(tenancy, err) && take_lock(tenancy, socket_path, err);
+    tenancy->on_network = filesystem_of(home).is_shared;
+
+    /* A folder that is local here may be exported, and then another host has left its claim. */
+    HostHolder holder;
+    return await_other_host(tenancy, &holder, err) &&
+           take_lock(tenancy, socket_path, &holder, err) &&
+           (!(tenancy->on_network || holder.has_file) ||
+            host_claim_take(&tenancy->host, arena, home, &holder, err));
 }
 
 /* On a full disk it is left empty: that it is there is what tells of a crash. */
@@ -126,6 +104,14 @@ bool tenancy_stands(const Tenancy *tenancy)
 {
     struct stat lock;
     return fstat(tenancy->lock_fd, &lock) == 0 && lock.st_nlink > 0;
+}
+
+void tenancy_renew(Tenancy *tenancy)
+{
+    if (host_claim_renew(&tenancy->host) || !tenancy_stands(tenancy))
+        return;
+    tenancy_log(tenancy, "this host's claim on the pool is gone, so its service ends");
+    _exit(EXIT_FAILURE);
 }
 
 int tenancy_open_log(const Tenancy *tenancy)
@@ -159,6 +145,7 @@ void tenancy_end(Tenancy *tenancy, bool unfinished)
         if (!unfinished)
             unlink(path_join(&tenancy->arena, tenancy->home, HOME_PID_FILE));
     }
+    host_claim_drop(&tenancy->host);
     fd_close(&tenancy->listen_fd);
     fd_close(&tenancy->lock_fd);
     arena_free(&tenancy->arena);

@@ -1,13 +1,13 @@
 /* One service at a time holds a pool's folder: its lock, its socket, its pid file and its log. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/error.h"
+#include "client/host_claim.h"
 
 typedef struct {
     Arena arena;
     const char *home;
     bool on_network;
+    HostClaim host;
     int lock_fd;
     int listen_fd;
 } Tenancy;
@@ -24,6 +24,9 @@ bool tenancy_listen(Tenancy *tenancy, Error *err);
 
 /* Whether the folder is still the one that was taken, and has not been deleted. */
 bool tenancy_stands(const Tenancy *tenancy);
+
+/* Call it before each commit. If another host has taken the pool, this ends the process. */
+void tenancy_renew(Tenancy *tenancy);
 
 /* Appends a dated line to the pool's log, which is kept to two files of a bounded size. */
 void tenancy_log(const Tenancy *tenancy, const char *line);

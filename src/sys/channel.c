@@ -1,6 +1,7 @@
 #include "sys/channel.h"
 
 #include "sys/fd.h"
+#include "sys/file.h"
 #include "sys/path.h"
 
 #include <endian.h>
@@ -8,12 +9,22 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
+
+#define ABSTRACT_PREFIX "plimsoll-"
 
 enum { READ_BYTES = 16 << 10 };
 
 typedef uint32_t FrameLength;
+
+static bool attach_to(int fd, const struct sockaddr_un *address, bool as_listener)
+{
+    const struct sockaddr *generic = (const struct sockaddr *)address;
+    return as_listener ? bind(fd, generic, sizeof *address) == 0
+                       : TEMP_FAILURE_RETRY(connect(fd, generic, sizeof *address)) == 0;
+}
 
 /* Binds or connects. A path too long for the address is reached through its folder's descriptor. */
 static bool attach(int fd, const char *path, bool as_listener)
@@ -28,9 +39,7 @@ static bool attach(int fd, const char *path, bool as_listener)
             return false;
         snprintf(address.sun_path, room, "/proc/self/fd/%d/%s", folder_fd, path_name(&arena, path));
     }
-    const struct sockaddr *generic = (const struct sockaddr *)&address;
-    return as_listener ? bind(fd, generic, sizeof address) == 0
-                       : TEMP_FAILURE_RETRY(connect(fd, generic, sizeof address)) == 0;
+    return attach_to(fd, &address, as_listener);
 }
 
 static bool get_peer(int fd, struct ucred *peer)
@@ -54,11 +63,47 @@ static bool peer_is_same_user(int fd)
     return peer.uid == geteuid();
 }
 
+/* AFS and some others can hold no socket. A plain file there then names an abstract one. */
+static bool bind_by_name(int fd, const char *path)
+{
+    AUTO_ARENA Arena arena = {0};
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    const char *name = path_unique(&arena, ABSTRACT_PREFIX);
+    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "%s", name);
+    Error err;
+    if (!attach_to(fd, &address, true))
+        return false;
+    if (file_replace(path, str_from(name), S_IRUSR | S_IWUSR, FILE_ATOMIC, &err))
+        return true;
+    errno = err.code;
+    return false;
+}
+
+/* Anybody may take such a name once it is free, so a stranger there is as good as nobody. */
+static bool connect_by_name(int fd, const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file >= 0 && read(file, address.sun_path + 1, sizeof address.sun_path - 2) > 0 &&
+        str_starts_with(str_from(address.sun_path + 1), STR(ABSTRACT_PREFIX)) &&
+        attach_to(fd, &address, false) && peer_is_same_user(fd))
+        return true;
+    errno = ECONNREFUSED;
+    return false;
+}
+
+static bool is_unsupported(int code)
+{
+    return code == EPERM || code == EOPNOTSUPP || code == ENOSYS || code == EINVAL ||
+           code == EACCES || code == EIO;
+}
+
 int socket_listen(const char *path, Error *err)
 {
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     unlink(path);
-    if (fd >= 0 && attach(fd, path, true) && listen(fd, SOMAXCONN) == 0)
+    if (fd >= 0 && (attach(fd, path, true) || (is_unsupported(errno) && bind_by_name(fd, path))) &&
+        listen(fd, SOMAXCONN) == 0)
         return fd_take(&fd);
     error_set_errno(err, "cannot listen on %s", path);
     return -1;
@@ -67,7 +112,8 @@ int socket_listen(const char *path, Error *err)
 int socket_connect(const char *path, Error *err)
 {
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd >= 0 && attach(fd, path, false) && peer_is_same_user(fd))
+    if (fd >= 0 && (attach(fd, path, false) ? peer_is_same_user(fd)
+                                            : errno == ECONNREFUSED && connect_by_name(fd, path)))
         return fd_take(&fd);
     error_set_errno(err, "cannot connect to %s", path);
     return -1;

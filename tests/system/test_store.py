@@ -64,10 +64,13 @@ def test_history_keeps_within_its_bound(pool):
     eventually(lambda: pool.values("-all", "ClusterId", "ProcId", command="history") == ["2 1", "3 0", "3 1"])
 
 
-def test_a_pool_on_a_shared_filesystem_stays_on_its_host(pool):
+def test_a_pool_that_the_first_release_tied_to_a_host_moves_once_it_is_off(pool):
     pool.plimsoll.home.mkdir()
     (pool.plimsoll.home / "pool.host").write_text("elsewhere\n")
-    assert "belongs to the host elsewhere" in pool.run("exit:0", status=2).stderr
+    (pool.plimsoll.home / "pool.pid").write_text("1\n")
+    assert "running on the host elsewhere" in pool.run("exit:0", status=2).stderr
+    (pool.plimsoll.home / "pool.pid").unlink()
+    assert "1 succeeded" in pool.run("exit:0").stdout
 
 
 def test_a_long_path_with_spaces_is_a_good_folder(pool):

@@ -12,6 +12,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h> /* NOLINT(readability-duplicate-include): not our "sys/file.h" */
 #include <unistd.h>
 
 Link *link_new(const char *home, const char *name)
@@ -67,6 +68,7 @@ bool link_spawn(Link *link, Error *err)
     AUTO_CLOSE int log_fd = open(log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     if (log_fd < 0)
         return fail_errno(err, "cannot write %s", log);
+    flock(log_fd, LOCK_EX | LOCK_NB); /* it lasts as long as the guard: see presence.h */
     AUTO_CLOSE int listen_fd = socket_listen(path_join(arena, folder, GUARD_SOCKET), err);
     if (listen_fd < 0 || !connect_to_guard(link, err))
         return false;
