@@ -6,6 +6,7 @@
 #include "client/origin.h"
 #include "client/start.h"
 #include "config/config.h"
+#include "store/reader.h"
 #include "sys/channel.h"
 #include "sys/clock.h"
 #include "sys/fd.h"
@@ -80,8 +81,9 @@ bool client_revive(const char *home, Error *err)
     AUTO_ARENA Arena arena = {0};
     ServiceStart start = {.home = home, .revives = true};
     HolderState elsewhere = host_holder(&arena, home).state;
-    if (elsewhere == HOLDER_DEAD)
-        service_start(&start, -1, err);
+    if (elsewhere == HOLDER_DEAD && !service_start(&start, -1, err) &&
+        host_holder(&arena, home).state == HOLDER_DEAD)
+        store_undo_torn_commit(home);
     return elsewhere != HOLDER_NONE || service_start(&start, STDERR_FILENO, err);
 }
 

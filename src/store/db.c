@@ -2,7 +2,7 @@
 
 #include "sys/path.h"
 
-enum { BUSY_TIMEOUT_MS = 30000 };
+enum { BUSY_TIMEOUT_MS = 30000, JOURNAL_PAUSE_MS = 2 };
 
 typedef struct {
     const char *sql;
@@ -62,6 +62,16 @@ bool db_check(const Db *db, Error *err)
     return !db->failed;
 }
 
+/* Where locks do not reach, a commit in progress on another host looks like one that crashed. */
+static bool awaits_journal(Db *db, int result, int *waited_ms)
+{
+    if (result != SQLITE_READONLY || *waited_ms >= BUSY_TIMEOUT_MS ||
+        sqlite3_extended_errcode(db->sqlite) != SQLITE_READONLY_ROLLBACK)
+        return false;
+    *waited_ms += sqlite3_sleep(JOURNAL_PAUSE_MS);
+    return true;
+}
+
 static sqlite3_stmt *prepare(Db *db, const char *sql)
 {
     Prepared *prepared = map_get(&db->statements, MAP_KEY(sql));
@@ -70,8 +80,12 @@ static sqlite3_stmt *prepare(Db *db, const char *sql)
 
     prepared = ARENA_NEW(&db->arena, Prepared);
     prepared->sql = sql;
-    if (sqlite3_prepare_v3(db->sqlite, sql, -1, SQLITE_PREPARE_PERSISTENT, &prepared->statement,
-                           NULL) == SQLITE_OK)
+    int result, waited_ms = 0;
+    do
+        result = sqlite3_prepare_v3(db->sqlite, sql, -1, SQLITE_PREPARE_PERSISTENT,
+                                    &prepared->statement, NULL);
+    while (awaits_journal(db, result, &waited_ms));
+    if (result == SQLITE_OK)
         map_put(&db->statements, MAP_KEY(prepared->sql), prepared);
     else
         db_note_failure(db);
@@ -102,7 +116,10 @@ bool db_next(DbRows *rows)
 {
     if (rows->db->failed)
         return false;
-    int result = sqlite3_step(rows->statement);
+    int result, waited_ms = 0;
+    do
+        result = sqlite3_step(rows->statement);
+    while (awaits_journal(rows->db, result, &waited_ms));
     if (result != SQLITE_ROW && result != SQLITE_DONE)
         db_note_failure(rows->db);
     return result == SQLITE_ROW;

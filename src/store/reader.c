@@ -58,6 +58,14 @@ StoreReader *store_reader_open(const char *home, Error *err)
     return NULL;
 }
 
+void store_undo_torn_commit(const char *home)
+{
+    Db db;
+    db_open(&db, home, SQLITE_OPEN_READWRITE);
+    schema_exists(&db);
+    db_close(&db);
+}
+
 void store_reader_close(StoreReader *reader)
 {
     if (reader && reader->is_open)

@@ -13,6 +13,9 @@
 typedef struct StoreReader StoreReader;
 
 StoreReader *store_reader_open(const char *home, Error *err);
+/* Only for a pool whose service is dead, and cannot be replaced: readers cannot do this. */
+void store_undo_torn_commit(const char *home);
+
 void store_reader_close(StoreReader *reader);
 
 /* Adds up the tallies of the clusters `first` to `last`; 0 to INT32_MAX is the whole queue. */

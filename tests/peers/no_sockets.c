@@ -5,6 +5,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 int bind(int fd, const struct sockaddr *address, socklen_t length)
 {
     if (address->sa_family != AF_UNIX || !((const struct sockaddr_un *)address)->sun_path[0])
