@@ -3,8 +3,8 @@
 A hog in a pool asks for 128 MB and doubles on overrun. With room, it touches 900 MB, and so grows three times; its own
 time for that is compared with the same hog's when it asks for 1 GB from the start, in turns, the median of 15 each.
 
-With no room, it is held as it crosses 128 MB. Latency is from the crossing to its last sign of life, the worst of 34 runs
-each of the plain, threaded and forked hogs but one. The hog leaves its own few hundred kB out of the count.
+With no room, it is held as it crosses 128 MB. Latency is from the crossing to its last sign of life, over 34 runs
+each of the plain, threaded and forked hogs. The hog leaves its own few hundred kB out of the count.
 """
 import json
 import statistics

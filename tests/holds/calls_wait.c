@@ -336,7 +336,8 @@ static void threads_and_programs(void)
 
 static void spin(int unused)
 {
-    while (!unused)
+    (void)unused;
+    for (;;)
         sched_yield();
 }
 

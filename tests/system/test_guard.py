@@ -152,7 +152,8 @@ def test_what_is_still_working_may_finish(plimsoll, meter):
 
 
 def test_what_works_for_ever_is_killed_in_the_end(plimsoll):
-    assert "left running: sh (" in plimsoll("guard", "sh", "-c", "(while :; do sleep 0.05; done) & exit 3", status=3).stderr
+    done = plimsoll("guard", "sh", "-c", "(while :; do sleep 0.05; done) & exit 3", status=3)
+    assert "left running: sh (" in done.stderr
 
 
 def test_what_is_left_behind_still_has_the_limit(plimsoll):

@@ -33,7 +33,8 @@ WAITING = """\
 export PLIMSOLL_HOME=/tmp/waiting CONDOR_CONFIG=/tmp/small; cd /tmp; printf 'MEMORY = 256\\nNUM_CPUS = 2\\n' >small
 printf '#!/bin/sh\\nuntil [ -e gate ]; do sleep 0.05; done\\n' >first
 printf '#!/bin/sh\\ndd if=/dev/zero of=/dev/null bs=200M count=1\\n' >second; chmod +x first second
-printf 'executable = $(job)\\nrequest_memory = 128, 256\\nerror = $(job).err\\nlog = log\\nqueue job in first, second\\n' >two.sub
+printf 'executable = $(job)\\nrequest_memory = 128, 256\\nerror = $(job).err\\nlog = log\\n' >two.sub
+echo 'queue job in first, second' >>two.sub
 echo PLIMSOLL_GROW_WAIT = 600 >>small
 delegated 'exec plimsoll serve --stay' &
 await '[ -s /tmp/waiting/pool.pid ]'

@@ -225,7 +225,8 @@ def hidden(plimsoll):
 
     def start(code, level=2):
         job = plimsoll.write("job.py", f"{PRELUDE}\nlibc.prctl(4, 0, 0, 0, 0)\n{code}\n")
-        as_nobody = 'mount -t proc -o hidepid=$0 proc /proc && exec setpriv --reuid=65534 --regid=65534 --clear-groups "$@"'
+        as_nobody = ('mount -t proc -o hidepid=$0 proc /proc && '
+                     'exec setpriv --reuid=65534 --regid=65534 --clear-groups "$@"')
         return subprocess.Popen(["unshare", "--mount", "sh", "-c", as_nobody, str(level), program, "guard", "--meter",
                                  "procfs", "--memory", str(LIMIT), sys.executable, "-S", job, str(PATIENCE_S)],
                                 env={**plimsoll.env, "ASAN_OPTIONS": "detect_leaks=0"}, cwd=plimsoll.work, text=True,

@@ -101,8 +101,8 @@ def build_for_arm(folder):
 
 
 # These have several files open that the call could have been on, or often enter a call just as they are held.
-UNCLEAR_ON_ARM = {"terminal", "short_by_nature", "read_devices", "between_files", "accepting", "system_v", "send_stream",
-                  "receive_all", "peek_all", "waiting_for_signals", "go"}
+UNCLEAR_ON_ARM = {"terminal", "short_by_nature", "read_devices", "between_files", "accepting", "system_v",
+                  "send_stream", "receive_all", "peek_all", "waiting_for_signals", "go"}
 
 # As an ordinary user, in a memory cgroup.
 IN_GUEST = """\
@@ -122,6 +122,8 @@ done
 echo $result
 END
 for case in {cases}; do echo "== $case: $(su nobody -c "sh /tmp/try calls $case")"; done
+echo 'dd if=/dev/zero bs=30M count=2 2>/dev/null | wc -c' >/tmp/dd
+echo "== dd: $(su nobody -c "sh /tmp/try sh /tmp/dd")"
 echo "== go: $(su nobody -c "sh /tmp/try workers")"
 """
 
@@ -137,4 +139,4 @@ def test_on_another_kernel_with_cgroup_v2(plimsoll, arch):
                              stdout=subprocess.PIPE).stdout
     results = dict(re.findall(r"== (\w+): (.*)", console))
     excused = {case for case in results if arch == "arm64" and case in UNCLEAR_ON_ARM and results[case] == "restarted"}
-    assert {case for case in results if results[case] == "same"} | excused == {*CASES, "go"}, console
+    assert {case for case in results if results[case] == "same"} | excused == {*CASES, "dd", "go"}, console

@@ -75,6 +75,7 @@ def test_node(plimsoll, meter):
 def test_go_with_much_garbage_and_300_mb_alive(plimsoll, meter):
     source = plimsoll.write("churn.go", """package main
         func main() { live := make([][]byte, 300)
-            for i := 0; i < 1500; i++ { live[i%300] = make([]byte, 1<<20); for j := 0; j < 1<<20; j += 4096 { live[i%300][j] = 1 } } }""")
+            for i := 0; i < 1500; i++ { live[i%300] = make([]byte, 1<<20)
+                for j := 0; j < 1<<20; j += 4096 { live[i%300][j] = 1 } } }""")
     subprocess.run(["go", "build", "-o", plimsoll.work / "churn", source], check=True)
     plimsoll("guard", "--meter", meter, "--memory", 512, "./churn")

@@ -98,13 +98,14 @@ def test_one_that_cannot_be_held_restarts_and_the_log_says_why(pool):
 def test_one_that_a_hold_has_harmed_is_never_resumed(pool):
     crowd(pool)
     job = submit(pool, """exec python3 -c '
-import ctypes, os, socket, threading, time
+import ctypes, os, select, socket, threading, time
 ours, theirs = socket.socketpair(type=socket.SOCK_DGRAM)
 theirs.send(b"one")
 messages = ctypes.create_string_buffer(128)
-threading.Thread(target=lambda: print(ctypes.CDLL(None).recvmmsg(ours.fileno(), messages, 2, 0, None), flush=True)).start()
+receive = ctypes.CDLL(None).recvmmsg
+threading.Thread(target=lambda: print(receive(ours.fileno(), messages, 2, 0, None), flush=True)).start()
 os.spawnlp(os.P_NOWAIT, "sleep", "sleep", "600")
-while sum(" S " in open(f"/proc/self/task/{t}/stat").read() for t in os.listdir("/proc/self/task")) < 1: pass
+while select.select([ours], [], [], 0)[0]: pass
 kept = b"x" * (200 << 20); time.sleep(600)'""")
     pool.reaches(job, "JobStatus == 1 && RequestMemory == 256")
     assert "cannot be taken up again (recvmmsg)" in pool.plimsoll.read("jobs.log")

@@ -19,7 +19,7 @@ static int start_job(void **state)
 {
     (void)state;
     Error err;
-    int ready[2];
+    int ready[2] = {-1, -1};
     assert_true(tree_open(&job.tree, 1, &err) && pipe(ready) == 0);
     tree_reset(&job.tree);
     job.meter = (ProcfsMeter){.counter_error_bytes = ERROR_MIB * MIB};
