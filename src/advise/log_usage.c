@@ -1,5 +1,6 @@
 #include "advise/log_usage.h"
 
+#include "advise/use.h"
 #include "job/attributes.h"
 #include "sizing/timeline.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     JobId id;
     JobStatus status, last_status;
     int starts;
+    bool by_htcondor;
     int hold_subcode;
     VEC(int) hold_codes;
     char *dag_node;
@@ -95,6 +97,8 @@ static void follow(LoggedJob *job, const Event *event)
         job->started_ms = event->epoch_ms;
         job->readings.count = 0;
         job->starts++;
+        job->by_htcondor =
+            str_find(event->host, STR("sock=")) >= 0 || str_find(event->host, STR("addrs=")) >= 0;
         break;
     case EVENT_IMAGE_SIZE:
         note_reading(job, event);
@@ -176,6 +180,8 @@ static Ad *describe(Log *log, const LoggedJob *job)
     put_size(ad, "MemoryProvisioned", job->slot_mib);
     if (job->first_request_mib < job->request_mib)
         put_size(ad, "PlimsollFirstRequestMemory", job->first_request_mib);
+    if (job->by_htcondor)
+        ad_set_bool(ad, ATTR_LOGGED_BY_HTCONDOR, true);
     put_holds(ad, job);
     put_timeline(ad, job);
     return ad;

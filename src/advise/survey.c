@@ -83,6 +83,8 @@ JobUse survey_add(Survey *survey, const Ad *job)
     group->count_of[use.kind]++;
     group->raised += use.raised;
     group->automatic += use.automatic;
+    if (use.sampled)
+        ++*(use.kind == USE_UNMEASURED ? &group->sampled_at_start : &group->sampled);
     return use;
 }
 

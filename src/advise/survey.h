@@ -48,6 +48,8 @@ typedef struct {
     size_t count_of[USE_KIND_COUNT];
     size_t raised;
     size_t automatic;
+    size_t sampled; /* of those that count as measured */
+    size_t sampled_at_start;
 
     const JobUse *jobs; /* by rising peak: `costs.jobs` of them, after the unmeasured ones */
     uint32_t usual_request_mib; /* the median; 0 if none is known */

@@ -1,9 +1,16 @@
 #include "advise/use.h"
 
 #include "job/ladder.h"
+#include "policy/guard_report.h"
 #include "sys/clock.h"
 
 #include <math.h>
+
+/* By default a starter reports 8 s into a run, and then every 300 s. */
+enum { SECOND_REPORT_S = 308 };
+
+/* A shell, an interpreter or a program that has yet to read its input holds less than this. */
+enum { STARTUP_MIB = 32 };
 
 /* Sizes are capped at a petabyte. */
 static uint32_t whole_mib(double mib)
@@ -59,6 +66,17 @@ static bool ended_in_hold_for_memory(const Ad *job, int64_t status)
             is_memory_code(job, "LastHoldReasonCode", "LastHoldReasonSubCode"));
 }
 
+/* HTCondor's schedd rounds the figure, and keeps no timeline. A guard misses no peak. */
+static bool is_sampled(const Ad *job, double run_s)
+{
+    if (run_s >= SECOND_REPORT_S || ad_lookup(job, NAME(ATTR_GUARD_PEAK)))
+        return false;
+    int64_t raw_kib = ad_get_int(job, "ResidentSetSize_RAW", 0);
+    return ad_lookup(job, NAME(ATTR_LOGGED_BY_HTCONDOR)) ||
+           (raw_kib && raw_kib != ad_get_int(job, "ResidentSetSize", 0) &&
+            !ad_lookup(job, NAME("MemoryTimeline")));
+}
+
 JobUse job_use(const Ad *job)
 {
     int64_t status = ad_get_int(job, "JobStatus", JOB_COMPLETED);
@@ -83,7 +101,8 @@ JobUse job_use(const Ad *job)
     } else {
         use.kind = status == JOB_COMPLETED ? USE_FINISHED : USE_UNFINISHED;
     }
-    if (!use.peak_mib)
+    use.sampled = use.kind != USE_STOPPED && use.peak_mib && is_sampled(job, run_s);
+    if (!use.peak_mib || (use.sampled && use.peak_mib < STARTUP_MIB))
         use.kind = USE_UNMEASURED;
     return use;
 }

@@ -4,8 +4,11 @@
 #include "base/job_id.h"
 #include "classad/ad.h"
 
+/* An ad made from an event log has this if HTCondor wrote the log. */
+#define ATTR_LOGGED_BY_HTCONDOR "LoggedByHTCondor"
+
 typedef enum {
-    USE_UNMEASURED, /* it has not run, or ended before its first reading */
+    USE_UNMEASURED, /* it has not run, or was read only as it started, or not at all */
     USE_FINISHED,
     USE_STOPPED,    /* for memory: it needs more than `peak_mib` */
     USE_UNFINISHED, /* running, or ended for another cause: `peak_mib` is the peak so far */
@@ -22,6 +25,7 @@ typedef struct {
     uint8_t kind;   /* a UseKind */
     bool raised;    /* it began with a smaller request */
     bool automatic; /* the pool chose its request */
+    bool sampled;   /* `peak_mib` is from one or two of HTCondor's readings, so it may be low */
 } JobUse;
 
 JobUse job_use(const Ad *job);

@@ -86,6 +86,9 @@ static void add_caveats(Buf *out, const Group *group)
     else if (group->count_of[USE_STOPPED] * 10 > costs->jobs)
         buf_add_cstr(out, "Many jobs were stopped, which shows only that they needed more, so the "
                           "saving may be less.\n");
+    if ((group->sampled + group->sampled_at_start) * 2 > costs->jobs)
+        buf_add_cstr(out, "HTCondor sampled most of these jobs only once or twice, so their peaks "
+                          "may be higher. `plimsoll submit --htcondor` measures them exactly.\n");
     if (costs->over_request)
         buf_printf(out, "%s went over the request, and an enforced limit would stop %s.\n",
                    counted(costs->over_request, "job").text,

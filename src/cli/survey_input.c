@@ -5,6 +5,7 @@
 #include "cli/ad_file.h"
 #include "cli/job_source.h"
 #include "cli/output.h"
+#include "policy/guard_report.h"
 #include "sys/fd.h"
 
 #include <errno.h>
@@ -51,6 +52,7 @@ typedef struct {
 static void take_if_wanted(void *context, const Ad *job)
 {
     const Reading *reading = context;
+    job = guard_report_apply(job->arena, job);
     Eval eval = {.arena = job->arena, .my = job};
     if (!reading->constraint || value_is_true(expr_eval(&eval, reading->constraint)))
         reading->sink.take(reading->sink.context, job);

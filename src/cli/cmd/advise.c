@@ -99,13 +99,14 @@ static void print_json(const Survey *survey, const Options *options)
 static void print_text(const Survey *survey, const Options *options)
 {
     AUTO_BUF Buf out = {0};
-    size_t unshown = 0;
+    size_t unshown = 0, too_brief = 0;
     bool apart = survey->advised && (survey->advised > 1 || options->summary || options->by);
     if (apart)
         advice_write_ranking(&out, survey, options->by ? options->by_text : "GROUP");
     VEC_EACH(group, &survey->groups) {
         if (!group->costs.jobs && !options->with_jobs) {
             unshown += group->count_of[USE_UNMEASURED];
+            too_brief += group->sampled_at_start;
         } else if (!options->summary) {
             buf_add_cstr(&out, apart ? "\n" : "");
             advice_write_group(&out, group, options->with_jobs);
@@ -119,6 +120,11 @@ static void print_text(const Survey *survey, const Options *options)
     else if (unshown)
         buf_printf(&out, "%sNo advice for %s whose memory was never measured.\n", apart ? "\n" : "",
                    counted(unshown, "job").text);
+    if (too_brief)
+        buf_printf(&out,
+                   "HTCondor sampled %s only as they started, which shows no peak. `plimsoll "
+                   "submit --htcondor` measures jobs however short.\n",
+                   counted(too_brief, "job").text);
     out_write(&out);
 }
 
