@@ -30,10 +30,11 @@ layer(check USES submit job)
 layer(explain USES config job)
 layer(advise USES eventlog job)
 layer(report USES advise)
+layer(schedd USES advise submit)
 layer(client USES store submit)
 layer(pool USES client engine eventlog check)
 layer(dag USES client eventlog check)
-layer(cli USES pool dag wrapper listing explain report)
+layer(cli USES pool dag wrapper listing explain report schedd)
 
 # Each src/cli/cmd/NAME.c defines NAME_command.
 file(GLOB commands CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src/cli/cmd src/cli/cmd/*.c)

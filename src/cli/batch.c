@@ -27,6 +27,11 @@ void batch_catch_interrupts(void)
     sigaction(SIGTERM, &action, NULL);
 }
 
+int batch_interrupts(void)
+{
+    return interrupts;
+}
+
 typedef struct {
     Client *client;
     const QueuedClusters *clusters;

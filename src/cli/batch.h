@@ -6,6 +6,9 @@
 /* From now on, SIGINT and SIGTERM do not end the program: they make it remove its jobs. */
 void batch_catch_interrupts(void);
 
+/* How many have come. */
+int batch_interrupts(void);
+
 /* Shows progress, then the summary. `*succeeded` is whether every job exited with 0. */
 bool batch_follow(Client *client, const QueuedClusters *clusters, bool *succeeded, Error *err);
 

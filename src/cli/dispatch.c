@@ -4,8 +4,12 @@
 #include "cli/args.h"
 #include "cli/groups.h"
 #include "cli/help.h"
+#include "cli/htcondor_submit.h"
 #include "cli/output.h"
+#include "cli/shipped_guard.h"
 #include "cli/wrapping.h"
+#include "policy/guard_report.h"
+#include "schedd/staging.h"
 #include "wrapper/site.h"
 
 enum { USAGE_STATUS = 2 };
@@ -101,6 +105,10 @@ static bool is_option(const char *word, const char *name)
 
 int dispatch(int argc, char **argv)
 {
+    if (argc > 0 && strcmp(basename(argv[0]), SHIPPED_GUARD_NAME) == 0)
+        return shipped_guard_run(argv);
+    if (argc > 0 && strcmp(basename(argv[0]), NODE_SUBMITTER_NAME) == 0)
+        return htcondor_submit_node(argv + 1);
     const Command *command = argc > 0 ? find_by_condor_name(basename(argv[0])) : NULL;
     if (command)
         return run(command, argv + 1);

@@ -24,6 +24,7 @@ static const struct {
     {"rm"},
     {"qedit"},
     {"vacate-job"},
+    {"tend"},
 
     {"check", "Write a policy"},
     {"preview"},

@@ -34,6 +34,7 @@ struct Summary {
     int64_t least_request_mib, most_request_mib;
     Map warnings; /* by rule */
     Survey *survey;
+    bool of_htcondor;
 };
 
 Summary *summary_new(void)
@@ -43,6 +44,11 @@ Summary *summary_new(void)
                          .warnings.arena = &summary->arena,
                          .survey = survey_new((SurveyOptions){.quantum_mib = SIZING_FIRST_MIB})};
     return summary;
+}
+
+void summary_speak_of_htcondor(Summary *summary)
+{
+    summary->of_htcondor = true;
 }
 
 void summary_free(Summary *summary)
@@ -174,12 +180,22 @@ static void print_hold(const ListedJob *job)
             id.text);
 }
 
-static void print_trouble(const ListedJob *job)
+static void print_htcondor_hold(const ListedJob *job)
+{
+    ShortText id = job_id_text(job->id);
+    say("Job %s is held: %s", id.text, ad_get_string(job->ad, "HoldReason", ""));
+    if (job_use(job->ad).kind == USE_STOPPED)
+        say("  To run it with more: plimsoll tend %s", id.text);
+    else
+        say("  Once that is put right: condor_release %s", id.text);
+}
+
+static void print_trouble(const Summary *summary, const ListedJob *job)
 {
     ShortText id = job_id_text(job->id);
     const char *errors = ad_get_string(job->ad, "Err", "/dev/null");
     if (job->outcome == HELD)
-        print_hold(job);
+        (summary->of_htcondor ? print_htcondor_hold : print_hold)(job);
     else if (job->outcome == REMOVED)
         say("Job %s was removed: %s", id.text, ad_get_string(job->ad, "RemoveReason", ""));
     else if (job->outcome == UNFINISHED)
@@ -239,11 +255,15 @@ void summary_print(Summary *summary, double elapsed_s)
     }
     print_totals(summary, elapsed_s);
     VEC_EACH(job, &summary->troubled)
-        print_trouble(job);
+        print_trouble(summary, job);
 
     int64_t unlisted =
         summary->total - summary->outcomes[SUCCEEDED] - (int64_t)summary->troubled.count;
-    if (unlisted > 0)
+    if (unlisted > 0 && summary->of_htcondor)
+        say("%" PRId64 " more did not succeed: see 'condor_q -hold' and 'condor_history'. For all "
+            "that are held for memory: plimsoll tend",
+            unlisted);
+    else if (unlisted > 0)
         say("%" PRId64
             " more did not succeed: see 'plimsoll q -hold' and 'plimsoll history'. For all "
             "that are held for memory: plimsoll release -all --memory auto",

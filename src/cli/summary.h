@@ -7,6 +7,10 @@
 typedef struct Summary Summary;
 
 Summary *summary_new(void);
+
+/* The jobs are in a real HTCondor queue, so other commands mend them. */
+void summary_speak_of_htcondor(Summary *summary);
+
 void summary_add(Summary *summary, const Ad *job);
 void summary_print(Summary *summary, double elapsed_s);
 void summary_free(Summary *summary);

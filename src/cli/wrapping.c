@@ -1,20 +1,19 @@
-/* Whatever goes wrong here, the job runs. The starter's error file would rerun it for ever. */
+/* Whatever goes wrong before the job starts, it runs. The starter's error file would rerun it for
+ * ever. */
 #include "cli/wrapping.h"
 
 #include "cli/output.h"
-#include "guard/relay.h"
-#include "sys/exec_array.h"
 #include "sys/fd.h"
 #include "wrapper/beacon.h"
+#include "wrapper/chirp.h"
+#include "wrapper/guarded_run.h"
 #include "wrapper/site.h"
+#include "wrapper/tidings.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-enum { CANNOT_RUN = 126, NOT_FOUND = 127 };
+/* A machine whose watcher never comes back must not start one job for ever. */
+enum { MOST_ABANDONED_RUNS = 3 };
 
 static const char *const *command_line(Arena *arena, const Site *site, char **job_argv)
 {
@@ -27,47 +26,70 @@ static const char *const *command_line(Arena *arena, const Site *site, char **jo
     return words.items;
 }
 
-static int complain_of_launch(const Error *err)
+/* Both the job's owner and the administrator hear of it. */
+static void tell_of_fault(const Site *site, const char *text)
 {
-    return complain_of(err, err->code == ENOENT ? NOT_FOUND : CANNOT_RUN);
+    complain("%s", text);
+    tidings_send(site->watcher, TIDING_FAULT, text);
 }
 
-static int run_unguarded(const char *const *argv)
+typedef struct {
+    const Site *site;
+    char *warning; /* the first */
+} Notices;
+
+static void take_notice(void *context, const Notice *notice)
 {
-    execvp(argv[0], as_exec_array(argv));
-    Error err;
-    error_set_errno(&err, "cannot run %s", argv[0]);
-    return complain_of_launch(&err);
+    Notices *notices = context;
+    if (notice->kind != NOTICE_UNEVALUABLE)
+        complain("%s", notice->text);
+    if (notice->kind == NOTICE_WARN_ONLY && !notices->warning) {
+        notices->warning = strdup(notice->text);
+        tidings_send(notices->site->watcher, TIDING_WARNING, "");
+    }
 }
 
-static void ask_for_hold(const Site *site, const Verdict *verdict, int relay_fd)
+static void record_warning(const char *warning)
 {
-    complain("stopped the job: it used %" PRId64 " MB of memory, over its limit of %" PRId64 " MB",
-             verdict->used_mib, verdict->limit_mib);
+    AUTO_CLOSE int fd = chirp_open();
+    AUTO_BUF Buf text = {0};
+    chirp_quote(&text, warning);
+    chirp_set_later(fd, ATTR_GUARD_WARNING, buf_cstr(&text));
+}
+
+void wrapping_tell_of_stop(const char *what, const Verdict *verdict)
+{
+    complain("stopped the %s: it used %" PRId64 " MB of memory, over its limit of %" PRId64 " MB",
+             what, verdict->used_mib, verdict->limit_mib);
+}
+
+/* If the lines were removed while the job ran, its next run is under the site's policy alone. */
+static void ask_for_hold(const Site *site, const GuardedRun *run)
+{
     Error err;
+    tidings_send(site->watcher, TIDING_STOP, "");
     if (!site->can_hold)
-        complain("it cannot be held: a later PREEMPT has replaced that of wrapper-config");
-    else if (!beacon_show((Overrun){verdict->used_mib, verdict->limit_mib}, relay_fd, &err))
-        complain("it cannot be held: %s", err.message);
+        error_set(&err, NO_ORIGIN, 0, "a later PREEMPT has replaced that of wrapper-config");
+    else if (beacon_show((Overrun){run->verdict->used_mib, run->verdict->limit_mib}, run->signal_fd,
+                         &err))
+        return;
+    complain("it cannot be held: %s", err.message);
+    error_add_context(&err, NO_ORIGIN, "a job that plimsoll stopped for memory could not be held");
+    tidings_send(site->watcher, TIDING_FAULT, err.message);
+    if (site->can_hold &&
+        ad_get_int(site->terms.job, "NumShadowExceptions", 0) < MOST_ABANDONED_RUNS)
+        starter_abandon_run(err.message);
 }
 
-/* Gives a wait status. */
-static int supervise(Supervisor *supervisor, const Site *site, const char *const *argv)
+/* The starter runs the sshd of condor_ssh_to_job beside the job, and under the wrapper too. */
+static bool is_login(char **job_argv)
 {
-    Error err;
-    AUTO_CLOSE int relay_fd = relay_open(&err);
-    Launch launch = {.argv = argv, .attached = true};
-    if (relay_fd < 0 || supervisor_start(supervisor, &launch, &site->terms, &err) != LAUNCH_DONE)
-        return W_EXITCODE(complain_of_launch(&err), 0);
-
-    GuardEvent event;
-    do
-        event = relay_next(supervisor, relay_fd);
-    while (event.kind != GUARD_ENDED);
-    if (!event.verdict)
-        return event.wait_status;
-    ask_for_hold(site, event.verdict, relay_fd);
-    return W_EXITCODE(0, SIGKILL);
+    const char *beside = getenv("_CONDOR_JOB_PIDS");
+    for (char **word = job_argv; beside && *beside && *word; word++) {
+        if (strstr(*word, "/.condor_ssh_to_job_"))
+            return true;
+    }
+    return false;
 }
 
 int wrapping_run(char **job_argv)
@@ -76,18 +98,30 @@ int wrapping_run(char **job_argv)
     Error err;
     Site site;
     if (!site_read(&arena, &site, &err))
-        complain_of(&err, 0);
-    const char *const *argv = command_line(&arena, &site, job_argv);
-    if (!site.terms.slot)
-        return run_unguarded(argv);
+        tell_of_fault(&site, err.message);
+    Notices notices = {.site = &site};
+    RunPlan plan = {.argv = command_line(&arena, &site, job_argv),
+                    .terms = &site.terms,
+                    .is_login = is_login(job_argv),
+                    .notice = take_notice,
+                    .context = &notices};
 
-    /* If the job has a cgroup, that is the starter's to arrange and to remove. */
-    Supervisor *supervisor = supervisor_new(METER_PROCFS, NULL, &err);
-    if (!supervisor) {
-        complain("this job runs with no memory limit: %s", err.message);
-        return run_unguarded(argv);
+    GuardedRun run;
+    if (!site.terms.slot || !guarded_run_open(&run, &err)) {
+        if (site.terms.slot)
+            tell_of_fault(
+                &site, arena_printf(&arena, "this job runs with no memory limit: %s", err.message));
+        run_without_guard(&plan, &err);
+        return complain_of(&err, launch_failure_status(&err));
     }
-    int wait_status = supervise(supervisor, &site, argv);
-    supervisor_free(supervisor);
-    return relay_status(wait_status);
+    if (!guarded_run_follow(&run, &plan, &err))
+        complain_of(&err, 0);
+    if (notices.warning && !plan.is_login)
+        record_warning(notices.warning);
+    free(notices.warning);
+    if (run.verdict)
+        wrapping_tell_of_stop(plan.is_login ? "login" : "job", run.verdict);
+    if (run.verdict && !plan.is_login)
+        ask_for_hold(&site, &run);
+    return guarded_run_close(&run);
 }

@@ -31,6 +31,9 @@ typedef struct {
 
 void answer_facts(Answer *answer);
 
+/* Tells of a stop by a guard inside real HTCondor. False if that is not why the job is held. */
+bool answer_guard_stop(Answer *answer);
+
 /* Shows each rule that bears on the scene, and returns what they come to. */
 Verdict answer_rules(Answer *answer, const Scene *scene, const char *title);
 

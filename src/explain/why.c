@@ -44,7 +44,7 @@ void why_print(Page *page, const Question *question)
                      .status = job_status_of(question->job)};
     answer_facts(&answer);
 
-    if (rules_may_explain(&answer)) {
+    if (!answer_guard_stop(&answer) && rules_may_explain(&answer)) {
         Scene then = scene_before_change(&question->policy, question->job, &arena);
         const char *title = then.status == JOB_RUNNING
                                 ? "The rules, at the end of its last run"

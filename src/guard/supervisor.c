@@ -337,6 +337,22 @@ Supervisor *supervisor_new(MeterChoice meter, LiveUsage *live, Error *err)
     return NULL;
 }
 
+pid_t supervisor_first_pid(const Supervisor *supervisor)
+{
+    return supervisor->run.first_pid;
+}
+
+void supervisor_renew_sentinel(Supervisor *supervisor)
+{
+    Sentinel old = supervisor->sentinel;
+    Error ignored;
+    if (!sentinel_start(&supervisor->sentinel, supervisor_mark(supervisor), &ignored))
+        return;
+    VEC_EACH(stranger, &supervisor->monitor.tree.strangers)
+        *stranger = *stranger == old.pid ? supervisor->sentinel.pid : *stranger;
+    sentinel_dismiss(&old);
+}
+
 void supervisor_free(Supervisor *supervisor)
 {
     supervisor_kill(supervisor);

@@ -85,6 +85,13 @@ void supervisor_free(Supervisor *supervisor);
 
 const MeterNote *supervisor_meter(const Supervisor *supervisor);
 
+/* Of the job's first process, until that has ended; else 0. */
+pid_t supervisor_first_pid(const Supervisor *supervisor);
+
+/* Replaces the sentinel, so that the job is this process's oldest child. Only just after a start.
+ */
+void supervisor_renew_sentinel(Supervisor *supervisor);
+
 /* For sweep_marked, in case this process and its sentinel are killed together. */
 GuardMark supervisor_mark(const Supervisor *supervisor);
 

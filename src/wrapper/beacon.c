@@ -5,6 +5,7 @@
 #include "sys/clock.h"
 #include "sys/fd.h"
 #include "sys/kernel_file.h"
+#include "sys/procfs.h"
 #include "wrapper/attributes.h"
 
 #include <fcntl.h>
@@ -13,9 +14,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 /* Then USED-LIMIT-RANDOM. The last keeps anybody from taking the name first. */
@@ -30,12 +29,11 @@ enum {
 
     /* A cron job's line has room for 8 KB, and no one user may fill it. The rest wait their turn.
      */
-    MOST_LISTED = 200,
+    MOST_LISTED = 150,
     MOST_LISTED_PER_USER = 50,
 };
 
-/* Gives the length of the address. */
-static socklen_t spell_address(struct sockaddr_un *address, Str name)
+socklen_t abstract_address(struct sockaddr_un *address, Str name)
 {
     name = str_slice(name, 0, sizeof address->sun_path - 1);
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
@@ -54,7 +52,7 @@ static int open_beacon(Overrun overrun)
     buf_printf(&name, NAME_PREFIX "%" PRId64 "-%" PRId64 "-%" PRIx64, overrun.used_mib,
                overrun.limit_mib, mark_new());
     struct sockaddr_un address;
-    socklen_t length = spell_address(&address, buf_str(&name));
+    socklen_t length = abstract_address(&address, buf_str(&name));
     AUTO_CLOSE int fd = new_socket();
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, length) != 0 || listen(fd, BACKLOG) != 0)
         return -1;
@@ -67,6 +65,18 @@ static bool is_told_to_stop(int signal_fd)
     struct signalfd_siginfo received;
     return read(signal_fd, &received, sizeof received) == sizeof received &&
            received.ssi_signo != SIGCONT && received.ssi_signo != SIGTSTP;
+}
+
+bool await_order_to_stop(int signal_fd, int64_t patience_ms)
+{
+    int64_t until_ms = clock_steady_ms() + patience_ms;
+    while (!is_told_to_stop(signal_fd)) {
+        int64_t left_ms = until_ms - clock_steady_ms();
+        if (left_ms <= 0)
+            return false;
+        poll(&(struct pollfd){signal_fd, POLLIN}, 1, (int)left_ms);
+    }
+    return true;
 }
 
 bool beacon_show(Overrun overrun, int signal_fd, Error *err)
@@ -120,11 +130,50 @@ static bool pid_has_changed_hands(const struct ucred *owner)
 static bool find_owner(Str name, struct ucred *owner)
 {
     struct sockaddr_un address;
-    socklen_t length = spell_address(&address, name), owner_size = sizeof *owner;
+    socklen_t length = abstract_address(&address, name), owner_size = sizeof *owner;
     AUTO_CLOSE int fd = new_socket();
     return fd >= 0 && connect(fd, (struct sockaddr *)&address, length) == 0 &&
            getsockopt(fd, SOL_SOCKET, SO_PEERCRED, owner, &owner_size) == 0 && owner->pid > 0 &&
            !pid_has_changed_hands(owner);
+}
+
+/* Our own parent is the startd, so no job can pass for a starter. */
+static bool find_starter(pid_t pid, Buf *text)
+{
+    enum { MOST_GENERATIONS = 4 };
+    ProcStat stat;
+    for (int i = 0; i < MOST_GENERATIONS && proc_read_stat(pid, &stat, text); i++) {
+        if (stat.parent == getppid())
+            return i > 0 && proc_read(pid, "cmdline", text);
+        pid = stat.parent;
+    }
+    return false;
+}
+
+/* "condor_starter\0-f\0-local-name\0slot_type_1\0-a\0slot1_1\0submit.example.org\0" */
+static Str slot_name_in(Str arguments)
+{
+    enum { LONGEST_NAME = 20 };
+    Str name = STR(""), flag = STR("");
+    for (Str word; arguments.len; flag = word) {
+        str_cut(arguments, '\0', &word, &arguments);
+        if (str_is(flag, "-a") || str_is(flag, "-slot-name"))
+            name = word;
+    }
+    for (size_t i = 0; i < name.len; i++) {
+        if (!(i ? ascii_is_word : ascii_is_alpha)(name.ptr[i]) || i == LONGEST_NAME)
+            return STR("");
+    }
+    return name;
+}
+
+static void list_by_slot(Buf *out, pid_t pid, Overrun overrun)
+{
+    AUTO_BUF Buf text = {0};
+    Str name = find_starter(pid, &text) ? slot_name_in(buf_str(&text)) : STR("");
+    if (name.len)
+        buf_printf(out, STR_FMT "={%" PRId64 ",%" PRId64 ",%" PRId64 "};", STR_ARG(name),
+                   overrun.used_mib, overrun.limit_mib, clock_epoch_s());
 }
 
 typedef VEC(struct ucred) Owners;
@@ -140,14 +189,15 @@ static bool deserves_a_place(const Owners *listed, const struct ucred *owner)
     return of_same_user < MOST_LISTED_PER_USER;
 }
 
-bool beacons_list(Buf *out, Error *err)
+bool beacons_list(Buf *by_pid, Buf *by_slot, Error *err)
 {
     AUTO_BUF Buf sockets = {0};
     if (!kernel_file_read(AT_FDCWD, "/proc/self/net/unix", &sockets))
         return fail_errno(err, "cannot read /proc/self/net/unix");
 
     AUTO_VEC Owners listed = {0};
-    buf_add_cstr(out, ATTR_STOPPED " = [");
+    buf_add_cstr(by_pid, ATTR_STOPPED " = [");
+    buf_add_cstr(by_slot, ATTR_STOPPED_SLOTS " = [");
     Str rest = buf_str(&sockets), line, name;
     while (listed.count < MOST_LISTED && str_next_line(&rest, &line)) {
         Overrun overrun;
@@ -156,9 +206,11 @@ bool beacons_list(Buf *out, Error *err)
             !deserves_a_place(&listed, &owner))
             continue;
         VEC_PUSH(&listed, owner);
-        buf_printf(out, "p%d={%" PRId64 ",%" PRId64 "};", owner.pid, overrun.used_mib,
+        list_by_slot(by_slot, owner.pid, overrun);
+        buf_printf(by_pid, "p%d={%" PRId64 ",%" PRId64 "};", owner.pid, overrun.used_mib,
                    overrun.limit_mib);
     }
-    buf_add_cstr(out, "]\n");
+    buf_add_cstr(by_pid, "]\n");
+    buf_add_cstr(by_slot, "]\n");
     return true;
 }

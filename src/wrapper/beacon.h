@@ -4,6 +4,9 @@
  * The wrapper listens on an abstract socket, its beacon, whose name holds the usage and the limit.
  * The watcher, a cron job of the startd, finds beacons in /proc/net/unix, asks the kernel whose
  * each one is, and publishes the figures under that pid. A slot looks up its own job's JobPid.
+ * A job that restarts from a checkpoint has a pid that the startd learns minutes later, so the
+ * figures also go under the name of the slot, which the starter above that process has in its
+ * arguments.
  *
  * A file would not do as well. A beacon is seen across users, though scratch folders are private;
  * it cannot speak for another process; and it ends with its wrapper, so none is left for the next
@@ -12,10 +15,16 @@
 #pragma once
 
 #include "base/error.h"
+#include "policy/guard_report.h"
 
-typedef struct {
-    int64_t used_mib, limit_mib;
-} Overrun;
+#include <sys/socket.h>
+#include <sys/un.h>
+
+/* Gives the length of the address. */
+socklen_t abstract_address(struct sockaddr_un *address, Str name);
+
+/* Whether `signal_fd`, a signalfd, brings the starter's order to stop within that time. */
+bool await_order_to_stop(int signal_fd, int64_t patience_ms);
 
 /*
  * Shows a beacon until `signal_fd`, a signalfd, brings the starter's order to stop. Fails if that
@@ -23,5 +32,10 @@ typedef struct {
  */
 bool beacon_show(Overrun overrun, int signal_fd, Error *err);
 
-/* Appends the beacons now showing, as a line of an ad: PlimsollStopped = [p4711={129,128};] */
-bool beacons_list(Buf *out, Error *err);
+/*
+ * Appends the beacons now showing, as a line of an ad each. The third figure is the time.
+ *
+ *     PlimsollStopped = [p4711={129,128};]
+ *     PlimsollStoppedSlots = [slot1_1={129,128,1798895004};]
+ */
+bool beacons_list(Buf *by_pid, Buf *by_slot, Error *err);

@@ -1,21 +1,31 @@
 #include "wrapper/site.h"
 
 #include "adio/reader.h"
+#include "base/suggest.h"
 #include "classad/print.h"
 #include "policy/claim.h"
 #include "sys/clock.h"
 #include "sys/path.h"
 #include "wrapper/attributes.h"
+#include "wrapper/chirp.h"
+
+#include <unistd.h>
 
 #define JOB_AD_VARIABLE "_CONDOR_JOB_AD"
 #define SLOT_AD_VARIABLE "_CONDOR_MACHINE_AD"
+
+/* In a container, the variable may still have the path that is right outside it. */
+static const char *find_ad(Arena *arena, const char *variable, const char *name)
+{
+    const char *path = getenv(variable), *in_scratch = path_join(arena, scratch_folder(), name);
+    return path && (access(path, F_OK) == 0 || access(in_scratch, F_OK) != 0) ? path : in_scratch;
+}
 
 /* A job whose ad cannot be read is still held to its slot. */
 static Ad *read_job(Arena *arena)
 {
     Error ignored;
-    const char *path = getenv(JOB_AD_VARIABLE);
-    Ad *job = path ? ad_read_file(arena, path, &ignored) : NULL;
+    Ad *job = ad_read_file(arena, find_ad(arena, JOB_AD_VARIABLE, ".job.ad"), &ignored);
     return job ? job : ad_new(arena, NULL);
 }
 
@@ -42,8 +52,43 @@ static const char *attribute_text(Arena *arena, const Ad *slot, const Name *name
     return arena_cstr(arena, buf_str(&text));
 }
 
+static bool is_custom(const Ad *slot)
+{
+    return str_is(str_from(ad_get_string(slot, ATTR_LIMIT_POLICY, "")), "custom");
+}
+
+/*
+ * The names in PLIMSOLL_WARN_ONLY that bear on the wrapper, as its own rules have them. The others
+ * are those of rules that it does not apply; but one that is nearly right is kept, to be refused.
+ */
+static const char *warn_only_text(Arena *arena, const Ad *slot)
+{
+    const char *limit =
+        is_custom(slot) ? "CGROUP_HARD_MEMORY_LIMIT_EXPR" : "CGROUP_MEMORY_LIMIT_POLICY";
+    const char *const meanings[][2] = {{"CGROUP_MEMORY_LIMIT_POLICY", limit},
+                                       {"CGROUP_HARD_MEMORY_LIMIT_EXPR", limit},
+                                       {"PREEMPT", "PREEMPT"},
+                                       {"PREEMPT_VANILLA", "PREEMPT"},
+                                       {"WANT_HOLD", "PREEMPT"}};
+    AUTO_BUF Buf names = {0};
+    Str rest = str_from(ad_get_string(slot, ATTR_WARN_ONLY, "")), word;
+    while (str_next_token(&rest, ", \t", &word)) {
+        Suggestion nearest = {.typed = word};
+        const char *meaning = NULL;
+        for (size_t i = 0; i < COUNT_OF(meanings); i++) {
+            suggestion_offer(&nearest, meanings[i][0]);
+            meaning = str_is(word, meanings[i][0]) ? meanings[i][1] : meaning;
+        }
+        if (meaning || nearest.best)
+            buf_printf(&names, "%s ", meaning ? meaning : arena_cstr(arena, word));
+    }
+    return arena_cstr(arena, buf_str(&names));
+}
+
 static const char *knob_text(Arena *arena, const Ad *slot, Str knob)
 {
+    if (str_is(knob, "PLIMSOLL_WARN_ONLY"))
+        return warn_only_text(arena, slot);
     if (str_is(knob, "PREEMPT"))
         return attribute_text(arena, slot, NAME("PREEMPT"));
     if (str_is(knob, "PREEMPT_VANILLA"))
@@ -97,7 +142,7 @@ static bool can_be_evaluated(const GuardTerms *terms, Error *err)
 }
 
 /* The ads are as at the job's start, so all policy but that on memory is left to HTCondor. */
-static const Rules *for_memory_only(Arena *arena, const Rules *rules)
+static Rules *for_memory_only(Arena *arena, const Rules *rules)
 {
     Rules *copy = arena_copy(arena, rules, sizeof *rules);
     copy->memory_only = true;
@@ -112,7 +157,11 @@ static bool read_rules(Arena *arena, GuardTerms *terms, Error *err)
         if (can_be_evaluated(terms, err))
             return true;
     }
-    terms->rules = for_memory_only(arena, rules_default(arena));
+
+    /* A site that is still trying the wrapper out is not to have jobs stopped by a slip. */
+    Rules *built_in = for_memory_only(arena, rules_default(arena));
+    built_in->limit.warn_only = *warn_only_text(arena, terms->slot);
+    terms->rules = built_in;
     return false;
 }
 
@@ -128,19 +177,22 @@ static const char *site_wrapper(Arena *arena, const Ad *slot)
 
 bool site_read(Arena *arena, Site *site, Error *err)
 {
-    *site = (Site){0};
+    *site = (Site){.submitted = read_job(arena)};
     const char *path = getenv(SLOT_AD_VARIABLE), *slot_name = getenv("_CONDOR_SLOT");
     if (!path || (slot_name && !*slot_name))
         return true;
-    Ad *slot = ad_read_file(arena, path, err);
+    Ad *slot = ad_read_file(arena, find_ad(arena, SLOT_AD_VARIABLE, ".machine.ad"), err);
     if (!slot)
         return fail_context(err, NO_ORIGIN, "this job runs with no memory limit");
 
-    /* These two are for the startd, and say nothing of this run. */
+    /* These are for the startd, and say nothing of this run. */
     ad_remove(slot, ATTR_STOPPED);
+    ad_remove(slot, ATTR_STOPPED_SLOTS);
     ad_remove(slot, ATTR_STALE_USAGE);
     *site = (Site){
-        .terms = {.job = read_job(arena), .slot = slot},
+        .terms = {.job = ad_new(arena, site->submitted), .slot = slot},
+        .submitted = site->submitted,
+        .watcher = ad_get_string(slot, ATTR_WATCHER, NULL),
         .wrapper = site_wrapper(arena, slot),
         .can_hold = strstr(attribute_text(arena, slot, NAME("PREEMPT")), ATTR_STOPPED) != NULL,
     };

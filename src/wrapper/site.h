@@ -11,6 +11,8 @@ bool site_runs_as_wrapper(const char *first_argument);
 
 typedef struct {
     GuardTerms terms;    /* with no slot if the job has none, as in the local universe */
+    const Ad *submitted; /* the job's ad as the starter wrote it, without this run's usage */
+    const char *watcher; /* the name of its socket for tidings, or NULL */
     const char *wrapper; /* the site's own, or NULL */
     bool can_hold;       /* the startd's policy has the lines that answer a beacon */
 } Site;

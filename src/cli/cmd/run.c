@@ -1,5 +1,7 @@
 #include "cli/args.h"
 #include "cli/batch.h"
+#include "cli/htcondor_run.h"
+#include "cli/htcondor_submit.h"
 #include "cli/output.h"
 #include "cli/pool_client.h"
 #include "cli/submitting_dag.h"
@@ -71,6 +73,8 @@ static int run_dag(Arena *arena, const char *path)
 
 static int run(Args *args)
 {
+    if (htcondor_is_asked_for(args))
+        return htcondor_run_command(args);
     AUTO_ARENA Arena arena = {0};
     SubmitSource source = read_arguments(args, &arena);
     if (!str_ends_with_nocase(str_from(source.path), STR(".dag")))
@@ -83,7 +87,7 @@ static int run(Args *args)
 const Command run_command = {
     .name = "run",
     .summary = "Submit a file's jobs, wait for them, and say how they went",
-    .usage = "FILE.sub [NAME=VALUE...]\nFILE.dag",
+    .usage = "[--htcondor] FILE.sub [NAME=VALUE...]\n[--htcondor] FILE.dag",
     .description =
         "Submits the jobs, shows their progress, and waits until each has finished or can go no "
         "further. It then prints each job's peak memory against its request, the command that "
@@ -93,6 +97,8 @@ const Command run_command = {
         "was removed or stays held; and with 2, having queued nothing, if the file has a mistake "
         "or asks for what the pool can never give.",
     .examples =
-        "plimsoll run jobs.sub\nplimsoll run jobs.sub sample=A12\nplimsoll run pipeline.dag",
+        "plimsoll run jobs.sub\nplimsoll run jobs.sub sample=A12\nplimsoll run pipeline.dag\n"
+        "plimsoll run --htcondor jobs.sub",
+    .flags = {htcondor_flags},
     .run = run,
 };

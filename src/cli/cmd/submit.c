@@ -1,5 +1,6 @@
 #include "classad/print.h"
 #include "cli/args.h"
+#include "cli/htcondor_submit.h"
 #include "cli/output.h"
 #include "cli/pool_client.h"
 #include "cli/pool_flags.h"
@@ -266,6 +267,8 @@ static bool queue_jobs(Submit *submit, SubmitFile *file, Error *err)
 
 static int run(Args *args)
 {
+    if (htcondor_is_asked_for(args))
+        return htcondor_submit_command(args, false);
     Submit submit = {.submission = {.expand.rigour = RIGOUR_REAL, .context = &submit}};
     read_arguments(&submit, args);
     if (submit.ads_path || submit.verbose)
@@ -302,6 +305,6 @@ const Command submit_command = {
                 "plimsoll submit align.sub -append 'request_memory = 4GB'\n"
                 "plimsoll submit align.sub -queue sample matching '*.fq'\n"
                 "plimsoll submit -dry-run - align.sub",
-    .flags = {flags, pool_flags},
+    .flags = {flags, htcondor_flags, pool_flags},
     .run = run,
 };

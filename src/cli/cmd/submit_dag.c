@@ -1,3 +1,4 @@
+#include "cli/htcondor_submit.h"
 #include "cli/output.h"
 #include "cli/pool_client.h"
 #include "cli/pool_flags.h"
@@ -134,6 +135,8 @@ static void report(Arena *arena, const DagOptions *options, const SubmittedDag *
 
 static int run(Args *args)
 {
+    if (htcondor_is_asked_for(args))
+        return htcondor_submit_command(args, true);
     AUTO_ARENA Arena arena = {0};
     DagOptions options = {0};
     bool submits = read_arguments(&arena, &options, args);
@@ -165,6 +168,6 @@ const Command submit_dag_command = {
     .examples = "plimsoll submit-dag pipeline.dag\n"
                 "plimsoll submit-dag -maxjobs 4 pipeline.dag\n"
                 "plimsoll submit-dag -force pipeline.dag",
-    .flags = {flags, dag_flags},
+    .flags = {flags, htcondor_flags, dag_flags},
     .run = run,
 };

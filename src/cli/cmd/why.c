@@ -3,6 +3,7 @@
 #include "cli/job_source.h"
 #include "cli/output.h"
 #include "listing/selection.h"
+#include "policy/guard_report.h"
 
 enum { FLAG_CONFIG = FLAG_OWN };
 
@@ -79,7 +80,7 @@ static bool find_job(const Options *options, Question *question, Arena *arena, E
         if (interest_of(job) > best || job_id_equal(id, question->id)) {
             best = interest_of(job);
             question->id = id;
-            question->job = ad_flatten(arena, job);
+            question->job = ad_flatten(arena, guard_report_apply(job->arena, job));
         }
     }
     return false;
