@@ -53,6 +53,31 @@ typedef enum {
 
 enum { SUBCODE_MEMORY = 102, SUBCODE_DISK = 104 };
 
+/* The values of JobUniverse. */
+typedef enum {
+    UNIVERSE_VANILLA = 5,
+    UNIVERSE_SCHEDULER = 7,
+    UNIVERSE_GRID = 9,
+    UNIVERSE_JAVA = 10,
+    UNIVERSE_PARALLEL = 11,
+    UNIVERSE_LOCAL = 12,
+    UNIVERSE_VM = 13,
+} Universe;
+
+/* HTCondor cuts slots in steps of this unless it is told otherwise, so it is the least request. */
+enum { USUAL_QUANTUM_MIB = 128 };
+
+/* A job as one integer, in which a cluster is a range. The store keeps these. */
+static inline int64_t job_key(JobId id)
+{
+    return (int64_t)((uint64_t)id.cluster << 32 | (uint32_t)id.proc);
+}
+
+static inline JobId job_of_key(int64_t key)
+{
+    return (JobId){(int32_t)(key >> 32), (int32_t)(key & INT32_MAX)};
+}
+
 static inline bool job_id_equal(JobId a, JobId b)
 {
     return a.cluster == b.cluster && a.proc == b.proc;

@@ -9,6 +9,7 @@ static const struct {
 } setters[] = {
     {"PlimsollSizingGroup", SET_BY_USER},
     {"PlimsollRunsAlone", SET_BY_USER},
+    {"PlimsollPack", SET_BY_USER},
     {"PlimsollDag*", SET_BY_MANAGER},
     {"Plimsoll*", SET_BY_POOL},
 

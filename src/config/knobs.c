@@ -38,7 +38,8 @@ const Knob all_knobs[] = {
     {"CGROUP_HARD_MEMORY_LIMIT_EXPR", NULL, KNOB_EXPRESSION, "The limit in MiB under `custom`"},
     {"PLIMSOLL_METER", "auto", KNOB_TEXT, "How memory is measured: `auto`, `cgroup` or `procfs`"},
     {"GROW_IN_PLACE", "true", KNOB_BOOL, "A job takes its next retry step without restarting"},
-    {"PLIMSOLL_GROW_WAIT", "10", KNOB_SECONDS, "How long a paused job waits for room to grow"},
+    {"PLIMSOLL_GROW_WAIT", NULL, KNOB_SECONDS, "The longest that a job waits for room beyond its request; if unset, while others run"},
+    {"PLIMSOLL_PACK", "false", KNOB_BOOL, "A request is a ceiling, and the machine is filled by what jobs use"},
     {"LEND_SPARE_MEMORY", "false", KNOB_BOOL, "A job with no step left may use unclaimed memory"},
 
     /* Policy on the slot */

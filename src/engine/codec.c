@@ -81,7 +81,7 @@ void report_put(Buf *out, const RunReport *report)
 RunReport report_get(WireReader *reader)
 {
     RunReport report = {.run = run_id_get(reader)};
-    report.kind = (RunReportKind)wire_get_bounded(reader, 0, RUN_LEASE);
+    report.kind = (RunReportKind)wire_get_bounded(reader, 0, RUN_GREW);
     report.sequence = get_int32(reader);
     report.epoch_ms = wire_get_int(reader);
     report.ticket = wire_get_str(reader);

@@ -37,7 +37,7 @@ bool edit_asks_for_auto(Str name, const Expr *value)
 /* A job that has a run keeps the request that it runs under. */
 static int64_t auto_request_mib(const Site *site, const Job *job)
 {
-    if (job->run != RUN_OVER)
+    if (job->state.run != RUN_OVER)
         return job_request_mib(job->ad, site_now(site));
     return job_is_held_for_memory(job) ? job_suggested_request_mib(site, job)
                                        : job_auto_request_mib(site, job->ad);
@@ -51,6 +51,8 @@ void job_edit(const Site *site, Job *job, const Ad *edits)
     ad_update(job->ad, edits);
     if (is_auto)
         ad_set_int(job->ad, "RequestMemory", auto_mib);
+    if (request)
+        job->state.least_mib = 0;
 
     /* Whoever names a request means it. */
     if (is_auto || (request && ad_has(job->ad, "PlimsollAutoMemory")))

@@ -1,13 +1,13 @@
 /*
  * A job's life, as pure functions: each takes a job and something that happened, changes the job,
- * and adds to its effects. Nothing here does I/O or reads the clock. The pool loads a job, applies
- * one of these, calls job_settle, and stores the job together with its effects.
+ * and adds to its effects. Nothing here does I/O or reads the clock. The pool loads a job, gives it
+ * an event, calls job_settle, and stores the job together with its effects.
  */
 #pragma once
 
 #include "eventlog/event.h"
 #include "job/machine.h"
-#include "job/run.h"
+#include "job/state.h"
 #include "job/tally.h"
 #include "policy/verdict.h"
 #include "sizing/sizing.h"
@@ -18,6 +18,10 @@ typedef struct {
     const Machine *machine;
     int64_t max_evictions; /* by one rule, before the job is held */
     int64_t now_ms;
+    bool has_leases; /* a job's memory can follow its use */
+    bool packs;      /* unless the job says otherwise */
+    bool grows_in_place;
+    bool lends; /* unclaimed memory, to a job that has no step left */
 
     /* What is known of the program that an automatically sized job runs. */
     SizingModel *(*model_of)(void *context, const Ad *job);
@@ -34,16 +38,12 @@ typedef struct {
 typedef struct {
     JobId id;
     Ad *ad;
-    JobStatus status;
-    RunState run;
-    int32_t attempt;  /* of the latest run */
-    int32_t sequence; /* of that run's last report */
+    JobState state;
+    JobState shown; /* as the ad has it */
 
     /* What job_settle makes of it. */
     bool startable;
     Amounts need; /* if it is startable */
-    bool watched; /* time alone may change its fate, so it must be settled again */
-    bool stalled; /* only a command can move it */
     bool leaves;  /* it is finished, and goes to history */
 
     /* Effects. */
@@ -52,6 +52,42 @@ typedef struct {
     VEC(Observation) peaks;
 } Job;
 
+typedef enum {
+    /* From a command, a rule or the pool. */
+    ON_HOLD,
+    ON_RELEASE,
+    ON_REMOVE,
+    ON_VACATE,
+    ON_ORDER, /* of a run */
+    ON_GROW,
+    ON_BORROW,
+
+    /* From its run. */
+    ON_START,
+    ON_USAGE,
+    ON_SUSPENSION, /* or its end */
+    ON_NOTICE,
+    ON_END,
+    JOB_EVENT_COUNT,
+} JobEventKind;
+
+typedef struct {
+    JobEventKind kind;
+    ReasonCode code;         /* HOLD and VACATE */
+    int subcode;             /* HOLD */
+    Str reason;              /* those, RELEASE and REMOVE */
+    Str lines;               /* ORDER: the ticket, which says what the run was given */
+    const Ad *changes;       /* GROW: to the request and its ladder */
+    int64_t limit_mib;       /* GROW and BORROW */
+    const RunReport *report; /* from its run */
+} JobEvent;
+
+/* Brings the ad up to date with the state. Events and job_settle do it themselves. */
+static inline void job_project(Job *job)
+{
+    job_state_project(&job->state, &job->shown, job->ad);
+}
+
 static inline int64_t site_now(const Site *site)
 {
     return site->now_ms / 1000;
@@ -59,12 +95,12 @@ static inline int64_t site_now(const Site *site)
 
 static inline bool job_is_finished(const Job *job)
 {
-    return job->status == JOB_COMPLETED || job->status == JOB_REMOVED;
+    return job->state.status == JOB_COMPLETED || job->state.status == JOB_REMOVED;
 }
 
 static inline bool job_is_executing(const Job *job)
 {
-    return job->status == JOB_RUNNING || job->status == JOB_SUSPENDED;
+    return job->state.status == JOB_RUNNING || job->state.status == JOB_SUSPENDED;
 }
 
 /* The scheduler and local universes run beside the pool, and take nothing from it. */
@@ -89,14 +125,33 @@ void job_settle_like(Job *job, const Job *sibling);
  */
 bool job_can_ever_start(const Site *site, const Ad *job, Buf *why);
 
-/* A run has been ordered. The ticket is stored lines, which say what the run was given. */
-void job_dispatch(Job *job, Str ticket);
+/* Returns false, having done nothing, if the job is not in a state to take it. */
+bool job_take_event(const Site *site, Job *job, const JobEvent *event);
 
-/* A report on the latest run, other than ALIVE and WANTS_MEMORY. One that is old does nothing. */
+/* The event that a report on the latest run amounts to. One that is old does nothing. */
 void job_take_report(const Site *site, Job *job, const RunReport *report);
 
-/* Each returns false, having done nothing, if the job is not in a state to take it. */
-bool job_hold(const Site *site, Job *job, ReasonCode code, int subcode, Str reason);
-bool job_release(const Site *site, Job *job, Str reason);
-bool job_remove(const Site *site, Job *job, Str reason);
-bool job_vacate(Job *job, ReasonCode code, Str reason);
+static inline bool job_dispatch(const Site *site, Job *job, Str ticket)
+{
+    return job_take_event(site, job, &(JobEvent){ON_ORDER, .lines = ticket});
+}
+
+static inline bool job_hold(const Site *site, Job *job, ReasonCode code, int subcode, Str reason)
+{
+    return job_take_event(site, job, &(JobEvent){ON_HOLD, code, subcode, reason});
+}
+
+static inline bool job_release(const Site *site, Job *job, Str reason)
+{
+    return job_take_event(site, job, &(JobEvent){ON_RELEASE, .reason = reason});
+}
+
+static inline bool job_remove(const Site *site, Job *job, Str reason)
+{
+    return job_take_event(site, job, &(JobEvent){ON_REMOVE, .reason = reason});
+}
+
+static inline bool job_vacate(const Site *site, Job *job, ReasonCode code, Str reason)
+{
+    return job_take_event(site, job, &(JobEvent){ON_VACATE, code, .reason = reason});
+}

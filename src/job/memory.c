@@ -1,9 +1,11 @@
 #include "job/memory.h"
 
-#include "job/attributes.h"
 #include "job/events.h"
 #include "job/ladder.h"
+#include "job/transitions.h"
 #include "policy/claim.h"
+#include "policy/excess.h"
+#include "policy/slot_ad.h"
 #include "policy/usage.h"
 
 #include <inttypes.h>
@@ -15,20 +17,36 @@ static int64_t largest_mib(const Site *site)
     return site->machine->total.of[RESOURCE_MEMORY];
 }
 
-static int64_t provisioned_mib(const Job *job)
-{
-    return ad_get_int(job->ad, "MemoryProvisioned", 0);
-}
-
 bool job_is_auto(const Ad *job)
 {
     return ad_lookup(job, NAME("PlimsollAutoMemory")) &&
            ad_get_bool(job, "PlimsollAutoMemory", false) && !job_is_unslotted(job);
 }
 
-bool job_awaits_sizing(const Ad *job)
+bool job_awaits_sizing(const Job *job)
 {
-    return job_is_auto(job) && !ad_find_own(job, NAME("MemoryProvisioned"));
+    const JobState *state = &job->state;
+    return state->run == RUN_OVER && (!state->limit_mib || state->least_mib) &&
+           job_is_auto(job->ad);
+}
+
+Terms job_terms(const Site *site, const Job *job)
+{
+    const Ad *ad = job->ad;
+    if (!site->has_leases || job->state.must_reserve)
+        return TERMS_RESERVED;
+    if (site->grows_in_place && job_is_auto(ad) && !ladder_exists(ad))
+        return TERMS_AUTO;
+    bool packs =
+        ad_lookup(ad, NAME(JOB_PACK)) ? ad_get_bool(ad, JOB_PACK, site->packs) : site->packs;
+    return packs && !job_is_unslotted(ad) ? TERMS_PACKED : TERMS_RESERVED;
+}
+
+bool job_could_be_packed(const Site *site, const Job *job)
+{
+    Site packing = *site;
+    packing.packs = true;
+    return job_terms(site, job) == TERMS_RESERVED && job_terms(&packing, job) == TERMS_PACKED;
 }
 
 static int64_t learnt_request_mib(const Site *site, const Ad *job, int64_t floor_mib)
@@ -48,15 +66,25 @@ int64_t job_auto_request_mib(const Site *site, const Ad *job)
     return MAX(learnt_mib, least_mib);
 }
 
+/* One that was restarted takes what its siblings have taught since, and not its last blind step. */
+void job_size(const Site *site, Job *job)
+{
+    if (!job_awaits_sizing(job))
+        return;
+    int64_t request_mib = job_auto_request_mib(site, job->ad), least_mib = job->state.least_mib;
+    if (request_mib <= least_mib)
+        request_mib = learnt_request_mib(site, job->ad, least_mib);
+    ad_set_int(job->ad, "RequestMemory", request_mib);
+}
+
 static bool rules_allow(const Site *site, const Ad *job, int64_t slot_mib, int64_t used_mib)
 {
     AUTO_ARENA Arena scratch = {0};
     Ad *using = ad_new(&scratch, job);
-    Ad *slot = ad_new(&scratch, site->machine->ad);
+    Ad *slot =
+        slot_ad_new(&scratch, site->machine->ad, ad_get_int(job, "CpusProvisioned", 1), slot_mib);
     ad_set_int(using, "JobStatus", JOB_RUNNING);
     ad_set_int(using, "MemoryProvisioned", slot_mib);
-    ad_set_int(slot, "Memory", slot_mib);
-    ad_set_int(slot, "Cpus", ad_get_int(job, "CpusProvisioned", 1));
     usage_write(using, slot, &(Usage){.memory_bytes = used_mib * MIB});
 
     Claim claim = claim_begin(ad_get_int(job, "JobCurrentStartDate", site_now(site)));
@@ -86,7 +114,7 @@ bool job_find_step(const Site *site, const Job *job, int64_t used_mib, MemorySte
     step->changes = ad_new(job->ad->arena, job->ad);
     for (int i = 0; i < MOST_STEPS_TRIED && take_step(site, step->changes); i++) {
         int64_t slot_mib = machine_slot_mib(site->machine, step->changes, site_now(site));
-        step->slot_mib = MAX(slot_mib, provisioned_mib(job));
+        step->slot_mib = MAX(slot_mib, job->state.limit_mib);
         if (rules_allow(site, step->changes, step->slot_mib, used_mib))
             return true;
     }
@@ -95,7 +123,7 @@ bool job_find_step(const Site *site, const Job *job, int64_t used_mib, MemorySte
 
 MemoryCeiling job_memory_ceiling(const Site *site, const Job *job)
 {
-    int64_t has_mib = provisioned_mib(job);
+    int64_t has_mib = job->state.limit_mib;
     if (!ladder_exists(job->ad))
         return job_is_auto(job->ad)
                    ? (MemoryCeiling){has_mib < largest_mib(site), largest_mib(site)}
@@ -123,18 +151,24 @@ static void log_update(const Site *site, Job *job, const char *name, int64_t fro
 static void change_request(const Site *site, Job *job, const Ad *changes)
 {
     int64_t old_mib = job_request_mib(job->ad, site_now(site));
-    if (!ad_has(job->ad, "PlimsollFirstRequestMemory"))
-        ad_set_int(job->ad, "PlimsollFirstRequestMemory", old_mib);
+    if (!job->state.first_request_mib)
+        job->state.first_request_mib = old_mib;
     ad_update(job->ad, changes);
     log_update(site, job, "RequestMemory", old_mib, job_request_mib(job->ad, site_now(site)));
 }
 
-void job_grow(const Site *site, Job *job, const MemoryStep *step)
+void on_grow(const Site *site, Job *job, const JobEvent *event)
 {
     job_note_peak(site, job, true);
-    change_request(site, job, step->changes);
-    ad_set_int(job->ad, "MemoryProvisioned", step->slot_mib);
-    attribute_increment(job->ad, "PlimsollGrowths");
+    change_request(site, job, event->changes);
+    job->state.limit_mib = event->limit_mib;
+    job->state.growths++;
+}
+
+bool job_grow(const Site *site, Job *job, const MemoryStep *step)
+{
+    return job_take_event(
+        site, job, &(JobEvent){ON_GROW, .changes = step->changes, .limit_mib = step->slot_mib});
 }
 
 bool job_is_helped_by_slot(const Site *site, const Job *job, int64_t slot_mib, int64_t used_mib)
@@ -142,53 +176,68 @@ bool job_is_helped_by_slot(const Site *site, const Job *job, int64_t slot_mib, i
     return rules_allow(site, job->ad, slot_mib, used_mib);
 }
 
-void job_borrow(const Site *site, Job *job, int64_t loan_mib)
+void on_borrow(const Site *site, Job *job, const JobEvent *event)
 {
-    int64_t slot_mib = provisioned_mib(job);
-    ad_set_int(job->ad, "MemoryProvisioned", slot_mib + loan_mib);
-    ad_set_int(job->ad, "PlimsollLoan", ad_get_int(job->ad, "PlimsollLoan", 0) + loan_mib);
-    log_update(site, job, "MemoryProvisioned", slot_mib, slot_mib + loan_mib);
+    JobState *state = &job->state;
+    log_update(site, job, "MemoryProvisioned", state->limit_mib, event->limit_mib);
+    state->loan_mib += event->limit_mib - state->limit_mib;
+    state->limit_mib = event->limit_mib;
 }
 
-/* A borrower comes back asking for what it had, or for half as much again if that was too little.
- */
+bool job_borrow(const Site *site, Job *job, int64_t loan_mib)
+{
+    return job_take_event(site, job,
+                          &(JobEvent){ON_BORROW, .limit_mib = job->state.limit_mib + loan_mib});
+}
+
+static void note_reached(Job *job, int64_t mib)
+{
+    if (job_is_auto(job->ad) && !ladder_exists(job->ad))
+        job->state.least_mib = MAX(job->state.least_mib, MAX(mib, 1));
+}
+
+void job_give_up_lease(Job *job, int64_t peak_mib, bool must_reserve)
+{
+    note_reached(job, peak_mib);
+    job->state.must_reserve |= must_reserve;
+}
+
+/* A borrower comes back asking for what it had, or for more if that was too little. */
 static bool find_request_after_loan(const Site *site, const Job *job, bool outgrown,
                                     MemoryStep *step)
 {
-    int64_t had_mib = provisioned_mib(job);
+    int64_t had_mib = job->state.limit_mib;
     if (outgrown && had_mib >= largest_mib(site))
         return false;
     step->changes = ad_new(job->ad->arena, job->ad);
-    ad_set_int(step->changes, "RequestMemory",
-               MIN(outgrown ? had_mib + had_mib / 2 : had_mib, largest_mib(site)));
+    ad_set_int(
+        step->changes, "RequestMemory",
+        MIN(outgrown ? request_after_stop_mib(had_mib, had_mib) : had_mib, largest_mib(site)));
     return true;
 }
 
 bool job_raise_for_retry(const Site *site, Job *job, const RunReport *end)
 {
     MemoryStep step;
-    bool found = ad_has(job->ad, "PlimsollLoan")
+    bool found = job->state.loan_mib
                      ? find_request_after_loan(site, job, end->for_memory, &step)
                      : end->for_memory && job_find_step(site, job, end->used_mib, &step);
-    if (found) {
-        change_request(site, job, step.changes);
-        attribute_increment(job->ad, "PlimsollRetries");
-    }
-    return found;
-}
-
-bool job_may_wait(const Job *job)
-{
-    return !ad_has(job->ad, "PlimsollRerunAfterWait");
+    if (!found)
+        return false;
+    note_reached(job, MAX(job->state.limit_mib, end->used_mib));
+    change_request(site, job, step.changes);
+    job->state.retries++;
+    return true;
 }
 
 bool job_earns_rerun(const Site *site, Job *job)
 {
-    if (ad_get_real(job->ad, "PlimsollMemoryWait", 0) < LONG_WAIT_S || !job_may_wait(job))
+    if (ad_get_real(job->ad, "PlimsollMemoryWait", 0) < LONG_WAIT_S || job->state.is_rerun)
         return false;
-    ad_set_bool(job->ad, "PlimsollRerunAfterWait", true);
     int64_t used_mib = ad_get_int(job->ad, "MemoryUsage", 0);
-    bool is_over = !rules_allow(site, job->ad, provisioned_mib(job), used_mib);
+    job->state.is_rerun = true;
+    job_give_up_lease(job, used_mib, true);
+    bool is_over = !rules_allow(site, job->ad, job->state.limit_mib, used_mib);
     job_raise_for_retry(site, job, &(RunReport){.for_memory = is_over, .used_mib = used_mib});
     return true;
 }
@@ -197,25 +246,39 @@ void job_note_peak(const Site *site, Job *job, bool stopped)
 {
     if (!job_is_auto(job->ad))
         return;
-    int64_t started_ms = ad_get_int(job->ad, "PlimsollStartMs", site->now_ms);
+    int64_t started_ms = job->state.started_ms ?: site->now_ms;
     int64_t used_mib = ad_get_int(job->ad, "MemoryUsage", 0);
     VEC_PUSH_IN(job->ad->arena, &job->peaks,
-                (Observation){.peak_mib = stopped ? provisioned_mib(job) : MAX(used_mib, 1),
+                (Observation){.peak_mib = stopped ? job->state.limit_mib : MAX(used_mib, 1),
                               .run_s = (double)MAX(site->now_ms - started_ms, 1) / 1000,
                               .input_bytes = ad_get_int(job->ad, "PlimsollInputBytes", 0),
                               .stopped = stopped,
-                              .job = (int64_t)job->id.cluster << 32 | job->id.proc});
+                              .job = job_key(job->id)});
 }
 
 bool job_is_held_for_memory(const Job *job)
 {
-    return job->status == JOB_HELD &&
-           (ad_get_bool(job->ad, "PlimsollHeldForMemory", false) ||
-            ad_get_int(job->ad, "HoldReasonSubCode", 0) == SUBCODE_MEMORY);
+    return job->state.status == JOB_HELD &&
+           (job->state.is_held_for_memory || hold_is_for_memory(job->ad, HOLD_PRESENT));
+}
+
+void job_raise_request_to(const Site *site, Job *job, int64_t request_mib)
+{
+    int64_t old_mib = job_request_mib(job->ad, site_now(site));
+    ad_set_int(job->ad, "RequestMemory", MAX(request_mib, old_mib));
+    job->state.least_mib = 0; /* so that it is not sized again */
+}
+
+/* The slot may have been larger than the request, and it is the slot that was too small. */
+void job_raise_request_by(const Site *site, Job *job, int64_t percent)
+{
+    int64_t had_mib = MAX(job_request_mib(job->ad, site_now(site)), job->state.limit_mib);
+    double mib = (double)had_mib * (double)percent / 100 + 0.999;
+    job_raise_request_to(site, job, (int64_t)MIN(mib, (double)largest_mib(site)));
 }
 
 int64_t job_suggested_request_mib(const Site *site, const Job *job)
 {
     int64_t used_mib = ad_get_int(job->ad, "MemoryUsage", 0);
-    return learnt_request_mib(site, job->ad, MAX(provisioned_mib(job), used_mib));
+    return learnt_request_mib(site, job->ad, MAX(job->state.limit_mib, used_mib));
 }

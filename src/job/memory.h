@@ -3,11 +3,23 @@
 
 #include "job/job.h"
 
+/* A job's own word on whether it is packed, which comes before the pool's. */
+#define JOB_PACK "PlimsollPack"
+
 /* Whether the pool chooses its request. */
 bool job_is_auto(const Ad *job);
 
-/* Whether the pool is yet to choose its first request. */
-bool job_awaits_sizing(const Ad *job);
+/* Whether the pool chooses its request as it starts. */
+bool job_awaits_sizing(const Job *job);
+
+/* Makes that choice, if so. */
+void job_size(const Site *site, Job *job);
+
+/* How its next run will hold its memory. */
+Terms job_terms(const Site *site, const Job *job);
+
+/* Whether it reserves its request only because nobody has asked for packing. */
+bool job_could_be_packed(const Site *site, const Job *job);
 
 /* The first request for such a job, or for a cluster of them. */
 int64_t job_auto_request_mib(const Site *site, const Ad *job);
@@ -33,13 +45,16 @@ typedef struct {
 MemoryCeiling job_memory_ceiling(const Site *site, const Job *job);
 
 /* Takes the step while the job runs on. */
-void job_grow(const Site *site, Job *job, const MemoryStep *step);
+bool job_grow(const Site *site, Job *job, const MemoryStep *step);
 
 /* Whether a slot of this size would let it go on, with its request as it is. */
 bool job_is_helped_by_slot(const Site *site, const Job *job, int64_t slot_mib, int64_t used_mib);
 
 /* Enlarges its slot with memory that it must give back when asked. */
-void job_borrow(const Site *site, Job *job, int64_t loan_mib);
+bool job_borrow(const Site *site, Job *job, int64_t loan_mib);
+
+/* Its run must end for lack of room, having reached `peak_mib`. The next may be made to reserve. */
+void job_give_up_lease(Job *job, int64_t peak_mib, bool must_reserve);
 
 /* A run has ended early: raises the request for the next, if the job has earned that. */
 bool job_raise_for_retry(const Site *site, Job *job, const RunReport *end);
@@ -50,13 +65,14 @@ bool job_raise_for_retry(const Site *site, Job *job, const RunReport *end);
  */
 bool job_earns_rerun(const Site *site, Job *job);
 
-/* A job on that run restarts rather than wait again. */
-bool job_may_wait(const Job *job);
-
 /* Tells the sizing of an automatically sized job what the run that is ending or growing showed. */
 void job_note_peak(const Site *site, Job *job, bool stopped);
 
 bool job_is_held_for_memory(const Job *job);
 
-/* A request worth trying after such a hold. */
+/* For a release after such a hold. Neither ever lowers the request. */
+void job_raise_request_to(const Site *site, Job *job, int64_t request_mib);
+void job_raise_request_by(const Site *site, Job *job, int64_t percent);
+
+/* A request worth trying then. */
 int64_t job_suggested_request_mib(const Site *site, const Job *job);

@@ -14,31 +14,43 @@ static void add_lines(Job *job, Str lines)
     ad_add_lines(job->ad, arena_str(job->ad->arena, lines), SYNTAX_STORED);
 }
 
-void job_dispatch(Job *job, Str ticket)
+/* An engine that plans for itself tells in its reports what became of the job's lease. */
+static void take_attributes(Job *job, const RunReport *report)
 {
-    job->run = RUN_ORDERED;
-    job->attempt++;
-    job->sequence = 0;
-    add_lines(job, ticket);
+    add_lines(job, report->attributes);
+    if (job->state.engine)
+        job_state_take_lines(&job->state, report->attributes);
 }
 
-static void take_start(const Site *site, Job *job, Str attributes)
+void on_order(const Site *site, Job *job, const JobEvent *event)
 {
-    /* A hold or removal may have crossed the report on its way. */
-    if (job->status != JOB_IDLE)
-        return;
+    (void)site;
+    JobState *state = &job->state;
+    state->run = RUN_ORDERED;
+    state->attempt++;
+    state->sequence = 0;
+    state->is_favoured = false;
+    state->limit_mib = 0;
+    job_project(job);
+    add_lines(job, event->lines);
+    job_state_take_lines(state, event->lines);
+    job->shown = *state;
+}
+
+void on_start(const Site *site, Job *job, const JobEvent *event)
+{
     run_begin(job->ad, site_now(site));
-    add_lines(job, attributes);
-    job->status = JOB_RUNNING;
-    ad_set_int(job->ad, "PlimsollStartMs", site->now_ms);
+    take_attributes(job, event->report);
+    job->state.status = JOB_RUNNING;
+    job->state.started_ms = site->now_ms;
     ad_remove(job->ad, "PlimsollWaitReason");
     job_log_execute(site, job);
 }
 
-static void take_usage(const Site *site, Job *job, Str attributes)
+void on_usage(const Site *site, Job *job, const JobEvent *event)
 {
     int64_t before_mib = ad_get_int(job->ad, "MemoryUsage", 0);
-    add_lines(job, attributes);
+    take_attributes(job, event->report);
     if (job_is_executing(job) && ad_get_int(job->ad, "MemoryUsage", 0) != before_mib)
         job_log_usage(site, job);
 }
@@ -54,10 +66,9 @@ static void end_suspension(const Site *site, Job *job)
 }
 
 /* As in HTCondor, a job that the startd suspends still counts as running. */
-static void take_suspension(const Site *site, Job *job, bool suspended)
+void on_suspension(const Site *site, Job *job, const JobEvent *event)
 {
-    if (!job_is_executing(job))
-        return;
+    bool suspended = event->report->kind == RUN_SUSPENDED;
     end_suspension(site, job);
     if (suspended) {
         attribute_increment(job->ad, "TotalSuspensions");
@@ -69,7 +80,7 @@ static void take_suspension(const Site *site, Job *job, bool suspended)
 static void account_for_run(const Site *site, Job *job)
 {
     Ad *ad = job->ad;
-    int64_t started_ms = ad_get_int(ad, "PlimsollStartMs", 0);
+    int64_t started_ms = job->state.started_ms;
     if (started_ms == 0)
         return;
     double wall_s = (double)MAX(site->now_ms - started_ms, 0) / 1000;
@@ -82,9 +93,11 @@ static void account_for_run(const Site *site, Job *job)
 
 static void forget_run(const Site *site, Job *job)
 {
-    static const char *const of_the_run[] = {"PlimsollStartMs",    "PlimsollLoan", "PlimsollEngine",
-                                             "PlimsollWaitReason", "DSlotId",      "ShadowBday",
-                                             "CurrentHosts"};
+    static const char *const of_the_run[] = {"PlimsollWaitReason", "ShadowBday", "CurrentHosts"};
+    JobState *state = &job->state;
+    state->engine = NULL;
+    state->slot_number = state->started_ms = state->loan_mib = 0;
+    state->terms = TERMS_RESERVED;
     for (size_t i = 0; i < COUNT_OF(of_the_run); i++)
         ad_remove(job->ad, of_the_run[i]);
     attribute_rename(job->ad, "RemoteHost", "LastRemoteHost");
@@ -165,7 +178,7 @@ static void log_eviction(const Site *site, Job *job, ReasonCode code, int subcod
 
 static void requeue(const Site *site, Job *job)
 {
-    if (job->status != JOB_IDLE)
+    if (job->state.status != JOB_IDLE)
         job_enter(site, job, JOB_IDLE);
 }
 
@@ -194,9 +207,21 @@ static void hold_for_looping(const Site *site, Job *job, const RunReport *end, i
     job_hold(site, job, code, end->for_memory ? SUBCODE_MEMORY : 0, str_from(reason));
 }
 
+static bool could_not_be_held(const Job *job, const RunReport *end)
+{
+    return job->state.terms != TERMS_RESERVED && end->ending == ENDED_BY_EVICTION && !end->code &&
+           !end->rule.len && !end->for_memory;
+}
+
 static void take_eviction(const Site *site, Job *job, const RunReport *end)
 {
     enum { FIRST_VACATE_CODE = 1000, LEAST_HOLD_SUBCODE = -999 };
+    if (could_not_be_held(job, end)) {
+        job_give_up_lease(job, ad_get_int(job->ad, "MemoryUsage", 0), true);
+        log_eviction(site, job, REASON_VACATE_UNSPECIFIED, 0, end->reason);
+        requeue(site, job);
+        return;
+    }
     bool asks_for_hold =
         end->code > 0 && (int)end->code < FIRST_VACATE_CODE && end->subcode >= LEAST_HOLD_SUBCODE;
     bool counts = end->rule.len || !asks_for_hold;
@@ -215,8 +240,8 @@ static void take_eviction(const Site *site, Job *job, const RunReport *end)
     else
         requeue(site, job);
 
-    if (job->status == JOB_HELD && end->for_memory)
-        ad_set_bool(job->ad, "PlimsollHeldForMemory", true);
+    if (job->state.status == JOB_HELD && end->for_memory)
+        job->state.is_held_for_memory = true;
     else
         ad_remove(job->ad, "PlimsollAdvice");
 }
@@ -233,18 +258,17 @@ static void take_vacating(const Site *site, Job *job, const RunReport *end)
     requeue(site, job);
 }
 
-static void take_end(const Site *site, Job *job, const RunReport *end)
+/* Every ending begins with this, and ends with forget_run. */
+static void close_run(const Site *site, Job *job, const JobEvent *event)
 {
-    bool was_stopping = job->run == RUN_STOPPING;
-    job->run = RUN_OVER;
-    take_usage(site, job, end->attributes);
+    job->state.run = RUN_OVER;
+    on_usage(site, job, event);
     account_for_run(site, job);
+}
 
-    if (job->status == JOB_REMOVED)
-        job_log_removal(site, job);
-    else if (job->status == JOB_HELD)
-        ; /* The hold has had its say, however the run then ended. */
-    else if (end->ending == ENDED_BY_EXIT)
+static void decide_outcome(const Site *site, Job *job, const RunReport *end, bool was_stopping)
+{
+    if (end->ending == ENDED_BY_EXIT)
         take_exit(site, job, end);
     else if (end->ending == ENDED_BY_REMOVAL)
         job_remove(site, job, end->reason);
@@ -252,11 +276,39 @@ static void take_end(const Site *site, Job *job, const RunReport *end)
         take_vacating(site, job, end);
     else if (end->ending == ENDED_BY_EVICTION || job_is_executing(job) || end->sequence)
         take_eviction(site, job, end);
+}
+
+void on_end(const Site *site, Job *job, const JobEvent *event)
+{
+    close_run(site, job, event);
+    decide_outcome(site, job, event->report, false);
     forget_run(site, job);
 }
 
-static void take_notice(const Site *site, Job *job, const RunReport *notice)
+void on_end_stopped(const Site *site, Job *job, const JobEvent *event)
 {
+    close_run(site, job, event);
+    decide_outcome(site, job, event->report, true);
+    forget_run(site, job);
+}
+
+/* The hold has had its say, however the run then ended. */
+void on_end_held(const Site *site, Job *job, const JobEvent *event)
+{
+    close_run(site, job, event);
+    forget_run(site, job);
+}
+
+void on_end_removed(const Site *site, Job *job, const JobEvent *event)
+{
+    close_run(site, job, event);
+    job_log_removal(site, job);
+    forget_run(site, job);
+}
+
+void on_notice(const Site *site, Job *job, const JobEvent *event)
+{
+    const RunReport *notice = event->report;
     Arena *arena = job->ad->arena;
     if (notice->rule.len) {
         VEC_PUSH_IN(arena, &job->notices,
@@ -266,33 +318,4 @@ static void take_notice(const Site *site, Job *job, const RunReport *notice)
     }
     ad_set_str(job->ad, "PlimsollRemark", notice->reason);
     job_log(site, job, EVENT_GENERIC, notice->reason);
-}
-
-void job_take_report(const Site *site, Job *job, const RunReport *report)
-{
-    if (job->run == RUN_OVER || (report->sequence && report->sequence <= job->sequence))
-        return;
-    job->sequence = MAX(job->sequence, report->sequence);
-
-    /* A report that was journaled while no service ran keeps its own time. */
-    Site then = *site;
-    then.now_ms = report->epoch_ms ? report->epoch_ms : site->now_ms;
-
-    switch (report->kind) {
-    case RUN_STARTED:
-        take_start(&then, job, report->attributes);
-        break;
-    case RUN_SUSPENDED:
-    case RUN_RESUMED:
-        take_suspension(&then, job, report->kind == RUN_SUSPENDED);
-        break;
-    case RUN_NOTICE:
-        take_notice(&then, job, report);
-        break;
-    case RUN_ENDED:
-        take_end(&then, job, report);
-        break;
-    default:
-        take_usage(&then, job, report->attributes);
-    }
 }

@@ -31,6 +31,8 @@ typedef enum {
     RUN_NOTICE, /* `rule` could not be evaluated, or only warns; with none, a remark for the log */
     RUN_ENDED,  /* nothing of the job is left; always a run's last report */
     RUN_LEASE,  /* of a run that has a lease; it is never journaled */
+    RUN_GREW,   /* its engine took a step for it: `attributes` are the changes, `claim_mib` the slot
+                 */
 } RunReportKind;
 
 typedef enum {

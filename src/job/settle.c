@@ -22,8 +22,8 @@ static Subject subject_of(const Site *site, const Ad *job)
  */
 static const Ad *judged_ad(const Site *site, const Job *job)
 {
-    if (job->status != JOB_IDLE || job->attempt == 0 ||
-        !(ad_has(job->ad, "ReleaseReason") || ad_has(job->ad, "PlimsollRetries")))
+    if (job->state.status != JOB_IDLE || job->state.attempt == 0 ||
+        !(ad_has(job->ad, "ReleaseReason") || job->state.retries))
         return job->ad;
     Ad *fresh = ad_new(job->ad->arena, job->ad);
     ad_set_int(fresh, "RequestMemory", job_request_mib(job->ad, site_now(site)));
@@ -54,9 +54,9 @@ static void apply_periodic_rules(const Site *site, Job *job)
         Verdict verdict = policy_periodic(&subject, job->ad->arena);
         bool paused = verdict.action == ACTION_RELEASE && must_pause_before_release(site, job);
         if (paused || !job_obey(site, job, &verdict) || job_is_finished(job)) {
-            job->watched = paused || verdict.read_clock;
-            job->stalled = job->status == JOB_HELD && job->run == RUN_OVER && !paused &&
-                           !(verdict.read_clock && is_released_in_time(site, job));
+            job->state.watched = paused || verdict.read_clock;
+            job->state.stalled = job->state.status == JOB_HELD && job->state.run == RUN_OVER &&
+                                 !paused && !(verdict.read_clock && is_released_in_time(site, job));
             return;
         }
     }
@@ -77,10 +77,10 @@ static void find_need(const Site *site, Job *job)
     } else if (machine_need(site->machine, job->ad, site_now(site), &job->need, NULL)) {
         Verdict verdict = match(site, job->ad, job->ad->arena);
         job->startable = verdict.action == ACTION_NONE;
-        job->watched |= verdict.read_clock;
-        job->stalled = !job->startable && !verdict.read_clock;
+        job->state.watched |= verdict.read_clock;
+        job->state.stalled = !job->startable && !verdict.read_clock;
     } else {
-        job->stalled = true;
+        job->state.stalled = true;
     }
 }
 
@@ -88,23 +88,24 @@ static void decide_leaving(const Site *site, Job *job)
 {
     Subject subject = subject_of(site, job->ad);
     Verdict verdict = {0};
-    job->stalled = policy_leaves_in_queue(&subject, job->ad->arena, &verdict);
-    job->leaves = !job->stalled;
-    job->watched = job->stalled && (job->watched || verdict.read_clock);
+    job->state.stalled = policy_leaves_in_queue(&subject, job->ad->arena, &verdict);
+    job->leaves = !job->state.stalled;
+    job->state.watched = job->state.stalled && (job->state.watched || verdict.read_clock);
     job_obey(site, job, &verdict);
 }
 
 void job_settle(const Site *site, Job *job)
 {
-    job->startable = job->watched = job->stalled = job->leaves = false;
+    job_project(job);
+    job->startable = job->state.watched = job->state.stalled = job->leaves = false;
     if (job_is_executing(job))
         return;
     if (!job_is_finished(job))
         apply_periodic_rules(site, job);
-    if (job->run != RUN_OVER)
+    if (job->state.run != RUN_OVER)
         return;
 
-    if (job->status == JOB_IDLE)
+    if (job->state.status == JOB_IDLE)
         find_need(site, job);
     else if (job_is_finished(job))
         decide_leaving(site, job);
@@ -112,10 +113,11 @@ void job_settle(const Site *site, Job *job)
 
 void job_settle_like(Job *job, const Job *sibling)
 {
+    job_project(job);
     job->startable = sibling->startable;
     job->need = sibling->need;
-    job->watched = sibling->watched;
-    job->stalled = sibling->stalled;
+    job->state.watched = sibling->state.watched;
+    job->state.stalled = sibling->state.stalled;
     job->leaves = sibling->leaves;
 }
 

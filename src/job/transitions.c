@@ -3,8 +3,6 @@
 #include "job/attributes.h"
 #include "job/events.h"
 
-enum { UNIVERSE_SCHEDULER = 7, UNIVERSE_LOCAL = 12 };
-
 bool job_is_unslotted(const Ad *job)
 {
     int64_t universe = ad_get_int(job, "JobUniverse", 0);
@@ -13,13 +11,12 @@ bool job_is_unslotted(const Ad *job)
 
 Tally job_tally(const Job *job)
 {
-    Tally tally = {.stalled = job->stalled && !job->leaves};
-    tally.queued[job->status] = !job->leaves;
+    Tally tally = {.stalled = job->state.stalled && !job->leaves};
+    tally.queued[job->state.status] = !job->leaves;
     tally.managers = !job->leaves && ad_get_int(job->ad, "JobUniverse", 0) == UNIVERSE_SCHEDULER;
-    tally.removed = job->status == JOB_REMOVED && job->run == RUN_OVER;
-    tally.retried = job->attempt > 0 && (ad_find_own(job->ad, NAME("PlimsollRetries")) ||
-                                         ad_find_own(job->ad, NAME("PlimsollGrowths")));
-    if (job->status == JOB_COMPLETED) {
+    tally.removed = job->state.status == JOB_REMOVED && job->state.run == RUN_OVER;
+    tally.retried = job->state.retries > 0;
+    if (job->state.status == JOB_COMPLETED) {
         tally.failed =
             ad_get_bool(job->ad, "ExitBySignal", false) || ad_get_int(job->ad, "ExitCode", 0) != 0;
         tally.succeeded = !tally.failed;
@@ -29,7 +26,7 @@ Tally job_tally(const Job *job)
 
 void job_enter(const Site *site, Job *job, JobStatus status)
 {
-    job->status = status;
+    job->state.status = status;
     attributes_enter_status(job->ad, status, site_now(site));
 }
 
@@ -57,11 +54,11 @@ JobStatus job_pending_status(const Ad *job)
 
 void job_admit(const Site *site, Job *job)
 {
-    job->status = job_pending_status(job->ad);
+    job->state.status = job_pending_status(job->ad);
     job_log_submit(site, job);
-    if (job->status == JOB_HELD && ad_find_own(job->ad, NAME("NumHolds")))
+    if (job->state.status == JOB_HELD && ad_find_own(job->ad, NAME("NumHolds")))
         log_hold(site, job);
-    if (job->status == JOB_IDLE && ad_get_bool(job->ad, "IsNoopJob", false)) {
+    if (job->state.status == JOB_IDLE && ad_get_bool(job->ad, "IsNoopJob", false)) {
         int64_t signal_number = ad_get_int(job->ad, "NoopJobExitSignal", 0);
         ad_set_bool(job->ad, "ExitBySignal", signal_number != 0);
         ad_set_int(job->ad, signal_number ? "ExitSignal" : "ExitCode",
@@ -72,26 +69,23 @@ void job_admit(const Site *site, Job *job)
 
 static void stop_run(Job *job)
 {
-    if (job->run == RUN_ORDERED)
-        job->run = RUN_STOPPING;
+    if (job->state.run == RUN_ORDERED)
+        job->state.run = RUN_STOPPING;
 }
 
-bool job_hold(const Site *site, Job *job, ReasonCode code, int subcode, Str reason)
+void on_hold(const Site *site, Job *job, const JobEvent *event)
 {
-    if (job->status == JOB_HELD || job_is_finished(job))
-        return false;
-    if (job_is_executing(job) && job->run != RUN_OVER)
-        job_log_run_end(site, job, EVENT_EVICTED, reason);
+    if (job_is_executing(job) && job->state.run != RUN_OVER)
+        job_log_run_end(site, job, EVENT_EVICTED, event->reason);
     stop_run(job);
 
     job_enter(site, job, JOB_HELD);
-    ad_set_str(job->ad, "HoldReason", reason);
-    ad_set_int(job->ad, "HoldReasonCode", code);
-    ad_set_int(job->ad, "HoldReasonSubCode", subcode);
+    ad_set_str(job->ad, "HoldReason", event->reason);
+    ad_set_int(job->ad, "HoldReasonCode", event->code);
+    ad_set_int(job->ad, "HoldReasonSubCode", event->subcode);
     attribute_increment(job->ad, "NumHolds");
-    attribute_count(job->ad, "NumHoldsByReason", str_from(hold_code_name(code)));
+    attribute_count(job->ad, "NumHoldsByReason", str_from(hold_code_name(event->code)));
     log_hold(site, job);
-    return true;
 }
 
 static void leave_hold(Job *job)
@@ -101,17 +95,14 @@ static void leave_hold(Job *job)
     attribute_rename(job->ad, "HoldReasonSubCode", "LastHoldReasonSubCode");
 }
 
-bool job_release(const Site *site, Job *job, Str reason)
+void on_release(const Site *site, Job *job, const JobEvent *event)
 {
-    if (job->status != JOB_HELD)
-        return false;
     job_enter(site, job, JOB_IDLE);
     leave_hold(job);
-    ad_remove(job->ad, "PlimsollHeldForMemory");
+    job->state.is_held_for_memory = false;
     ad_remove(job->ad, "PlimsollAdvice");
-    ad_set_str(job->ad, "ReleaseReason", reason);
-    job_log(site, job, EVENT_RELEASED, reason);
-    return true;
+    ad_set_str(job->ad, "ReleaseReason", event->reason);
+    job_log(site, job, EVENT_RELEASED, event->reason);
 }
 
 void job_log_removal(const Site *site, Job *job)
@@ -119,35 +110,31 @@ void job_log_removal(const Site *site, Job *job)
     job_log(site, job, EVENT_ABORTED, str_from(ad_get_string(job->ad, "RemoveReason", "")));
 }
 
-bool job_remove(const Site *site, Job *job, Str reason)
+/* Its log has had its last event already. */
+void on_remove_completed(const Site *site, Job *job, const JobEvent *event)
 {
-    if (job->status == JOB_REMOVED)
-        return false;
-
-    bool had_completed = job->status == JOB_COMPLETED;
-    if (job->status == JOB_HELD)
-        leave_hold(job);
     job_enter(site, job, JOB_REMOVED);
-    ad_set_str(job->ad, "RemoveReason", reason);
-    if (had_completed)
-        return true;
-
-    ad_set_int(job->ad, "CompletionDate", site_now(site));
-    stop_run(job);
-    if (job->run == RUN_OVER)
-        job_log_removal(site, job);
-    return true;
+    ad_set_str(job->ad, "RemoveReason", event->reason);
 }
 
-bool job_vacate(Job *job, ReasonCode code, Str reason)
+void on_remove(const Site *site, Job *job, const JobEvent *event)
 {
-    if (job->run != RUN_ORDERED)
-        return false;
+    if (job->state.status == JOB_HELD)
+        leave_hold(job);
+    on_remove_completed(site, job, event);
+    ad_set_int(job->ad, "CompletionDate", site_now(site));
     stop_run(job);
-    ad_set_str(job->ad, "VacateReason", reason);
-    ad_set_int(job->ad, "VacateReasonCode", code);
+    if (job->state.run == RUN_OVER)
+        job_log_removal(site, job);
+}
+
+void on_vacate(const Site *site, Job *job, const JobEvent *event)
+{
+    (void)site;
+    stop_run(job);
+    ad_set_str(job->ad, "VacateReason", event->reason);
+    ad_set_int(job->ad, "VacateReasonCode", event->code);
     ad_set_int(job->ad, "VacateReasonSubCode", 0);
-    return true;
 }
 
 int64_t job_count_stop(Job *job, Str rule)
@@ -165,14 +152,14 @@ bool job_obey(const Site *site, Job *job, const Verdict *verdict)
     if (verdict->action == ACTION_RELEASE)
         return job_release(site, job, reason);
     if (verdict->action == ACTION_REMOVE)
-        return job->status != JOB_REMOVED && job_remove(site, job, reason);
+        return job_remove(site, job, reason);
     if (verdict->action != ACTION_HOLD ||
         !job_hold(site, job, verdict->code, verdict->subcode, reason))
         return false;
 
     job_count_stop(job, str_from(verdict->rule));
-    if (verdict->for_memory)
-        ad_set_bool(job->ad, "PlimsollHeldForMemory", true);
+    job->state.is_held_for_memory = verdict->for_memory;
+    job_project(job);
     if (verdict->advice)
         ad_set_string(job->ad, "PlimsollAdvice", verdict->advice);
     return true;

@@ -1,7 +1,19 @@
-/* The changes of state that commands, rules and reports have in common, for this folder. */
+/* The cells of the table in life.c, and what they have in common, for this folder. */
 #pragma once
 
 #include "job/job.h"
+
+typedef void Transition(const Site *site, Job *job, const JobEvent *event);
+
+/* transitions.c */
+Transition on_hold, on_release, on_remove, on_remove_completed, on_vacate;
+
+/* reports.c */
+Transition on_order, on_start, on_usage, on_suspension, on_notice, on_end, on_end_held,
+    on_end_removed, on_end_stopped;
+
+/* memory.c */
+Transition on_grow, on_borrow;
 
 void job_enter(const Site *site, Job *job, JobStatus status);
 void job_complete(const Site *site, Job *job);

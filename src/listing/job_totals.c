@@ -19,8 +19,7 @@ static const struct {
 
 bool job_is_manager(const Ad *job)
 {
-    enum { SCHEDULER_UNIVERSE = 7 };
-    return int_of(job, NAME("JobUniverse"), 0) == SCHEDULER_UNIVERSE;
+    return int_of(job, NAME("JobUniverse"), 0) == UNIVERSE_SCHEDULER;
 }
 
 JobStatus job_state_of(const Ad *job)

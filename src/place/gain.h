@@ -16,3 +16,8 @@ typedef struct {
  * which no job has finished is judged by those that run, and gains nothing if none has been seen.
  */
 double gain_estimate(const Amounts *total, const GainGroup *groups, size_t count);
+
+static inline bool gain_is_worth_telling(double gain)
+{
+    return gain >= 1.5;
+}

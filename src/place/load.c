@@ -32,24 +32,27 @@ void load_sum(Load *load, const Node *node)
             load->tiers[tier].need_mib[h] = INFINITY;
     }
 
+    int64_t fixed_mib = 0, ours_mib = 0;
     VEC_EACH(each, &node->leases) {
         const Lease *lease = *each;
+        ours_mib += lease->terms == TERMS_RESERVED ? lease_mib(lease) : lease->used_mib;
         if (lease->terms == TERMS_RESERVED || lease->outlook.claim_mib == 0) {
-            load->fixed_mib += lease_mib(lease);
+            fixed_mib += lease_mib(lease);
         } else {
             add(&load->tiers[tier_of(load, lease->claim_mib)], &lease->outlook);
-            load->fixed_mib += SLACK_MIB;
+            fixed_mib += SLACK_MIB;
         }
         if (lease->terms != TERMS_RESERVED)
             load->fresh_until_ms = MIN(load->fresh_until_ms, lease->outlook.fresh_until_ms);
     }
+    load->room_mib = MIN(load->total_mib, node->spare_mib + ours_mib) - fixed_mib;
     for (int tier = 1; tier < LOAD_TIERS; tier++)
         add(&load->tiers[tier], &load->tiers[tier - 1]);
 }
 
 bool load_admits(const Load *load, const Outlook *job)
 {
-    double room_mib = (double)(load->total_mib - load->fixed_mib);
+    double room_mib = (double)load->room_mib;
     for (int tier = tier_of(load, job->claim_mib); tier < LOAD_TIERS; tier++) {
         const Outlook *sum = &load->tiers[tier];
         for (int h = 0; h < HORIZONS && isfinite(job->need_mib[h]); h++) {

@@ -14,7 +14,7 @@ typedef struct {
     Outlook tiers[LOAD_TIERS]; /* each with those before it; `need_mib` is the least of any job */
     int64_t total_mib;
     double caution;
-    int64_t fixed_mib; /* reservations, and what leases hold beyond use */
+    int64_t room_mib; /* less reservations, and what is used outside the pool */
     int64_t fresh_until_ms;
 } Load;
 

@@ -10,11 +10,6 @@ enum { REFRESHES_PER_PLAN = 96 };
 /* The change in caution, were every job on the node to end having done nothing but wait. */
 #define CAUTION_GAIN 2.0
 
-int64_t lease_snug_mib(int64_t used_mib)
-{
-    return used_mib + used_mib / 64 + 1 + OVERSHOOT_MIB;
-}
-
 int64_t lease_waited_ms(const Lease *lease, int64_t now_ms)
 {
     return lease->waited_ms + (lease_is_held(lease) ? now_ms - lease->held_ms : 0);
@@ -55,6 +50,48 @@ void node_add(Node *node, Lease *lease, int64_t now_ms)
     Evidence evidence = lease_evidence(lease, now_ms);
     set_claim(lease, outlook_first_claim_mib(&evidence, now_ms));
     lease->outlook.fresh_until_ms = INT64_MIN;
+}
+
+void node_add_found(Node *node, Lease *lease, int64_t now_ms)
+{
+    node_add(node, lease, now_ms);
+    lease->was_found = true;
+    lease->is_lowering = lease->terms != TERMS_RESERVED;
+    Lease **leases = node->leases.items;
+    for (size_t i = node->leases.count - 1; i && leases[i - 1]->started_ms > lease->started_ms;
+         i--) {
+        leases[i] = leases[i - 1];
+        leases[i - 1] = lease;
+    }
+}
+
+void node_resize(Node *node, const Amounts *total)
+{
+    node->total = *total;
+    VEC_EACH(each, &node->leases) {
+        if ((*each)->terms == TERMS_AUTO)
+            (*each)->limit_mib = MAX(total->of[RESOURCE_MEMORY], lease_mib(*each));
+    }
+}
+
+void lease_set_others(Node *node, Lease *lease, const Amounts *amounts)
+{
+    int64_t mib = lease_mib(lease);
+    amounts_add(&node->reserved, &lease->reserved, -1);
+    lease->reserved = *amounts;
+    lease->reserved.of[RESOURCE_MEMORY] = mib;
+    amounts_add(&node->reserved, &lease->reserved, 1);
+}
+
+int64_t node_unclaimed_mib(const Node *node)
+{
+    int64_t unclaimed_mib = node->total.of[RESOURCE_MEMORY];
+    VEC_EACH(each, &node->leases) {
+        const Lease *lease = *each;
+        int64_t claim_mib = MAX(lease->claim_mib, lease->ask == ASK_STEP ? lease->step_mib : 0);
+        unclaimed_mib -= MAX(claim_mib, lease_mib(lease));
+    }
+    return unclaimed_mib;
 }
 
 /* Forecasts err in ways that they cannot know, so the waiting that results steers the caution. */

@@ -10,14 +10,8 @@
 #include "base/vec.h"
 #include "place/amounts.h"
 #include "place/outlook.h"
-
-enum { OVERSHOOT_MIB = 2 };
-
-typedef enum {
-    TERMS_RESERVED, /* the lease is the whole request, from start to end */
-    TERMS_PACKED,   /* the request is a ceiling, and the lease follows use */
-    TERMS_AUTO,     /* the same, with no ceiling but the node */
-} Terms;
+#include "place/terms.h"
+#include "sizing/lease.h"
 
 typedef enum {
     ASK_NOTHING,
@@ -50,6 +44,7 @@ typedef struct {
     bool is_lowering; /* the guard has yet to confirm a lower lease */
     bool is_ending;   /* its memory is about to be free */
     bool is_rerun;
+    bool was_found;
     bool is_excused;   /* it takes what is free, whatever others are forecast to need */
     int64_t claim_mib; /* the most that it is taken to need */
     Outlook outlook;
@@ -81,9 +76,18 @@ typedef struct {
     bool confirms;    /* it answers an order to shrink */
 } LeaseReport;
 
-/* Takes up a lease: one that a plan offered, or one that is found running after a restart. */
 void node_add(Node *node, Lease *lease, int64_t now_ms);
+
+/* One that is found running after a restart. If it follows use, its guard is yet to confirm it. */
+void node_add_found(Node *node, Lease *lease, int64_t now_ms);
 void node_remove(Node *node, Lease *lease, int64_t now_ms);
+
+/* After a change of config. A lease's memory is left as it is. */
+void node_resize(Node *node, const Amounts *total);
+void lease_set_others(Node *node, Lease *lease, const Amounts *amounts);
+
+/* What would be left were every job to reach its claim, and every waiting step to be taken. */
+int64_t node_unclaimed_mib(const Node *node);
 
 /* Frees the list, and not the leases. */
 void node_free(Node *node);
@@ -115,12 +119,10 @@ void lease_end_soon(Lease *lease, int64_t now_ms);
 int64_t lease_waited_ms(const Lease *lease, int64_t now_ms);
 int64_t lease_worked_ms(const Lease *lease, int64_t now_ms);
 
-/* The least lease under which a job that uses so much can go on. */
-int64_t lease_snug_mib(int64_t used_mib);
+void lease_set_ask(Lease *lease, Ask ask, int64_t now_ms);
 
 /* For the rest of this layer. */
 void lease_resize(Node *node, Lease *lease, int64_t mib);
-void lease_set_ask(Lease *lease, Ask ask, int64_t now_ms);
 Evidence lease_evidence(const Lease *lease, int64_t now_ms);
 
 /* The standard deviations by which the jobs' sum may pass its forecast, and still fit. */

@@ -40,7 +40,7 @@ void plan_take_start(const Plan *decided, Node *node, Lease *lease, int64_t now_
                      .reserved = job->need,
                      .limit_mib = applicant_limit_mib(job, node),
                      .peak_mib = job->least_mib,
-                     .forecast = job->forecast,
+                     .forecast = job->forecast ?: lease->forecast,
                      .started_ms = now_ms,
                      .overtook = decided->passed != NULL};
     lease->reserved.of[RESOURCE_MEMORY] = decided->start_mib;

@@ -28,7 +28,7 @@ typedef struct {
     OrderKind kind;
     Lease *lease;
     int64_t lease_mib; /* for the guard, to grow or shrink to */
-    Ask answers;       /* with ORDER_GROW */
+    Ask answers;       /* with ORDER_GROW and ORDER_EVICT */
     Eviction why;      /* with ORDER_EVICT */
 } Order;
 
@@ -58,7 +58,8 @@ typedef struct {
 
 void plan(Node *node, const Waiting *waiting, int64_t now_ms, Plan *out);
 
-/* Fills in `lease` for a start that takes a slot, and adds it to the node. */
+/* Fills in `lease` and adds it to the node. It keeps its owner, and a forecast if the job has none.
+ */
 void plan_take_start(const Plan *decided, Node *node, Lease *lease, int64_t now_ms);
 
 void plan_free(Plan *decided);

@@ -14,10 +14,10 @@ void round_refresh(Round *round)
 
 void round_evict(Round *round, Lease *lease, Eviction why)
 {
+    VEC_PUSH(&round->out->orders, (Order){ORDER_EVICT, lease, .answers = lease->ask, .why = why});
     lease_end_soon(lease, round->now_ms);
     round->returning_mib += lease_mib(lease);
     round->lent_mib -= lease->loan_mib;
-    VEC_PUSH(&round->out->orders, (Order){ORDER_EVICT, lease, .why = why});
 }
 
 bool round_trim(Round *round, bool spares_new)

@@ -1,7 +1,6 @@
 /* The waiting jobs' side of a plan: which one starts, if any, and with what lease. */
 #include "place/load.h"
 #include "place/round.h"
-#include "sizing/sizing.h"
 
 enum {
     OVERTAKES_ALLOWED = 4,
@@ -37,11 +36,12 @@ static const Load *load_of(Search *search)
     return &search->load;
 }
 
-/* While memory is plentiful, a small job gets a lease that it will not have to ask beyond. */
-static int64_t ample_mib(const Search *search, const Evidence *evidence, int64_t offer_mib)
+/* While memory is plentiful, a job gets a lease that it will seldom have to ask beyond. */
+static int64_t ample_mib(const Search *search, const Applicant *job, int64_t offer_mib)
 {
     int64_t share_mib = offer_mib / 2 / MAX(search->room.of[RESOURCE_CPUS], 1);
-    return MIN(share_mib, MIN(evidence->limit_mib, SIZING_FIRST_MIB));
+    int64_t usual_mib = MAX(job->need.of[RESOURCE_MEMORY], USUAL_QUANTUM_MIB);
+    return MIN(share_mib, MIN(applicant_limit_mib(job, search->round->node), usual_mib));
 }
 
 /* Sets `start_mib` if the job may start. */
@@ -57,7 +57,7 @@ static Obstacle try_memory(Search *search, const Applicant *job)
 
     /* With room for every claim there is nothing to weigh, and the job need never ask. */
     if (claim_mib <= unclaimed_mib || claim_mib == 0) {
-        round->out->start_mib = MAX(claim_mib, ample_mib(search, &evidence, unclaimed_mib));
+        round->out->start_mib = MAX(claim_mib, ample_mib(search, job, unclaimed_mib));
         return OBSTACLE_NONE;
     }
 
@@ -82,7 +82,7 @@ static Obstacle try_memory(Search *search, const Applicant *job)
         search->wants_trim = true;
         return OBSTACLE_SAFETY;
     }
-    round->out->start_mib = MAX(least_mib, ample_mib(search, &evidence, offer_mib));
+    round->out->start_mib = MAX(least_mib, ample_mib(search, job, offer_mib));
     return OBSTACLE_NONE;
 }
 

@@ -20,7 +20,7 @@ typedef struct {
     bool is_unslotted; /* it takes nothing from the node, so it starts at once */
     bool is_favoured;  /* loans were called in for it, so the borrowers must not get back first */
     Terms terms;
-    Amounts need;       /* with TERMS_AUTO, the memory is ignored */
+    Amounts need;       /* with TERMS_AUTO, the memory is only had if it is plentiful */
     int64_t least_mib;  /* what an earlier run of it reached, or 0 */
     Forecast *forecast; /* as in a Lease */
 } Applicant;

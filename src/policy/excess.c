@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum { REQUEST_STEP_MIB = 128, MOST_DOUBLINGS = 6 };
+enum { MOST_DOUBLINGS = 6 };
 
 typedef struct {
     Probe probe;
@@ -69,10 +69,25 @@ bool excess_is_cause(const Pass *pass, View view, const Expr *condition)
 }
 
 /* The job was stopped as it crossed the line, so what it had used by then is only a floor. */
+int64_t request_after_stop_mib(int64_t had_mib, int64_t used_mib)
+{
+    int64_t mib = MAX(2 * had_mib, used_mib + used_mib / 4);
+    return divide_up(mib, USUAL_QUANTUM_MIB) * USUAL_QUANTUM_MIB;
+}
+
 int64_t excess_next_request_mib(const Subject *subject, int64_t used_mib)
 {
-    int64_t mib = MAX(2 * granted_mib(subject), used_mib + used_mib / 4);
-    return divide_up(mib, REQUEST_STEP_MIB) * REQUEST_STEP_MIB;
+    return request_after_stop_mib(granted_mib(subject), used_mib);
+}
+
+bool hold_is_for_memory(const Ad *job, WhichHold which)
+{
+    bool is_last = which == HOLD_LAST;
+    int64_t code = ad_get_int(job, is_last ? "LastHoldReasonCode" : "HoldReasonCode", 0);
+    int64_t subcode = ad_get_int(job, is_last ? "LastHoldReasonSubCode" : "HoldReasonSubCode", 0);
+    return subcode == SUBCODE_MEMORY ||
+           (code == REASON_OUT_OF_RESOURCES && subcode != SUBCODE_DISK) ||
+           (!is_last && ad_get_bool(job, "PlimsollHeldForMemory", false));
 }
 
 const char *excess_remedy_text(const Pass *pass)

@@ -4,7 +4,6 @@
 #include "policy/probe.h"
 
 enum {
-    VANILLA_UNIVERSE = 5,
     DEFAULT_VACATE_SECONDS = 600,
     LONGEST_TOLERANCE_SECONDS = 600, /* a rule that waits longer to evict is no memory limit */
 };
@@ -66,7 +65,7 @@ static const Rule *true_rule(Pass *pass, StartdKnob knob)
 {
     const Rule *rule = &pass->subject.rules->startd[knob];
     if (rule->vanilla &&
-        ad_get_int(pass->subject.job, "JobUniverse", VANILLA_UNIVERSE) == VANILLA_UNIVERSE) {
+        ad_get_int(pass->subject.job, "JobUniverse", UNIVERSE_VANILLA) == UNIVERSE_VANILLA) {
         Outcome outcome = pass_test(pass, VIEW_SLOT, rule->vanilla);
         if (outcome != OUTCOME_UNEVALUABLE)
             return outcome == OUTCOME_TRUE ? rule->vanilla : NULL;

@@ -1,14 +1,15 @@
-#include "pool/admission.h"
-#include "pool/answers.h"
-#include "pool/autosize.h"
-#include "pool/changes.h"
-#include "pool/growth.h"
-#include "pool/intake.h"
-#include "pool/outbox.h"
-#include "pool/runs.h"
-#include "pool/schedule.h"
-#include "pool/shapes.h"
-#include "pool/upkeep.h"
+#include "pool/logs/outbox.h"
+#include "pool/queue/admission.h"
+#include "pool/queue/answers.h"
+#include "pool/queue/changes.h"
+#include "pool/queue/intake.h"
+#include "pool/queue/upkeep.h"
+#include "pool/runs/autosize.h"
+#include "pool/runs/engines.h"
+#include "pool/runs/runs.h"
+#include "pool/runs/schedule.h"
+#include "pool/runs/shapes.h"
+#include "pool/runs/slot_ads.h"
 #include "sys/clock.h"
 
 enum { GROUP_COMMIT_MS = 10, SLICE_NS = 2000000 };
@@ -19,6 +20,10 @@ Site pool_site(Pool *pool)
                   .machine = &pool->settings->machine,
                   .max_evictions = pool->settings->max_evictions,
                   .now_ms = clock_epoch_ms(),
+                  .has_leases = pool->settings->engine->has_leases,
+                  .packs = pool->settings->packs,
+                  .grows_in_place = pool->settings->grows_in_place,
+                  .lends = pool->settings->lends_memory,
                   .model_of = autosize_model_of,
                   .context = pool};
 }
@@ -50,9 +55,9 @@ static void call_for_commit(void *pool)
     ((Pool *)pool)->commit_due = true;
 }
 
-static void call_for_memory(void *pool)
+static void call_for_plan(void *pool)
 {
-    ((Pool *)pool)->memory_due = ((Pool *)pool)->schedule_due = true;
+    ((Pool *)pool)->plan_due = true;
 }
 
 Pool *pool_open(const PoolHost *host, Settings *settings, Error *err)
@@ -66,14 +71,14 @@ Pool *pool_open(const PoolHost *host, Settings *settings, Error *err)
                    .store = store,
                    .outbox = outbox_new(),
                    .commit_due = true,
-                   .memory_due = true,
+                   .plan_due = true,
                    .commit_timer = {.due = call_for_commit, .context = pool},
                    .await_timer = {.due = call_for_commit, .context = pool},
-                   .memory_timer = {.due = call_for_memory, .context = pool}};
+                   .plan_timer = {.due = call_for_plan, .context = pool}};
     shapes_load(pool);
     admission_resume(pool);
     changes_resume(pool);
-    if (runs_open(pool, err)) {
+    if (engines_open(pool, err)) {
         upkeep_sweep_all(pool);
         if (pool_work(pool, err))
             return pool;
@@ -88,10 +93,11 @@ void pool_close(Pool *pool)
         return;
     loop_disarm(pool->host.loop, &pool->commit_timer);
     loop_disarm(pool->host.loop, &pool->await_timer);
-    loop_disarm(pool->host.loop, &pool->memory_timer);
+    loop_disarm(pool->host.loop, &pool->plan_timer);
     answers_close(pool);
     outbox_dismiss_writer(pool->outbox);
-    runs_close(pool);
+    engines_close(pool);
+    runs_free(pool);
     VEC_EACH(task, &pool->tasks)
         free_task(*task);
     VEC_FREE(&pool->tasks);
@@ -101,6 +107,8 @@ void pool_close(Pool *pool)
     VEC_FREE(&pool->departed);
     autosize_free(pool);
     shapes_free(pool);
+    programs_free(pool);
+    plan_free(&pool->plan);
     clusters_free(pool);
     outbox_free(pool->outbox);
     store_close(pool->store);
@@ -110,13 +118,13 @@ void pool_close(Pool *pool)
 
 bool pool_reconfigure(Pool *pool, Settings *settings, Error *err)
 {
-    if (!runs_configure(pool, settings, err)) {
+    if (!engines_configure(pool, settings, err)) {
         Error ignored;
-        runs_configure(pool, pool->settings, &ignored);
+        engines_configure(pool, pool->settings, &ignored);
         return false;
     }
     pool->settings = settings;
-    runs_rebuild_slots(pool);
+    runs_follow_settings(pool);
     shapes_load(pool);
     upkeep_sweep_all(pool);
     return true;
@@ -134,7 +142,7 @@ static void reserve(Pool *pool, CallerId caller, int32_t count)
 static void describe_slots(Pool *pool, CallerId caller)
 {
     AUTO_BUF Buf ads = {0};
-    slots_describe(pool, &ads);
+    slot_ads_write(pool, &ads);
     answer_now(pool, caller, (Reply){.text = buf_str(&ads)});
 }
 
@@ -183,17 +191,16 @@ static bool commit(Pool *pool, Error *err)
     pool->commit_due = false;
     loop_disarm(pool->host.loop, &pool->commit_timer);
     clusters_flush(pool);
+    programs_flush(pool);
     outbox_store(pool);
     if (!store_commit(pool->store, err))
         return false;
 
-    engine_committed(pool->local);
-    if (pool->slurm)
-        engine_committed(pool->slurm);
+    engines_note_commit(pool);
     VEC_EACH(job, &pool->departed)
         engine_forget_job(pool->host.home, *job);
     pool->departed.count = 0;
-    slots_send_orders(pool);
+    runs_send_changes(pool);
     outbox_deliver(pool);
     answers_note_commit(pool);
     return true;
@@ -215,16 +222,16 @@ static bool must_commit_now(const Pool *pool)
 bool pool_work(Pool *pool, Error *err)
 {
     do_slice(pool);
-    if (pool->memory_due)
-        growth_work(pool);
+
+    /* A raised lease must reach a guard before the raised limit that the commit lets go. */
+    if (pool->plan_due && pool->orders_due.count)
+        schedule_growth(pool);
     if (must_commit_now(pool) && !commit(pool, err))
         return false;
 
     /* Jobs start before the disk is synced for the client that submitted them. */
-    if (pool->schedule_due)
+    if (pool->plan_due)
         schedule(pool);
-    if (pool->rooms_due)
-        growth_send_rooms(pool);
     if (!answers_send(pool, err))
         return false;
 
@@ -235,8 +242,7 @@ bool pool_work(Pool *pool, Error *err)
 
 bool pool_has_work_in_hand(const Pool *pool)
 {
-    return pool->tasks.count || admission_has_work(pool) || pool->commit_due ||
-           pool->schedule_due || pool->memory_due;
+    return pool->tasks.count || admission_has_work(pool) || pool->commit_due || pool->plan_due;
 }
 
 void pool_tick(Pool *pool)
@@ -248,29 +254,26 @@ void pool_drain(Pool *pool, bool fast)
 {
     pool->draining = true;
     Site site = pool_site(pool);
-    MAP_EACH(each, &pool->slots) {
-        Slot *slot = each->value;
+    MAP_EACH(each, &pool->runs) {
+        Slot *slot = &((ActiveRun *)each->value)->slot;
         Entry entry;
         if (!queue_load(pool, slot->run.job, &entry))
             continue;
         slot->stops_fast |= fast;
-        job_vacate(&entry.job, REASON_VACATE_SHUTDOWN, STR("The pool was turned off"));
+        job_vacate(&site, &entry.job, REASON_VACATE_SHUTDOWN, STR("The pool was turned off"));
         queue_save(pool, &site, &entry);
-        slot_order_change(pool, slot->run.job);
+        run_order_change(pool, slot->run.job);
     }
 }
 
-size_t pool_count_runs(const Pool *pool, bool local_only)
+size_t pool_count_runs(const Pool *pool, bool here_only)
 {
-    size_t count = 0;
-    MAP_EACH(each, &pool->slots)
-        count += !(local_only && ((const Slot *)each->value)->in_slurm);
-    return count;
+    return here_only ? runs_count(pool, pool->host.engines) : pool->runs.count;
 }
 
 bool pool_is_idle(Pool *pool)
 {
-    if (pool->slots.count || pool->shapes.count || pool_has_work_in_hand(pool) ||
+    if (pool->runs.count || pool->shapes.count || pool_has_work_in_hand(pool) ||
         !pool_is_committed(pool) || pool->admitting.waits_for_room ||
         outbox_needs_service(pool->outbox))
         return false;

@@ -4,6 +4,7 @@
 #include "client/protocol.h"
 #include "pool/settings.h"
 #include "sys/loop.h"
+#include "sys/resources.h"
 
 typedef struct Pool Pool;
 typedef struct Intake Intake;
@@ -15,6 +16,8 @@ typedef struct {
     const char *home;
     bool on_network;
     Loop *loop;
+    const EngineKind *engines; /* those with which the settings were loaded */
+    MachineMemory (*measure)(void *context);
     void (*answer)(void *context, CallerId caller, Str reply);
     void (*log)(void *context, const char *line);
     void *context;
@@ -48,7 +51,7 @@ void pool_drain(Pool *pool, bool fast);
 
 bool pool_has_work_in_hand(const Pool *pool); /* pool_work must be called again without waiting */
 bool pool_is_committed(const Pool *pool);
-size_t pool_count_runs(const Pool *pool, bool local_only);
+size_t pool_count_runs(const Pool *pool, bool here_only);
 
 /* Whether nothing will happen until a client asks for something. */
 bool pool_is_idle(Pool *pool);

@@ -7,28 +7,39 @@
 
 enum { LONGEST_WAIT_S = 1 << 30 };
 
+static bool choose_engine(Settings *settings, const EngineKind *engines, Error *err)
+{
+    const char *names[MAX_ENGINE_KINDS + 1] = {0};
+    int chosen = 0;
+    for (size_t i = 0; engines[i].name; i++)
+        names[i] = engines[i].name;
+    if (!config_choice(settings->config, "PLIMSOLL_ENGINE", names, &chosen, err))
+        return false;
+    settings->engine = &engines[chosen];
+    return true;
+}
+
 static bool read_knobs(Settings *settings, const Config *config, Error *err)
 {
-    static const char *const engines[] = {"local", "slurm", NULL};
-    int engine = 0;
-    if (!config_choice(config, "PLIMSOLL_ENGINE", engines, &engine, err))
-        return false;
-    settings->uses_slurm = engine == 1;
+    int64_t grow_wait_s = -1;
     bool ok =
+        config_bool(config, "PLIMSOLL_PACK", &settings->packs, err) &&
         config_bool(config, "GROW_IN_PLACE", &settings->grows_in_place, err) &&
         config_bool(config, "LEND_SPARE_MEMORY", &settings->lends_memory, err) &&
-        config_int(config, "PLIMSOLL_GROW_WAIT", 0, LONGEST_WAIT_S, &settings->grow_wait_s, err) &&
+        config_int(config, "PLIMSOLL_GROW_WAIT", 0, LONGEST_WAIT_S, &grow_wait_s, err) &&
         config_int(config, "PLIMSOLL_IDLE_EXIT", 0, LONGEST_WAIT_S, &settings->idle_exit_s, err) &&
         config_int(config, "PLIMSOLL_MAX_EVICTIONS", 1, INT32_MAX, &settings->max_evictions, err) &&
         config_int(config, "PLIMSOLL_MAX_HISTORY", 0, INT64_MAX, &settings->max_history, err);
+    settings->grow_wait_ms = grow_wait_s < 0 ? 0 : MAX(grow_wait_s * 1000, 1);
 
     /* A pool that has an allocation's size must not linger, and serve those who come after. */
-    if (!settings->uses_slurm && *slurm_allocation())
+    if (engine_kind_is_here(settings->engine) && *slurm_allocation())
         settings->idle_exit_s = 0;
     return ok;
 }
 
-static bool read_settings(Settings *settings, const char *home, Buf *findings, Error *err)
+static bool read_settings(Settings *settings, const char *home, const EngineKind *engines,
+                          Buf *findings, Error *err)
 {
     Arena *arena = &settings->arena;
     settings->identity = config_identity(arena);
@@ -40,16 +51,17 @@ static bool read_settings(Settings *settings, const char *home, Buf *findings, E
 
     settings->config = config;
     settings->rules = config_rules(config, arena, err);
-    return settings->rules && read_knobs(settings, config, err) &&
+    return settings->rules && choose_engine(settings, engines, err) &&
+           read_knobs(settings, config, err) &&
            inventory_take(&settings->machine, arena, config_for_subsystem(config, "STARTD"), home,
                           err);
 }
 
-Settings *settings_load(const char *home, Buf *findings, Error *err)
+Settings *settings_load(const char *home, const EngineKind *engines, Buf *findings, Error *err)
 {
     Settings *settings = xmalloc(sizeof *settings);
     *settings = (Settings){.max_evictions = 1, .max_history = INT64_MAX};
-    if (read_settings(settings, home, findings, err))
+    if (read_settings(settings, home, engines, findings, err))
         return settings;
     settings_free(settings);
     return NULL;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "engine/kinds.h"
 #include "job/machine.h"
 #include "policy/rules.h"
 
@@ -11,15 +12,16 @@ typedef struct {
     const char *identity;
     const Rules *rules;
     Machine machine;
-    bool uses_slurm;
+    const EngineKind *engine; /* for jobs that take a slot */
+    bool packs;
     bool grows_in_place;
     bool lends_memory;
-    int64_t grow_wait_s;
+    int64_t grow_wait_ms; /* 0 unless the user has set a limit */
     int64_t max_evictions;
     int64_t max_history;
     int64_t idle_exit_s;
 } Settings;
 
 /* Reads the config that the environment names. `findings` gains what is wrong with its policy. */
-Settings *settings_load(const char *home, Buf *findings, Error *err);
+Settings *settings_load(const char *home, const EngineKind *engines, Buf *findings, Error *err);
 void settings_free(Settings *settings);

@@ -10,13 +10,12 @@
 #pragma once
 
 #include "base/map.h"
-#include "engine/engine.h"
 #include "job/job.h"
+#include "place/plan.h"
 #include "pool/pool.h"
 #include "store/store.h"
 
 typedef struct Outbox Outbox;
-typedef struct Slot Slot;
 typedef struct Task Task;
 
 /* Work that may be long, done a slice at a time. It is the first member of a struct on the heap. */
@@ -45,12 +44,17 @@ typedef struct {
     bool waits_for_room;   /* on the store's disk */
 } AdmissionLine;
 
+typedef struct {
+    Map by_key;          /* of Program */
+    VEC(int64_t) dirty;  /* that differ from the store */
+    VEC(int64_t) unused; /* or were, when they came here */
+} ProgramCache;
+
 struct Pool {
     PoolHost host;
     Settings *settings; /* the service's */
     Store *store;
-    Engine *local;
-    Engine *slurm; /* NULL unless it is in use */
+    Engine *engines[MAX_ENGINE_KINDS]; /* by the host's kinds; NULL unless it is in use */
     Outbox *outbox;
     Arena scratch; /* for the job or the slice in hand */
 
@@ -58,28 +62,29 @@ struct Pool {
     VEC(int32_t) dirty_clusters; /* that differ from the store */
     size_t cluster_bytes;        /* roughly, that they take */
     AdmissionLine admitting;     /* clusters with pending jobs that may come in now */
-    Map shapes;                  /* of Shape, by its text */
-    Map slots;                   /* of Slot, by JobId */
-    Amounts claimed;             /* by the slots on this machine */
-    VEC(JobId) orders_due;       /* slots whose engine must hear of a change, after the commit */
-    VEC(JobId) departed;         /* jobs whose saved files go after the commit */
-    Map models;                  /* of automatically sized programs: a cache */
+    Map shapes;                  /* by their text */
+    VEC(Shape *) stale_shapes;   /* whose first job must be read again */
+    Waiting waiting;             /* the shapes, in order */
+    Map runs;                    /* of ActiveRun, by JobId */
+    Node node;                   /* this machine, and the leases of the runs on it */
+    Plan plan;                   /* the latest */
+    ProgramCache programs;
+    VEC(JobId) orders_due; /* runs whose engine must hear of a change, after the commit */
+    VEC(JobId) departed;   /* jobs whose saved files go after the commit */
+    Map models;            /* of automatically sized programs: a cache */
 
     VEC(Task *) tasks;
     VEC(Answer) answers;
     VEC(Awaiter) awaiters;
 
-    bool commit_due;   /* it cannot wait for the timer */
-    bool schedule_due; /* something may start that could not before */
-    bool memory_due;   /* something has changed for jobs that wait for memory, or borrow it */
-    bool rooms_due;    /* what guards know of the unclaimed memory may be out of date */
-    bool draining;     /* it is being turned off */
-    int full_sweeps;   /* in progress: until they end, what the store says of a job may be stale */
+    bool commit_due; /* it cannot wait for the timer */
+    bool plan_due;   /* something has happened that bears on who starts, grows or waits */
+    bool draining;   /* it is being turned off */
+    int full_sweeps; /* in progress: until they end, what the store says of a job may be stale */
     int64_t next_sweep_ms;
-    int64_t next_start_ms; /* after trouble with the machine, starts wait a while */
-    int64_t wanted_mib;    /* by the jobs that wait for memory */
-    int64_t memory_checked_ms, memory_spare_mib; /* of the machine itself */
-    Timer commit_timer, await_timer, memory_timer;
+    int64_t next_start_ms;   /* after trouble with the machine, starts wait a while */
+    int64_t next_measure_ms; /* of the machine's memory */
+    Timer commit_timer, await_timer, plan_timer;
 };
 
 /* The pool as its jobs see it, now. */

@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "base/str.h"
+#include "base/job_id.h"
 
 enum {
     /* A model remembers this many jobs, so replaying the last so many rebuilds it. */
     SIZING_HISTORY = 256,
-    SIZING_FIRST_MIB = 128, /* the request when nothing is known */
+    SIZING_FIRST_MIB = USUAL_QUANTUM_MIB, /* the request when nothing is known */
     SIZING_MAX_STEPS = 4,
 };
 

@@ -1,17 +1,7 @@
-/* Jobs are keyed by one integer, so that a cluster is a range. */
+/* Ranges of job_key. */
 #pragma once
 
 #include "base/job_id.h"
-
-static inline int64_t job_key(JobId id)
-{
-    return (int64_t)id.cluster << 32 | (uint32_t)id.proc;
-}
-
-static inline JobId job_of_key(int64_t key)
-{
-    return (JobId){(int32_t)(key >> 32), (int32_t)(key & INT32_MAX)};
-}
 
 typedef struct {
     int64_t first, last;

@@ -1,7 +1,7 @@
-/* The small tables: counters, the outbox, owed removals, receipts and peaks. */
+/* The small tables: counters, the outbox, owed removals, receipts, peaks and forecasts. */
 #include "store/writer.h"
 
-enum { RECEIPTS_KEPT = 4096, PEAKS_KEPT = 200000 };
+enum { RECEIPTS_KEPT = 4096, PEAKS_KEPT = 200000, FORECASTS_KEPT = 50000 };
 
 int64_t store_get_counter(Store *store, const char *name)
 {
@@ -109,4 +109,32 @@ void store_replay_peaks(Store *store, int64_t program, SizingModel *model)
                                             .input_bytes = db_int(&rows, 3),
                                             .stopped = db_int(&rows, 4)});
     }
+}
+
+void store_put_forecast(Store *store, int64_t program, const Forecast *forecast)
+{
+    AUTO_BUF Buf text = {0};
+    forecast_format(&text, forecast);
+    int64_t newest = db_number(&store->db, "SELECT max(number) FROM forecasts", NULL);
+    int64_t own =
+        db_number(&store->db, "SELECT number FROM forecasts WHERE program = ?", ARGS(INT(program)));
+
+    /* A program moves to the end only when it nears the front, so that a busy one ages no other. */
+    if (own && own > newest - FORECASTS_KEPT / 2) {
+        store_change(store, "UPDATE forecasts SET forecast = ? WHERE number = ?",
+                     ARGS(TEXT(buf_str(&text)), INT(own)));
+        return;
+    }
+    store_change(store, "REPLACE INTO forecasts VALUES(?, ?, ?)",
+                 ARGS(INT(newest + 1), INT(program), TEXT(buf_str(&text))));
+    store_change(store, "DELETE FROM forecasts WHERE number <= ?",
+                 ARGS(INT(newest + 1 - FORECASTS_KEPT)));
+}
+
+void store_get_forecast(Store *store, int64_t program, Forecast *forecast)
+{
+    ROWS rows = db_query(&store->db, "SELECT forecast FROM forecasts WHERE program = ?",
+                         ARGS(INT(program)));
+    if (db_next(&rows))
+        forecast_parse(db_bytes(&rows, 0), forecast);
 }

@@ -46,7 +46,27 @@ static const char *const migrations[] = {
     "ALTER TABLE tallies ADD COLUMN skipped NOT NULL DEFAULT 0;"
 
     /* Removals that follow from that of a job, such as a DAG's nodes, until they are done. */
-    "CREATE TABLE owed_removals(number INTEGER PRIMARY KEY, job, requirements TEXT NOT NULL);",
+    "CREATE TABLE owed_removals(number INTEGER PRIMARY KEY, job, requirements TEXT NOT NULL);"
+
+    /* The rest of a JobState (job/state.h). Shapes say more now, so every job is settled again. */
+    "ALTER TABLE jobs ADD COLUMN engine TEXT;"
+    "ALTER TABLE jobs ADD COLUMN slot NOT NULL DEFAULT 0;"
+    "ALTER TABLE jobs ADD COLUMN started_ms NOT NULL DEFAULT 0;"
+    "ALTER TABLE jobs ADD COLUMN terms NOT NULL DEFAULT 0;"
+    "ALTER TABLE jobs ADD COLUMN loan_mib NOT NULL DEFAULT 0;"
+    "ALTER TABLE jobs ADD COLUMN limit_mib NOT NULL DEFAULT 0;"
+    "ALTER TABLE jobs ADD COLUMN first_request_mib NOT NULL DEFAULT 0;"
+    "ALTER TABLE jobs ADD COLUMN least_mib NOT NULL DEFAULT 0;"
+    "ALTER TABLE jobs ADD COLUMN growths NOT NULL DEFAULT 0;"
+    "ALTER TABLE jobs ADD COLUMN retries NOT NULL DEFAULT 0;"
+    "ALTER TABLE jobs ADD COLUMN held_for_memory NOT NULL DEFAULT 0;"
+    "ALTER TABLE jobs ADD COLUMN rerun NOT NULL DEFAULT 0;"
+    "ALTER TABLE jobs ADD COLUMN must_reserve NOT NULL DEFAULT 0;"
+    "ALTER TABLE jobs ADD COLUMN favoured NOT NULL DEFAULT 0;"
+    "DELETE FROM counters WHERE name = 'settled_under';"
+
+    /* What the jobs of each program do with memory, as forecast_format gives it. */
+    "CREATE TABLE forecasts(number INTEGER PRIMARY KEY, program UNIQUE, forecast TEXT NOT NULL);",
 };
 
 static int64_t schema_version(Db *db)
@@ -73,15 +93,15 @@ bool schema_exists(Db *db)
     return !db->failed;
 }
 
-void schema_upgrade(Db *db)
+int schema_upgrade(Db *db)
 {
-    size_t version = (size_t)schema_version(db);
-    if (version == COUNT_OF(migrations))
-        return;
+    size_t found = (size_t)schema_version(db);
+    if (found == COUNT_OF(migrations))
+        return (int)found;
     db_script(db, "BEGIN");
-    for (; version < COUNT_OF(migrations); version++)
+    for (size_t version = found; version < COUNT_OF(migrations); version++)
         db_script(db, migrations[version]);
-    db_script(db, arena_printf(&db->arena,
-                               "PRAGMA application_id = %d; PRAGMA user_version = %zu; COMMIT",
-                               APPLICATION_ID, version));
+    db_script(db, arena_printf(&db->arena, "PRAGMA application_id = %d; PRAGMA user_version = %zu",
+                               APPLICATION_ID, COUNT_OF(migrations)));
+    return (int)found;
 }

@@ -6,5 +6,5 @@
 /* Whether the store has its tables yet. One that is not ours, or is newer, fails `db`. */
 bool schema_exists(Db *db);
 
-/* Brings an empty or older store to the present version, in one transaction. */
-void schema_upgrade(Db *db);
+/* Returns the format that it found. The caller commits the change. */
+int schema_upgrade(Db *db);

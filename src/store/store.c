@@ -97,7 +97,8 @@ static bool prepare(Store *store, const char *home, Error *err)
         reserve_for_db(&store->reserve, db);
         checkpoint(store);
     }
-    schema_upgrade(db);
+    if (schema_upgrade(db) == 1)
+        store_lift_job_states(store);
 
     /* Submissions that a crash cut short. */
     store_change(store, "DELETE FROM pending WHERE id >> 32 NOT IN (SELECT cluster FROM tallies)",

@@ -6,8 +6,9 @@
 
 #include "base/error.h"
 #include "base/vec.h"
-#include "job/run.h"
+#include "job/state.h"
 #include "job/tally.h"
+#include "place/forecast.h"
 #include "sizing/sizing.h"
 #include "store/keys.h"
 #include "store/pending.h"
@@ -76,10 +77,7 @@ bool store_next_pending(Store *store, KeyRange keys, Arena *arena, PendingBatch 
 
 typedef struct {
     JobId id;
-    JobStatus status;
-    int32_t attempt, sequence;
-    RunState run;
-    bool watched, stalled;
+    JobState state;
     int64_t priority;
     Str shape; /* empty unless the job could start */
     Str ad;
@@ -97,7 +95,7 @@ void store_move_to_history(Store *store, const JobRow *row);
 bool store_next_shape(Store *store, Str after, Arena *arena, Str *shape);
 
 /* Of the jobs with this shape, the oldest of the highest priority. */
-bool store_first_of_shape(Store *store, Str shape, JobId *id, int64_t *priority);
+bool store_first_of_shape(Store *store, Str shape, Arena *arena, JobRow *row);
 
 /* Drops some of the history that is beyond `keep` jobs. Returns whether there is more to drop. */
 bool store_trim_history(Store *store, int64_t keep);
@@ -137,3 +135,8 @@ bool store_get_receipt(Store *store, int64_t token, Arena *arena, Str *reply);
 
 void store_put_peak(Store *store, int64_t program, Observation peak);
 void store_replay_peaks(Store *store, int64_t program, SizingModel *model);
+
+/* What the jobs of each program do with memory. Only the recent programs are kept. */
+
+void store_put_forecast(Store *store, int64_t program, const Forecast *forecast);
+void store_get_forecast(Store *store, int64_t program, Forecast *forecast); /* if there is one */

@@ -17,3 +17,6 @@ struct Store {
 
 /* Runs a statement that changes something, within the present transaction. */
 void store_change(Store *store, const char *sql, const DbArg *args);
+
+/* Format 1 kept most of a job's state in its ad alone. This copies it to the columns. */
+void store_lift_job_states(Store *store);

@@ -5,19 +5,10 @@
  */
 #pragma once
 
+#include "base/job_id.h"
 #include "submit/commands.h"
 #include "submit/expand.h"
 #include "submit/probe.h"
-
-typedef enum {
-    UNIVERSE_VANILLA = 5,
-    UNIVERSE_SCHEDULER = 7,
-    UNIVERSE_GRID = 9,
-    UNIVERSE_JAVA = 10,
-    UNIVERSE_PARALLEL = 11,
-    UNIVERSE_LOCAL = 12,
-    UNIVERSE_VM = 13,
-} Universe;
 
 typedef enum { TRANSFER_YES, TRANSFER_NO, TRANSFER_IF_NEEDED } TransferMode;
 

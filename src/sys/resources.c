@@ -127,7 +127,7 @@ static int64_t reserve_bytes(int64_t total_bytes)
     return MIN(MIN(MAX(total_bytes / 50, 256 * MIB), total_bytes / 10), 2 * GIB);
 }
 
-static int64_t memory_spare_bytes(Arena *arena, const char *folder, bool unified)
+static int64_t cgroup_spare_bytes(Arena *arena, const char *folder, bool unified, int reserve_parts)
 {
     int64_t limit = memory_limit_bytes(arena, folder, unified);
     if (limit >= TIB << 10)
@@ -140,7 +140,17 @@ static int64_t memory_spare_bytes(Arena *arena, const char *folder, bool unified
     /* V1 does not tell cached names and inodes from the kernel's other memory, which is small. */
     Str kernel = unified ? STR("") : read_control(arena, folder, "memory.kmem.usage_in_bytes");
     cache += kernel_keyed_number(stat, "slab_reclaimable", kernel_next_number(&kernel));
-    return limit - reserve_bytes(limit) - (kernel_next_number(&usage) - cache);
+    return limit - reserve_bytes(limit) / reserve_parts - (kernel_next_number(&usage) - cache);
+}
+
+static int64_t bytes_beyond_reserve(Arena *arena, const char *folder, bool unified)
+{
+    return cgroup_spare_bytes(arena, folder, unified, 1);
+}
+
+static int64_t bytes_beyond_half_reserve(Arena *arena, const char *folder, bool unified)
+{
+    return cgroup_spare_bytes(arena, folder, unified, 2);
 }
 
 /*
@@ -161,13 +171,17 @@ static int64_t zfs_cache_bytes(Arena *arena, const char *root)
     return MAX(bytes, 0);
 }
 
-int64_t memory_spare_mib(const char *root)
+MachineMemory machine_memory(const char *root)
 {
     AUTO_ARENA Arena arena = {0};
     Str meminfo = read_or_empty(&arena, arena_printf(&arena, "%s/proc/meminfo", root));
-    int64_t machine = kernel_keyed_number(meminfo, "MemAvailable:", TIB) * KIB -
-                      reserve_bytes(kernel_keyed_number(meminfo, "MemTotal:", 0) * KIB);
-    machine += zfs_cache_bytes(&arena, root);
-    int64_t cgroups = cgroup_limit(root, "memory", memory_spare_bytes);
-    return MIN(machine, cgroups) / MIB;
+    int64_t reserve = reserve_bytes(kernel_keyed_number(meminfo, "MemTotal:", 0) * KIB);
+    int64_t available =
+        kernel_keyed_number(meminfo, "MemAvailable:", TIB) * KIB + zfs_cache_bytes(&arena, root);
+    int64_t in_cgroups = cgroup_limit(root, "memory", bytes_beyond_reserve);
+    return (MachineMemory){
+        .spare_mib = MIN(available - reserve, in_cgroups) / MIB,
+        .is_threatened =
+            available < reserve / 2 ||
+            (in_cgroups < 0 && cgroup_limit(root, "memory", bytes_beyond_half_reserve) < 0)};
 }

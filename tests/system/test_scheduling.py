@@ -4,13 +4,13 @@
 def test_slots_are_packed_by_cpus_and_by_memory(pool):
     pool.configure(NUM_CPUS=3, MEMORY=1024)
     wide = pool.submit("mark:wide wait:one", request_cpus=2, queue=2)
-    pool.marked("wide")
+    pool.reaches(wide, "JobStatus == 2")
     assert pool.values(wide[:-2], "RemoteHost =!= undefined") == ["true", "false"]
     pool.open("one")
     pool.marked("wide", 2)
 
     deep = pool.submit("mark:deep wait:two", request_memory=400, queue=3)
-    pool.marked("deep", 2)
+    pool.reaches(deep[:-1] + "1", "JobStatus == 2")
     assert pool.values(deep[:-2], "MemoryProvisioned") == ["512", "512", "undefined"]
 
 

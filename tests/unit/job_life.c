@@ -43,7 +43,7 @@ static void order(World *world)
 {
     assert_true(world->job.startable);
     int mib = (int)world->job.need.of[RESOURCE_MEMORY];
-    job_dispatch(&world->job,
+    job_dispatch(&world->site, &world->job,
                  str_from(arena_printf(&world->arena, "MemoryProvisioned = %d\n", mib)));
     job_settle(&world->site, &world->job);
 }
@@ -84,8 +84,8 @@ TEST(any_stop_for_memory_climbs_the_ladder_as_far_as_the_machine)
         start(&world);
         overrun(&world);
     }
-    assert_int_equal(world.job.status, JOB_HELD);
-    assert_true(world.job.stalled);
+    assert_int_equal(world.job.state.status, JOB_HELD);
+    assert_true(world.job.state.stalled);
     assert_non_null(
         strstr(ad_get_string(world.job.ad, "HoldReason", ""), "largest slot has 1024 MB"));
     assert_int_equal(count_events(&world.job, EVENT_HELD), 1);
@@ -145,11 +145,11 @@ static void do_anything(World *world, uint64_t *seed)
     uint64_t choice = random_below(seed, 40);
     if (job->startable && choice < 20)
         order(world);
-    else if (job->run != RUN_OVER && choice < 10)
+    else if (job->state.run != RUN_OVER && choice < 10)
         report(world, (RunReport){.kind = RUN_STARTED});
-    else if (job->run != RUN_OVER && choice < 14)
+    else if (job->state.run != RUN_OVER && choice < 14)
         overrun(world);
-    else if (job->run != RUN_OVER && choice < 20)
+    else if (job->state.run != RUN_OVER && choice < 20)
         report(world, (RunReport){.kind = RUN_ENDED,
                                   .ending = (RunEnding)random_below(seed, ENDED_BY_LOSS + 1)});
     else if (choice < 25)
@@ -157,7 +157,7 @@ static void do_anything(World *world, uint64_t *seed)
     else if (choice < 35)
         job_release(site, job, STR("release"));
     else if (choice < 39)
-        job_vacate(job, REASON_VACATE_COMMAND, STR("vacate"));
+        job_vacate(site, job, REASON_VACATE_COMMAND, STR("vacate"));
     else
         job_remove(site, job, STR("remove"));
     job_settle(site, job);
@@ -173,13 +173,14 @@ TEST(whatever_happens_a_job_is_in_one_state_and_ends_once)
         while (!job->leaves) {
             do_anything(&world, &seed);
             Tally tally = job_tally(job);
-            assert_int_equal(ad_get_int(job->ad, "JobStatus", 0), job->status);
+            assert_int_equal(ad_get_int(job->ad, "JobStatus", 0), job->state.status);
             assert_int_equal(tally_in_queue(&tally) + tally.succeeded + tally.removed, 1);
-            assert_false(job->startable && (job->run != RUN_OVER || job->status != JOB_IDLE));
-            assert_false(job_is_executing(job) && job->run == RUN_OVER);
+            assert_false(job->startable &&
+                         (job->state.run != RUN_OVER || job->state.status != JOB_IDLE));
+            assert_false(job_is_executing(job) && job->state.run == RUN_OVER);
             assert_true(job_request_mib(job->ad, 1) <= MACHINE_MIB);
         }
-        assert_int_equal(job->run, RUN_OVER);
+        assert_int_equal(job->state.run, RUN_OVER);
         assert_int_equal(count_events(job, EVENT_TERMINATED) + count_events(job, EVENT_ABORTED), 1);
         assert_int_equal(count_events(job, EVENT_EXECUTE), ad_get_int(job->ad, "NumJobStarts", 0));
         arena_free(&world.arena);

@@ -42,9 +42,9 @@ static void the_tightest_cgroup_above_sets_the_size(void **state)
 
 static void the_machine_keeps_a_reserve(void **state)
 {
-    assert_int_equal(memory_spare_mib(*state), 8192 - 328);
+    assert_int_equal(machine_memory(*state).spare_mib, 8192 - 328);
     put(*state, "proc/meminfo", "MemTotal: 16777216 kB\nMemAvailable: 204800 kB\n");
-    assert_true(memory_spare_mib(*state) < 0);
+    assert_true(machine_memory(*state).spare_mib < 0);
 }
 
 static void a_cgroup_full_of_file_cache_is_not_short(void **state)
@@ -53,9 +53,9 @@ static void a_cgroup_full_of_file_cache_is_not_short(void **state)
     put(*state, "sys/fs/cgroup/memory/job/memory.limit_in_bytes", "1048576000\n");
     put(*state, "sys/fs/cgroup/memory/job/memory.usage_in_bytes", "1048576000\n");
     put(*state, "sys/fs/cgroup/memory/job/memory.stat", "total_inactive_file 524288000\n");
-    assert_int_equal(memory_spare_mib(*state), 400);
+    assert_int_equal(machine_memory(*state).spare_mib, 400);
     put(*state, "sys/fs/cgroup/memory/job/memory.stat", "total_inactive_file 0\n");
-    assert_int_equal(memory_spare_mib(*state), -100);
+    assert_int_equal(machine_memory(*state).spare_mib, -100);
 }
 
 static void the_kernels_caches_are_no_shortage(void **state)
@@ -64,19 +64,19 @@ static void the_kernels_caches_are_no_shortage(void **state)
     put(*state, "sys/fs/cgroup/memory/job/memory.limit_in_bytes", "1048576000\n");
     put(*state, "sys/fs/cgroup/memory/job/memory.usage_in_bytes", "1048576000\n");
     put(*state, "sys/fs/cgroup/memory/job/memory.kmem.usage_in_bytes", "524288000\n");
-    assert_int_equal(memory_spare_mib(*state), 400);
+    assert_int_equal(machine_memory(*state).spare_mib, 400);
 
     put(*state, "proc/self/cgroup", "0::/job\n");
     put(*state, "sys/fs/cgroup/job/memory.max", "1048576000\n");
     put(*state, "sys/fs/cgroup/job/memory.current", "1048576000\n");
     put(*state, "sys/fs/cgroup/job/memory.stat",
         "slab_reclaimable 314572800\nslab_unreclaimable 314572800\n");
-    assert_int_equal(memory_spare_mib(*state), 200);
+    assert_int_equal(machine_memory(*state).spare_mib, 200);
 
     put(*state, "proc/self/cgroup", "");
     put(*state, "proc/spl/kstat/zfs/arcstats",
         "name type data\nc_min 4 1073741824\nsize 4 3221225472\nl2_size 4 99\n");
-    assert_int_equal(memory_spare_mib(*state), 8192 - 328 + 2048);
+    assert_int_equal(machine_memory(*state).spare_mib, 8192 - 328 + 2048);
 }
 
 int main(void)

@@ -1,5 +1,5 @@
 #include "cli/args.h"
-#include "pool/log_files.h"
+#include "pool/logs/log_files.h"
 #include "sys/spawn.h"
 
 static int run(Args *args)

@@ -1,5 +1,5 @@
 #include "cli/args.h"
-#include "pool/keeper.h"
+#include "pool/service/keeper.h"
 #include "sys/spawn.h"
 
 static int run(Args *args)

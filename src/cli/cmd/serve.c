@@ -1,7 +1,7 @@
 #include "cli/args.h"
 #include "cli/output.h"
 #include "client/home.h"
-#include "pool/service.h"
+#include "pool/service/service.h"
 #include "sys/fd.h"
 #include "sys/path.h"
 #include "sys/spawn.h"

@@ -54,7 +54,7 @@ static void take_job(void *context, Str lines)
     job_can_ever_start(&pool->site, job.ad, &why);
     job_admit(&pool->site, &job);
     job_settle(&pool->site, &job);
-    REQUIRE(job.startable + job.stalled + job.leaves <= 1);
+    REQUIRE(job.startable + job.state.stalled + job.leaves <= 1);
 }
 
 static void show_findings(Findings findings, const MacroSet *set)

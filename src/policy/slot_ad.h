@@ -1,0 +1,13 @@
+/* What a job's slot adds to its machine's ad. Everything that judges a running job uses these. */
+#pragma once
+
+#include "classad/ad.h"
+
+/* A dynamic slot of this size, as stored lines. */
+void slot_ad_add_lines(Buf *out, int64_t cpus, int64_t memory_mib);
+
+/* The same as an ad. `machine` may be NULL. */
+Ad *slot_ad_new(Arena *arena, const Ad *machine, int64_t cpus, int64_t memory_mib);
+
+/* Copies what a startd publishes of the job that a slot runs. */
+void slot_ad_show_job(Ad *slot, const Ad *job);
