@@ -207,17 +207,12 @@ static void hold_for_looping(const Site *site, Job *job, const RunReport *end, i
     job_hold(site, job, code, end->for_memory ? SUBCODE_MEMORY : 0, str_from(reason));
 }
 
-static bool could_not_be_held(const Job *job, const RunReport *end)
-{
-    return job->state.terms != TERMS_RESERVED && end->ending == ENDED_BY_EVICTION && !end->code &&
-           !end->rule.len && !end->for_memory;
-}
-
 static void take_eviction(const Site *site, Job *job, const RunReport *end)
 {
     enum { FIRST_VACATE_CODE = 1000, LEAST_HOLD_SUBCODE = -999 };
-    if (could_not_be_held(job, end)) {
+    if (str_equal(end->rule, STR(RULE_CANNOT_HOLD))) {
         job_give_up_lease(job, ad_get_int(job->ad, "MemoryUsage", 0), true);
+        job->state.retries++;
         log_eviction(site, job, REASON_VACATE_UNSPECIFIED, 0, end->reason);
         requeue(site, job);
         return;

@@ -177,7 +177,7 @@ static bool grow(JobId job, int64_t mib)
     FakeRun *run = fake_run(job);
     for (int64_t before_mib = -1; run->lease_mib + run->limit_mib > before_mib;) {
         before_mib = run->lease_mib + run->limit_mib;
-        bool has_lease = run->lease_mib && run->lease_mib < run->limit_mib;
+        bool has_lease = run->lease_mib && run->lease_mib != run->limit_mib;
         int64_t most_mib = has_lease ? run->lease_mib - OVERSHOOT_MIB : run->limit_mib + 1;
         run->used_mib = MIN(mib, most_mib);
         if (run->lease_mib)
@@ -301,7 +301,10 @@ TEST(a_packed_job_that_cannot_be_held_comes_back_with_its_reservation)
 {
     open_pool("PLIMSOLL_MAX_EVICTIONS = 1");
     JobId job = submit(1, PACKED "RequestMemory = 768\n");
-    end(job, ENDED_BY_EVICTION);
+    fake_report(
+        fake_run(job),
+        (RunReport){.kind = RUN_ENDED, .ending = ENDED_BY_EVICTION, .rule = STR(RULE_CANNOT_HOLD)});
+    settle();
     assert_int_equal(fake_run(job)->run.attempt, 2);
     assert_int_equal(fake_run(job)->lease_mib, 0);
 }

@@ -18,8 +18,7 @@ static int64_t shared_room_mib(const Node *node)
 
 static int64_t room_mib(const Slot *slot, int64_t shared_mib)
 {
-    int64_t own_mib = MAX(slot->lease_mib - slot->limit_mib - OVERSHOOT_MIB, 0);
-    return own_mib + (lease_is_held(&slot->lease) || slot->lease.is_lowering ? 0 : shared_mib);
+    return lease_is_held(&slot->lease) || slot->lease.is_lowering ? 0 : shared_mib;
 }
 
 int64_t slot_room_mib(const Slot *slot)
