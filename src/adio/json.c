@@ -137,6 +137,20 @@ static Ad *index_members(Arena *arena, Str text)
     return !more && take_mark(&text, '}') ? ad : NULL;
 }
 
+/* HTCondor writes a job's bytes as they are. One that is not UTF-8 is read as Latin-1. */
+static json_t *load_with_latin1(Str text, json_error_t *fault)
+{
+    AUTO_BUF Buf mended = {0};
+    while (text.len) {
+        Str from = text;
+        if (utf8_next(&text) == UTF8_INVALID)
+            buf_printf(&mended, "\\u%04x", (unsigned char)from.ptr[0]);
+        else
+            buf_add(&mended, str_slice(from, 0, from.len - text.len));
+    }
+    return json_loadb(mended.ptr, mended.len, 0, fault);
+}
+
 Ad *json_read_ad(Arena *arena, Str text, Error *err)
 {
     Ad *indexed = index_members(arena, text);
@@ -144,6 +158,8 @@ Ad *json_read_ad(Arena *arena, Str text, Error *err)
         return indexed;
     json_error_t fault;
     json_t *object = json_loadb(text.ptr, text.len, 0, &fault);
+    if (!object && json_error_code(&fault) == json_error_invalid_utf8)
+        object = load_with_latin1(text, &fault);
     if (!object) {
         /* Jansson quotes the token that it stopped at. */
         const Lookalike *odd = utf8_find_lookalike(str_from(fault.text), &(size_t){0});

@@ -86,9 +86,16 @@ Findings check_submit_offline(Arena *arena, SubmitFile *file)
 {
     Findings findings = check_submit(arena, file);
     Error err;
-    if (findings_count(&findings, SEVERITY_ERROR) == 0 && !lacks_variables(&findings) &&
-        !submit_sample_job(file, file->queues.items, &err))
+    if (findings_count(&findings, SEVERITY_ERROR) || lacks_variables(&findings))
+        return findings;
+    if (!submit_sample_job(file, file->queues.items, &err)) {
         add_refusal(arena, &findings, file->source.path, &err);
+    } else if (submit_would_refuse(file, &err)) {
+        /* The file may be meant for HTCondor itself. */
+        add_refusal(arena, &findings, file->source.path, &err);
+        VEC_LAST(&findings).severity = SEVERITY_NOTE;
+        VEC_LAST(&findings).message = arena_printf(arena, WOULD_REFUSE "%s", err.message);
+    }
     return findings;
 }
 

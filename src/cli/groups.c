@@ -34,6 +34,7 @@ static const struct {
 
     {"status", "Manage the pool"},
     {"reconfig"},
+    {"reschedule"},
     {"off"},
     {"serve"},
 

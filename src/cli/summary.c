@@ -101,6 +101,15 @@ static void collect_remark(Summary *summary, const Ad *job)
                              remark));
 }
 
+/* An expression may give another value now than it did when the job last started. */
+static int64_t request_as_run_mib(const Ad *job)
+{
+    const Expr *request = ad_get_expr(job, "RequestMemory");
+    int64_t given_mib = ad_get_int(job, "MemoryProvisioned", 0);
+    return given_mib && request && request->kind != EXPR_LITERAL ? given_mib
+                                                                 : job_request_mib(job, 0);
+}
+
 void summary_add(Summary *summary, const Ad *job)
 {
     Outcome outcome = outcome_of(job);
@@ -117,7 +126,7 @@ void summary_add(Summary *summary, const Ad *job)
     int64_t peak_mib = ad_get_int(job, "MemoryUsage", -1);
     if (peak_mib < 0)
         return;
-    int64_t request_mib = job_request_mib(job, 0);
+    int64_t request_mib = request_as_run_mib(job);
     VEC_PUSH(&summary->peaks_mib, (int32_t)MIN(peak_mib, INT32_MAX));
     summary->least_request_mib = MIN(summary->least_request_mib, request_mib);
     summary->most_request_mib = MAX(summary->most_request_mib, request_mib);
@@ -161,7 +170,7 @@ static void print_table(Arena *arena, const JobList *jobs)
         double wall_s = ad_get_real(job->ad, "RemoteWallClockTime", 0);
         say("%-*s  %-10s %8s %8s %11s%s", width, job_id_text(job->id).text, result_text(arena, job),
             mib_text(ad_get_int(job->ad, "MemoryUsage", -1)).text,
-            mib_text(job_request_mib(job->ad, 0)).text,
+            mib_text(request_as_run_mib(job->ad)).text,
             ad_has(job->ad, "JobStartDate") ? duration_text(wall_s).text : "-", buf_cstr(&remarks));
     }
 }

@@ -286,7 +286,6 @@ static bool read_statement(Reader *reader, const Queue *queue, Statement *statem
     if (!queue_open(&cursor, reader->file, queue, err))
         return false;
     bool read = read_each_job(reader, &cursor, statement, err);
-    queue_close(&cursor);
     static const MemoryWish of_no_job = {.request = "undefined"};
     statement->wish = statement->wish ? statement->wish : &of_no_job;
     return read;

@@ -49,6 +49,7 @@ const SubmitCommand submit_commands[] = {
     [CMD_RETRY_REQUEST_MEMORY_MAX] = ROW("retry_request_memory_max", NULL, STEPS),
     [CMD_REQUEST_CPUS] = ROW("request_cpus", "RequestCpus", EXPR),
     [CMD_REQUEST_DISK] = ROW("request_disk", "RequestDisk", KIB),
+    [CMD_RETRY_REQUEST_DISK] = ROW("retry_request_disk", NULL, KIB),
     [CMD_REQUEST_GPUS] = ROW("request_gpus", "RequestGPUs", EXPR),
     [CMD_REQUIRE_GPUS] = ROW("require_gpus", "RequireGPUs", EXPR),
     [CMD_GPUS_MINIMUM_CAPABILITY] = ROW("gpus_minimum_capability", "GPUsMinCapability", EXPR),
@@ -159,6 +160,9 @@ const SubmitCommand submit_commands[] = {
     ROW("job_machine_attrs_history_length", "JobMachineAttrsHistoryLength", INT, MOOT),
     ROW("manifest", "ManifestDesired", BOOL, NOTED("write manifests")),
     ROW("manifest_dir", "ManifestDir", TEXT, NOTED("write manifests")),
+    ROW("submit_event_notes_attrs", NULL, TEXT, NOTED("log attributes")),
+    ROW("suspend_job_at_exec", NULL, BOOL, NOTED("stop a job for a debugger")),
+    ROW("want_ads", NULL, TEXT, NOTED("write further ads for a job")),
     ROW("starter_debug", "JobStarterDebug", TEXT, NOTED("write a starter's log")),
     ROW("starter_log", "JobStarterLog", TEXT, NOTED("write a starter's log")),
 
@@ -178,6 +182,12 @@ const SubmitCommand submit_commands[] = {
     ROW("public_input_files", "PublicInputFiles", FILES, NO_URLS),
     ROW("output_directory", "OutputDirectory", PATH,
         REFUSED("move all output at once; use transfer_output_remaps")),
+    ROW("transfer_common_input", NULL, TEXT,
+        REFUSED("share inputs among jobs; list them in transfer_input_files")),
+    ROW("on_evict_checks", NULL, TEXT,
+        REFUSED("read a job's own transforms; use retry_request_memory or retry_request_disk")),
+    ROW("tool_daemon_cmd", NULL, TEXT, REFUSED("run a tool beside a job")),
+    ROW("exit_requirements", NULL, TEXT, REFUSED("read this; use on_exit_remove")),
     ROW("primary_unix_group", "PrimaryUnixGroup", TEXT, REFUSED("change a job's group")),
     ROW("encrypt_execute_directory", "EncryptExecuteDirectory", BOOL, REFUSED("encrypt folders")),
     ROW("x509userproxy", "x509userproxy", PATH, NO_CREDENTIALS),
@@ -210,6 +220,9 @@ const SubmitCommand *submit_command_find(Str name)
             if (row->attribute && !row->attribute_is_no_spelling)
                 map_put(&spellings, str_from(row->attribute), mark);
         }
+        map_put(&spellings, STR("job_iwd"), &marks[CMD_INITIALDIR]);
+        map_put(&spellings, STR("arguments2"), &marks[CMD_ARGUMENTS]);
+        map_put(&spellings, STR("environment2"), &marks[CMD_ENVIRONMENT]);
     }
     const char *mark = map_get(&spellings, name);
     return mark ? &submit_commands[mark - marks] : NULL;

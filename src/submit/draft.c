@@ -19,8 +19,7 @@ static bool append_value(Draft *draft, size_t id, Buf *out, Error *err)
     const Given *given = &draft->givens.items[id];
     if (given->live) {
         given->live->read = draft->scope->varied = true;
-        buf_add(out, given->live->value);
-        return true;
+        return macro_append_text(draft->scope, given->live->value, out, err);
     }
     return !given->assignment || macro_append_assignment(draft->scope, given->assignment, out, err);
 }
@@ -61,7 +60,8 @@ void draft_fail(Draft *draft, size_t id, const char *format, ...)
 
 void draft_warn(Draft *draft, size_t id, const char *format, ...)
 {
-    Str key = str_from(submit_commands[id].name);
+    Str key = id < submit_command_count ? str_from(submit_commands[id].name)
+                                        : draft->givens.items[id].name;
     if (!draft->sink->warn || map_get(&draft->warned, key))
         return;
     map_put(&draft->warned, key, draft);
@@ -74,7 +74,7 @@ void draft_warn(Draft *draft, size_t id, const char *format, ...)
 
 void draft_refuse(Draft *draft, size_t id, const char *lack)
 {
-    if (draft->options->rigour == RIGOUR_REAL)
+    if (draft->options->rigour == RIGOUR_REAL || draft->options->refuses_offline)
         draft_fail(draft, id, "plimsoll does not %s", lack);
 }
 
@@ -168,14 +168,34 @@ Value draft_eval(Draft *draft, const Expr *expr)
 /* A constant does not see the ad, whose attributes may change from job to job. */
 static bool read_constant(Draft *draft, size_t id, Value *value)
 {
-    const Expr *expr = draft_expr(draft, id);
+    Str text = draft_text(draft, id);
+    int64_t number;
+    if (str_to_int(text, &number)) {
+        *value = value_int(number); /* "010" is no expression */
+        return true;
+    }
+    const Expr *expr = draft_parse(draft, id, text);
     if (expr)
         *value = expr_eval(&(Eval){.arena = draft->arena}, expr);
     return expr != NULL;
 }
 
+/* Of transfer_executable, HTCondor reads only whether it begins with an F. */
+static bool read_initial(Draft *draft, size_t id, bool fallback)
+{
+    Str text = draft_text(draft, id);
+    if (!text.len)
+        return fallback;
+    bool is_true = ascii_lower(text.ptr[0]) != 'f';
+    if (is_true && !strchr("ty1", ascii_lower(text.ptr[0])))
+        draft_warn(draft, id, "as in HTCondor, this means true; only `false` means false");
+    return is_true;
+}
+
 bool draft_bool(Draft *draft, size_t id, bool fallback)
 {
+    if (id == CMD_TRANSFER_EXECUTABLE)
+        return read_initial(draft, id, fallback);
     Value value;
     if (read_constant(draft, id, &value) && !value_to_bool(value, &fallback))
         draft_fail(draft, id, "it must be true or false");

@@ -11,7 +11,7 @@
 #include "submit/steps.h"
 #include "sys/path.h"
 
-enum { MAX_CUSTOM_ATTRIBUTES = 100000 };
+enum { MAX_CUSTOM_ATTRIBUTES = 100000, REHEARSED_JOBS = 1000 };
 
 /* An attribute in which the statement's common part differs from the cluster's ad. */
 typedef struct {
@@ -33,6 +33,7 @@ typedef struct {
     Steps varied;
     VEC(Difference) differences;
     Buf delta, printed;
+    int rehearsals_left;
 } Expansion;
 
 /* Of two spellings of a command, its name wins over its alias, and that over its attribute. */
@@ -196,9 +197,44 @@ static void compare_common_part(Expansion *expansion)
     }
 }
 
+/* Drafts the job again as a real submit would, and warns of what that would refuse. */
+static void rehearse(Expansion *expansion)
+{
+    if (!expansion->rehearsals_left)
+        return;
+    expansion->rehearsals_left--;
+    AUTO_ARENA Arena arena = {0};
+    Draft *draft = &expansion->draft, before = *draft;
+    ExpandOptions real = *draft->options;
+    Error refusal;
+    real.rigour = RIGOUR_REAL;
+    draft->options = &real;
+    draft->err = &refusal;
+    draft->arena = &arena;
+    draft->ad = ad_new(&arena, expansion->common->parent);
+    const char *folder = draft->scope->folder;
+    Steps steps = steps_plan(&arena, draft);
+    VEC_EACH(step, &steps)
+        step->run(draft, step->id);
+    if (draft->failed) {
+        expansion->rehearsals_left = 0;
+        draft->sink->warn(draft->sink->context,
+                          (Origin){refusal.file, refusal.line, refusal.column},
+                          arena_printf(&arena, WOULD_REFUSE "%s", refusal.message));
+    }
+    draft->scope->folder = folder;
+    draft->options = before.options;
+    draft->err = before.err;
+    draft->arena = before.arena;
+    draft->ad = before.ad;
+    draft->facts = before.facts;
+    draft->failed = false;
+}
+
 static void emit_job(Expansion *expansion)
 {
     const Draft *draft = &expansion->draft;
+    rehearse(expansion);
     buf_clear(&expansion->delta);
     if (expansion->proc++ > 0) {
         VEC_EACH(difference, &expansion->differences) {
@@ -285,6 +321,7 @@ static bool expansion_start(Expansion *expansion, SubmitFile *file, const Expand
                 .err = err,
             },
         .others = {.ignore_case = true, .arena = arena},
+        .rehearsals_left = options->rigour == RIGOUR_DRY_RUN && sink->warn ? REHEARSED_JOBS : 0,
     };
     return expansion->draft.folder != NULL;
 }
@@ -328,19 +365,17 @@ bool submit_expand(SubmitFile *file, const ExpandOptions *options, const SubmitS
     int64_t limit = options->max_jobs ? MIN(options->max_jobs, QUEUE_MAX_JOBS) : QUEUE_MAX_JOBS;
     bool sound = expansion_start(&expansion, file, options, sink, err) &&
                  open_queues(cursors, file, limit, err);
-    for (size_t i = 0; sound && i < file->queues.count; i++) {
+    for (size_t i = 0; sound && i < file->queues.count; i++)
         sound = expand_statement(&expansion, &cursors[i], err);
-        queue_close(&cursors[i]);
-    }
     expansion_free(&expansion);
     return sound;
 }
 
-Ad *submit_sample_job(SubmitFile *file, const Queue *queue, Error *err)
+static Ad *draft_sample(SubmitFile *file, const Queue *queue, bool refuses, Error *err)
 {
     Expansion expansion;
     MacroScope scope = queue_sample(file, queue);
-    const ExpandOptions options = {.rigour = RIGOUR_OFFLINE};
+    const ExpandOptions options = {.rigour = RIGOUR_OFFLINE, .refuses_offline = refuses};
     const SubmitSink silent = {0};
     bool sound = expansion_start(&expansion, file, &options, &silent, err);
     if (sound) {
@@ -349,4 +384,14 @@ Ad *submit_sample_job(SubmitFile *file, const Queue *queue, Error *err)
     }
     expansion_free(&expansion);
     return sound ? expansion.draft.ad : NULL;
+}
+
+Ad *submit_sample_job(SubmitFile *file, const Queue *queue, Error *err)
+{
+    return draft_sample(file, queue, false, err);
+}
+
+bool submit_would_refuse(SubmitFile *file, Error *cause)
+{
+    return !draft_sample(file, file->queues.items, true, cause);
 }

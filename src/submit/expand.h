@@ -16,6 +16,7 @@ typedef enum {
 
 typedef struct {
     Rigour rigour;
+    bool refuses_offline; /* what cannot be honoured, even at RIGOUR_OFFLINE */
     bool allow_crlf_script;
     bool single_cluster;
     int64_t max_jobs; /* 0 for no limit */
@@ -36,3 +37,8 @@ bool submit_expand(SubmitFile *file, const ExpandOptions *options, const SubmitS
 
 /* The ad of the job that queue_sample describes, made offline. It lives in the file's arena. */
 Ad *submit_sample_job(SubmitFile *file, const Queue *queue, Error *err);
+
+#define WOULD_REFUSE "a real submit would refuse this: "
+
+/* Whether the first job, which submit_sample_job can make, asks for what plimsoll does not do. */
+bool submit_would_refuse(SubmitFile *file, Error *cause);

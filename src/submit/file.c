@@ -46,7 +46,7 @@ static bool find_variable(void *context, Str name, Str *value)
     static const char *const dates[] = {"SUBMIT_TIME", "YEAR", "MONTH", "DAY"};
     SubmitFile *file = context;
     *value = (Str){0};
-    if (str_is(name, "Cluster") || str_is(name, "ClusterId")) {
+    if (str_is(name, "Cluster") || str_is(name, "ClusterId") || str_is(name, "JobListId")) {
         *value = str_from(file->cluster.text);
         return true;
     }
@@ -133,8 +133,19 @@ static bool read_queue(void *context, const MacroText *line, MacroLines *rest, E
                   MAX_QUEUE_STATEMENTS);
         return false;
     }
-    if (!read_overrides(reader, err) || !queue_parse(&queue, &file->macros, line, rest, err))
+    bool is_ignored = file->source.reads_one_queue && file->queues.count;
+    if ((!is_ignored && !read_overrides(reader, err)) ||
+        !queue_parse(&queue, &file->macros, line, rest, err))
         return false;
+    if (is_ignored) {
+        /* HTCondor's own htcondor2.dags ends each file with a second, bare statement. */
+        if (queue.bound != file->queues.items[0].bound || queue.form != QUEUE_COUNT_ONLY ||
+            queue.count != 1)
+            macro_notice(&file->macros, NOTICE_WARNING, queue.place,
+                         STR("a DAG's node has only the jobs of its first queue statement, unless "
+                             "DAGMAN_USE_DIRECT_SUBMIT is false"));
+        return true;
+    }
     VEC_PUSH_IN(file->macros.arena, &file->queues, queue);
     return true;
 }

@@ -27,8 +27,9 @@ typedef struct {
     SubmitVariables after;  /* and these override everything */
     const char *queue;      /* what follows "queue", for a file with no statement; or NULL */
 
-    bool allow_commands; /* `include command` and `queue from CMD |` */
-    bool keep_going;     /* mistakes become notices of the set */
+    bool allow_commands;  /* `include command` and `queue from CMD |` */
+    bool reads_one_queue; /* as DAGMan does; later statements make no jobs */
+    bool keep_going;      /* mistakes become notices of the set */
 } SubmitSource;
 
 typedef struct {

@@ -3,7 +3,7 @@
 #include "base/plain_text.h"
 #include "base/utf8.h"
 #include "base/words.h"
-#include "macro/expand.h"
+#include "submit/table.h"
 #include "sys/file.h"
 #include "sys/spawn.h"
 
@@ -137,37 +137,19 @@ static int64_t resolve_slice(Slice *slice, Str rows)
     return slice->stop > slice->start ? divide_up(slice->stop - slice->start, slice->step) : 0;
 }
 
-/* Spreadsheets write semicolons where the comma is the decimal mark. */
-static const char *table_separator(Str header)
-{
-    if (str_find_char(header, ',') >= 0)
-        return ",";
-    return str_find_char(header, ';') >= 0 ? ";" : str_find_char(header, '\t') >= 0 ? "\t" : ",";
-}
-
-static void start(QueueCursor *cursor, SubmitFile *file, const Queue *queue, Str rows)
+static void start(QueueCursor *cursor, SubmitFile *file, const Queue *queue, Table items)
 {
     Arena *arena = file->macros.arena;
+    StrVec names = items.names;
     *cursor = (QueueCursor){
         .scope = {.set = &file->macros, .bounded = true, .bound = queue->bound},
         .queue = queue,
-        .rows = str_skip_bom(rows),
+        .rows = items.rows,
+        .doubt = items.doubt,
         .slice = queue->slice,
-        .separators = ", \t",
         .row = -1,
         .step = queue->count - 1,
     };
-    StrVec names = queue->variables;
-    Str header;
-    if (queue->is_table && next_row(&cursor->rows, &header)) {
-        cursor->separators = table_separator(header);
-        names = (StrVec){0};
-        for (bool more = true; more;) {
-            Str name;
-            more = str_cut(header, cursor->separators[0], &name, &header);
-            VEC_PUSH_IN(arena, &names, str_trim(name));
-        }
-    }
     cursor->job_count = queue->count * resolve_slice(&cursor->slice, cursor->rows);
 
     MacroLive *live = ARENA_ARRAY(arena, MacroLive, names.count + COUNT_OF(counter_names));
@@ -185,20 +167,10 @@ static void start(QueueCursor *cursor, SubmitFile *file, const Queue *queue, Str
     cursor->scope.live = live;
 }
 
-/* A title above a table would pass for its header, and leave every variable empty. */
-static bool check_header(const QueueCursor *cursor, Error *err)
+static bool lay_out(Table *items, SubmitFile *file, const Queue *queue, Str rows, Error *err)
 {
-    for (size_t i = 0; cursor->queue->is_table && i < cursor->variable_count; i++) {
-        Str name = cursor->scope.live[i].name, rows = cursor->rows, row;
-        bool is_lone = cursor->variable_count == 1 && next_row(&rows, &row) &&
-                       (str_find_char(row, ',') >= 0 || str_find_char(row, ';') >= 0);
-        if (is_lone || (i == 0 && name.len && !queue_is_variable_name(name)))
-            return fail_at(err, macro_place_origin(cursor->queue->place),
-                           "queue: a table's first line must name its columns, and `" STR_FMT
-                           "` does not; is it a title?",
-                           STR_ARG(str_slice(name, 0, 80)));
-    }
-    return true;
+    *items = (Table){.names = queue->variables, .rows = str_skip_bom(rows)};
+    return !queue->is_table || table_read(items, file->macros.arena, queue, items->rows, err);
 }
 
 static bool read_rows(SubmitFile *file, const Queue *queue, Str *rows, Error *err)
@@ -213,21 +185,23 @@ static bool read_rows(SubmitFile *file, const Queue *queue, Str *rows, Error *er
 bool queue_open(QueueCursor *cursor, SubmitFile *file, const Queue *queue, Error *err)
 {
     Str rows;
+    Table items;
     if (!read_rows(file, queue, &rows, err) ||
         (queue->form == QUEUE_FROM_FILE && !plain_text_check(rows, queue->source.ptr, err)) ||
-        (queue->form == QUEUE_FROM_COMMAND && !plain_text_check(rows, NULL, err)))
+        (queue->form == QUEUE_FROM_COMMAND && !plain_text_check(rows, NULL, err)) ||
+        !lay_out(&items, file, queue, rows, err))
         return fail_context(err, macro_place_origin(queue->place), "queue");
     file->item_bytes += rows.len;
-    start(cursor, file, queue, rows);
-    return check_header(cursor, err);
+    start(cursor, file, queue, items);
+    return true;
 }
 
 const char *queue_doubt(const QueueCursor *cursor, Arena *arena)
 {
     Str rows = cursor->rows, row;
     size_t offset;
-    if (!next_row(&rows, &row))
-        return NULL;
+    if (cursor->doubt || !next_row(&rows, &row))
+        return cursor->doubt;
     if (cursor->variable_count > 1 && str_find_char(row, ';') >= 0 && str_find_char(row, ',') < 0 &&
         !cursor->queue->is_table)
         return "queue: commas or blanks part the fields of an item, and semicolons do not";
@@ -241,32 +215,15 @@ const char *queue_doubt(const QueueCursor *cursor, Arena *arena)
 /* One separator ends each field but the last, which takes the rest of the row. */
 static void split_row(QueueCursor *cursor, Str row)
 {
-    const char *separators = cursor->separators;
-    if (str_find_char(row, '\x1F') >= 0)
-        separators = "\x1F";
+    bool is_exact = cursor->queue->is_table || str_find(row, STR(FIELD_SEPARATOR)) >= 0;
+    const char *separators = is_exact ? FIELD_SEPARATOR : ", \t";
     for (size_t i = 0; i < cursor->variable_count; i++) {
         size_t len = i + 1 == cursor->variable_count ? row.len : 0;
         while (len < row.len && !strchr(separators, row.ptr[len]))
             len++;
         cursor->scope.live[i].value = str_trim(str_slice(row, 0, len));
-        row = str_skip(row, len + 1);
-        row = cursor->queue->is_table ? row : str_trim_left(row);
+        row = str_trim_left(str_skip(row, len + 1));
     }
-}
-
-/* An item may refer to variables. One that cannot be expanded stays as it is written. */
-static Str expand_row(QueueCursor *cursor, Str row)
-{
-    if (str_find_char(row, '$') < 0)
-        return row;
-    MacroScope scope = cursor->scope;
-    for (size_t i = 0; i < cursor->variable_count; i++)
-        scope.live[i].value = STR("");
-    Error ignored;
-    buf_clear(&cursor->expanded_row);
-    return macro_append_text(&scope, row, &cursor->expanded_row, &ignored)
-               ? buf_str(&cursor->expanded_row)
-               : row;
 }
 
 static bool next_selected_row(QueueCursor *cursor, Str *row)
@@ -302,19 +259,18 @@ bool queue_next(QueueCursor *cursor, int32_t proc)
     counters[0]->value = counters[1]->value = number_text(&cursor->numbers[0], proc);
     counters[2]->value = number_text(&cursor->numbers[1], cursor->step);
     counters[3]->value = counters[4]->value = number_text(&cursor->numbers[2], cursor->row);
-    split_row(cursor, expand_row(cursor, cursor->current));
+    split_row(cursor, cursor->current);
     return true;
-}
-
-void queue_close(QueueCursor *cursor)
-{
-    buf_free(&cursor->expanded_row);
 }
 
 MacroScope queue_sample(SubmitFile *file, const Queue *queue)
 {
     QueueCursor cursor;
-    start(&cursor, file, queue, queue->form == QUEUE_LISTED ? queue->source : STR(""));
+    Table items = {.names = queue->variables};
+    Error reported_later;
+    if (queue->form == QUEUE_LISTED)
+        lay_out(&items, file, queue, queue->source, &reported_later);
+    start(&cursor, file, queue, items);
     bool known = queue_next(&cursor, 0);
     for (size_t i = 0; i < cursor.scope.live_count; i++) {
         MacroLive *live = &cursor.scope.live[i];
@@ -322,6 +278,5 @@ MacroScope queue_sample(SubmitFile *file, const Queue *queue)
                       : i < cursor.variable_count ? STR("1")
                                                   : STR("0");
     }
-    queue_close(&cursor);
     return cursor.scope;
 }

@@ -13,13 +13,12 @@ typedef struct {
 
     /* Private. */
     size_t variable_count;
-    const char *separators;
+    const char *doubt;
     Str rows, current;
     Slice slice;
     int64_t row, step;
     MacroLive *counters[QUEUE_COUNTERS];
     char numbers[3][QUEUE_NUMBER_BYTES];
-    Buf expanded_row;
 } QueueCursor;
 
 /* Reads the statement's file, runs its command or matches its patterns. */
@@ -30,8 +29,6 @@ const char *queue_doubt(const QueueCursor *cursor, Arena *arena);
 
 /* Moves to the next job, and numbers it `proc`. False after the last. */
 bool queue_next(QueueCursor *cursor, int32_t proc);
-
-void queue_close(QueueCursor *cursor);
 
 /*
  * The scope of the statement's first job, found without touching any file. Where the items are not

@@ -3,6 +3,7 @@
 #include "base/utf8.h"
 #include "classad/eval.h"
 #include "macro/expand.h"
+#include "submit/table.h"
 
 #define BLANKS " \t"
 #define ITEM_SEPARATORS " \t,"
@@ -104,11 +105,12 @@ static bool take_table(Queue *queue, Str *rest, Error *err)
 {
     bool has_options = str_starts_with_nocase(*rest, STR("table("));
     queue->is_table = take_word(rest, "table");
-    if (!has_options || take_word(rest, "(csv)"))
+    Str options;
+    if (!has_options)
         return true;
-    queue->is_table = false;
-    return take_word(rest, "(standard)") ||
-           fail(err, "plimsoll knows only table(csv) and table(standard)");
+    str_cut(str_skip(*rest, 1), ')', &options, rest);
+    *rest = str_trim_left(*rest);
+    return table_take_options(queue, options, err);
 }
 
 static void add_items(Buf *items, Str line, Keyword keyword)

@@ -20,6 +20,13 @@ typedef struct {
     int64_t start, stop, step;
 } Slice;
 
+/* The options of `table(...)`. */
+typedef struct {
+    char separator; /* or 0, to go by the header */
+    bool has_no_header;
+    int64_t rows_above, rows_below; /* the header, which are passed over */
+} TableLayout;
+
 typedef struct {
     MacroPlace place; /* nowhere, if the file has no statement and this one is implied */
     size_t bound;     /* how many of the set's assignments come before it */
@@ -27,6 +34,7 @@ typedef struct {
     int64_t count;    /* of jobs for each item */
     StrVec variables; /* "Item" if there are items and none is named */
     bool is_table;    /* the first row names the variables, and only commas part the fields */
+    TableLayout layout;
     Slice slice;
     Str source; /* the items or the patterns, one a line; the path; or the command */
 } Queue;

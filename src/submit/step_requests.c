@@ -194,12 +194,28 @@ static const char *ladder_from_increase(Draft *draft)
     return NULL;
 }
 
+/* "1,5GB" is a ladder to HTCondor, and one and a half to a spreadsheet; "1,024" is no better. */
+static void doubt_comma(Draft *draft, size_t id, Str text)
+{
+    Str whole, after;
+    if (!str_cut(text, ',', &whole, &after) || !whole.len || number_length(whole) < whole.len ||
+        !number_length(after) || str_find_char(after, ',') >= 0)
+        return;
+    bool is_from_table = draft->queue->is_table && draft->scope->varied;
+    if (is_from_table || whole.len < strlen("100") || after.ptr[0] == '0')
+        (is_from_table ? draft_fail : draft_warn)(
+            draft, id,
+            "a comma parts the steps of a ladder; write a decimal point and no thousands mark, or "
+            "give each step its unit");
+}
+
 /* Sets the request, and returns the steps that follow it in the same command: "1GB, 4GB". */
 static Str put_request(Draft *draft, const Resource *resource, Str text)
 {
     const Name *name = draft_attribute(draft, resource->id);
     Str first, steps;
     int64_t size;
+    doubt_comma(draft, resource->id, text);
     str_cut(text, ',', &first, &steps);
     if (read_size(draft, resource, resource->id, first, &size)) {
         draft_put(draft, name, value_int(size));
@@ -236,7 +252,10 @@ static const char *put_memory(Draft *draft)
 
     Str steps = is_auto ? STR("") : put_request(draft, &memory, text);
     size_t id = steps.len ? memory.id : CMD_RETRY_REQUEST_MEMORY;
-    steps = steps.len ? steps : draft_text(draft, id);
+    if (!steps.len) {
+        steps = draft_text(draft, id);
+        doubt_comma(draft, id, steps);
+    }
     if (!ad_find(draft->ad, NAME("RequestMemory"), NULL))
         return NULL;
     if (!steps.len)
@@ -270,6 +289,11 @@ static void put_transform(Draft *draft, const Resource *resource, const char *st
 void step_disk(Draft *draft, size_t id)
 {
     Str steps = put_request(draft, &disk, request_text(draft, id, disk.fallback));
+    if (!steps.len) {
+        id = CMD_RETRY_REQUEST_DISK;
+        steps = draft_text(draft, id);
+        doubt_comma(draft, id, steps);
+    }
     const char *ladder = ladder_from_list(draft, &disk, id, steps);
     put_transform(draft, &disk, ladder);
     draft->facts.has_disk_ladder = ladder != NULL;

@@ -137,6 +137,19 @@ static Value split_time(Call *call)
     return evaluator_nest(call->run, call->scope, parts);
 }
 
+/* The reverse of splitTime. */
+static struct tm joined_fields(const Ad *parts)
+{
+    struct tm fields = {.tm_year = (int16_t)ad_get_int(parts, "Year", 1900) - 1900,
+                        .tm_mon = (int16_t)ad_get_int(parts, "Month", 1) - 1,
+                        .tm_mday = (int16_t)ad_get_int(parts, "Day", 0),
+                        .tm_hour = (int16_t)ad_get_int(parts, "Hours", 0),
+                        .tm_min = (int16_t)ad_get_int(parts, "Minutes", 0),
+                        .tm_sec = (int16_t)ad_get_int(parts, "Seconds", 0)};
+    (void)timegm(&fields); /* for the days of the week and the year */
+    return fields;
+}
+
 static Value format_time(Call *call)
 {
     enum { LONGEST_BYTES = 1024 };
@@ -144,6 +157,8 @@ static Value format_time(Call *call)
     struct tm fields;
     if (time.type == VALUE_ABSTIME)
         fields = abstime_fields(time);
+    else if (time.type == VALUE_AD)
+        fields = joined_fields(time.ad);
     else if (!localtime_r(&(time_t){whole_seconds(time)}, &fields))
         return ERROR_VALUE;
     AUTO_FREE char *text = xmalloc(LONGEST_BYTES);
@@ -182,7 +197,7 @@ const Function time_functions[] = {
     {"absTime",    0, 2, TYPE_ABSTIME, {TYPE_SECONDS | TYPE_STRING | TYPE_TIME, TYPE_SECONDS | TYPE_RELTIME}, ARGS_ERROR_FIRST, to_abstime},
     {"relTime",    1, 1, TYPE_RELTIME, {TYPE_SECONDS | TYPE_STRING | TYPE_TIME}, ARGS_ERROR_FIRST, to_reltime},
     {"splitTime",  1, 1, TYPE_AD,      {TYPE_SECONDS | TYPE_TIME}, ARGS_ERROR_FIRST, split_time},
-    {"formatTime", 0, 2, TYPE_STRING,  {TYPE_SECONDS | TYPE_ABSTIME, TYPE_STRING}, ARGS_EXACT, format_time},
+    {"formatTime", 0, 2, TYPE_STRING,  {TYPE_SECONDS | TYPE_ABSTIME | TYPE_AD, TYPE_STRING}, ARGS_EXACT, format_time},
     {"interval",   1, 1, TYPE_STRING,  {TYPE_SCALAR}, ARGS_EXACT, interval},
 
     {"getYear",       1, 1, TYPE_INT, {TYPE_ABSTIME}, ARGS_EXACT, get_field, YEAR},

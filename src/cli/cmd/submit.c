@@ -30,7 +30,7 @@ static const Flag flags[] = {
     {FLAG_TERSE, "-te|rse", NULL, "print only the range of job ids"},
     {FLAG_VERBOSE, "-v|erbose", NULL, "print each job's ad"},
     {FLAG_APPEND, "-a|ppend", "LINE", "add a line before each queue statement; may be repeated"},
-    {FLAG_QUEUE, "-q|ueue", "ARGUMENTS...", "the queue statement, for a file with none; goes last"},
+    {FLAG_QUEUE, "-q|ueue", "ARGUMENTS...", "the queue statement, up to the next flag"},
     {FLAG_BATCH_NAME, "-b|atch-name", "NAME", "what q calls these jobs"},
     {FLAG_BATCH_ID, "-batch-i|d", "ID", NULL},
     {FLAG_DRY_RUN, "-dry|-run:", "OUT",
@@ -72,8 +72,8 @@ static void set_file(Submit *submit, const Args *args)
 static void take_queue(Submit *submit, Args *args)
 {
     const char *words = args->value;
-    while (*args->rest)
-        words = arena_printf(&submit->arena, "%s %s", words, args_take(args));
+    for (const char *word; (word = args_take_operand(args));)
+        words = arena_printf(&submit->arena, "%s %s", words, word);
     submit->source.queue = words;
 }
 

@@ -1,0 +1,208 @@
+#include "submit/table.h"
+
+enum { SHOWN_BYTES = 80 };
+
+typedef struct {
+    Arena *arena;
+    Str rest;
+    int line;
+    char separator;
+    Str row;
+    StrVec fields; /* of `row`, without the empty ones at its end */
+    StrVec tails;  /* for each field, the row from there on, as written */
+} TableReader;
+
+static bool take_option(Queue *queue, Str name, Str value)
+{
+    TableLayout *layout = &queue->layout;
+    if (str_is(name, "standard") || str_is(name, "csv"))
+        queue->is_table = str_is(name, "csv");
+    else if (str_is(name, "sep") && value.len == 1)
+        layout->separator = value.ptr[0];
+    else if (str_is(name, "header") && str_is(value, "none"))
+        layout->has_no_header = true;
+    else if (str_is(name, "header"))
+        return str_to_int(value, &layout->rows_above) && layout->rows_above >= 0;
+    else
+        return str_is(name, "skip") && str_to_int(value, &layout->rows_below);
+    return true;
+}
+
+bool table_take_options(Queue *queue, Str options, Error *err)
+{
+    for (Str option, name, value; str_next_token(&options, ",", &option);) {
+        str_cut(option, '=', &name, &value);
+        if (!take_option(queue, str_trim(name), str_trim(value)))
+            return fail(err, "the options of a table are csv, standard, sep=CHARACTER, "
+                             "header=ROW|none and skip=ROWS");
+    }
+    return true;
+}
+
+/* Spreadsheets write semicolons where the comma is the decimal mark. */
+static char guess_separator(Str header)
+{
+    if (str_find_char(header, ',') >= 0)
+        return ',';
+    if (str_find_char(header, ';') >= 0)
+        return ';';
+    return str_find_char(header, '\t') >= 0 ? '\t' : ',';
+}
+
+/* Where the quote that opens `text` is closed; 0 if it is not. Two in a row stand for one. */
+static size_t closing_quote(Str text)
+{
+    for (size_t at = 1; at < text.len; at++) {
+        if (text.ptr[at] == '"' && (++at == text.len || text.ptr[at] != '"'))
+            return at - 1;
+    }
+    return 0;
+}
+
+static Str undouble_quotes(Arena *arena, Str text)
+{
+    if (str_find_char(text, '"') < 0)
+        return text;
+    char *plain = arena_alloc(arena, text.len);
+    size_t len = 0;
+    for (size_t at = 0; at < text.len; at += text.ptr[at] == '"' ? 2 : 1)
+        plain[len++] = text.ptr[at];
+    return (Str){plain, len};
+}
+
+/* Quotes count only where they enclose the whole field. */
+static bool split_fields(TableReader *reader, Error *err)
+{
+    reader->fields.count = reader->tails.count = 0;
+    Str rest = reader->row;
+    for (bool more = true; more;) {
+        VEC_PUSH_IN(reader->arena, &reader->tails, rest);
+        Str field, after, text = rest;
+        while (text.len && text.ptr[0] == ' ')
+            text = str_skip(text, 1);
+        bool opens = str_starts_with(text, STR("\""));
+        size_t closing = opens ? closing_quote(text) : 0;
+        if (opens && !closing)
+            return fail(err,
+                        "line %d of the table opens a quote and does not close it; a cell cannot "
+                        "hold a line break",
+                        reader->line);
+        more = str_cut(str_skip(text, closing + opens), reader->separator, &field, &after);
+        if (opens && !str_trim(field).len)
+            field = undouble_quotes(reader->arena, str_slice(text, 1, closing));
+        else
+            more = str_cut(text, reader->separator, &field, &after);
+        VEC_PUSH_IN(reader->arena, &reader->fields, str_trim(field));
+        rest = after;
+    }
+    while (reader->fields.count && !VEC_LAST(&reader->fields).len)
+        reader->fields.count--;
+    return true;
+}
+
+/* Passes over rows with nothing in them. At the end there are no fields. */
+static bool next_row(TableReader *reader, Error *err)
+{
+    reader->fields.count = 0;
+    while (!reader->fields.count && str_next_line(&reader->rest, &reader->row)) {
+        reader->line++;
+        char given = reader->separator;
+        if (!given)
+            reader->separator = guess_separator(reader->row);
+        if (!split_fields(reader, err))
+            return false;
+        if (!reader->fields.count)
+            reader->separator = given;
+    }
+    return true;
+}
+
+static void skip_lines(TableReader *reader, int64_t count)
+{
+    for (Str line; count > 0 && str_next_line(&reader->rest, &line); count--)
+        reader->line++;
+}
+
+/* Excel's own way of naming the separator. */
+static void take_separator_line(TableReader *reader)
+{
+    Str rest = reader->rest, line;
+    if (str_next_line(&rest, &line) && line.len == strlen("sep=;") &&
+        str_starts_with(line, STR("sep="))) {
+        reader->separator = line.ptr[line.len - 1];
+        skip_lines(reader, 1);
+    }
+}
+
+static bool refuse_header(Str name, Error *err)
+{
+    return fail(err,
+                "a table's first line must name its columns with letters, digits and _, and "
+                "`" STR_FMT "` does not; if it is a title, write table(header=1)",
+                STR_ARG(str_slice(name, 0, SHOWN_BYTES)));
+}
+
+static bool take_header(Table *table, TableReader *reader, Error *err)
+{
+    if (!next_row(reader, err))
+        return false;
+    Map seen = {.ignore_case = true, .arena = reader->arena};
+    table->names = (StrVec){0};
+    VEC_EACH(name, &reader->fields) {
+        if (name->len && !queue_is_variable_name(*name))
+            return refuse_header(*name, err);
+        if (name->len && map_get(&seen, *name))
+            return fail(err, "the table has two columns named " STR_FMT, STR_ARG(*name));
+        map_put(&seen, *name, table);
+        VEC_PUSH_IN(reader->arena, &table->names, *name);
+    }
+    return true;
+}
+
+/* A title would pass for the header of one column, and leave every variable empty. */
+static bool is_under_title(const Table *table, const TableReader *reader)
+{
+    return table->names.count == 1 &&
+           (reader->fields.count > 1 ||
+            (reader->tails.items[0].ptr[0] != '"' && guess_separator(reader->row) == ';'));
+}
+
+/* As in HTCondor, the last column takes the rest of a row that has too many fields. */
+static void add_row(Buf *rows, Table *table, const TableReader *reader)
+{
+    size_t columns = table->names.count, count = reader->fields.count;
+    if (!table->doubt && (count > columns || reader->tails.count < columns))
+        table->doubt = arena_printf(
+            reader->arena, "queue: line %d of the table has %zu field%s for %zu columns; %s",
+            reader->line, count, count == 1 ? "" : "s", columns,
+            count > columns ? "the last takes the rest" : "the others are empty");
+    for (size_t i = 0; i < MIN(count, columns); i++) {
+        bool takes_rest = i + 1 == columns && count > columns;
+        buf_add(rows, i ? STR(FIELD_SEPARATOR) : STR(""));
+        buf_add(rows, takes_rest ? reader->tails.items[i] : reader->fields.items[i]);
+    }
+    buf_add_char(rows, '\n');
+}
+
+bool table_read(Table *table, Arena *arena, const Queue *queue, Str text, Error *err)
+{
+    const TableLayout *layout = &queue->layout;
+    TableReader reader = {.arena = arena, .rest = text, .separator = layout->separator};
+    *table = (Table){.names = queue->variables, .rows = STR("")};
+    take_separator_line(&reader);
+    skip_lines(&reader, layout->rows_above);
+    if (!layout->has_no_header && !take_header(table, &reader, err))
+        return false;
+    skip_lines(&reader, layout->rows_below);
+    AUTO_BUF Buf rows = {0};
+    while (next_row(&reader, err)) {
+        if (!reader.fields.count) {
+            table->rows = arena_str(arena, buf_str(&rows));
+            return true;
+        }
+        if (!rows.len && !layout->has_no_header && is_under_title(table, &reader))
+            return refuse_header(table->names.items[0], err);
+        add_row(&rows, table, &reader);
+    }
+    return false;
+}

@@ -1,0 +1,90 @@
+"""What HTCondor accepts is accepted, and what has no effect is named."""
+import json
+
+import pytest
+
+from dry_runs import column, dry_run
+
+
+@pytest.mark.parametrize("text, attribute, values", [
+    ("queue tag, arguments from (\nseven, log_$(tag).txt\n)", "Args", ['"log_seven.txt"']),
+    ('+P = "$(r)"\nqueue p, r from (\nd/a.b, $Fn(p)\nd/c.d, $Fn(p)$(Row)\n)', "P", ['"a"', '"c1"']),
+    ('x = a,b\n+P = "$(p)|$(r)"\nqueue p, r from (\n$(x)\n)', "P", ['"a,b|"']),
+    ("arguments = out.$(JobListId)", "Args", ['"out.1"']),
+    ("priority = 010", "JobPrio", ["10"]),
+    ("job_iwd = /tmp", "Iwd", ['"/tmp"']),
+    ("transfer_executable = F", "TransferExecutable", ["false"]),
+    ("transfer_executable = YES", "TransferExecutable", [None]),
+    ("request_disk = 1MB\nretry_request_disk = 2MB", "TransformOnEvict", ['"RequestDisk"']),
+])
+def test_spellings(plimsoll, text, attribute, values):
+    assert column(dry_run(plimsoll, text), attribute) == values
+
+
+@pytest.mark.parametrize("options, rows, cells", [
+    ("", '"a","b"\r\n"x, y","say ""hi"""\r\n', ["x, y", 'say \\"hi\\"']),
+    ("", "a,b,,\n,,,\n1,2,,\n,,,\n", ["1", "2"]),
+    ("", ";\na;b\n;\n1,5;2\n", ["1,5", "2"]),
+    ("", ",a,b\n0,,2\n", ["", "2"]),
+    ("", "sep=|\na|b\n1|2\n", ["1", "2"]),
+    ("(sep=:, header=1, skip=1)", "Title\na:b\nMB:s\n1:2\n", ["1", "2"]),
+    ("(header=none)", "1 x,2\n", ["1 x", "2"]),
+])
+def test_a_table_as_a_spreadsheet_saves_it(plimsoll, options, rows, cells):
+    plimsoll.write("rows.csv", rows)
+    job, = dry_run(plimsoll, f'+A = "$(a)"\ndescription = $(b)\nqueue a, b from table{options} rows.csv')
+    assert [job["a"], job["jobdescription"]] == [f'"{cell}"' for cell in cells]
+
+
+@pytest.mark.parametrize("rows, status, cause", [
+    ("name;size\nx;1,5GB\n", 1, "decimal point"),
+    ('name,size\nx,1GB\ny,"1,024"\n', 1, "decimal point"),
+    ('name,size\n"two\nlines",1\n', 1, "line 2 of the table opens a quote"),
+    ("name,size,Name\nx,1,y\n", 1, "two columns named"),
+    ("name,size (MB)\nx,1\n", 1, "`size (MB)`"),
+    ("Samples,,\nname,size,\nx,1,\n", 1, "title"),
+    ("size,name\n1,x,y\n", 0, "line 2 of the table has 3 fields for 2 columns"),
+    ("name,size\nx,1\nTotal\n", 0, "line 3 of the table has 1 field for 2 columns"),
+])
+def test_a_table_that_may_be_misread(plimsoll, rows, status, cause):
+    plimsoll.write("rows.csv", rows)
+    plimsoll.write("job.sub", "executable = /bin/true\nrequest_memory = $(size)\nqueue from table rows.csv\n")
+    assert cause in plimsoll("submit", "-dry-run", "out", "job.sub", status=status).stderr
+
+
+@pytest.mark.parametrize("text, said", [
+    ("transfer_executable = no", "this means true"),
+    ("request_memory = 1,5GB", "decimal point"),
+    ("coresize = 0", "this has no effect"),
+    ("primary_unix_group = staff", "job.sub:2:1: warning: a real submit would refuse this: primary_unix_group"),
+    ("queue input in job.sub absent", "a real submit would refuse this: input = absent"),
+])
+def test_a_dry_run_names_what_would_not_be_honoured(plimsoll, text, said):
+    plimsoll.write("job.sub", f"executable = /bin/true\n{text}\n")
+    assert said in plimsoll("submit", "-dry-run", "out", "job.sub").stderr
+
+
+def test_check_notes_what_a_submit_would_refuse(plimsoll):
+    plimsoll.write("job.sub", "executable = /bin/true\nprimary_unix_group = staff\nqueue\n")
+    assert "a real submit would refuse this: primary_unix_group" in plimsoll("check", "job.sub").stdout
+
+
+def test_the_queue_flag_ends_at_the_next_flag(plimsoll):
+    plimsoll.write("job.sub", "executable = /bin/true\n")
+    ads = plimsoll("submit", "-dry-run", "-", "-queue", "x", "in", "a", "b", "-batch-name", "n", "-file", "job.sub")
+    assert 'JobBatchName="n"' in ads.stdout and "2 job(s)" in ads.stdout
+
+
+def test_json_with_a_latin1_byte(plimsoll):
+    plimsoll.write("ads.json", b'[{"ClusterId": 1, "ProcId": 0, "JobStatus": 4, "Args": "caf\xe9 \xc3\xa9"}]')
+    assert json.loads(plimsoll("history", "-file", "ads.json", "-json").stdout)[0]["Args"] == "café é"
+
+
+def test_run_shows_the_request_that_a_job_had(plimsoll):
+    plimsoll.write("job.sub", "executable = /bin/true\nrequest_memory = MemoryUsage =?= undefined ? 256 : 9000\n")
+    assert " 256 MB " in plimsoll("run", "job.sub").stdout
+
+
+def test_the_time_of_a_split_time(plimsoll):
+    expression = 'formatTime(splitTime(absTime("2020-01-01T10:11:12Z")), "%a %F %T")'
+    assert plimsoll("eval", "-quiet", "", expression).stdout.strip() == '"Wed 2020-01-01 10:11:12"'
