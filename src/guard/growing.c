@@ -36,8 +36,8 @@ void abandon_if_wait_failed(Supervisor *supervisor)
     Verdict verdict =
         run->verdict ? *run->verdict : (Verdict){.action = ACTION_EVICT, .rule = RULE_CANNOT_HOLD};
     verdict.reason =
-        arena_printf(&supervisor->scratch, "%s%sIt could not be paused to wait for memory: %s.",
-                     verdict.reason ?: "", verdict.reason ? " " : "", failure);
+        arena_printf(&supervisor->scratch, "It could not be paused to wait for memory: %s.%s%s",
+                     failure, verdict.reason ? " " : "", verdict.reason ?: "");
     run->verdict = events_keep_verdict(&supervisor->events, &verdict);
     kill_job(supervisor);
 }

@@ -91,7 +91,7 @@ def test_one_that_cannot_be_held_restarts_and_the_log_says_why(pool):
     crowd(pool)
     job = submit(pool, TRACED.replace("count=1", "count=1000000"))
     pool.reaches(job, "JobStatus == 1 && RequestMemory == 256")
-    assert "could not be paused to wait for memory: dd (" in pool.plimsoll.read("jobs.log")
+    assert "Reason: It could not be paused to wait for memory: dd (" in pool.plimsoll.read("jobs.log")
     assert "may not be traced" in pool.values(job, "VacateReason")[0]
 
 
