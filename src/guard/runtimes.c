@@ -4,6 +4,7 @@
 #include "base/vec.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum { RUNTIME_OWN_MIB = 64 };
 
@@ -63,28 +64,94 @@ static bool sets_own_size(const Runtime *runtime, const char *value)
     return false;
 }
 
+/* What the variables were made from. It tells a later guard which values are not the job's own. */
+#define SIZES_VARIABLE "PLIMSOLL_RUNTIME_MIB"
+
+typedef struct {
+    int64_t ceiling_mib, machine_mib; /* 0 if nothing was told */
+} Sizes;
+
+static Sizes parse_sizes(const char *text)
+{
+    Sizes sizes;
+    Str ceiling, machine;
+    bool is_valid = text && str_cut(str_from(text), '/', &ceiling, &machine) &&
+                    str_to_int(ceiling, &sizes.ceiling_mib) &&
+                    str_to_int(machine, &sizes.machine_mib) && sizes.ceiling_mib > 0 &&
+                    sizes.ceiling_mib < sizes.machine_mib && sizes.machine_mib < INT32_MAX;
+    return is_valid ? sizes : (Sizes){0};
+}
+
+typedef VEC(const char *) Settings;
+
+/* Removes the setting, and gives its value or NULL. */
+static const char *take(Settings *settings, const char *prefix)
+{
+    VEC_EACH(setting, settings) {
+        if (str_starts_with(str_from(*setting), str_from(prefix))) {
+            const char *value = *setting + strlen(prefix);
+            size_t later = (size_t)(settings->items + --settings->count - setting);
+            memmove(setting, setting + 1, later * sizeof *setting);
+            return value;
+        }
+    }
+    return NULL;
+}
+
+/* NULL if nothing else is left. */
+static const char *without_words(Arena *arena, const char *value, const char *words)
+{
+    const char *padded = arena_printf(arena, " %s ", value);
+    const char *found = strstr(padded, arena_printf(arena, " %s ", words));
+    if (!found)
+        return value;
+    Str rest = str_trim(str_from(
+        arena_printf(arena, "%.*s%s", (int)(found - padded), padded, found + 1 + strlen(words))));
+    return rest.len ? arena_cstr(arena, rest) : NULL;
+}
+
+static void tell(Arena *arena, Settings *settings, const Runtime *runtime, Sizes old, Sizes now)
+{
+    const char *value = take(settings, runtime->prefix);
+    if (value && old.ceiling_mib)
+        value =
+            without_words(arena, value, runtime->value(arena, old.ceiling_mib, old.machine_mib));
+    if (now.ceiling_mib && !(value && sets_own_size(runtime, value)))
+        value =
+            arena_printf(arena, "%s%s%s", runtime->value(arena, now.ceiling_mib, now.machine_mib),
+                         value ? " " : "", value ?: "");
+    if (value)
+        VEC_PUSH_IN(arena, settings, arena_printf(arena, "%s%s", runtime->prefix, value));
+}
+
+/* Within another guard's job, that one's ceiling holds too. */
+static Sizes choose_sizes(int64_t ceiling_mib, int64_t machine_mib)
+{
+    Sizes outer = parse_sizes(getenv(SIZES_VARIABLE));
+    if (outer.ceiling_mib)
+        return (Sizes){ceiling_mib < 1 ? outer.ceiling_mib : MIN(ceiling_mib, outer.ceiling_mib),
+                       outer.machine_mib};
+    bool is_tight = ceiling_mib >= 1 && ceiling_mib < machine_mib / 5 * 4;
+    return is_tight ? (Sizes){ceiling_mib, machine_mib} : (Sizes){0};
+}
+
 const char *const *runtimes_environment(Arena *arena, const char *const *env, int64_t ceiling_mib,
                                         int64_t machine_mib)
 {
-    if (ceiling_mib < 1 || ceiling_mib >= machine_mib / 5 * 4)
+    Settings settings = {0};
+    for (const char *const *setting = env; *setting; setting++)
+        VEC_PUSH_IN(arena, &settings, *setting);
+    Sizes old = parse_sizes(take(&settings, SIZES_VARIABLE "="));
+    Sizes now = choose_sizes(ceiling_mib, machine_mib);
+    if (!old.ceiling_mib && !now.ceiling_mib)
         return env;
-    VEC(const char *) settings = {0};
-    for (; *env; env++)
-        VEC_PUSH_IN(arena, &settings, *env);
 
-    for (const Runtime *runtime = runtimes; runtime < runtimes + COUNT_OF(runtimes); runtime++) {
-        size_t at = 0, length = strlen(runtime->prefix);
-        while (at < settings.count && strncmp(settings.items[at], runtime->prefix, length) != 0)
-            at++;
-        const char *own = at < settings.count ? settings.items[at] + length : NULL;
-        if (own && sets_own_size(runtime, own))
-            continue;
-        if (!own)
-            VEC_PUSH_IN(arena, &settings, NULL);
-        settings.items[at] = arena_printf(arena, "%s%s%s%s", runtime->prefix,
-                                          runtime->value(arena, ceiling_mib, machine_mib),
-                                          own ? " " : "", own ?: "");
-    }
+    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
+        tell(arena, &settings, &runtimes[i], old, now);
+    if (now.ceiling_mib)
+        VEC_PUSH_IN(arena, &settings,
+                    arena_printf(arena, SIZES_VARIABLE "=%" PRId64 "/%" PRId64, now.ceiling_mib,
+                                 now.machine_mib));
     VEC_PUSH_IN(arena, &settings, NULL);
     return settings.items;
 }

@@ -8,8 +8,8 @@
 #include "base/arena.h"
 
 /*
- * `env`, which ends in NULL, with those variables; or `env` itself if the job may have nearly all
- * that the machine has. A size that the job sets for itself wins.
+ * `env`, which ends in NULL, with those variables, unless the job may have nearly all that the
+ * machine has. A size that the job sets for itself wins; one that another job was told does not.
  */
 const char *const *runtimes_environment(Arena *arena, const char *const *env, int64_t ceiling_mib,
                                         int64_t machine_mib);

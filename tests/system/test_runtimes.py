@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from guarding import meters
+from harness import PLIMSOLL
 
 each_meter = pytest.mark.parametrize("meter", meters())
 
@@ -42,6 +43,27 @@ def test_what_the_job_sets_wins(pool):
     seen = variables(pool, environment='"JAVA_TOOL_OPTIONS=-Xmx77m GOMEMLIMIT=off NODE_OPTIONS=--no-warnings"')
     assert (seen["JAVA_TOOL_OPTIONS"], seen["GOMEMLIMIT"]) == ("-Xmx77m", "off")
     assert re.fullmatch(r"--max-old-space-size=\d+ --no-warnings", seen["NODE_OPTIONS"])
+
+
+@pytest.mark.parametrize("request_memory", [1024, "auto"])
+def test_what_its_submitter_was_told_is_not_the_jobs_own(pool, request_memory):
+    pool.plimsoll.config.write_text("")
+    names = "JAVA_TOOL_OPTIONS", "NODE_OPTIONS", "GOMEMLIMIT", "PLIMSOLL_RUNTIME_MIB"
+
+    def told(**commands):
+        seen = variables(pool, getenv=True, **commands)
+        return {name: seen[name] for name in names if name in seen}
+
+    pool.plimsoll.env["NODE_OPTIONS"] = "--no-warnings"
+    alone = told(request_memory=request_memory)
+    pool.plimsoll.env.update(told(request_memory=256))
+    assert told(request_memory=request_memory) == alone
+
+
+@pytest.mark.parametrize("outer, inner", [(500, 1000), (1000, 500)])
+def test_a_guard_within_a_guard_tells_the_lower_ceiling(plimsoll, outer, inner):
+    seen = plimsoll("guard", "--memory", outer, "--", PLIMSOLL, "guard", "--memory", inner, "printenv", "GOMEMLIMIT")
+    assert seen.stdout == "450MiB\n"
 
 
 @pytest.fixture(scope="module")
