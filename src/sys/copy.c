@@ -181,6 +181,22 @@ bool file_deliver(const char *from, const char *to, bool is_synced, Error *err)
     return deliver(from, to, is_synced) || fail_errno(err, "cannot copy %s to %s", from, to);
 }
 
+bool files_have_same_bytes(const char *first, const char *second)
+{
+    AUTO_CLOSE int first_fd = open(first, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+    AUTO_CLOSE int second_fd = open(second, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+    AUTO_FREE char *first_block = xmalloc(BLOCK_BYTES);
+    AUTO_FREE char *second_block = xmalloc(BLOCK_BYTES);
+    for (;;) {
+        ssize_t got = read(first_fd, first_block, BLOCK_BYTES);
+        if (got < 0 || read(second_fd, second_block, BLOCK_BYTES) != got ||
+            memcmp(first_block, second_block, (size_t)got) != 0)
+            return false;
+        if (!got)
+            return true;
+    }
+}
+
 bool link_copy(const char *from, const char *to, Error *err)
 {
     AUTO_ARENA Arena arena = {0};

@@ -17,6 +17,9 @@ bool file_copy(const char *from, const char *to, Error *err);
  */
 bool file_deliver(const char *from, const char *to, bool is_synced, Error *err);
 
+/* False if either cannot be read. */
+bool files_have_same_bytes(const char *first, const char *second);
+
 /* Makes `to` a link to where the link `from` points. It replaces nothing but a link. */
 bool link_copy(const char *from, const char *to, Error *err);
 

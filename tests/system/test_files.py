@@ -52,6 +52,32 @@ def test_all_that_a_job_wrote_comes_back_unless_it_insisted_on_transfer(plimsoll
     assert plimsoll.read("results/changed") == "new\n" and os.readlink(plimsoll.work / "link") == "/bin/sh"
 
 
+def test_an_unnamed_output_destroys_no_file_that_the_job_never_saw(plimsoll):
+    for name in ("summary", "deep/notes", "named", "given", "same"):
+        plimsoll.write(name, "old\n")
+    submit(plimsoll, "#!/bin/sh\nmkdir deep; echo new | tee -a summary deep/notes named given; echo old > same\n",
+           "transfer_input_files = given", "transfer_output_files = named")
+    assert finished(plimsoll, "ExitCode") == ["0"]
+    backups = {name: plimsoll.read(name) for name in names(plimsoll) if "before" in name}
+    assert backups == {"summary.before-1.0": "old\n", "deep/notes.before-1.0": "old\n"}
+    assert plimsoll.read("summary") == "new\n"
+    eventually(lambda: "replaced 2 of your files" in plimsoll.read("log"), "the warning")
+
+
+@pytest.mark.parametrize("lines", [(), ("transfer_checkpoint_files = state",)])
+def test_a_link_to_the_latest_state_stays_a_link(plimsoll, lines):
+    submit(plimsoll, '#!/bin/sh\n[ -e state ] || { mkdir state; echo 7 > state/7; ln -s 7 state/latest; exit 85; }\n'
+           'readlink state/latest >> "$HERE/seen"; touch named\n' + WAIT,
+           "checkpoint_exit_code = 85", "transfer_output_files = named", *lines)
+    starts(plimsoll, at_least=1)
+    plimsoll("vacate-job", "1")
+    starts(plimsoll, at_least=2)
+    assert plimsoll.read("seen") == "7\n7\n"
+    plimsoll.write("go", "")
+    finished(plimsoll, "ExitCode")
+    assert os.readlink(plimsoll.work / "state/latest") == "7"
+
+
 @pytest.mark.parametrize("command", ["hold", "rm"])
 def test_what_a_stopped_job_wrote_is_left_and_replaces_nothing(plimsoll, command):
     plimsoll.write("result", "good\n")

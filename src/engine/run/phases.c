@@ -259,6 +259,12 @@ static void deliver(Run *run)
         deliver_streams(run, &copy);
     tree_copy_sync(&copy);
 
+    if (copy.backup_count) {
+        error_set(&progress->warning, NO_ORIGIN, EEXIST,
+                  "Unnamed outputs replaced %zu of your files. Each is kept, as in %s",
+                  copy.backup_count, path_name(run->job->arena, copy.last_backup));
+        run_warn(run, "ReplacedFiles");
+    }
     progress->bytes_out = copy.bytes;
     progress->owes_delivery = copy.left_behind;
     if (copy.failed && progress->end == PROGRAM_EXITED) {

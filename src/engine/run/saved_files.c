@@ -47,6 +47,7 @@ static bool write_draft(const Transfer *transfer, const char *draft, Buf *names,
         return false;
     TreeCopy copy = transfer_begin_out(transfer, draft, COPY_PRIVATE);
     copy.keeps_paths = true;
+    copy.keeps_links = transfer_is_optional(job);
     if (transfer_list(job, "TransferCheckpoint").count)
         transfer_listed(transfer, &copy, "TransferCheckpoint", MISSING_FAILS);
     else

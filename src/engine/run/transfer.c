@@ -1,6 +1,7 @@
 #include "engine/run/transfer.h"
 
 #include "engine/run/scratch.h"
+#include "sys/copy.h"
 #include "sys/fd.h"
 #include "sys/file.h"
 #include "sys/folder.h"
@@ -9,6 +10,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 static Str job_text(const Ad *job, const char *name)
@@ -228,6 +230,27 @@ static Selection select_change(const void *context, const char *path, const stru
     return before && memcmp(before, &now, sizeof now) == 0 ? SELECT_NONE : SELECT_ENTRY;
 }
 
+/*
+ * HTCondor would have discarded this output, or let the job see the user's file of that name and
+ * perhaps add to it. What has been written since the submit is taken to be another job's, or a
+ * thousand jobs with a working file of one name would leave a thousand copies.
+ */
+static const char *name_backup(const void *context, const char *from, const char *to)
+{
+    const Transfer *transfer = ((const Changes *)context)->transfer;
+    const Ad *job = transfer->job;
+    bool is_expected = top_name(transfer, from) && !ad_get_string(job, "TransferOutput", NULL);
+    struct stat old;
+    if (is_expected || stat(to, &old) != 0 || !S_ISREG(old.st_mode) || !old.st_size ||
+        old.st_ctime > ad_get_int(job, "QDate", 0) || file_set_has(&transfer->sources, &old) ||
+        files_have_same_bytes(from, to))
+        return NULL;
+    const char *backup =
+        arena_printf(job->arena, "%s.before-%" PRId64 ".%" PRId64, to,
+                     ad_get_int(job, "ClusterId", 0), ad_get_int(job, "ProcId", 0));
+    return access(backup, F_OK) == 0 ? path_unique(job->arena, backup) : backup;
+}
+
 static void copy_unlisted_changes(const Transfer *transfer, TreeCopy *copy)
 {
     Changes changes = {.transfer = transfer,
@@ -245,11 +268,14 @@ static void copy_unlisted_changes(const Transfer *transfer, TreeCopy *copy)
         return;
     copy->select = select_change;
     copy->context = &changes;
+    copy->name_backup = copy->manner == COPY_DELIVERY ? name_backup : NULL;
+    bool kept_links = copy->keeps_links;
     copy->keeps_links = changes.is_thorough;
     tree_copy_contents(copy);
+    copy->name_backup = NULL;
     copy->select = transfer_select_all;
     copy->context = transfer;
-    copy->keeps_links = false;
+    copy->keeps_links = kept_links;
 }
 
 /* What is listed comes last, so that it wins if two files have one destination. */

@@ -140,6 +140,21 @@ static void copy_folder(TreeCopy *copy, const Entry *entry, mode_t mode, Selecti
                                (copy->manner == COPY_PRIVATE ? S_IRWXU : 0));
 }
 
+/* Whether the link names a file beside it, which is copied too and stays beside it. */
+static bool travels_with_target(const TreeCopy *copy, const Entry *entry)
+{
+    AUTO_ARENA Arena arena = {0};
+    const char *name = path_of_link(&arena, entry->from);
+    if (!name || strchr(name, '/') || !entry->parent)
+        return false;
+    const char *path = path_join(&arena, path_folder(&arena, entry->from), name);
+    const char *folder = strchr(entry->name, '/') ? path_folder(&arena, entry->name) : "";
+    struct stat target;
+    return lstat(path, &target) == 0 &&
+           (!copy->select || copy->select(copy->context, path, &target) == SELECT_ENTRY) &&
+           !(copy->remaps && remaps_find(copy->remaps, &arena, path_join(&arena, folder, name)));
+}
+
 /* A link to a folder, or to nothing, has no contents to stand for it. */
 static bool stays_a_link(const TreeCopy *copy, const Entry *entry, const struct stat *target)
 {
@@ -150,7 +165,8 @@ static bool stays_a_link(const TreeCopy *copy, const Entry *entry, const struct 
     AUTO_FREE char *root = realpath(copy->from, NULL);
     struct stat present;
     return copy->keeps_links && real && root &&
-           !str_starts_with(str_from(real), str_from(path_join(&arena, root, ""))) &&
+           (!str_starts_with(str_from(real), str_from(path_join(&arena, root, ""))) ||
+            travels_with_target(copy, entry)) &&
            (lstat(entry->to, &present) != 0 || S_ISLNK(present.st_mode));
 }
 
@@ -167,6 +183,20 @@ static bool place(TreeCopy *copy, const Entry *entry, bool is_link, Error *err)
     return file_deliver(entry->from, entry->to, copy->is_source_synced, err);
 }
 
+static bool back_up(TreeCopy *copy, const Entry *entry, Error *err)
+{
+    const char *backup =
+        copy->name_backup ? copy->name_backup(copy->context, entry->from, entry->to) : NULL;
+    if (!backup)
+        return true;
+    if (!file_copy(entry->to, backup, err) || !file_sync(backup, err))
+        return false;
+    tree_copy_include(copy, backup);
+    copy->backup_count++;
+    copy->last_backup = backup;
+    return true;
+}
+
 /* `file` is NULL for a link. */
 static void copy_leaf(TreeCopy *copy, const Entry *entry, const struct stat *file)
 {
@@ -177,7 +207,8 @@ static void copy_leaf(TreeCopy *copy, const Entry *entry, const struct stat *fil
         return;
     Error cause;
     Target *parent = entry->parent ?: &(Target){.path = path_folder(&arena, entry->to)};
-    if (!make_target(copy, parent, &cause) || !place(copy, entry, !file, &cause)) {
+    if (!make_target(copy, parent, &cause) || (file && !back_up(copy, entry, &cause)) ||
+        !place(copy, entry, !file, &cause)) {
         note_failure(copy, &cause, true);
         return;
     }

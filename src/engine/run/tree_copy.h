@@ -37,8 +37,13 @@ typedef struct {
 
     /* If not NULL, it is asked about each name within a folder. `entry` is from lstat. */
     Selection (*select)(const void *context, const char *path, const struct stat *entry);
-    const void *context;
 
+    /* If not NULL: where to keep a copy of the file `to` before `from` replaces it, or NULL. */
+    const char *(*name_backup)(const void *context, const char *from, const char *to);
+    const void *context; /* for both */
+
+    size_t backup_count;
+    const char *last_backup;
     int64_t bytes;
     bool failed;
     bool left_behind;                      /* something that exists was not copied */
