@@ -66,6 +66,15 @@ def test_a_debugger_inside_the_job(plimsoll, debugger):
     assert_unchanged_by_holds(plimsoll, "sh", "-c", debugger, may_restart=True)
 
 
+def test_a_leak_check_at_exit(plimsoll):
+    source = plimsoll.write("empty.c", "int main(void) { return 0; }")
+    subprocess.run(["gcc", "-fsanitize=leak", "-o", plimsoll.work / "empty", source], check=True)
+    plimsoll.env.pop("LSAN_OPTIONS", None)
+    for seed in range(40):
+        held = run(plimsoll, JOSTLE, seed, "./empty")
+        assert held.returncode in (0, HARMED), held.stderr
+
+
 def build_go(folder, arch="amd64"):
     subprocess.run(["go", "build", "-o", folder / "workers", PROGRAMS / "workers.go"], check=True,
                    env={**os.environ, "GOARCH": arch, "GOPROXY": "off", "CGO_ENABLED": "0"})

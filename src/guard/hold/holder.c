@@ -187,6 +187,9 @@ static void take_signal_or_interrupt(Holder *holder, Thread *thread, int status)
 
 static void take_stop(Holder *holder, Thread *thread, int status)
 {
+    /* LeakSanitizer clones such a child to trace its parent, which fails for as long as we do. */
+    if (thread->stage == THREAD_STOPPING && tracee_has_silent_child(thread->ended.pid, thread->tid))
+        note_damage(holder, thread, "had a helper that may need to trace it, as a leak check does");
     if (WSTOPSIG(status) == CALL_STOP && thread->stage == THREAD_ENTERING) {
         thread->stage = THREAD_CALLING;
         ptrace(PTRACE_SYSCALL, thread->tid, 0, 0);
@@ -318,9 +321,8 @@ static bool has_children(const Tree *tree, const Process *process)
 
 static bool is_parent(Holder *holder, pid_t pid, pid_t tid)
 {
-    char children[32];
-    snprintf(children, sizeof children, "task/%d/children", tid);
-    return proc_read(pid, children, &holder->text) && holder->text.len;
+    tracee_list_children(pid, tid, &holder->text);
+    return holder->text.len;
 }
 
 /*

@@ -65,6 +65,39 @@ bool tracee_lost_privilege(pid_t tid)
            getxattr(program, "security.capability", NULL, 0) > 0;
 }
 
+static bool ends_without_signal(pid_t pid)
+{
+    enum { STATE = 3, EXIT_SIGNAL = 38 }; /* numbered as in proc(5) */
+    AUTO_BUF Buf text = {0};
+    const char *name_end = proc_read(pid, "stat", &text) ? strrchr(buf_cstr(&text), ')') : NULL;
+    Str rest = str_from(name_end ? name_end + 1 : ""), field;
+    for (int number = STATE; str_next_token(&rest, " ", &field); number++) {
+        if (number == EXIT_SIGNAL)
+            return str_equal(field, STR("0"));
+    }
+    return false;
+}
+
+void tracee_list_children(pid_t pid, pid_t tid, Buf *text)
+{
+    char children[32];
+    snprintf(children, sizeof children, "task/%d/children", tid);
+    if (!proc_read(pid, children, text))
+        buf_clear(text);
+}
+
+bool tracee_has_silent_child(pid_t pid, pid_t tid)
+{
+    AUTO_BUF Buf text = {0};
+    tracee_list_children(pid, tid, &text);
+    Str rest = str_from(buf_cstr(&text)), word;
+    for (int64_t child; str_next_token(&rest, " ", &word);) {
+        if (str_to_int(word, &child) && ends_without_signal((pid_t)child))
+            return true;
+    }
+    return false;
+}
+
 static FileKind kind_of_device(unsigned major, unsigned minor)
 {
     if (major == MEM_MAJOR && minor == NULL_MINOR)

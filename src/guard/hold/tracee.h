@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/buf.h"
 #include "guard/hold/registers.h"
 
 #include <stddef.h>
@@ -19,6 +20,12 @@ bool tracee_has_signal(pid_t tid);
 
 /* Whether the program that it has just begun would have had more rights, were it not traced. */
 bool tracee_lost_privilege(pid_t tid);
+
+/* The ids of the thread's children, between spaces. */
+void tracee_list_children(pid_t pid, pid_t tid, Buf *text);
+
+/* Whether it has a child, dead or alive, that was cloned to send no SIGCHLD when it ends. */
+bool tracee_has_silent_child(pid_t pid, pid_t tid);
 
 typedef enum {
     FILE_KIND_OTHER, /* a read gives what there is, and nothing is known of a short write */
