@@ -250,7 +250,7 @@ static void alarm_ends_a_write(void)
 {
     static char bytes[1 << 20];
     int ends[2];
-    timer_t timer;
+    timer_t timer = NULL;
     EXPECT(pipe(ends) || timer_create(CLOCK_MONOTONIC, NULL, &timer), 0);
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = count_signal, .sa_flags = SA_RESTART},
               NULL);
