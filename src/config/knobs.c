@@ -31,6 +31,7 @@ const Knob all_knobs[] = {
     {"PLIMSOLL_SLURM_POLL_INTERVAL", "10", KNOB_SECONDS, "Between calls of `squeue`"},
     {"PLIMSOLL_SLURM_PACK_TIME", "60", KNOB_SECONDS, "A task younger than this takes another job; 0 is never"},
     {"PLIMSOLL_SLURM_MEMORY_MARGIN", "64", KNOB_MIB, "Asked of Slurm above the job's limit"},
+    {"PLIMSOLL_SLURM_MEMORY_OPTION", "mem", KNOB_TEXT, "How `sbatch` is first asked for memory: `mem`, `mem-per-cpu` or `none`"},
     {"PLIMSOLL_SLURM_RESULT_WAIT", "120", KNOB_SECONDS, "How long to wait for a finished task's result file"},
 
     /* The memory limit */

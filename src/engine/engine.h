@@ -37,9 +37,10 @@ typedef struct {
 
 /* An order's slot ad may also have these, in MiB. Only an order to start heeds the lease. */
 #define SLOT_MEMORY_CEILING "PlimsollMemoryCeiling" /* the most that the job may ever have */
-#define SLOT_MEMORY_ROOM "PlimsollMemoryRoom" /* how far past its limit it runs on while it asks   \
-                                               */
-#define SLOT_MEMORY_LEASE "PlimsollLease"     /* where it is held, if that is below its limit */
+#define SLOT_MEMORY_ROOM                                                                           \
+    "PlimsollMemoryRoom"                  /* how far past its limit it runs on while it asks       \
+                                           */
+#define SLOT_MEMORY_LEASE "PlimsollLease" /* where it is held, if that is below its limit */
 
 typedef struct {
     int64_t lease_mib; /* 0 leaves it as it is, and it is never lowered unless `is_shrink` */
@@ -106,6 +107,9 @@ void engine_forget_job(const char *home, JobId job);
 
 /* The most of each resource that any node has. Until Slurm has named them, nothing is too much. */
 NodeSize engine_slurm_largest_node(const Engine *engine);
+
+/* The same within the job's own partition. */
+NodeSize engine_slurm_largest_for(const Engine *engine, const Ad *job);
 
 /* Asks Slurm for its nodes, and appends a slot ad for each: stored lines, then a blank line. */
 bool engine_slurm_nodes(Buf *ads, Error *err);

@@ -1,21 +1,70 @@
 #include "unit.h"
 
 #include "engine/slurm/shape.h"
+#include "engine/slurm/task_log.h"
 
 static const char sinfo_output[] =
     "sinfo: warning: something else\n"
     "big|main*|mixed|1/1/0/2|4096|192|0.68|(null)|\n"
+    "old|untracked|idle|0/2/0/2|1|0|0|(null)|\n"
+    "thin|tied|idle|0/8/0/8|8000|0|0|(null)|\n"
     "g1|gpu|down*|0/0/64/64|515000|0|N/A|gpu:a100:2(S:0,1),gpu:1,nic:4|\n";
+
+static void learn_site(SlurmSite *site, const char *config, const char *partitions,
+                       const char *nodes)
+{
+    *site = (SlurmSite){0};
+    assert_true(site_learn(site, QUESTION_NODES, str_from(sinfo_output)));
+    site_learn(site, QUESTION_CONFIG, str_from(config));
+    site_learn(site, QUESTION_PARTITIONS, str_from(partitions));
+    site_learn(site, QUESTION_RESERVES, str_from(nodes));
+}
+
+static NodeSize largest(const char *among, const char *config, const char *partitions,
+                        const char *nodes)
+{
+    SlurmSite site;
+    learn_site(&site, config, partitions, nodes);
+    NodeSize size = site_largest(&site, among);
+    site_free(&site);
+    return size;
+}
 
 TEST(nodes_are_sized_by_partition)
 {
-    AUTO_ARENA Arena arena = {0};
-    Nodes nodes = nodes_parse(&arena, str_from(sinfo_output));
-    assert_int_equal(nodes.count, 2);
-    assert_int_equal(nodes_largest(&nodes, "").memory_mib, 4096);
-    assert_int_equal(nodes_largest(&nodes, "other,gpu").cpus, 64);
-    assert_int_equal(nodes_largest(&nodes, NULL).gpus, 3);
-    assert_int_equal(nodes_largest(&nodes, "other").cpus, 0);
+    assert_int_equal(largest("", "", "", "").memory_mib, 4096);
+    assert_int_equal(largest("other,gpu", "", "", "").cpus, 64);
+    assert_int_equal(largest(NULL, "", "", "").gpus, 3);
+    assert_int_equal(largest("other", "", "", "").cpus, 0);
+}
+
+TEST(a_grant_is_less_than_the_node)
+{
+    const char *per_cpu = "MaxMemPerCPU   = 500\n";
+    assert_int_equal(largest("", "", "", "NodeName=big OS=a b MemSpecLimit=96 X=1").memory_mib,
+                     4000);
+    assert_int_equal(largest("", per_cpu, "", "").memory_mib, 1000);
+    assert_int_equal(
+        largest("", per_cpu, "PartitionName=main MaxMemPerNode=UNLIMITED", "").memory_mib, 1000);
+    assert_int_equal(largest("", per_cpu, "PartitionName=main MaxMemPerNode=3000", "").memory_mib,
+                     3000);
+    assert_int_equal(largest("gpu", "", "PartitionName=gpu MaxCPUsPerNode=8", "").cpus, 8);
+}
+
+TEST(the_tasks_log_tells_how_a_job_ended)
+{
+    Str log = STR("e: StepId=1.batch exceeded memory limit (3 > 2), being killed\n"
+                  "e: Exceeded job memory limit\n"
+                  "e: *** JOB 11 ON a CANCELLED AT 2027 DUE to SIGNAL Terminated ***\n"
+                  "e: *** JOB 1 ON a CANCELLED AT 2027 ***\n"
+                  "e: *** JOB 2 ON a CANCELLED AT 2027 DUE TO TIME LIMIT ***\n"
+                  "other words\ne: Exceeded job memory limit\n"
+                  "e: *** JOB 3 ON a CANCELLED AT 2027 ***\n");
+    assert_str(task_log_state(log, 1), "OUT_OF_MEMORY");
+    assert_str(task_log_state(log, 11), "CANCELLED");
+    assert_str(task_log_state(log, 2), "TIMEOUT");
+    assert_str(task_log_state(log, 3), "OUT_OF_MEMORY");
+    assert_str(task_log_state(log, 4), "");
 }
 
 TEST(the_narrower_limit_on_arrays_counts)
@@ -76,18 +125,20 @@ static void assert_arguments(const char *config_text, const char *job_ad, int64_
     Config *config =
         config_load_text(&arena, "config", str_from(config_text), (ConfigOptions){0}, &err);
     assert_true(config && slurm_options_load(&options, &arena, config, STR(""), &err));
-    Nodes nodes = nodes_parse(&arena, str_from(sinfo_output));
+    SlurmSite site;
+    learn_site(&site, "", "PartitionName=tied DefMemPerCPU=250 MaxMemPerCPU=500", "");
     RunOrder order = {.job_ad = str_from(job_ad),
                       .slot_ad = str_from(arena_printf(&arena, "Memory = %d\n", (int)memory_mib)),
                       .cpus = 1,
                       .memory_mib = memory_mib};
     Arguments arguments = {0};
-    if (shape_of_order(&shape, &order, &options, &nodes, &err))
+    if (shape_of_order(&shape, &order, &(Asking){&options, &site}, &err))
         shape_add_arguments(buf_str(&shape), &arena, &arguments);
     else
         buf_add_cstr(&joined, err.message);
     VEC_EACH(argument, &arguments)
         buf_printf(&joined, "%s|", *argument);
+    site_free(&site);
     assert_string_equal(buf_cstr(&joined), expected);
 }
 
@@ -104,14 +155,35 @@ TEST(a_jobs_own_arguments_come_after_the_sites)
     assert_arguments("PLIMSOLL_SLURM_PARTITION = main\nPLIMSOLL_SLURM_ARGS = -C 'a b'",
                      "BatchQueue = \"gpu\"\nBatchRuntime = 61\nBatchExtraSubmitArgs = \"--nice\"\n",
                      4096, "--cpus-per-task=1|--mem=4160|--time=2|--partition=gpu|-C|a b|--nice|");
-    assert_arguments("", "BatchExtraSubmitArgs = \"--wait\"\n", 128,
-                     "batch_extra_submit_args: --wait cannot be passed on to sbatch");
+    assert_arguments(
+        "", "BatchExtraSubmitArgs = \"--wait\"\n", 128,
+        "batch_extra_submit_args: --wait cannot be passed on to sbatch: sbatch would not return");
+    assert_arguments("", "BatchExtraSubmitArgs = \"--nice=1 two\"\n", 128,
+                     "batch_extra_submit_args: sbatch would take two for its script");
+    assert_arguments("", "BatchExtraSubmitArgs = \"--mem-per-cpu 5\"\nJobBatchName = \"a,b\"\n",
+                     128, "--cpus-per-task=1|--mem-per-cpu|5|--job-name=a_b|");
+}
+
+TEST(memory_is_asked_for_as_the_partition_wants)
+{
+    const char *tied = "BatchQueue = \"tied\"\n";
+    assert_arguments("", tied, 500, "--cpus-per-task=1|--mem=500|--partition=tied|");
+    assert_arguments("", tied, 512, "--cpus-per-task=2|--mem=576|--partition=tied|");
+    assert_arguments("PLIMSOLL_SLURM_MEMORY_OPTION = mem-per-cpu", tied, 512,
+                     "--cpus-per-task=2|--mem-per-cpu=288|--partition=tied|");
+    assert_arguments("PLIMSOLL_SLURM_MEMORY_OPTION = none", tied, 512,
+                     "--cpus-per-task=3|--partition=tied|");
+    assert_arguments("PLIMSOLL_SLURM_ARGS = -puntracked", "", 512,
+                     "--cpus-per-task=1|-puntracked|");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nodes_are_sized_by_partition),
+        cmocka_unit_test(a_grant_is_less_than_the_node),
+        cmocka_unit_test(the_tasks_log_tells_how_a_job_ended),
+        cmocka_unit_test(memory_is_asked_for_as_the_partition_wants),
         cmocka_unit_test(the_narrower_limit_on_arrays_counts),
         cmocka_unit_test(a_task_record_survives_free_text),
         cmocka_unit_test(a_list_of_indices_names_just_those_left_chosen),

@@ -96,18 +96,19 @@ static bool load_run(Slurm *slurm, SlurmRun *run, LedgerItem item, Error *err)
     AUTO_ARENA Arena arena = {0};
     SpooledRun place = run_place(slurm, run);
     TaskId holder;
-    if (item == LEDGER_DONE || (spool_read_claim(place, &holder) && !holder.array)) {
+    if (item == LEDGER_DONE ||
+        (spool_read_claim(place, &holder, &run->holder_job) && !holder.array)) {
         run->stage = STAGE_DONE;
         return true;
     }
-    Word word = {0};
-    if (!spool_read_word(&arena, place, &word) &&
-        !spool_read_order(&arena, place, &word.order, err))
+    Amendment amendment = {0};
+    if (!spool_read_amendment(&arena, place, &amendment) &&
+        !spool_read_order(&arena, place, &amendment.order, err))
         return false;
-    buf_add(&run->order, word.order);
+    buf_add(&run->order, amendment.order);
     run->id = run_order(run).run;
-    run->stops = word.stops;
-    run->manner = word.manner;
+    run->stops = amendment.stops;
+    run->manner = amendment.manner;
     run->array = item;
     run->phase = TASK_UNSURE;
     run_find_holder(slurm, run);

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "base/vec.h"
+#include "engine/slurm/arguments.h"
 #include "sys/fd.h"
 #include "sys/spawn.h"
 
@@ -12,30 +13,11 @@
 
 enum { READ_BYTES = 64 << 10, OUTPUT_LIMIT_BYTES = 256 << 20, COMPLAINT_LIMIT_BYTES = 600 };
 
-static bool starts_with_any(const char *setting, const char *const *prefixes)
-{
-    for (; *prefixes; prefixes++) {
-        if (str_starts_with(str_from(setting), str_from(*prefixes)))
-            return true;
-    }
-    return false;
-}
-
-/*
- * Ours, but for what would change a command's output or meaning, and what describes an allocation
- * that the service itself is in. SBATCH_ACCOUNT and its like are the user's wish, and stay.
- */
 static const char *const *command_environment(Arena *arena)
 {
-    static const char *const dropped[] = {
-        "SLURM_",   "SLURMD_",       "SQUEUE_",         "SINFO_",
-        "SCANCEL_", "SBATCH_WAIT",   "SBATCH_CLUSTERS", "SBATCH_MEM",
-        "LC_ALL=",  "CUDA_VISIBLE_", "ROCR_VISIBLE_",   "GPU_DEVICE_ORDINAL=",
-        NULL};
-    static const char *const kept[] = {"SLURM_CONF=", "SLURM_CONF_SERVER=", "SLURM_JWT=", NULL};
     VEC(const char *) settings = {0};
     for (char **setting = environ; *setting; setting++) {
-        if (!starts_with_any(*setting, dropped) || starts_with_any(*setting, kept))
+        if (!variable_is_withheld(*setting))
             VEC_PUSH_IN(arena, &settings, *setting);
     }
     VEC_PUSH_IN(arena, &settings, "LC_ALL=C");

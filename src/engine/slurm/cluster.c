@@ -3,11 +3,12 @@
 #include <unistd.h>
 
 const char *const sinfo_command[] = {
-    "sinfo", "--noheader", "--Node",
+    "sinfo",
+    "--all",
+    "--noheader",
+    "--Node",
     "--Format=NodeList:|,Partition:|,StateLong:|,CPUsState:|,Memory:|,AllocMem:|,CPUsLoad:|,Gres:|",
     NULL};
-
-const char *const scontrol_command[] = {"scontrol", "show", "config", NULL};
 
 const char *user_option(Arena *arena)
 {
@@ -41,7 +42,7 @@ static int64_t leading_number(Str text)
 }
 
 /* gpu:a100:2(S:0,1),gpu:1,bandwidth:lustre:4G */
-static int64_t count_gpus(Str resources)
+int64_t gres_count_gpus(Str resources)
 {
     int64_t gpus = 0;
     for (Str resource; str_next_token(&resources, ",", &resource);) {
@@ -57,9 +58,9 @@ static int64_t count_gpus(Str resources)
 }
 
 /* big|main*|mixed|1/1/0/2|4096|192|0.68|(null)| */
-static bool parse_node(Arena *arena, Str line, Node *node)
+static bool parse_node(Arena *arena, Str line, SlurmNode *node)
 {
-    *node = (Node){.name = arena_str(arena, take_field(&line, '|'))};
+    *node = (SlurmNode){.name = arena_str(arena, take_field(&line, '|'))};
     Str partition = take_field(&line, '|');
     node->in_default_partition = str_ends_with(partition, STR("*"));
     node->partition = arena_str(arena, take_field(&partition, '*'));
@@ -73,43 +74,19 @@ static bool parse_node(Arena *arena, Str line, Node *node)
     node->busy_memory_mib = leading_number(take_field(&line, '|'));
     if (!str_to_double(take_field(&line, '|'), &node->load))
         node->load = 0;
-    node->size.gpus = count_gpus(take_field(&line, '|'));
+    node->size.gpus = gres_count_gpus(take_field(&line, '|'));
     return node->size.cpus > 0;
 }
 
-Nodes nodes_parse(Arena *arena, Str sinfo_output)
+SlurmNodes nodes_parse(Arena *arena, Str sinfo_output)
 {
-    Nodes nodes = {0};
+    SlurmNodes nodes = {0};
     for (Str line; str_next_line(&sinfo_output, &line);) {
-        Node node;
+        SlurmNode node;
         if (parse_node(arena, line, &node))
             VEC_PUSH_IN(arena, &nodes, node);
     }
     return nodes;
-}
-
-static bool is_among(const Node *node, const char *partitions)
-{
-    if (!partitions || !*partitions)
-        return !partitions || node->in_default_partition;
-    for (Str rest = str_from(partitions), name; str_next_token(&rest, ",", &name);) {
-        if (str_equal(name, node->partition))
-            return true;
-    }
-    return false;
-}
-
-NodeSize nodes_largest(const Nodes *nodes, const char *partitions)
-{
-    NodeSize largest = {0};
-    VEC_EACH(node, nodes) {
-        if (!is_among(node, partitions))
-            continue;
-        largest.cpus = MAX(largest.cpus, node->size.cpus);
-        largest.memory_mib = MAX(largest.memory_mib, node->size.memory_mib);
-        largest.gpus = MAX(largest.gpus, node->size.gpus);
-    }
-    return largest;
 }
 
 /*

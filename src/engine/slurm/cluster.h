@@ -6,7 +6,6 @@
 #include "engine/engine.h"
 
 extern const char *const sinfo_command[];
-extern const char *const scontrol_command[];
 
 /* A node that is in several partitions comes once for each. Its texts end in NUL. */
 typedef struct {
@@ -15,14 +14,13 @@ typedef struct {
     NodeSize size;
     int64_t busy_cpus, busy_memory_mib;
     double load;
-} Node;
+} SlurmNode;
 
-typedef VEC(Node) Nodes;
+typedef VEC(SlurmNode) SlurmNodes;
 
-Nodes nodes_parse(Arena *arena, Str sinfo_output);
+SlurmNodes nodes_parse(Arena *arena, Str sinfo_output);
 
-/* Over a list of partitions; NULL is every partition, and "" the default one. All 0 if none. */
-NodeSize nodes_largest(const Nodes *nodes, const char *partitions);
+int64_t gres_count_gpus(Str resources);
 
 typedef struct {
     int64_t array_size;

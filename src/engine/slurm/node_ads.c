@@ -6,7 +6,7 @@
 enum { SINFO_TIMEOUT_MS = 60000 };
 
 /* The nearest of a startd's states. A suffix on Slurm's marks a node as silent, asleep or so on. */
-static const char *slot_state(const Node *node)
+static const char *slot_state(const SlurmNode *node)
 {
     static const char *const usable[] = {"idle", "mixed", "allocated", "completing", "planned"};
     if (str_starts_with(node->state, STR("drain")))
@@ -19,7 +19,7 @@ static const char *slot_state(const Node *node)
     return "Owner";
 }
 
-static Ad *node_ad(Arena *arena, const Node *node, const Ad *platform)
+static Ad *node_ad(Arena *arena, const SlurmNode *node, const Ad *platform)
 {
     Ad *ad = ad_new(arena, platform);
     ad_set_string(ad, "Name", arena_printf(arena, "slot1@%s", node->name.ptr));
@@ -65,7 +65,7 @@ bool engine_slurm_nodes(Buf *ads, Error *err)
     const Ad *platform = platform_ad(&arena, err);
     if (!platform)
         return false;
-    Nodes nodes = nodes_parse(&arena, buf_str(&output));
+    SlurmNodes nodes = nodes_parse(&arena, buf_str(&output));
     Map by_name = {.arena = &arena};
     VEC(Ad *) in_order = {0};
     VEC_EACH(node, &nodes) {

@@ -2,44 +2,7 @@
 
 #include "base/units.h"
 
-enum { MOST_JOBS = 100000, LONGEST_S = 86400 };
-
-/* With these, sbatch would not return, or the tasks would be where squeue does not look. */
-static bool is_refused(Str argument)
-{
-    return str_starts_with(argument, STR("-M")) || str_equal(argument, STR("-W")) ||
-           str_equal(argument, STR("--wait")) || str_starts_with(argument, STR("--wrap")) ||
-           str_starts_with(argument, STR("--cluster"));
-}
-
-/* Takes one argument, quoted as on a #SBATCH line. */
-static bool take_argument(Str *rest, Buf *argument, Error *err)
-{
-    char quote = 0;
-    for (; rest->len && (quote || !ascii_is_space(rest->ptr[0])); *rest = str_skip(*rest, 1)) {
-        char c = rest->ptr[0];
-        if (quote && c == quote)
-            quote = 0;
-        else if (!quote && (c == '"' || c == '\''))
-            quote = c;
-        else
-            buf_add_char(argument, c);
-    }
-    return !quote || fail(err, "a %c quote is not closed", quote);
-}
-
-bool sbatch_arguments_split(Arena *arena, Str text, StrVec *arguments, Error *err)
-{
-    while ((text = str_trim_left(text)).len) {
-        AUTO_BUF Buf argument = {0};
-        if (!take_argument(&text, &argument, err))
-            return false;
-        if (is_refused(buf_str(&argument)))
-            return fail(err, "%s cannot be passed on to sbatch", buf_cstr(&argument));
-        VEC_PUSH_IN(arena, arguments, arena_str(arena, buf_str(&argument)));
-    }
-    return true;
-}
+enum { MOST_JOBS = 100000, LONGEST_S = 86400, LONGEST_WORKER_S = 365 * 86400 };
 
 static bool load_text(const Config *config, const char *knob, Arena *arena, const char **text,
                       Error *err)
@@ -51,13 +14,23 @@ static bool load_text(const Config *config, const char *knob, Arena *arena, cons
     return true;
 }
 
-static bool load_arguments(const Config *config, const char *knob, Arena *arena, StrVec *arguments,
-                           Error *err)
+static bool load_arguments(const Config *config, const char *knob, Arena *arena,
+                           UserArguments *arguments, Error *err)
 {
     Setting setting;
     return config_get(config, knob, &setting, err) &&
-           (sbatch_arguments_split(arena, setting.text, arguments, err) ||
+           (user_arguments_add(arguments, arena, setting.text, err) ||
             fail_context(err, setting.origin, "%s", knob));
+}
+
+static bool load_memory_option(const Config *config, MemoryOption *option, Error *err)
+{
+    static const char *const choices[] = {"mem", "mem-per-cpu", "none", NULL};
+    int choice;
+    if (!config_choice(config, "PLIMSOLL_SLURM_MEMORY_OPTION", choices, &choice, err))
+        return false;
+    *option = (MemoryOption)choice;
+    return true;
 }
 
 bool slurm_options_load(SlurmOptions *options, Arena *arena, const Config *config, Str machine_ad,
@@ -72,6 +45,7 @@ bool slurm_options_load(SlurmOptions *options, Arena *arena, const Config *confi
            load_text(config, "PLIMSOLL_SLURM_ACCOUNT", arena, &options->account, err) &&
            load_text(config, "PLIMSOLL_SLURM_QOS", arena, &options->qos, err) &&
            load_arguments(config, "PLIMSOLL_SLURM_ARGS", arena, &options->arguments, err) &&
+           load_memory_option(config, &options->memory_option, err) &&
            config_int(config, "PLIMSOLL_SLURM_MAX_JOBS", 1, MOST_JOBS, &options->max_jobs, err) &&
            config_int(config, "PLIMSOLL_SLURM_POLL_INTERVAL", 1, LONGEST_S,
                       &options->poll_interval_s, err) &&

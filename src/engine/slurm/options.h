@@ -1,14 +1,24 @@
 /* The PLIMSOLL_SLURM_* knobs. */
 #pragma once
 
+#include "engine/engine.h"
 #include "engine/settings.h"
+#include "engine/slurm/arguments.h"
+
+/* How sbatch is asked for memory, in the order in which they are tried. */
+typedef enum { MEMORY_PER_NODE, MEMORY_PER_CPU, MEMORY_UNSAID } MemoryOption;
 
 typedef struct {
     const char *partition, *account, *qos; /* each may be empty */
-    StrVec arguments;                      /* more for sbatch */
+    UserArguments arguments;
     int64_t max_jobs;
     int64_t poll_interval_s, pack_time_s, result_wait_s;
     int64_t memory_margin_mib;
+    MemoryOption memory_option;
+
+    NodeSize worker; /* all 0 if there are no workers */
+    int64_t worker_time_s, worker_idle_s, max_workers;
+
     Str encoded_settings; /* for the tasks */
     RunSettings settings;
 } SlurmOptions;
@@ -16,7 +26,3 @@ typedef struct {
 /* The options live in `arena`, and borrow nothing. */
 bool slurm_options_load(SlurmOptions *options, Arena *arena, const Config *config, Str machine_ad,
                         Error *err);
-
-/* Splits arguments for sbatch at blanks, but not within quotes, and refuses those that we cannot
- * follow. */
-bool sbatch_arguments_split(Arena *arena, Str text, StrVec *arguments, Error *err);

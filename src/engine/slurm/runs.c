@@ -64,7 +64,8 @@ void run_hold(Slurm *slurm, SlurmRun *run, const char *reason)
 
 bool run_find_holder(Slurm *slurm, SlurmRun *run)
 {
-    if (!run->holder.array && spool_read_claim(run_place(slurm, run), &run->holder) &&
+    if (!run->holder.array &&
+        spool_read_claim(run_place(slurm, run), &run->holder, &run->holder_job) &&
         run->holder.array && run->holder.index == run->index)
         run->phase = TASK_PAST;
     return run->holder.array != 0;
@@ -87,15 +88,83 @@ void run_requeue(Slurm *slurm, SlurmRun *run)
     map_remove(&slurm->open_runs, MAP_KEY(run->id));
     RunOrder order = run_order(run);
     run_enqueue(slurm, &order);
+    VEC_LAST(&slurm->waiting)->concessions = run->concessions;
     run->stage = STAGE_DONE;
     run->batch->ledger_is_stale = true;
+}
+
+Asking run_asking(const Slurm *slurm, const SlurmRun *run)
+{
+    Asking asking = {&slurm->options, &slurm->site, run ? run->concessions : (Concessions){0}};
+    asking.concessions.memory_option = MAX(asking.concessions.memory_option, slurm->memory_option);
+    return asking;
 }
 
 static bool reshape(Slurm *slurm, SlurmRun *run, Error *err)
 {
     RunOrder order = run_order(run);
+    Asking asking = run_asking(slurm, run);
     buf_clear(&run->shape);
-    return shape_of_order(&run->shape, &order, &slurm->options, &slurm->nodes, err);
+    return shape_of_order(&run->shape, &order, &asking, err);
+}
+
+static bool mentions(Str text, const char *const *words)
+{
+    for (; *words; words++) {
+        if (str_find(text, str_from(*words)) >= 0)
+            return true;
+    }
+    return false;
+}
+
+static bool changes_shape(Slurm *slurm, SlurmRun *run)
+{
+    AUTO_BUF Buf before = run->shape;
+    Error ignored; /* it had a shape, from the same arguments */
+    run->shape = (Buf){0};
+    reshape(slurm, run, &ignored);
+    return !str_equal(buf_str(&before), buf_str(&run->shape));
+}
+
+/* A site's own plugin may refuse in any words. A job that is too large is never sent unsized. */
+bool run_concede(Slurm *slurm, SlurmRun *run, Str refusal)
+{
+    static const char *const memory[] = {"mem", "Mem", "MEM", NULL};
+    static const char *const size[] = {"xceed",     "too ",   "Max",     "max", "at most", "satisf",
+                                       "more than", "larger", "greater", "Grp", NULL};
+    Concessions *conceded = &run->concessions;
+    if (!mentions(refusal, memory))
+        return false;
+    bool has_changed = false;
+    if (mentions(refusal, size)) {
+        has_changed = !conceded->has_no_margin;
+        conceded->has_no_margin = true;
+        has_changed = has_changed && changes_shape(slurm, run);
+    } else {
+        while (!has_changed && conceded->memory_option < MEMORY_UNSAID) {
+            conceded->memory_option++;
+            has_changed = changes_shape(slurm, run);
+        }
+    }
+    run->has_news |= has_changed;
+    return has_changed;
+}
+
+static void remark_on_variables(Slurm *slurm, const SlurmRun *run)
+{
+    if (slurm->remarked_cluster == run->id.job.cluster)
+        return;
+    slurm->remarked_cluster = run->id.job.cluster;
+    AUTO_BUF Buf remark = {0};
+    unheeded_variables(&remark);
+    if (!remark.len)
+        return;
+    buf_add_cstr(&remark,
+                 ": not passed on to sbatch, since the submit file and the pool decide that");
+    engine_report(&slurm->engine, &(RunReport){.run = run->id,
+                                               .kind = RUN_NOTICE,
+                                               .epoch_ms = clock_epoch_ms(),
+                                               .reason = buf_str(&remark)});
 }
 
 /* Returns whether the news has been dealt with. */
@@ -111,6 +180,8 @@ static bool act_on_news(Slurm *slurm, SlurmRun *run)
     if (!run->batch) {
         if (!has_shape)
             run_hold(slurm, run, err.message);
+        else
+            remark_on_variables(slurm, run);
         return true;
     }
     if (!run->stops && !str_equal(buf_str(&run->shape), buf_str(&run->batch->shape)) &&
@@ -118,8 +189,10 @@ static bool act_on_news(Slurm *slurm, SlurmRun *run)
         run_requeue(slurm, run);
         return true;
     }
-    Word word = {.order = buf_str(&run->order), .stops = run->stops, .manner = run->manner};
-    return (!run->is_edited && !run->stops) || spool_write_word(run_place(slurm, run), &word, &err);
+    Amendment amendment = {
+        .order = buf_str(&run->order), .stops = run->stops, .manner = run->manner};
+    return (!run->is_edited && !run->stops) ||
+           spool_write_amendment(run_place(slurm, run), &amendment, &err);
 }
 
 static void act_on_news_of(Slurm *slurm, const SlurmRuns *runs)

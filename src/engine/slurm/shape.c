@@ -6,7 +6,11 @@
 #include "policy/usage.h"
 #include "sys/clock.h"
 
+#define NAME_OPTION "--job-name="
+
 enum {
+    NAME_SEPARATOR = '@',
+    LONGEST_NAME_BYTES = 64,
     MINUTE_S = 60,
     LONGEST_S = 365 * 86400,
     TIME_MARGIN_S = 60, /* for moving files, and for the guard to be the one that stops the job */
@@ -63,36 +67,155 @@ static void add_time(Buf *shape, const Ad *job, const SlurmOptions *options)
     }
 }
 
-bool shape_of_order(Buf *shape, const RunOrder *order, const SlurmOptions *options,
-                    const Nodes *nodes, Error *err)
+/* The site's arguments, and then the job's. */
+static bool read_arguments(UserArguments *arguments, Arena *arena, const Ad *job,
+                           const SlurmOptions *options, Error *err)
+{
+    *arguments = options->arguments;
+    arguments->words = (StrVec){0};
+    VEC_EACH(word, &options->arguments.words)
+        VEC_PUSH_IN(arena, &arguments->words, *word);
+    return user_arguments_add(arguments, arena,
+                              str_from(ad_get_string(job, "BatchExtraSubmitArgs", "")), err) ||
+           fail_context(err, NO_ORIGIN, "batch_extra_submit_args");
+}
+
+static const char *partition_of(const Ad *job, const UserArguments *arguments,
+                                const SlurmOptions *options)
+{
+    const char *named =
+        arguments->partition ?: ad_get_string(job, "BatchQueue", options->partition);
+    return *named ? named : getenv("SBATCH_PARTITION") ?: "";
+}
+
+NodeSize shape_largest(const Ad *job, const Asking *asking)
 {
     AUTO_ARENA Arena arena = {0};
-    Ad *job = ad_load(&arena, order->job_ad, NULL);
-    StrVec own = {0};
-    if (!sbatch_arguments_split(&arena, str_from(ad_get_string(job, "BatchExtraSubmitArgs", "")),
-                                &own, err))
-        return fail_context(err, NO_ORIGIN, "batch_extra_submit_args");
+    UserArguments arguments;
+    Error ignored; /* the job is held for it */
+    NodeSize largest = {0};
+    if (job && read_arguments(&arguments, &arena, job, asking->options, &ignored))
+        largest = site_largest(asking->site, partition_of(job, &arguments, asking->options));
+    return largest.cpus ? largest : site_largest(asking->site, NULL);
+}
 
-    const char *partition = ad_get_string(job, "BatchQueue", options->partition);
-    int64_t memory_mib = allowed_mib(order, job, &options->settings) + options->memory_margin_mib;
-    int64_t largest_mib = nodes_largest(nodes, partition).memory_mib;
-    if (order->memory_mib <= largest_mib)
-        memory_mib = MIN(memory_mib, largest_mib);
+/* Of one task or worker. */
+typedef struct {
+    NodeSize needed;
+    int64_t wanted_mib; /* with the margins, and with the rounding of its slot */
+    const char *partition;
+} Demand;
 
-    wire_put_int(shape, !ad_get_bool(job, RUNS_ALONE, false));
-    wire_put_int(shape, ad_get_int(job, "JobPrio", 0)); /* packing must not overtake it */
-    add_count(shape, "--cpus-per-task=", order->cpus);
-    add_count(shape, "--mem=", memory_mib);
-    add_count(shape, "--gres=gpu:", order->gpus);
-    add_time(shape, job, options);
-    add_option(shape, "--partition=", partition);
+/*
+ * The grant that holds the demand most tightly. Keeping within it, a margin shuts out no node that
+ * a constraint may have chosen. NULL if there is none.
+ */
+static const Grant *tightest_grant(const SlurmSite *site, const Demand *demand)
+{
+    const Grant *tightest = NULL;
+    VEC_EACH(grant, &site->grants) {
+        if (grant_is_among(grant, demand->partition) && grant->size.cpus >= demand->needed.cpus &&
+            grant->size.gpus >= demand->needed.gpus &&
+            grant->size.memory_mib >= demand->needed.memory_mib &&
+            (!tightest || grant->size.memory_mib < tightest->size.memory_mib))
+            tightest = grant;
+    }
+    return tightest;
+}
+
+static void add_size(Buf *shape, const Demand *demand, const UserArguments *arguments,
+                     const Asking *asking)
+{
+    static const Grant unknown = {.size = {INT32_MAX, INT32_MAX - 1, INT32_MAX}};
+    const Grant *grant = tightest_grant(asking->site, demand) ?: &unknown;
+    MemoryOption option = MAX(asking->concessions.memory_option, asking->options->memory_option);
+    int64_t cpus = demand->needed.cpus, needed_mib = demand->needed.memory_mib;
+    int64_t mib = asking->concessions.has_no_margin ? needed_mib : demand->wanted_mib;
+    mib = MIN(mib, grant->size.memory_mib);
+
+    /* Where memory comes with CPUs, only what is needed may cost any. */
+    int64_t per_cpu_mib =
+        option == MEMORY_UNSAID ? grant->default_per_cpu_mib : grant->most_per_cpu_mib;
+    if (arguments->memory || grant->size.memory_mib == UNKNOWN_MEMORY_MIB) {
+        option = MEMORY_UNSAID;
+    } else if (per_cpu_mib) {
+        cpus = MAX(cpus, MIN(divide_up(needed_mib, per_cpu_mib), grant->size.cpus));
+        mib = MIN(mib, cpus * per_cpu_mib);
+    }
+    add_count(shape, "--cpus-per-task=", cpus);
+    if (option == MEMORY_PER_NODE)
+        add_count(shape, "--mem=", mib);
+    else if (option == MEMORY_PER_CPU && cpus > 0)
+        add_count(shape, "--mem-per-cpu=", MAX(mib / cpus, divide_up(needed_mib, cpus)));
+}
+
+/* Lists of names are parted by commas, and squeue's fields by bars. */
+static void add_name(Buf *shape, const char *name)
+{
+    AUTO_BUF Buf plain = {0};
+    for (; name && *name && plain.len < LONGEST_NAME_BYTES; name++)
+        buf_add_char(&plain, (char)(ascii_is_word(*name) || strchr("+-.:=", *name) ? *name : '_'));
+    add_option(shape, NAME_OPTION, buf_cstr(&plain));
+}
+
+/* Of two --gres, sbatch takes the last alone. */
+static void add_gpus(Buf *shape, int64_t gpus, const UserArguments *arguments)
+{
+    AUTO_ARENA Arena arena = {0};
+    const char *gres = arguments->gres ?: getenv("SBATCH_GRES") ?: "";
+    if (!arguments->gpus && !gres_count_gpus(str_from(gres)))
+        add_count(shape, arena_printf(&arena, "--gres=%s%sgpu:", gres, *gres ? "," : ""), gpus);
+}
+
+static void add_placement(Buf *shape, const Ad *job, const UserArguments *arguments,
+                          const SlurmOptions *options)
+{
+    add_option(shape, "--partition=", ad_get_string(job, "BatchQueue", options->partition));
     add_option(shape, "--qos=", options->qos);
     add_option(shape, "--account=", ad_get_string(job, "BatchProject", options->account));
-    VEC_EACH(argument, &options->arguments)
-        wire_put_str(shape, *argument);
-    VEC_EACH(argument, &own)
-        wire_put_str(shape, *argument);
+    VEC_EACH(word, &arguments->words)
+        wire_put_str(shape, *word);
+}
+
+bool shape_of_order(Buf *shape, const RunOrder *order, const Asking *asking, Error *err)
+{
+    AUTO_ARENA Arena arena = {0};
+    const SlurmOptions *options = asking->options;
+    Ad *job = ad_load(&arena, order->job_ad, NULL);
+    UserArguments arguments;
+    if (!read_arguments(&arguments, &arena, job, options, err))
+        return false;
+
+    int64_t request_mib = ad_get_int(job, "RequestMemory", 0);
+    Demand demand = {
+        .needed = {order->cpus, MIN(request_mib ?: INT64_MAX, order->memory_mib), order->gpus},
+        .wanted_mib = allowed_mib(order, job, &options->settings) + options->memory_margin_mib,
+        .partition = partition_of(job, &arguments, options)};
+    wire_put_int(shape, !ad_get_bool(job, RUNS_ALONE, false));
+    wire_put_int(shape, ad_get_int(job, "JobPrio", 0)); /* packing must not overtake it */
+    add_size(shape, &demand, &arguments, asking);
+    add_time(shape, job, options);
+    add_placement(shape, job, &arguments, options);
+    add_gpus(shape, order->gpus, &arguments);
+    add_name(shape,
+             arguments.name ?: ad_get_string(job, "JobBatchName", getenv("SBATCH_JOB_NAME")));
     return true;
+}
+
+const char *shape_job_name(Arena *arena, Str shape, const char *own_name)
+{
+    Arguments arguments = {0};
+    shape_add_arguments(shape, arena, &arguments);
+    const char *last = arguments.count ? VEC_LAST(&arguments) : "";
+    if (!str_starts_with(str_from(last), STR(NAME_OPTION)))
+        return own_name;
+    return arena_printf(arena, "%s%c%s", last + strlen(NAME_OPTION), NAME_SEPARATOR, own_name);
+}
+
+Str job_name_own_part(Str job_name)
+{
+    const char *separator = memrchr(job_name.ptr, NAME_SEPARATOR, job_name.len);
+    return separator ? str_skip(job_name, (size_t)(separator + 1 - job_name.ptr)) : job_name;
 }
 
 bool shape_may_be_packed(Str shape)

@@ -4,17 +4,36 @@
  */
 #pragma once
 
-#include "engine/slurm/cluster.h"
+#include "engine/slurm/grants.h"
 #include "engine/slurm/options.h"
 
 /* A job that has this attribute gets a task to itself. */
 #define RUNS_ALONE "PlimsollRunsAlone"
 
+/* What has been given up, because Slurm refused it. */
+typedef struct {
+    MemoryOption memory_option;
+    bool has_no_margin;
+    bool has_no_worker;
+} Concessions;
+
+typedef struct {
+    const SlurmOptions *options;
+    const SlurmSite *site;
+    Concessions concessions;
+} Asking;
+
 /* Fails if the job's own arguments for sbatch cannot be used. */
-bool shape_of_order(Buf *shape, const RunOrder *order, const SlurmOptions *options,
-                    const Nodes *nodes, Error *err);
+bool shape_of_order(Buf *shape, const RunOrder *order, const Asking *asking, Error *err);
+
+/* The most that its partition grants; of any partition, if that one is unknown or `job` NULL. */
+NodeSize shape_largest(const Ad *job, const Asking *asking);
 
 bool shape_may_be_packed(Str shape);
+
+/* Slurm's name for an array of this shape: the user's name for it, if any, then ours. */
+const char *shape_job_name(Arena *arena, Str shape, const char *own_name);
+Str job_name_own_part(Str job_name);
 
 typedef VEC(const char *) Arguments;
 

@@ -20,7 +20,7 @@ enum {
     CANCEL_GAP_MS = 1000,
     REFUSAL_GAP_MS = 500,
     DOUBT_POLL_MS = 1000,
-    SURVEY_INTERVAL_MS = 600000,
+    QUESTION_INTERVAL_MS = 600000,
     FIRST_BACKOFF_MS = 2000,
     LAST_BACKOFF_MS = 60000,
 
@@ -30,8 +30,12 @@ enum {
     BLOCKING_CALL_TIMEOUT_MS = 3000, /* only as the service starts and stops */
 };
 
-static const char *const errand_names[ERRAND_COUNT] = {"scontrol", "sinfo", "squeue", "scancel",
-                                                       "sbatch"};
+static const char *call_name(CallKind kind)
+{
+    static const char *const names[CALL_KINDS] = {
+        [CALL_POLL] = "squeue", [CALL_CANCEL] = "scancel", [CALL_SUBMIT] = "sbatch"};
+    return names[kind] ?: question_commands[kind][0];
+}
 
 static void wake(Slurm *slurm)
 {
@@ -39,19 +43,17 @@ static void wake(Slurm *slurm)
     loop_arm(slurm->engine.host.loop, &slurm->tick, 0);
 }
 
-static void pace_next(Slurm *slurm, Errand errand, bool succeeded)
+static void pace_next(Slurm *slurm, CallKind kind, bool succeeded)
 {
-    const int64_t pauses_ms[ERRAND_COUNT] = {
-        [ERRAND_LIMITS] = SURVEY_INTERVAL_MS,
-        [ERRAND_NODES] = SURVEY_INTERVAL_MS,
-        [ERRAND_POLL] = slurm->options.poll_interval_s * 1000,
-        [ERRAND_CANCEL] = CANCEL_GAP_MS,
-    };
-    Pace *pace = &slurm->paces[errand];
-    int64_t first_ms = errand == ERRAND_POLL ? pauses_ms[errand] : FIRST_BACKOFF_MS;
+    int64_t pause_ms = kind == CALL_POLL     ? slurm->options.poll_interval_s * 1000
+                       : kind == CALL_CANCEL ? CANCEL_GAP_MS
+                       : kind == CALL_SUBMIT ? 0
+                                             : QUESTION_INTERVAL_MS;
+    Pace *pace = &slurm->paces[kind];
+    int64_t first_ms = kind == CALL_POLL ? pause_ms : FIRST_BACKOFF_MS;
     int64_t longest_ms = MAX(LAST_BACKOFF_MS, first_ms);
     pace->backoff_ms = succeeded ? 0 : MIN(MAX(2 * pace->backoff_ms, first_ms), longest_ms);
-    pace->due_ms = clock_steady_ms() + (succeeded ? pauses_ms[errand] : pace->backoff_ms);
+    pace->due_ms = clock_steady_ms() + (succeeded ? pause_ms : pace->backoff_ms);
 }
 
 /* A queued task is replaced if it must now ask for something else. */
@@ -61,12 +63,18 @@ static void review_shapes(Slurm *slurm)
         ((SlurmRun *)entry->value)->has_news = true;
 }
 
-static void take_nodes(Slurm *slurm, Str sinfo_output)
+static void take_answer(Slurm *slurm, Question question, Str answer)
 {
-    if (!slurm->nodes.count)
+    if (question == QUESTION_CONFIG)
+        slurm->limits = limits_parse(answer);
+    if (site_learn(&slurm->site, question, answer))
         review_shapes(slurm);
-    arena_reset(&slurm->nodes_arena);
-    slurm->nodes = nodes_parse(&slurm->nodes_arena, sinfo_output);
+}
+
+void slurm_ask_again(Slurm *slurm)
+{
+    for (int kind = 0; kind <= CALL_POLL; kind++)
+        slurm->paces[kind].due_ms = 0;
 }
 
 static void report_waiting(Slurm *slurm, const SlurmRuns *runs, Str reason)
@@ -81,41 +89,39 @@ static void report_waiting(Slurm *slurm, const SlurmRuns *runs, Str reason)
 static void take_failure(Slurm *slurm, const CallResult *result)
 {
     AUTO_ARENA Arena arena = {0};
-    const char *reason = arena_printf(&arena, "%s failed: %s", errand_names[slurm->errand],
+    const char *reason = arena_printf(&arena, "%s failed: %s", call_name(slurm->calling),
                                       call_complaint(&arena, result));
     engine_log(&slurm->engine, "%s", reason);
     report_waiting(slurm, &slurm->waiting, str_from(reason));
-    for (size_t i = 0; slurm->errand == ERRAND_POLL && i < slurm->batches.count; i++)
+    for (size_t i = 0; slurm->calling == CALL_POLL && i < slurm->batches.count; i++)
         report_waiting(slurm, &slurm->batches.items[i]->runs, str_from(reason));
 }
 
-static void finish_errand(void *context, const CallResult *result)
+static void finish_call(void *context, const CallResult *result)
 {
     Slurm *slurm = context;
-    Errand errand = slurm->errand;
+    CallKind kind = slurm->calling;
     bool succeeded = result->succeeded, was_sweep = slurm->sweeping;
-    if (errand == ERRAND_CANCEL)
+    if (kind == CALL_CANCEL)
         cancellation_done(slurm, succeeded);
-    if (errand == ERRAND_SUBMIT) {
+    if (kind == CALL_SUBMIT) {
         succeeded = submission_done(slurm, result);
     } else if (!succeeded) {
         take_failure(slurm, result);
-    } else if (errand == ERRAND_POLL) {
-        survey_tasks(slurm, result->output);
-    } else if (errand == ERRAND_NODES) {
-        take_nodes(slurm, result->output);
-    } else if (errand == ERRAND_LIMITS) {
-        slurm->limits = limits_parse(result->output);
+    } else if (kind == CALL_POLL) {
+        tasks_follow(slurm, result->output);
+    } else if (kind < CALL_POLL) {
+        take_answer(slurm, (Question)kind, result->output);
     }
-    pace_next(slurm, errand, succeeded);
+    pace_next(slurm, kind, succeeded);
 
     /* A refusal that calls for no back-off must still not set off a burst of calls. */
     if (succeeded && !result->succeeded)
-        slurm->paces[errand].due_ms += REFUSAL_GAP_MS;
+        slurm->paces[kind].due_ms += REFUSAL_GAP_MS;
 
     /* A batch is swept once, so a pause would gather nothing. */
     if (succeeded && was_sweep)
-        slurm->paces[errand].due_ms = 0;
+        slurm->paces[kind].due_ms = 0;
     wake(slurm);
 }
 
@@ -123,19 +129,19 @@ typedef struct {
     int64_t pending_tasks;
     int64_t newest_doubt_ms; /* 0 if there is none */
     bool needs_poll;
-} Census;
+} RunCounts;
 
-static Census take_census(const Slurm *slurm)
+static RunCounts count_runs(const Slurm *slurm)
 {
-    Census census = {0};
+    RunCounts counts = {0};
     MAP_EACH(entry, &slurm->open_runs) {
         const SlurmRun *run = entry->value;
-        census.pending_tasks += run->phase == TASK_PENDING;
-        census.needs_poll |= run->phase != TASK_NEEDED || run->holder.array;
+        counts.pending_tasks += run->phase == TASK_PENDING;
+        counts.needs_poll |= run->phase != TASK_NEEDED || run->holder.array;
         if (run->doubt.len)
-            census.newest_doubt_ms = MAX(census.newest_doubt_ms, run->doubt_ms);
+            counts.newest_doubt_ms = MAX(counts.newest_doubt_ms, run->doubt_ms);
     }
-    return census;
+    return counts;
 }
 
 static int64_t window(const Slurm *slurm)
@@ -148,12 +154,12 @@ static int64_t window(const Slurm *slurm)
  * A round makes batches of all the runs that were waiting when it began, one for each sbatch. While
  * Slurm has plenty to go on with, rounds are further apart.
  */
-static bool is_in_round(Slurm *slurm, const Census *census)
+static bool is_in_round(Slurm *slurm, const RunCounts *counts)
 {
     if (!slurm->waiting.count)
         return false;
     int64_t now_ms = clock_steady_ms(), oldest_ms = slurm->waiting.items[0]->ordered_ms;
-    bool has_plenty = census->pending_tasks > window(slurm) / 2;
+    bool has_plenty = counts->pending_tasks > window(slurm) / 2;
     int64_t gap_ms = has_plenty ? slurm->options.poll_interval_s * 1000 : ROUND_GAP_MS;
     bool has_gathered = now_ms - VEC_LAST(&slurm->waiting)->ordered_ms >= GATHER_QUIET_MS ||
                         now_ms - oldest_ms >= ROUND_GAP_MS;
@@ -162,65 +168,63 @@ static bool is_in_round(Slurm *slurm, const Census *census)
     return oldest_ms <= slurm->last_round_ms;
 }
 
-static const char *const *next_submission(Slurm *slurm, const Census *census, Arena *arena)
+static const char *const *next_submission(Slurm *slurm, const RunCounts *counts, Arena *arena)
 {
     Error err;
     if ((slurm->spool_is_ready || spool_prepare(slurm, &err)) &&
-        (!is_in_round(slurm, census) || batch_form_next(slurm, &err)))
+        (!is_in_round(slurm, counts) || batch_form_next(slurm, &err)))
         return submission_command(slurm, arena);
     engine_log(&slurm->engine, "%s", err.message);
-    pace_next(slurm, ERRAND_SUBMIT, false);
+    pace_next(slurm, CALL_SUBMIT, false);
     return NULL;
 }
 
 /* An ending in doubt is asked about early, and again each time that its age has doubled. */
-static bool is_poll_due(Slurm *slurm, const Census *census, int64_t now_ms)
+static bool is_poll_due(Slurm *slurm, const RunCounts *counts, int64_t now_ms)
 {
-    Pace *pace = &slurm->paces[ERRAND_POLL];
-    if (!census->needs_poll)
+    Pace *pace = &slurm->paces[CALL_POLL];
+    if (!counts->needs_poll)
         pace->due_ms = MAX(pace->due_ms, now_ms + 2 * (int64_t)DOUBT_POLL_MS);
-    int64_t gap_ms = MAX(DOUBT_POLL_MS, slurm->polled_ms - census->newest_doubt_ms);
-    return now_ms >= pace->due_ms || (census->newest_doubt_ms && !pace->backoff_ms &&
-                                      now_ms - census->newest_doubt_ms >= SCAN_SOONEST_MS &&
+    int64_t gap_ms = MAX(DOUBT_POLL_MS, slurm->polled_ms - counts->newest_doubt_ms);
+    return now_ms >= pace->due_ms || (counts->newest_doubt_ms && !pace->backoff_ms &&
+                                      now_ms - counts->newest_doubt_ms >= SCAN_SOONEST_MS &&
                                       now_ms - slurm->polled_ms >= gap_ms);
 }
 
-static const char *const *errand_command(Slurm *slurm, Errand errand, const Census *census,
-                                         Arena *arena)
+static const char *const *due_command(Slurm *slurm, CallKind kind, const RunCounts *counts,
+                                      Arena *arena)
 {
     int64_t now_ms = clock_steady_ms();
-    if (errand == ERRAND_POLL ? !is_poll_due(slurm, census, now_ms)
-                              : now_ms < slurm->paces[errand].due_ms)
+    if (kind == CALL_POLL ? !is_poll_due(slurm, counts, now_ms)
+                          : now_ms < slurm->paces[kind].due_ms)
         return NULL;
-    switch (errand) {
-    case ERRAND_LIMITS:
-        return scontrol_command;
-    case ERRAND_NODES:
-        return sinfo_command;
-    case ERRAND_POLL:
+    switch (kind) {
+    case CALL_POLL:
         slurm->polled_ms = now_ms;
         return squeue_command(arena);
-    case ERRAND_CANCEL:
+    case CALL_CANCEL:
         return cancellation_command(slurm, arena);
+    case CALL_SUBMIT:
+        return next_submission(slurm, counts, arena);
     default:
-        return next_submission(slurm, census, arena);
+        return question_commands[kind];
     }
 }
 
-/* Errands take turns, so that one which is slow to fail cannot starve the rest. */
-static void start_errand(Slurm *slurm)
+/* Calls take turns, so that one which is slow to fail cannot starve the rest. */
+static void start_call(Slurm *slurm)
 {
     AUTO_ARENA Arena arena = {0};
-    Census census = take_census(slurm);
-    for (int step = 1; step <= ERRAND_COUNT; step++) {
-        Errand errand = (Errand)(((int)slurm->errand + step) % ERRAND_COUNT);
-        const char *const *command = errand_command(slurm, errand, &census, &arena);
+    RunCounts counts = count_runs(slurm);
+    for (int step = 1; step <= CALL_KINDS; step++) {
+        CallKind kind = (CallKind)(((int)slurm->calling + step) % CALL_KINDS);
+        const char *const *command = due_command(slurm, kind, &counts, &arena);
         if (!command)
             continue;
-        slurm->errand = errand;
+        slurm->calling = kind;
         Error err;
         if (!call_start(&slurm->call, command, CALL_TIMEOUT_MS, &err))
-            finish_errand(slurm, &(CallResult){.output = str_from(err.message)});
+            finish_call(slurm, &(CallResult){.output = str_from(err.message)});
         return;
     }
 }
@@ -239,7 +243,7 @@ static void tick(void *context)
     bool found = results_scan(slurm, &arena, NULL);
     runs_act_on_news(slurm);
     if (!slurm->call.child)
-        start_errand(slurm);
+        start_call(slurm);
 
     int64_t pause_ms = slurm->scan_pause_ms + slurm->scan_pause_ms / 8;
     slurm->scan_pause_ms = found ? SCAN_SOONEST_MS : MIN(pause_ms, SCAN_LATEST_MS);
@@ -293,26 +297,31 @@ static bool slurm_has_room(const Engine *engine)
     return (int64_t)slurm->open_runs.count < window(slurm);
 }
 
+NodeSize engine_slurm_largest_for(const Engine *engine, const Ad *job)
+{
+    const Slurm *slurm = (const Slurm *)engine;
+    Asking asking = run_asking(slurm, NULL);
+    return slurm->site.grants.count ? shape_largest(job, &asking)
+                                    : (NodeSize){INT32_MAX, INT32_MAX, INT32_MAX};
+}
+
 NodeSize engine_slurm_largest_node(const Engine *engine)
 {
-    const Nodes *nodes = &((const Slurm *)engine)->nodes;
-    return nodes->count ? nodes_largest(nodes, NULL) : (NodeSize){INT32_MAX, INT32_MAX, INT32_MAX};
+    return engine_slurm_largest_for(engine, NULL);
 }
 
 /* The first submit must meet the real nodes and limits, so this waits for them, if briefly. */
-static bool first_survey(Slurm *slurm, Error *err)
+static bool ask_at_first(Slurm *slurm, Error *err)
 {
-    AUTO_BUF Buf output = {0};
-    if (!call_and_wait(sinfo_command, BLOCKING_CALL_TIMEOUT_MS, &output, err))
-        return err->code != ENOENT ||
-               fail(err, "PLIMSOLL_ENGINE is slurm, but Slurm's commands are not on the PATH");
-    take_nodes(slurm, buf_str(&output));
-    pace_next(slurm, ERRAND_NODES, true);
-
-    buf_clear(&output);
-    if (call_and_wait(scontrol_command, BLOCKING_CALL_TIMEOUT_MS, &output, err)) {
-        slurm->limits = limits_parse(buf_str(&output));
-        pace_next(slurm, ERRAND_LIMITS, true);
+    static const Question order[] = {QUESTION_NODES, QUESTION_CONFIG, QUESTION_PARTITIONS,
+                                     QUESTION_RESERVES};
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        AUTO_BUF Buf output = {0};
+        if (!call_and_wait(question_commands[order[i]], BLOCKING_CALL_TIMEOUT_MS, &output, err))
+            return i > 0 || err->code != ENOENT ||
+                   fail(err, "PLIMSOLL_ENGINE is slurm, but Slurm's commands are not on the PATH");
+        take_answer(slurm, order[i], buf_str(&output));
+        pace_next(slurm, (CallKind)order[i], true);
     }
     return true;
 }
@@ -330,10 +339,11 @@ static bool slurm_configure(Engine *engine, const Config *config, Str machine_ad
     slurm->options_index = !slurm->options_index;
     slurm->spool_is_ready = false;
     if (is_first)
-        return first_survey(slurm, err);
+        return ask_at_first(slurm, err);
 
     Error retried;
     spool_prepare(slurm, &retried); /* running tasks read the new settings there */
+    slurm->memory_option = MEMORY_PER_NODE;
     review_shapes(slurm);
     wake(slurm);
     return true;
@@ -381,7 +391,7 @@ static void slurm_close(Engine *engine)
     batches_close(slurm);
     for (size_t i = 0; i < COUNT_OF(slurm->options_arenas); i++)
         arena_free(&slurm->options_arenas[i]);
-    arena_free(&slurm->nodes_arena);
+    site_free(&slurm->site);
     free(slurm->program);
     free(slurm->home);
     free(slurm);
@@ -405,8 +415,8 @@ Engine *engine_open_slurm(const EngineHost *host)
                      .home = xstrdup(host->home),
                      .limits = DEFAULT_SLURM_LIMITS,
                      .submit_limit = INT32_MAX,
-                     .call = {.loop = host->loop, .done = finish_errand, .context = slurm},
-                     .errand = ERRAND_SUBMIT,
+                     .call = {.loop = host->loop, .done = finish_call, .context = slurm},
+                     .calling = CALL_SUBMIT,
                      .tick = {.due = tick, .context = slurm}};
     slurm->limits.job_count = UNKNOWN_JOB_COUNT;
     return &slurm->engine;

@@ -5,6 +5,7 @@
 #include "sys/fd.h"
 #include "sys/file.h"
 #include "sys/folder.h"
+#include "sys/resources.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -16,7 +17,7 @@
 
 #define ORDERS_FILE "orders"
 #define CLAIM_SUFFIX "claim"
-#define WORD_SUFFIX "word"
+#define AMENDMENT_SUFFIX "word"
 
 /* A shell exits with this plus the signal that killed its command. */
 enum { SHELL_SIGNAL_BASE = 128 };
@@ -138,14 +139,16 @@ bool spool_read_order(Arena *arena, SpooledRun run, Str *order, Error *err)
     return read_part(arena, path, run.index + 1, order, err);
 }
 
-bool spool_read_claim(SpooledRun run, TaskId *holder)
+bool spool_read_claim(SpooledRun run, TaskId *holder, int64_t *job_id)
 {
     AUTO_ARENA Arena arena = {0};
     char text[128];
     ssize_t length = readlink(run_file(&arena, run, CLAIM_SUFFIX), text, sizeof text);
-    Str task, signature, array, index;
-    return length > 0 && str_cut((Str){text, (size_t)length}, ' ', &task, &signature) &&
-           str_cut(task, '_', &array, &index) && str_to_int(array, &holder->array) &&
+    Str rest = {text, (size_t)MAX(length, 0)}, task, process, array, index;
+    str_cut(rest, ' ', &task, &rest);
+    if (!str_cut(rest, ' ', &process, &rest) || !str_to_int(rest, job_id))
+        *job_id = 0;
+    return length > 0 && str_cut(task, '_', &array, &index) && str_to_int(array, &holder->array) &&
            str_to_int(index, &holder->index);
 }
 
@@ -157,8 +160,10 @@ ClaimOutcome spool_claim(SpooledRun run, TaskId claimant, Error *err)
      */
     AUTO_ARENA Arena arena = {0};
     const char *path = run_file(&arena, run, CLAIM_SUFFIX);
-    const char *ours =
-        arena_printf(&arena, "%s %d", task_id_text(claimant).text, claimant.array ? getpid() : 0);
+    const char *ours = claimant.array
+                           ? arena_printf(&arena, "%s %d %s", task_id_text(claimant).text, getpid(),
+                                          slurm_allocation())
+                           : "0_0 0";
     if (symlink(ours, path) == 0)
         return CLAIM_WON;
     if (errno != EEXIST) {
@@ -185,30 +190,30 @@ void spool_list_claims(const char *home, const char *batch, bool *claimed, int64
     }
 }
 
-bool spool_write_word(SpooledRun run, const Word *word, Error *err)
+bool spool_write_amendment(SpooledRun run, const Amendment *amendment, Error *err)
 {
     AUTO_ARENA Arena arena = {0};
     AUTO_BUF Buf bytes = {0};
-    wire_put_str(&bytes, word->order);
-    wire_put_int(&bytes, word->stops);
-    wire_put_int(&bytes, word->manner);
-    return file_replace(run_file(&arena, run, WORD_SUFFIX), buf_str(&bytes), 0600, FILE_ATOMIC,
+    wire_put_str(&bytes, amendment->order);
+    wire_put_int(&bytes, amendment->stops);
+    wire_put_int(&bytes, amendment->manner);
+    return file_replace(run_file(&arena, run, AMENDMENT_SUFFIX), buf_str(&bytes), 0600, FILE_ATOMIC,
                         err);
 }
 
-bool spool_read_word(Arena *arena, SpooledRun run, Word *word)
+bool spool_read_amendment(Arena *arena, SpooledRun run, Amendment *amendment)
 {
     /* Opening the folder makes NFS forget that the file was not there before. */
     AUTO_CLOSE int folder =
         open(spool_batch_path(arena, run.home, run.batch, ""), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     WireReader reader = {0};
     Error ignored;
-    if (folder < 0 || !file_read(arena, run_file(arena, run, WORD_SUFFIX), SPOOL_FILE_LIMIT_BYTES,
-                                 &reader.rest, &ignored))
+    if (folder < 0 || !file_read(arena, run_file(arena, run, AMENDMENT_SUFFIX),
+                                 SPOOL_FILE_LIMIT_BYTES, &reader.rest, &ignored))
         return false;
-    word->order = wire_get_str(&reader);
-    word->stops = wire_get_int(&reader);
-    word->manner = (StopManner)wire_get_bounded(&reader, 0, STOP_NO_MEMORY);
+    amendment->order = wire_get_str(&reader);
+    amendment->stops = wire_get_int(&reader);
+    amendment->manner = (StopManner)wire_get_bounded(&reader, 0, STOP_NO_MEMORY);
     return !reader.broken;
 }
 

@@ -4,7 +4,7 @@
  *     slurm/settings           for every guard; tasks look at it again now and then
  *     slurm/batches/B/orders   runs 0, 1, 2... of the batch B, which never change
  *     slurm/batches/B/I.claim  who has run I
- *     slurm/batches/B/I.word   the service's latest word on it: a newer order, or a stop
+ *     slurm/batches/B/I.word   the service's latest amendment to it: a newer order, or a stop
  *     slurm/results/B.I.N      the reports of that run so far; N is a count, or "end"
  *
  * Task I of the batch's array is there for run I, and a task that finishes early takes other runs,
@@ -62,8 +62,8 @@ typedef enum { CLAIM_WON, CLAIM_LOST, CLAIM_FAILED } ClaimOutcome;
 
 ClaimOutcome spool_claim(SpooledRun run, TaskId claimant, Error *err);
 
-/* False if nobody is known to have the run. */
-bool spool_read_claim(SpooledRun run, TaskId *holder);
+/* False if nobody is known to have the run. `job_id` is Slurm's plain id for the task, or 0. */
+bool spool_read_claim(SpooledRun run, TaskId *holder, int64_t *job_id);
 
 /* Sets the flag of each run that has been claimed. */
 void spool_list_claims(const char *home, const char *batch, bool *claimed, int64_t count);
@@ -72,12 +72,12 @@ typedef struct {
     Str order;
     bool stops;
     StopManner manner;
-} Word;
+} Amendment;
 
-bool spool_write_word(SpooledRun run, const Word *word, Error *err);
+bool spool_write_amendment(SpooledRun run, const Amendment *amendment, Error *err);
 
 /* False if there is none. */
-bool spool_read_word(Arena *arena, SpooledRun run, Word *word);
+bool spool_read_amendment(Arena *arena, SpooledRun run, Amendment *amendment);
 
 /* The name of the run's page in the live folder. */
 const char *spool_live_path(Arena *arena, const char *home, RunId run);

@@ -1,6 +1,6 @@
 /*
  * The Slurm engine's state, shared by its parts: runs.c and batch.c keep runs and their files,
- * results.c reads what tasks report, submission.c calls sbatch and scancel, survey.c follows
+ * results.c reads what tasks report, submission.c calls sbatch and scancel, follow.c follows
  * squeue, and slurm.c sets their pace. One of Slurm's commands runs at a time, so each sees the
  * last one's work.
  */
@@ -36,6 +36,7 @@ typedef struct {
     Buf order;      /* the latest, as order_put gives it */
     Buf shape;      /* of that order, once its news has been acted on */
     bool is_edited; /* the order is not the one in the batch's file */
+    Concessions concessions;
     bool stops;
     StopManner manner;
     bool has_news; /* the order or the stop has changed, and that has yet to be acted on */
@@ -48,9 +49,10 @@ typedef struct {
     int64_t pending_ms; /* when its task was last known to be pending, or 0 */
     uint64_t wait_hash; /* of the last RUN_QUEUED */
 
-    TaskId holder;    /* the task that has claimed it; `array` is 0 if none is known */
-    int32_t sequence; /* of the last report passed on */
-    Buf doubt;        /* its task's ending, as report_put gives it, until Slurm has had its say */
+    TaskId holder;      /* the task that has claimed it; `array` is 0 if none is known */
+    int64_t holder_job; /* Slurm's plain id for that task, or 0 */
+    int32_t sequence;   /* of the last report passed on */
+    Buf doubt;          /* its task's ending, as report_put gives it, until Slurm has had its say */
     int64_t doubt_ms;
     int64_t silent_ms; /* since when its task has been over with no result, or 0 */
 } SlurmRun;
@@ -68,13 +70,11 @@ struct Batch {
 
 /* Why a command of Slurm's is called. */
 typedef enum {
-    ERRAND_LIMITS,
-    ERRAND_NODES,
-    ERRAND_POLL,
-    ERRAND_CANCEL,
-    ERRAND_SUBMIT,
-    ERRAND_COUNT
-} Errand;
+    CALL_POLL = QUESTIONS, /* before it, each Question */
+    CALL_CANCEL,
+    CALL_SUBMIT,
+    CALL_KINDS
+} CallKind;
 
 typedef struct {
     int64_t due_ms;
@@ -90,8 +90,9 @@ typedef struct {
     bool spool_is_ready; /* it has the program and the present settings */
     char *program;
 
-    Nodes nodes;
-    Arena nodes_arena;
+    SlurmSite site;
+    MemoryOption memory_option; /* the first that sbatch has not refused */
+    int32_t remarked_cluster;   /* the last whose log was told of variables that are not heeded */
     SlurmLimits limits;
     int64_t submit_limit; /* the most tasks to offer at once; Slurm's refusals lower it */
 
@@ -103,15 +104,20 @@ typedef struct {
     bool awaits_commit;
 
     Call call;
-    Errand errand;
+    CallKind calling;
     Batch *submitting;
     Batch *sweeping;   /* its strays are being cancelled */
     int64_t polled_ms; /* when the last squeue began */
     Timer tick;
     int64_t scan_pause_ms;
     int64_t last_round_ms; /* when waiting runs were last made into batches */
-    Pace paces[ERRAND_COUNT];
+    Pace paces[CALL_KINDS];
 } Slurm;
+
+/* slurm.c */
+
+/* Makes each question, and squeue, due at once. */
+void slurm_ask_again(Slurm *slurm);
 
 /* runs.c */
 
@@ -136,6 +142,11 @@ bool run_withdraw(Slurm *slurm, SlurmRun *run);
 
 /* Sends a run that has been withdrawn back to wait for a batch. */
 void run_requeue(Slurm *slurm, SlurmRun *run);
+
+Asking run_asking(const Slurm *slurm, const SlurmRun *run);
+
+/* Asks for less, or in another way, if Slurm's words suggest that. False if nothing is left. */
+bool run_concede(Slurm *slurm, SlurmRun *run, Str refusal);
 
 /* Acts on stops and changed orders. */
 void runs_act_on_news(Slurm *slurm);
@@ -181,8 +192,8 @@ const char *const *cancellation_command(Slurm *slurm, Arena *arena);
 bool submission_done(Slurm *slurm, const CallResult *result);
 void cancellation_done(Slurm *slurm, bool succeeded);
 
-/* survey.c */
+/* follow.c */
 
 /* Brings every run into line with what squeue printed. */
-void survey_tasks(Slurm *slurm, Str squeue_output);
+void tasks_follow(Slurm *slurm, Str squeue_output);
 void run_report_waiting(Slurm *slurm, SlurmRun *run, Str reason);

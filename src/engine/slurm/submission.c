@@ -107,13 +107,13 @@ static const char *const *sbatch_command(const Slurm *slurm, const Batch *batch,
 {
     Arguments argv = {0};
     VEC_PUSH_IN(arena, &argv, "sbatch");
+    VEC_PUSH_IN(arena, &argv, "--nodes=1");
+    VEC_PUSH_IN(arena, &argv, "--ntasks=1");
     shape_add_arguments(buf_str(&batch->shape), arena, &argv);
 
-    /* These come last, so that no user's argument overrides them. */
+    /* The user's arguments cannot be at odds with these: see arguments.c. */
     const char *const fixed[] = {
         "--parsable",
-        "--nodes=1",
-        "--ntasks=1",
         "--no-requeue",
         "--export=ALL",
         "--propagate=NONE", /* a job has its submitter's limits, not the service's */
@@ -121,7 +121,8 @@ static const char *const *sbatch_command(const Slurm *slurm, const Batch *batch,
         "--open-mode=append",
         output_option(slurm, arena),
         array,
-        arena_printf(arena, "--job-name=%s", batch->name),
+        arena_printf(arena, "--job-name=%s",
+                     shape_job_name(arena, buf_str(&batch->shape), batch->name)),
         spool_path(arena, slurm->home, SCRIPT_FILE),
         slurm->program,
         TASK_COMMAND,
@@ -209,14 +210,19 @@ static void take_refusal(Slurm *slurm, SlurmRun *run, SubmitOutcome outcome, con
         run_report_waiting(slurm, run, str_from(reason));
     else if (outcome == SUBMIT_TOO_WIDE && run_withdraw(slurm, run))
         run_requeue(slurm, run);
-    else if (outcome == SUBMIT_REFUSED && run_withdraw(slurm, run))
-        run_hold(slurm, run, reason);
+    else if (outcome == SUBMIT_REFUSED && run_withdraw(slurm, run)) {
+        if (run_concede(slurm, run, str_from(reason)))
+            run_requeue(slurm, run);
+        else
+            run_hold(slurm, run, reason);
+    }
 }
 
 static void take_acceptance(Slurm *slurm, SlurmRun *run, int64_t array)
 {
     run->phase = TASK_PENDING;
     run->array = array;
+    slurm->memory_option = MAX(slurm->memory_option, run->concessions.memory_option);
     run->pending_ms = clock_steady_ms();
     run->batch->ledger_is_stale = true;
     if (run->stage == STAGE_OPEN)
@@ -256,8 +262,8 @@ bool submission_done(Slurm *slurm, const CallResult *result)
     }
     slurm->submitting = NULL;
 
-    if (is_first_refusal && !slurm->paces[ERRAND_POLL].backoff_ms)
-        slurm->paces[ERRAND_NODES].due_ms = slurm->paces[ERRAND_POLL].due_ms = 0;
+    if (is_first_refusal && !slurm->paces[CALL_POLL].backoff_ms)
+        slurm_ask_again(slurm);
     else if (outcome == SUBMIT_TOO_WIDE)
         slurm->limits.array_size = (int64_t)batch->runs.count / 2;
     else if (outcome == SUBMIT_TOO_MANY)
@@ -292,8 +298,11 @@ static const char *const *sweep_command(Slurm *slurm, Arena *arena)
         if (!(*batch)->may_have_strays || !batch_is_done(*batch))
             continue;
         slurm->sweeping = *batch;
-        const char *argv[] = {"scancel", "--state=PENDING", user_option(arena),
-                              arena_printf(arena, "--name=%s", (*batch)->name), NULL};
+        const char *argv[] = {
+            "scancel", "--state=PENDING", user_option(arena),
+            arena_printf(arena, "--name=%s",
+                         shape_job_name(arena, buf_str(&(*batch)->shape), (*batch)->name)),
+            NULL};
         return arena_copy(arena, argv, sizeof argv);
     }
     return NULL;

@@ -9,6 +9,7 @@
 #include "sys/fd.h"
 #include "sys/file.h"
 #include "sys/identity.h"
+#include "sys/signals.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -47,7 +48,7 @@ typedef struct {
     SpooledRun run;
     int64_t claim_mib;
     Buf order;
-    Word obeyed; /* but for its order */
+    Amendment obeyed; /* but for its order */
     Buf numbered, usage;
     int result_count;
     int64_t publish_ms;
@@ -164,19 +165,19 @@ static RunOrder placed_order(Task *task, Arena *arena)
     return order;
 }
 
-static void follow_word(Task *task, RunId run)
+static void follow_amendment(Task *task, RunId run)
 {
     AUTO_ARENA Arena arena = {0};
-    Word word;
-    if (!spool_read_word(&arena, task->run, &word))
+    Amendment amendment;
+    if (!spool_read_amendment(&arena, task->run, &amendment))
         return;
-    if (keep_if_changed(&task->order, word.order)) {
+    if (keep_if_changed(&task->order, amendment.order)) {
         RunOrder order = placed_order(task, &arena);
         runner_update(task->runner, &order);
     }
-    if (word.stops && (!task->obeyed.stops || word.manner != task->obeyed.manner))
-        runner_stop(task->runner, run, word.manner);
-    task->obeyed = word;
+    if (amendment.stops && (!task->obeyed.stops || amendment.manner != task->obeyed.manner))
+        runner_stop(task->runner, run, amendment.manner);
+    task->obeyed = amendment;
 }
 
 static void watch_run(Task *task, RunId run)
@@ -192,7 +193,7 @@ static void watch_run(Task *task, RunId run)
             publish(task, &ignored);
         if (now_ms >= look_ms) {
             follow_settings(task);
-            follow_word(task, run);
+            follow_amendment(task, run);
             file_replace(live_path, MAP_KEY(task->page), 0600, FILE_ATOMIC, &ignored);
             int64_t pause_ms = (now_ms - began_ms) / LOOKS_PER_AGE;
             look_ms = now_ms + MAX(LOOK_SOONEST_MS, MIN(pause_ms, LOOK_LATEST_MS));
@@ -216,11 +217,12 @@ static bool carry_out(Task *task, Error *err)
     Str first_order;
     if (!spool_read_order(&arena, task->run, &first_order, err))
         return err->code == ENOENT; /* the claim was won only as the batch was being removed */
-    Word word;
-    keep_if_changed(&task->order,
-                    spool_read_word(&arena, task->run, &word) ? word.order : first_order);
+    Amendment amendment;
+    keep_if_changed(&task->order, spool_read_amendment(&arena, task->run, &amendment)
+                                      ? amendment.order
+                                      : first_order);
     buf_clear(&task->numbered);
-    task->obeyed = (Word){0};
+    task->obeyed = (Amendment){0};
     task->publish_ms = NEVER;
     task->page.usage.peak_bytes = 0;
     follow_settings(task);
@@ -305,14 +307,9 @@ static bool make_runner(Task *task, Arena *arena, Error *err)
 
 static bool catch_signals(Task *task, Error *err)
 {
-    sigset_t caught;
-    sigemptyset(&caught);
-    sigaddset(&caught, SIGTERM);
-    sigaddset(&caught, SIGCONT);
-    sigprocmask(SIG_BLOCK, &caught, NULL);
     signal(SIGXFSZ, SIG_IGN);
-    task->signal_fd = signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC);
-    return task->signal_fd >= 0 || fail_errno(err, "cannot catch signals");
+    task->signal_fd = signals_open(SIGNALS(SIGTERM, SIGCONT), err);
+    return task->signal_fd >= 0;
 }
 
 bool task_serve(const char *home, const char *batch, Error *err)

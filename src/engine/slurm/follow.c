@@ -1,15 +1,18 @@
 #include "classad/lines.h"
 #include "engine/slurm/state.h"
+#include "engine/slurm/task_log.h"
 #include "sys/clock.h"
 
 #include <errno.h>
 #include <unistd.h>
 
+#define FORGOTTEN "forgotten"
+
 /* What one squeue showed of one batch. */
 typedef struct {
     VEC(TaskRecord) records;
     const TaskRecord **own; /* by index: the task that is there for each run, or NULL */
-} Sighting;
+} ArrayRecords;
 
 /* How a run ends if its task ends under it. Any other state is a loss, and the job runs again. */
 static const struct {
@@ -25,6 +28,8 @@ static const struct {
     {"CANCELLED", ENDED_BY_REMOVAL, REASON_NONE, "was cancelled from outside, as by scancel"},
     {"NODE_FAIL", ENDED_BY_LOSS, REASON_NONE, "lost its node"},
     {"BOOT_FAIL", ENDED_BY_LOSS, REASON_NONE, "lost its node"},
+    {FORGOTTEN, ENDED_BY_EVICTION, REASON_SYSTEM_POLICY,
+     "ended before the job did, and Slurm no longer knows why; release the job to run it again"},
 };
 
 void run_report_waiting(Slurm *slurm, SlurmRun *run, Str reason)
@@ -65,12 +70,26 @@ static bool apply_fate(RunReport *ending, const TaskRecord *record, TaskId task,
     return false;
 }
 
-static void end_with_task(Slurm *slurm, SlurmRun *run, const TaskRecord *record, TaskId task)
+/* OverMemoryKill shows in squeue as a failure or a cancellation. */
+static TaskRecord amend_by_log(const Slurm *slurm, const SlurmRun *run, TaskRecord record)
 {
+    bool is_forgotten = str_is(record.state, FORGOTTEN);
+    if (!is_forgotten && !str_is(record.state, "FAILED") && !str_is(record.state, "CANCELLED"))
+        return record;
+    Str logged = task_log_read_state(slurm->home, run->holder_job);
+    if (is_forgotten ? logged.len : str_is(logged, "OUT_OF_MEMORY"))
+        record.state = logged;
+    return record;
+}
+
+static void end_with_task(Slurm *slurm, SlurmRun *run, const TaskRecord *shown, TaskId task)
+{
+    TaskRecord amended = amend_by_log(slurm, run, *shown), *record = &amended;
     AUTO_ARENA Arena arena = {0};
     RunReport ending = run->doubt.len ? report_get(&(WireReader){.rest = buf_str(&run->doubt)})
                                       : run_ending(run, ENDED_BY_LOSS, "");
-    if (!apply_fate(&ending, record, task, &arena) && ending.ending == ENDED_BY_LOSS)
+    bool stands = str_is(record->state, FORGOTTEN) && ending.ending != ENDED_BY_LOSS;
+    if (!stands && !apply_fate(&ending, record, task, &arena) && ending.ending == ENDED_BY_LOSS)
         ending.reason =
             str_from(arena_printf(&arena, "Slurm job %s ended (" STR_FMT ") before the job did",
                                   task_id_text(task).text, STR_ARG(record->state)));
@@ -113,23 +132,23 @@ static bool covers(const TaskRecord *record, int64_t index)
     return false;
 }
 
-static const TaskRecord *find_task(const Sighting *sighting, const Batch *batch, TaskId task)
+static const TaskRecord *find_task(const ArrayRecords *seen, const Batch *batch, TaskId task)
 {
     bool in_range = task.index >= 0 && (size_t)task.index < batch->runs.count;
-    const TaskRecord *likely = in_range ? sighting->own[task.index] : NULL;
+    const TaskRecord *likely = in_range ? seen->own[task.index] : NULL;
     if (!likely || likely->array == task.array)
         return likely;
-    VEC_EACH(record, &sighting->records) {
+    VEC_EACH(record, &seen->records) {
         if (record->array == task.array && covers(record, task.index))
             return record;
     }
     return NULL;
 }
 
-static void follow_claimed(Slurm *slurm, SlurmRun *run, const Sighting *sighting)
+static void follow_claimed(Slurm *slurm, SlurmRun *run, const ArrayRecords *seen)
 {
-    static const TaskRecord forgotten = {.state = {"forgotten", sizeof "forgotten" - 1}};
-    const TaskRecord *record = find_task(sighting, run->batch, run->holder);
+    static const TaskRecord forgotten = {.state = {FORGOTTEN, sizeof FORGOTTEN - 1}};
+    const TaskRecord *record = find_task(seen, run->batch, run->holder);
     bool is_over = !record || task_state_is_final(record->state);
     if (run->doubt.len) {
         /* A task that is pending again was requeued, or the controller has lost track. */
@@ -149,11 +168,11 @@ static void follow_claimed(Slurm *slurm, SlurmRun *run, const Sighting *sighting
 }
 
 /* Slurm keeps no record of a task that is cancelled while it waits: it just leaves its array. */
-static bool was_cancelled(const Slurm *slurm, const SlurmRun *run, const Sighting *sighting)
+static bool was_cancelled(const Slurm *slurm, const SlurmRun *run, const ArrayRecords *seen)
 {
     bool would_show =
         run->pending_ms && clock_steady_ms() - run->pending_ms < slurm->limits.record_life_s * 1000;
-    VEC_EACH(record, &sighting->records) {
+    VEC_EACH(record, &seen->records) {
         bool is_cancelled_rest =
             str_is(record->state, "CANCELLED") && str_is(record->indices, "N/A");
         if (record->array == run->array && (would_show || is_cancelled_rest))
@@ -166,6 +185,19 @@ static void end_unstarted(Slurm *slurm, SlurmRun *run, const TaskRecord *record)
 {
     AUTO_ARENA Arena arena = {0};
     TaskId task = {run->array, run->index};
+
+    /* A task that cannot be requeued is cancelled if its prolog fails, and the node is drained. */
+    if (record->node.len &&
+        (str_is(record->state, "CANCELLED") || str_is(record->reason, "JobLaunchFailure"))) {
+        RunReport ending =
+            run_ending(run, ENDED_BY_LOSS,
+                       arena_printf(&arena,
+                                    "Slurm job %s could not be launched on " STR_FMT
+                                    ", as when a prolog fails or the node lacks the pool's folder",
+                                    task_id_text(task).text, STR_ARG(record->node)));
+        run_end(slurm, run, &ending);
+        return;
+    }
     if (!str_is(record->state, "FAILED") && !str_is(record->state, "COMPLETED")) {
         end_with_task(slurm, run, record, task);
         return;
@@ -184,11 +216,11 @@ static void end_unstarted(Slurm *slurm, SlurmRun *run, const TaskRecord *record)
                           spool_path(&arena, slurm->home, TASK_LOG_FILE)));
 }
 
-static void follow_unclaimed(Slurm *slurm, SlurmRun *run, const Sighting *sighting)
+static void follow_unclaimed(Slurm *slurm, SlurmRun *run, const ArrayRecords *seen)
 {
     static const TaskRecord cancelled = {.state = {"CANCELLED", sizeof "CANCELLED" - 1}};
-    const TaskRecord *record = sighting->own[run->index];
-    if (!record && run->phase != TASK_NEEDED && was_cancelled(slurm, run, sighting))
+    const TaskRecord *record = seen->own[run->index];
+    if (!record && run->phase != TASK_NEEDED && was_cancelled(slurm, run, seen))
         record = &cancelled;
 
     /* An sbatch that is refused may leave a record, but its words say more if it is tried again. */
@@ -199,9 +231,18 @@ static void follow_unclaimed(Slurm *slurm, SlurmRun *run, const Sighting *sighti
         end_unstarted(slurm, run, record);
 }
 
-static void follow_run(Slurm *slurm, SlurmRun *run, const Sighting *sighting)
+/* As QOSMaxMemoryPerJob: it would wait for ever, perhaps for the margin alone. */
+static void follow_pending(Slurm *slurm, SlurmRun *run, Str reason)
 {
-    const TaskRecord *own = sighting->own[run->index];
+    if (str_find(reason, STR("MaxMem")) >= 0 && !str_ends_with(reason, STR("PerUser")) &&
+        !str_ends_with(reason, STR("PerAccount")))
+        run_concede(slurm, run, reason);
+    run_report_waiting(slurm, run, reason);
+}
+
+static void follow_run(Slurm *slurm, SlurmRun *run, const ArrayRecords *seen)
+{
+    const TaskRecord *own = seen->own[run->index];
     bool is_pending = own && str_is(own->state, "PENDING");
     if (own) {
         run->batch->ledger_is_stale |= run->array != own->array;
@@ -212,52 +253,52 @@ static void follow_run(Slurm *slurm, SlurmRun *run, const Sighting *sighting)
 
     /* A run that another task took is noticed by its first report, or when its own task ends. */
     if (run->stage == STAGE_OPEN && is_pending && !run->holder.array)
-        run_report_waiting(slurm, run, own->reason);
+        follow_pending(slurm, run, own->reason);
     else if (run->stage == STAGE_OPEN && run_find_holder(slurm, run))
-        follow_claimed(slurm, run, sighting);
+        follow_claimed(slurm, run, seen);
     else if (run->stage == STAGE_OPEN)
-        follow_unclaimed(slurm, run, sighting);
+        follow_unclaimed(slurm, run, seen);
     if (!own && run->phase != TASK_NEEDED)
         run->phase = TASK_PAST;
 }
 
 /* Of two tasks for one run, as after an sbatch that was never answered, the live one counts. */
-static void index_records(Sighting *sighting, const Batch *batch, Arena *arena)
+static void index_records(ArrayRecords *seen, const Batch *batch, Arena *arena)
 {
     int64_t count = (int64_t)batch->runs.count;
-    sighting->own = ARENA_ARRAY(arena, const TaskRecord *, batch->runs.count);
-    VEC_EACH(record, &sighting->records) {
+    seen->own = ARENA_ARRAY(arena, const TaskRecord *, batch->runs.count);
+    VEC_EACH(record, &seen->records) {
         Str indices = record->indices;
         for (IndexRange range; index_range_next(&indices, &range);) {
             for (int64_t i = range.first; i <= range.last && i < count; i += range.step) {
-                if (!sighting->own[i] || task_state_is_final(sighting->own[i]->state))
-                    sighting->own[i] = record;
+                if (!seen->own[i] || task_state_is_final(seen->own[i]->state))
+                    seen->own[i] = record;
             }
         }
     }
 }
 
-void survey_tasks(Slurm *slurm, Str squeue_output)
+void tasks_follow(Slurm *slurm, Str squeue_output)
 {
     AUTO_ARENA Arena arena = {0};
-    Map sightings = {.arena = &arena};
+    Map by_name = {.arena = &arena};
     VEC_EACH(batch, &slurm->batches)
-        map_put(&sightings, str_from((*batch)->name), ARENA_NEW(&arena, Sighting));
+        map_put(&by_name, str_from((*batch)->name), ARENA_NEW(&arena, ArrayRecords));
 
     /* Tasks are known by name: a controller that has lost its state reuses ids. */
     for (TaskRecord record; task_record_next(&squeue_output, &record);) {
-        Sighting *sighting = map_get(&sightings, record.name);
-        if (sighting)
-            VEC_PUSH_IN(&arena, &sighting->records, record);
+        ArrayRecords *seen = map_get(&by_name, job_name_own_part(record.name));
+        if (seen)
+            VEC_PUSH_IN(&arena, &seen->records, record);
     }
 
     /* Whatever a task wrote before it ended must be seen before its end is judged. */
     results_scan(slurm, &arena, NULL);
     VEC_EACH(each, &slurm->batches) {
         Batch *batch = *each;
-        Sighting *sighting = map_get(&sightings, str_from(batch->name));
-        index_records(sighting, batch, &arena);
+        ArrayRecords *seen = map_get(&by_name, str_from(batch->name));
+        index_records(seen, batch, &arena);
         VEC_EACH(run, &batch->runs)
-            follow_run(slurm, *run, sighting);
+            follow_run(slurm, *run, seen);
     }
 }
