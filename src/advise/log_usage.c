@@ -189,8 +189,7 @@ static Ad *describe(Log *log, const LoggedJob *job)
 
 static bool is_repeat(SeenJobs *seen, const LoggedJob *job)
 {
-    int64_t key[] = {(int64_t)((uint64_t)job->id.cluster << 32 | (uint32_t)job->id.proc),
-                     job->latest_ms / 1000, (int64_t)job->peak_mib};
+    int64_t key[] = {job_key(job->id), job->latest_ms / 1000, (int64_t)job->peak_mib};
     if (map_get(&seen->jobs, MAP_KEY(key))) {
         seen->repeats++;
         return true;

@@ -1,6 +1,7 @@
 #include "advise/use.h"
 
 #include "job/ladder.h"
+#include "policy/excess.h"
 #include "policy/guard_report.h"
 #include "sys/clock.h"
 
@@ -47,23 +48,14 @@ static double last_run_s(const Ad *job, int64_t status)
     return run_s >= 0 ? run_s : ad_get_real(job, "RemoteWallClockTime", 0);
 }
 
-static bool is_memory_code(const Ad *job, const char *code_name, const char *subcode_name)
-{
-    int64_t subcode = ad_get_int(job, subcode_name, 0);
-    return subcode == SUBCODE_MEMORY ||
-           (ad_get_int(job, code_name, 0) == REASON_OUT_OF_RESOURCES && subcode != SUBCODE_DISK);
-}
-
 static bool ended_in_hold_for_memory(const Ad *job, int64_t status)
 {
     bool removed_while_held =
         status == JOB_REMOVED && ad_get_int(job, "LastJobStatus", JOB_HELD) == JOB_HELD;
     if (status != JOB_HELD && !removed_while_held)
         return false;
-    return ad_get_bool(job, "PlimsollHeldForMemory", false) ||
-           is_memory_code(job, "HoldReasonCode", "HoldReasonSubCode") ||
-           (removed_while_held &&
-            is_memory_code(job, "LastHoldReasonCode", "LastHoldReasonSubCode"));
+    return hold_is_for_memory(job, HOLD_PRESENT) ||
+           (removed_while_held && hold_is_for_memory(job, HOLD_LAST));
 }
 
 /* HTCondor's schedd rounds the figure, and keeps no timeline. A guard misses no peak. */

@@ -1,5 +1,6 @@
 #include "cli/batch.h"
 
+#include "cli/explaining.h"
 #include "cli/job_source.h"
 #include "cli/output.h"
 #include "cli/progress.h"
@@ -10,7 +11,7 @@
 #include <errno.h>
 #include <signal.h>
 
-enum { REFRESH_MS = 100 };
+enum { REFRESH_MS = 100, HINT_EVERY_MS = 10000 };
 
 static volatile sig_atomic_t interrupts;
 
@@ -39,6 +40,7 @@ typedef struct {
     JobSource *store;
     ProgressView view;
     int interrupts_obeyed;
+    int64_t next_hint_ms;
 } Batch;
 
 static bool read_progress(const Batch *batch, Progress *progress, Error *err)
@@ -86,6 +88,28 @@ static bool obey_interrupts(Batch *batch, Error *err)
     return true;
 }
 
+/* A long batch should hear of packing while that can still help it. */
+static void hint_at_packing(Batch *batch, int32_t cluster)
+{
+    if (clock_steady_ms() < batch->next_hint_ms)
+        return;
+    AUTO_ARENA Arena arena = {0};
+    Error ignored;
+    JobId next = {0};
+    const Ad *pool = explaining_pool_slot(false, &arena, &ignored);
+    double gain = pool ? ad_get_real(pool, "PlimsollPackingGain", 0) : 0;
+    batch->next_hint_ms = clock_steady_ms() + HINT_EVERY_MS;
+    if (gain <= 0 || !job_id_parse(str_from(ad_get_string(pool, "PlimsollNextJob", "")), &next) ||
+        next.cluster != cluster)
+        return;
+    batch->next_hint_ms = INT64_MAX;
+    progress_clear(&batch->view);
+    say_aside(
+        "By their use so far, packed jobs would finish about %.1f times sooner: plimsoll qedit %d "
+        "PlimsollPack true",
+        gain, cluster);
+}
+
 static bool await_rest(Batch *batch, Progress *progress, Error *err)
 {
     VEC_EACH(each, batch->clusters) {
@@ -101,6 +125,7 @@ static bool await_rest(Batch *batch, Progress *progress, Error *err)
                 break;
             if (!read_progress(batch, progress, err))
                 return false;
+            hint_at_packing(batch, each->cluster);
             if (progress->total)
                 progress_show(&batch->view, progress);
         }
@@ -123,7 +148,12 @@ static bool add_cluster(Summary *summary, int32_t cluster, Error *err)
 static bool summarise(const Batch *batch, Error *err)
 {
     double elapsed_s = (double)(clock_steady_ms() - batch->view.began_ms) / 1000;
+    AUTO_ARENA Arena arena = {0};
+    Error ignored;
+    const Ad *pool = explaining_pool_slot(false, &arena, &ignored);
     Summary *summary = summary_new();
+    if (pool)
+        summary_compare_with_pool(summary, pool);
     bool whole = !batch->workflow || workflow_summarise(batch->workflow, summary, err);
     for (size_t i = 0; whole && !batch->workflow && i < batch->clusters->count; i++)
         whole = add_cluster(summary, batch->clusters->items[i].cluster, err);
@@ -137,6 +167,7 @@ static bool follow(Batch batch, Progress *progress, Error *err)
 {
     AUTO_JOB_SOURCE JobSource *store = batch.store = job_source_open((JobQuery){0}, err);
     batch.view = progress_begin();
+    batch.next_hint_ms = batch.view.began_ms + HINT_EVERY_MS;
     bool at_rest = store && await_rest(&batch, progress, err);
     progress_clear(&batch.view);
     return at_rest && summarise(&batch, err);

@@ -116,6 +116,10 @@ static void add_usage(Ad *job, const RunUsage *usage)
     if (peak_kib)
         usage_write_memory(job, NULL, peak_kib, MAX(int_of(job, NAME("ImageSize"), 0), peak_kib));
     ad_put(job, NAME("MemoryInUse"), value_int(divide_up(usage->memory_bytes, MIB)));
+    if (usage->lease_bytes)
+        ad_put(job, NAME("PlimsollLease"), value_int(usage->lease_bytes / MIB));
+    if (usage->is_held)
+        ad_put(job, NAME("PlimsollWaitsForMemory"), value_bool(true));
     ad_put(job, NAME("RemoteUserCpu"), value_real((double)usage->user_cpu_us / us_per_s));
     ad_put(job, NAME("RemoteSysCpu"), value_real((double)usage->system_cpu_us / us_per_s));
 }

@@ -5,6 +5,7 @@
 #include "cli/output.h"
 #include "cli/pool_client.h"
 #include "job/ladder.h"
+#include "job/memory.h"
 #include "sys/identity.h"
 
 typedef struct {
@@ -24,6 +25,12 @@ bool submitting_take_variable(Arena *arena, SubmitSource *source, const char *wo
     VEC_PUSH_IN(arena, &source->before,
                 (SubmitVariable){.name = str_trim(name), .value = str_trim(value)});
     return true;
+}
+
+void submitting_ask_to_pack(Arena *arena, SubmitSource *source)
+{
+    VEC_PUSH_IN(arena, &source->before,
+                (SubmitVariable){.name = STR("MY." JOB_PACK), .value = STR("true")});
 }
 
 const Config *submitting_config(Arena *arena, Error *err)

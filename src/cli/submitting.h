@@ -15,6 +15,11 @@ typedef VEC(QueuedCluster) QueuedClusters;
 /* If `word` is NAME=VALUE, adds it to the source and returns true. */
 bool submitting_take_variable(Arena *arena, SubmitSource *source, const char *word);
 
+#define PACK_HELP "take requests as ceilings, and fill the machine by what the jobs use"
+
+/* What --pack adds to a file. */
+void submitting_ask_to_pack(Arena *arena, SubmitSource *source);
+
 /* The config as submit sees it. Loading it may run commands. */
 const Config *submitting_config(Arena *arena, Error *err);
 

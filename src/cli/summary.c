@@ -5,6 +5,7 @@
 #include "base/job_id.h"
 #include "base/map.h"
 #include "cli/output.h"
+#include "cli/pool_use.h"
 #include "job/ladder.h"
 
 #include <inttypes.h>
@@ -27,13 +28,14 @@ struct Summary {
     Arena arena;
     int64_t total;
     int64_t outcomes[OUTCOME_COUNT];
-    int64_t retried;
+    int64_t grown, retried;
     JobList first;    /* of all the jobs */
     JobList troubled; /* the first of those that did not succeed */
     VEC(int32_t) peaks_mib;
     int64_t least_request_mib, most_request_mib;
     Map warnings; /* by rule */
     Survey *survey;
+    PoolUse *pool_use; /* may be NULL */
     bool of_htcondor;
 };
 
@@ -49,6 +51,11 @@ Summary *summary_new(void)
 void summary_speak_of_htcondor(Summary *summary)
 {
     summary->of_htcondor = true;
+}
+
+void summary_compare_with_pool(Summary *summary, const Ad *pool)
+{
+    summary->pool_use = pool_use_new(&summary->arena, ad_flatten(&summary->arena, pool));
 }
 
 void summary_free(Summary *summary)
@@ -110,12 +117,26 @@ static int64_t request_as_run_mib(const Ad *job)
                                                                  : job_request_mib(job, 0);
 }
 
+static bool only_grew(const Ad *job)
+{
+    return ad_has(job, "PlimsollGrowths") && !ad_has(job, "PlimsollRetries");
+}
+
+static bool was_retried(const Ad *job)
+{
+    return (ad_has(job, "PlimsollFirstRequestMemory") || ad_has(job, "PlimsollRetries")) &&
+           !only_grew(job);
+}
+
 void summary_add(Summary *summary, const Ad *job)
 {
     Outcome outcome = outcome_of(job);
     summary->total++;
     summary->outcomes[outcome]++;
-    summary->retried += ad_has(job, "PlimsollFirstRequestMemory");
+    summary->grown += only_grew(job);
+    summary->retried += was_retried(job);
+    if (summary->pool_use)
+        pool_use_add(summary->pool_use, job);
     list_job(summary, &summary->first, job, outcome);
     if (outcome != SUCCEEDED)
         list_job(summary, &summary->troubled, job, outcome);
@@ -153,9 +174,12 @@ static void add_remarks(Buf *out, const Ad *job)
     int64_t first_mib = ad_get_int(job, "PlimsollFirstRequestMemory", 0);
     if (ad_has(job, "DAGNodeName"))
         buf_printf(out, "  node %s", ad_get_string(job, "DAGNodeName", ""));
-    if (first_mib)
-        buf_printf(out, "  retried with more than %s, %s", mib_text(first_mib).text,
-                   ad_has(job, "PlimsollRetries") ? "by a restart" : "in place");
+    if (only_grew(job))
+        buf_printf(out, "  grew from %s", mib_text(first_mib).text);
+    else if (first_mib)
+        buf_printf(out, "  retried with more than %s", mib_text(first_mib).text);
+    else if (was_retried(job))
+        buf_add(out, STR("  restarted for lack of room"));
 }
 
 static void print_table(Arena *arena, const JobList *jobs)
@@ -238,6 +262,8 @@ static void print_totals(Summary *summary, double elapsed_s)
                    outcome_words[outcome]);
         separator = ", ";
     }
+    if (summary->grown)
+        buf_printf(&line, "; %" PRId64 " grew", summary->grown);
     if (summary->retried)
         buf_printf(&line, "; %" PRId64 " retried with more memory", summary->retried);
     say("%s.", buf_cstr(&line));
@@ -263,6 +289,10 @@ void summary_print(Summary *summary, double elapsed_s)
         putchar('\n');
     }
     print_totals(summary, elapsed_s);
+    AUTO_BUF Buf use = {0};
+    if (summary->pool_use)
+        pool_use_describe(summary->pool_use, elapsed_s, &use);
+    out_write(&use);
     VEC_EACH(job, &summary->troubled)
         print_trouble(summary, job);
 

@@ -11,6 +11,9 @@ Summary *summary_new(void);
 /* The jobs are in a real HTCondor queue, so other commands mend them. */
 void summary_speak_of_htcondor(Summary *summary);
 
+/* Before any job is added. `pool` is its partitionable slot. */
+void summary_compare_with_pool(Summary *summary, const Ad *pool);
+
 void summary_add(Summary *summary, const Ad *job);
 void summary_print(Summary *summary, double elapsed_s);
 void summary_free(Summary *summary);

@@ -143,6 +143,30 @@ static void print_memory(const Answer *answer)
     }
 }
 
+static void print_lease(const Answer *answer)
+{
+    const Ad *job = answer->question->job;
+    int64_t lease_mib = ad_get_int(job, "PlimsollLease", 0);
+    if (lease_mib > 0)
+        print_fact(answer->page, "Lease",
+                   arena_printf(answer->arena,
+                                "%" PRId64 " MB, of which it uses %" PRId64 " MB now (%s)",
+                                lease_mib, ad_get_int(job, "MemoryInUse", 0),
+                                ad_get_string(job, "PlimsollTerms", "")));
+    else if (ad_has(job, "PlimsollReserved"))
+        print_fact(answer->page, "Lease", "none: since its restart, its whole request is reserved");
+
+    double waited_s = ad_get_real(job, "PlimsollMemoryWait", 0);
+    if (ad_get_bool(job, "PlimsollWaitsForMemory", false))
+        print_fact(
+            answer->page, "Waits",
+            "for room to grow; it is paused until other jobs end or shrink (plimsoll q -memory)");
+    else if (waited_s > 0)
+        print_fact(
+            answer->page, "Waited",
+            arena_printf(answer->arena, "%s for room to grow", duration_text(waited_s).text));
+}
+
 static void print_ladder(const Answer *answer)
 {
     const Ad *job = answer->question->job;
@@ -180,6 +204,7 @@ void answer_facts(Answer *answer)
     print_command(answer);
     print_runs(answer);
     print_memory(answer);
+    print_lease(answer);
     print_ladder(answer);
     print_warnings(answer);
     if (ad_get_int(answer->question->job, "JobStatus", JOB_IDLE) != JOB_IDLE)

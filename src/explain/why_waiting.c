@@ -1,6 +1,7 @@
 #include "explain/answer.h"
 #include "explain/tree.h"
 #include "job/ladder.h"
+#include "job/memory.h"
 #include "policy/admission.h"
 
 #include <math.h>
@@ -123,11 +124,32 @@ static bool waits_elsewhere(Answer *answer)
     return reason;
 }
 
+static void suggest_packing(Answer *answer)
+{
+    const Question *question = answer->question;
+    double gain = ad_get_real(question->vacant, "PlimsollPackingGain", 0);
+    JobId next;
+    if (gain > 1 &&
+        job_id_parse(str_from(ad_get_string(question->vacant, "PlimsollNextJob", "")), &next) &&
+        next.cluster == question->id.cluster)
+        answer_suggest(
+            answer,
+            arena_printf(answer->arena,
+                         "Its siblings use far less than they request. Packed, they would "
+                         "finish about %.1f times sooner",
+                         gain),
+            arena_printf(answer->arena, "plimsoll qedit %d " JOB_PACK " true", next.cluster));
+}
+
+/* A job that will have a lease needs no room for its whole request. */
 static bool lacks_room(Answer *answer, const Demands *demands)
 {
+    const Question *question = answer->question;
     bool found = false;
     VEC_EACH(demand, demands) {
-        if (demand->wanted <= demand->free)
+        if (demand->wanted <= demand->free ||
+            (strcmp(demand->name, "Memory") == 0 &&
+             job_has_lease(question->job, ad_get_bool(question->vacant, JOB_PACK, false))))
             continue;
         found = true;
         page_line(answer->page, TONE_PLAIN,
@@ -137,7 +159,27 @@ static bool lacks_room(Answer *answer, const Demands *demands)
     if (found)
         answer_suggest(answer, "It starts when running jobs have made room. To see them",
                        "plimsoll q -run");
+    if (found)
+        suggest_packing(answer);
     return found;
+}
+
+static bool waits_in_line(Answer *answer)
+{
+    const Ad *vacant = answer->question->vacant;
+    const char *obstacle = vacant ? ad_get_string(vacant, "PlimsollNextJobWaits", NULL) : NULL;
+    if (!obstacle)
+        return false;
+    const char *next = ad_get_string(vacant, "PlimsollNextJob", "");
+    if (strcmp(next, answer->id) == 0)
+        page_line(answer->page, TONE_PLAIN, "  It is next to start, and waits: %s.", obstacle);
+    else
+        page_line(answer->page, TONE_PLAIN,
+                  "  It waits its turn behind other jobs. The next, %s, waits too: %s.", next,
+                  obstacle);
+    answer_suggest(answer, "It starts when running jobs have made room. To see them",
+                   "plimsoll q -memory");
+    return true;
 }
 
 static void tell_what_the_ad_knows(Answer *answer)
@@ -159,7 +201,7 @@ void answer_waiting(Answer *answer, const Scene *scene)
     page_end_line(answer->page);
     if (waits_elsewhere(answer) || request_is_no_size(answer, scene) ||
         exceeds_machine(answer, &demands) || is_refused(answer, scene, &demands) ||
-        lacks_room(answer, &demands))
+        lacks_room(answer, &demands) || waits_in_line(answer))
         return;
     if (answer->question->is_ours)
         page_line(answer->page, TONE_PLAIN,

@@ -30,16 +30,25 @@ bool job_awaits_sizing(const Job *job)
            job_is_auto(job->ad);
 }
 
-Terms job_terms(const Site *site, const Job *job)
+static Terms terms_asked(const Ad *job, bool pool_packs, bool grows_in_place)
 {
-    const Ad *ad = job->ad;
-    if (!site->has_leases || job->state.must_reserve)
-        return TERMS_RESERVED;
-    if (site->grows_in_place && job_is_auto(ad) && !ladder_exists(ad))
+    if (grows_in_place && job_is_auto(job) && !ladder_exists(job))
         return TERMS_AUTO;
     bool packs =
-        ad_lookup(ad, NAME(JOB_PACK)) ? ad_get_bool(ad, JOB_PACK, site->packs) : site->packs;
-    return packs && !job_is_unslotted(ad) ? TERMS_PACKED : TERMS_RESERVED;
+        ad_lookup(job, NAME(JOB_PACK)) ? ad_get_bool(job, JOB_PACK, pool_packs) : pool_packs;
+    return packs && !job_is_unslotted(job) ? TERMS_PACKED : TERMS_RESERVED;
+}
+
+Terms job_terms(const Site *site, const Job *job)
+{
+    if (!site->has_leases || job->state.must_reserve)
+        return TERMS_RESERVED;
+    return terms_asked(job->ad, site->packs, site->grows_in_place);
+}
+
+bool job_has_lease(const Ad *job, bool pool_packs)
+{
+    return !ad_has(job, "PlimsollReserved") && terms_asked(job, pool_packs, true) != TERMS_RESERVED;
 }
 
 bool job_could_be_packed(const Site *site, const Job *job)

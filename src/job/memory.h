@@ -18,6 +18,9 @@ void job_size(const Site *site, Job *job);
 /* How its next run will hold its memory. */
 Terms job_terms(const Site *site, const Job *job);
 
+/* For those who have only its ad: whether it is packed or `auto`, in a pool that has leases. */
+bool job_has_lease(const Ad *job, bool pool_packs);
+
 /* Whether it reserves its request only because nobody has asked for packing. */
 bool job_could_be_packed(const Site *site, const Job *job);
 

@@ -4,6 +4,9 @@
 #define SLURM_NODE "isString(SlurmJobId) ? splitSlotName(RemoteHost)[1] : undefined"
 #define SLURM_MEMORY "isString(SlurmJobId) ? strcat(MemoryInUse, \" MB\") : undefined"
 
+#define IF_PACKED(mib) "PlimsollTerms =?= \"packed\" ? strcat(" mib ", \" MB\") : undefined"
+#define WAITS_FOR "PlimsollWaitsForMemory =?= true ? \"memory\" : PlimsollWaitReason"
+
 static const ColumnSpec OWNER[] = {
     {"OWNER", "Owner", -14, FIT_CUT, render_string, .missing = '?'},
     {0},
@@ -41,6 +44,20 @@ static const ColumnSpec RUNNING_JOB[] = {
     {"HOST(S)", "RemoteHost", -1, FIT_GROW, render_string},
     OPTIONAL_TEXT("SLURM_ID", "SlurmJobId"),
     OPTIONAL_TEXT("MEM_NOW", SLURM_MEMORY),
+    OPTIONAL_TEXT("REQUEST", IF_PACKED("RequestMemory")),
+    OPTIONAL_TEXT("LEASE", IF_PACKED("PlimsollLease")),
+    OPTIONAL_TEXT("IN_USE", IF_PACKED("MemoryInUse")),
+    OPTIONAL_TEXT("WAITS_FOR", WAITS_FOR),
+    {0},
+};
+
+static const ColumnSpec JOB_MEMORY[] = {
+    {"TERMS", "PlimsollTerms ?: \"reserved\"", -8, FIT_GROW, render_string},
+    {"REQUEST", "RequestMemory", 7, FIT_GROW, .format = "%d"},
+    {"LEASE", "PlimsollLease ?: MemoryProvisioned", 7, FIT_GROW, .format = "%d"},
+    {"IN_USE", "MemoryInUse", 7, FIT_GROW, .format = "%d"},
+    {"PEAK", "MemoryUsage", 7, FIT_GROW, .format = "%d"},
+    OPTIONAL_TEXT("WAITS_FOR", WAITS_FOR),
     {0},
 };
 
@@ -66,9 +83,8 @@ static const ColumnSpec HELD_JOB[] = {
 void queue_table(Layout *layout, JobTableStyle style)
 {
     static const ColumnSpec *const last_columns[] = {
-        [JOB_TABLE_ALL] = ANY_JOB,
-        [JOB_TABLE_RUNNING] = RUNNING_JOB,
-        [JOB_TABLE_IDLE] = IDLE_JOB,
+        [JOB_TABLE_ALL] = ANY_JOB,       [JOB_TABLE_RUNNING] = RUNNING_JOB,
+        [JOB_TABLE_MEMORY] = JOB_MEMORY, [JOB_TABLE_IDLE] = IDLE_JOB,
         [JOB_TABLE_HELD] = HELD_JOB,
     };
     layout_add_job_id(layout);

@@ -3,7 +3,13 @@
 
 #include "listing/layout.h"
 
-typedef enum { JOB_TABLE_ALL, JOB_TABLE_RUNNING, JOB_TABLE_IDLE, JOB_TABLE_HELD } JobTable;
+typedef enum {
+    JOB_TABLE_ALL,
+    JOB_TABLE_RUNNING,
+    JOB_TABLE_MEMORY,
+    JOB_TABLE_IDLE,
+    JOB_TABLE_HELD
+} JobTable;
 typedef enum { TIME_OF_THIS_RUN, TIME_OF_ALL_RUNS, TIME_ON_CPU } JobTime;
 
 typedef struct {

@@ -1,6 +1,7 @@
 /* What a job runs: its universe, executable, arguments and environment. */
 #include "base/words.h"
 #include "submit/steps.h"
+#include "submit/task_name.h"
 #include "sys/path.h"
 #include "sys/process_limits.h"
 
@@ -123,6 +124,7 @@ void step_executable(Draft *draft, size_t id)
     if (transferred || (*path == '/' && draft->facts.checks_files && !in_image))
         check_executable(draft, id, path);
     draft_put_string(draft, draft_attribute(draft, id), str_from(path));
+    task_name_put(draft, path);
     put_image_size(
         draft, probe_stat(&draft->probe, path_join(draft->arena, draft->facts.iwd, path)).size.kib);
 }

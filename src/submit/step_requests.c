@@ -5,8 +5,6 @@
 
 #include <math.h>
 
-enum { AUTO_FIRST_MIB = 128 };
-
 /* It parts the statements of a TransformBody. */
 #define NEXT_STATEMENT "\x1e"
 
@@ -248,7 +246,7 @@ static const char *put_memory(Draft *draft)
     if (draft->facts.auto_memory)
         draft_put(draft, NAME("PlimsollAutoMemory"), value_bool(true));
     if (is_auto)
-        draft_put(draft, NAME("RequestMemory"), value_int(AUTO_FIRST_MIB));
+        draft_put(draft, NAME("RequestMemory"), value_int(USUAL_QUANTUM_MIB));
 
     Str steps = is_auto ? STR("") : put_request(draft, &memory, text);
     size_t id = steps.len ? memory.id : CMD_RETRY_REQUEST_MEMORY;

@@ -12,7 +12,7 @@ from harness import ROOT
 def test_the_example_fits_retries_and_holds(plimsoll):
     out = plimsoll("run", ROOT / "examples" / "first" / "memory.sub", status=1).stdout
     assert re.search(r"^1\.0 +exit 0 +\d\d MB +128 MB +\S+ s$", out, re.M)
-    assert re.search(r"^1\.1 +exit 0 +\d{3} MB +256 MB .* retried", out, re.M)
+    assert re.search(r"^1\.1 +exit 0 +\d{3} MB +256 MB .* grew from 128 MB", out, re.M)
     assert re.search(r"^1\.2 +held", out, re.M)
 
     mend = re.search(r"plimsoll (release 1\.2 --memory \w+)", out)[1]

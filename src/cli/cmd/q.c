@@ -16,6 +16,7 @@ enum {
     FLAG_HOLD_CODES,
     FLAG_RUN,
     FLAG_IDLE,
+    FLAG_MEMORY,
     FLAG_BATCH,
     FLAG_NO_BATCH,
     FLAG_DAG,
@@ -38,6 +39,7 @@ static const Flag flags[] = {
     {FLAG_HOLD_CODES, "-hold-|codes", NULL, "a count and an example of each kind of hold"},
     {FLAG_RUN, "-r|un", NULL, "running jobs, with their slots"},
     {FLAG_IDLE, "-id|le", NULL, "idle jobs, with their requests"},
+    {FLAG_MEMORY, "-mem|ory", NULL, "running jobs, with their requests, leases and use in MB"},
     {FLAG_BATCH, "-ba|tch:", NULL, "a row for each cluster, named batch or DAG, as by default"},
     {FLAG_NO_BATCH, "-nob|atch", NULL, "a row for each job"},
     {FLAG_DAG, "-da|g", NULL, "with -nobatch, a DAG's nodes by name beneath it"},
@@ -64,7 +66,7 @@ typedef struct {
 static void choose_table(Options *options, const Args *args, JobTable table)
 {
     if (options->style.table != JOB_TABLE_ALL && options->style.table != table)
-        args_refuse(args, "only one of -run, -idle and -hold may be given");
+        args_refuse(args, "only one of -run, -idle, -hold and -memory may be given");
     options->style.table = table;
 }
 
@@ -90,6 +92,9 @@ static void read_arguments(Args *args, Query *query, Options *options)
             break;
         case FLAG_RUN:
             choose_table(options, args, JOB_TABLE_RUNNING);
+            break;
+        case FLAG_MEMORY:
+            choose_table(options, args, JOB_TABLE_MEMORY);
             break;
         case FLAG_IDLE:
             choose_table(options, args, JOB_TABLE_IDLE);
@@ -130,6 +135,7 @@ static void read_arguments(Args *args, Query *query, Options *options)
 static JobStatus select_state(Selection *selection, const Options *options)
 {
     static const JobStatus states[] = {[JOB_TABLE_RUNNING] = JOB_RUNNING,
+                                       [JOB_TABLE_MEMORY] = JOB_RUNNING,
                                        [JOB_TABLE_IDLE] = JOB_IDLE,
                                        [JOB_TABLE_HELD] = JOB_HELD};
     if (options->style.table != JOB_TABLE_RUNNING || !options->file)
@@ -186,8 +192,7 @@ static void choose_columns(Query *query, JobTableStyle style)
 {
     if (style.table == JOB_TABLE_RUNNING && style.node_names)
         style.table = JOB_TABLE_ALL;
-    query->surroundings.no_summary =
-        style.table == JOB_TABLE_RUNNING || style.table == JOB_TABLE_IDLE;
+    query->surroundings.no_summary = style.table != JOB_TABLE_ALL && style.table != JOB_TABLE_HELD;
     queue_table(&query->listing.layout, style);
 }
 
@@ -251,6 +256,7 @@ const Command q_command = {
         "far in MiB, and MemoryInUse is what it holds at this moment.",
     .examples = "plimsoll q\n"
                 "plimsoll q -hold\n"
+                "plimsoll q -memory\n"
                 "plimsoll q -run -af:jh MemoryInUse MemoryUsage RequestMemory\n"
                 "condor_q -all -long | plimsoll q -jobads - -hold-codes",
     .flags = {flags, query_flags, pool_flags},

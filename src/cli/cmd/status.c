@@ -1,11 +1,13 @@
 #include "base/escape.h"
+#include "classad/lines.h"
 #include "classad/print.h"
 #include "cli/ad_file.h"
+#include "cli/lease_notes.h"
 #include "cli/output.h"
 #include "cli/pool_client.h"
 #include "cli/pool_flags.h"
 #include "cli/query.h"
-#include "engine/engine.h"
+#include "engine/kinds.h"
 #include "listing/slot_tables.h"
 
 enum {
@@ -141,11 +143,18 @@ static void plan(Query *query, Options *options)
                                          : options->table);
 }
 
-/* Slurm may be slow to answer, so it is asked from here and not by the service. */
-static bool ask_slurm(Arena *arena, Str *slots, Error *err)
+/* An engine that is elsewhere may be slow to answer, so it is asked from here and not by the
+ * service. */
+static bool ask_engine(Arena *arena, Str *slots, Error *err)
 {
     AUTO_BUF Buf nodes = {0};
-    if (!engine_slurm_nodes(&nodes, err))
+    Ad *first = ad_new(arena, NULL);
+    ad_take_lines(first, &(Str){slots->ptr, slots->len}, SYNTAX_STORED);
+    const EngineKind *kind =
+        engine_kind_find(engine_kinds, ad_get_string(first, "PlimsollEngine", ""));
+    if (!kind || !kind->list_nodes)
+        return true;
+    if (!kind->list_nodes(&nodes, err))
         return false;
     *slots = arena_str(arena, buf_str(&nodes));
     return true;
@@ -157,7 +166,7 @@ static AdReader *ask_pool(Arena *arena, Error *err)
     if (!client || !client_slots(client, err))
         return NULL;
     Str slots = arena_str(arena, client_reply(client)->text);
-    if (str_find(slots, STR("PlimsollEngine = \"slurm\"\n")) >= 0 && !ask_slurm(arena, &slots, err))
+    if (!ask_engine(arena, &slots, err))
         return NULL;
     return ad_reader_from_text(slots, "the pool's slots");
 }
@@ -180,15 +189,20 @@ static bool show_slots(Query *query, const Options *options, AdReader *reader, E
     SlotSums *sums = slot_sums_new(&query->arena, options->table);
     bool summed = !query->surroundings.no_summary;
     AUTO_BUF Buf meter = {0};
+    LeaseNotes leases = {0};
     int64_t listed = 0;
     for (size_t read = 0; listed < query->limit;) {
         Ad *slot;
-        if (!ad_file_next(reader, &read, &slot, err))
+        if (!ad_file_next(reader, &read, &slot, err)) {
+            lease_notes_finish(&leases, NULL);
             return false;
+        }
         if (!slot)
             break;
-        if (summed)
+        if (summed) {
             describe_meter(&meter, slot);
+            lease_notes_add(&leases, slot);
+        }
         if (!selection_matches(&query->selection, slot))
             continue;
         listed++;
@@ -202,6 +216,7 @@ static bool show_slots(Query *query, const Options *options, AdReader *reader, E
     slot_sums_write(sums, &listing->out);
     if (options->file) /* the pool's own slots have no benchmarks, by design */
         slot_sums_write_omissions(sums, &listing->out);
+    lease_notes_finish(&leases, &meter);
     if (listed && !options->totals)
         buf_add(&listing->out, buf_str(&meter));
     return true;
@@ -231,7 +246,8 @@ const Command status_command = {
         "Lists the slots of your pool, or a file of slot ads. The first slot holds what is free, "
         "and "
         "each running job has one of its own. Below the table it says which meter measures the "
-        "memory of jobs, and why.",
+        "memory of jobs, and why; what is reserved, leased and in use; and which jobs wait for "
+        "what.",
     .examples = "plimsoll status\n"
                 "plimsoll status -af:h Name Cpus Memory",
     .flags = {flags, query_flags, pool_flags},

@@ -20,6 +20,7 @@ enum {
     FLAG_MAX_JOBS,
     FLAG_SINGLE_CLUSTER,
     FLAG_ALLOW_CRLF,
+    FLAG_PACK,
     FLAG_MOOT,
     FLAG_ELSEWHERE,
     FLAG_INTERACTIVE,
@@ -40,6 +41,7 @@ static const Flag flags[] = {
     {FLAG_MAX_JOBS, "-max|jobs", "N", "refuse a file that makes more than N jobs"},
     {FLAG_SINGLE_CLUSTER, "-si|ngle-cluster", NULL, "refuse a file that makes two clusters"},
     {FLAG_ALLOW_CRLF, "-allow-crlf-script", NULL, "accept a script with Windows line ends"},
+    {FLAG_PACK, "--pack", NULL, PACK_HELP},
     {FLAG_MOOT, "-s|pool", NULL, NULL},
     {FLAG_MOOT, "-fa|ctory", NULL, NULL},
     {FLAG_MOOT, "-u|nused", NULL, NULL},
@@ -138,6 +140,9 @@ static void read_argument(Submit *submit, Args *args)
         break;
     case FLAG_ALLOW_CRLF:
         options->allow_crlf_script = true;
+        break;
+    case FLAG_PACK:
+        submitting_ask_to_pack(&submit->arena, &submit->source);
         break;
     case FLAG_ELSEWHERE:
         args_refuse(args, "%s names another pool; plimsoll submits only to your own", args->word);

@@ -2,11 +2,13 @@
 
 #include "base/wire.h"
 #include "classad/lines.h"
+#include "job/memory.h"
 #include "job/precedent.h"
 #include "policy/admission.h"
 #include "pool/queue/admission.h"
 #include "pool/queue/answers.h"
 #include "pool/runs/autosize.h"
+#include "pool/runs/hints.h"
 #include "sys/identity.h"
 
 typedef struct {
@@ -28,6 +30,7 @@ struct Intake {
     int64_t unrunnable_jobs;
     Buf warnings;
     Map warned; /* rules */
+    bool has_hinted;
 };
 
 static void refuse_for_now(Intake *intake, const char *why)
@@ -73,6 +76,19 @@ static bool check_room(Pool *pool, Intake *intake)
     return !intake->refusal;
 }
 
+static void hint_at_packing(Pool *pool, Intake *intake, const Site *site, Ad *cluster)
+{
+    int64_t count = intake->has_hinted ? 0 : VEC_LAST(&intake->clusters).jobs;
+    double gain = hint_packing_gain(pool, site, &(Job){.ad = cluster}, count);
+    if (gain <= 1)
+        return;
+    intake->has_hinted = true;
+    buf_printf(&intake->warnings,
+               "Earlier jobs of this program used far less than these request: with --pack, they "
+               "would finish about %.1f times sooner.\n",
+               gain);
+}
+
 static void store_last_cluster(Pool *pool, Intake *intake)
 {
     Ad *ad = intake->ad;
@@ -82,9 +98,19 @@ static void store_last_cluster(Pool *pool, Intake *intake)
     Site site = pool_site(pool);
     AUTO_BUF Buf text = {0};
     autosize_cluster_ad(&site, ad);
+    hint_at_packing(pool, intake, &site, ad);
     ad_set_int(ad, "TotalSubmitProcs", VEC_LAST(&intake->clusters).jobs);
     ad_store(&text, ad);
     store_put_cluster(pool->store, VEC_LAST(&intake->clusters).id, buf_str(&text));
+}
+
+/* A DAG's nodes are packed if its manager is, unless they say otherwise. */
+static void inherit_packing(Pool *pool, Ad *ad)
+{
+    int64_t id = ad_has(ad, JOB_PACK) ? 0 : ad_get_int(ad, "DAGManJobId", 0);
+    const Cluster *manager = id > 0 && id <= INT32_MAX ? cluster_find(pool, (int32_t)id) : NULL;
+    if (manager && ad_has(manager->ad, JOB_PACK))
+        ad_set_bool(ad, JOB_PACK, ad_get_bool(manager->ad, JOB_PACK, false));
 }
 
 static void add_cluster(Pool *pool, Intake *intake, int32_t id, Str text)
@@ -107,6 +133,7 @@ static void add_cluster(Pool *pool, Intake *intake, int32_t id, Str text)
     ad_set_text(ad, "GlobalJobId", "strcat(User,\"#\",ClusterId,\".\",ProcId,\"#\",QDate)");
     if (!ad_has(ad, "JobStatus"))
         ad_set_int(ad, "JobStatus", JOB_IDLE);
+    inherit_packing(pool, ad);
     VEC_PUSH(&intake->clusters, (NewCluster){.id = id});
 }
 

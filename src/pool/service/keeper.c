@@ -1,7 +1,7 @@
 #include "pool/service/keeper.h"
 
 #include "client/home.h"
-#include "pool/service/tenancy.h"
+#include "pool/service/home_lock.h"
 #include "sys/claim.h"
 #include "sys/clock.h"
 #include "sys/fd.h"
@@ -103,7 +103,7 @@ void keeper_watch(ServiceStart start)
     /* Only the first refusal is logged: the next would say the same. */
     start.revives = true;
     for (bool is_first = true; pause_before(&start); is_first = false) {
-        AUTO_CLOSE int log = is_first ? tenancy_open_log(&(Tenancy){.home = start.home}) : -1;
+        AUTO_CLOSE int log = is_first ? home_lock_open_log(&(HomeLock){.home = start.home}) : -1;
         Error logged;
         if (!service_start(&start, log, &logged) || !is_relieved())
             count_crash(&start);

@@ -3,13 +3,14 @@
 #include "client/home.h"
 #include "client/origin.h"
 #include "pool/pool.h"
+#include "pool/service/home_lock.h"
 #include "pool/service/keeper.h"
-#include "pool/service/tenancy.h"
 #include "sys/channel.h"
 #include "sys/clock.h"
 #include "sys/fd.h"
 #include "sys/mark.h"
 #include "sys/path.h"
+#include "sys/signals.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -36,7 +37,7 @@ typedef struct {
 
 struct Service {
     ServiceStart start;
-    Tenancy tenancy;
+    HomeLock lock;
     Keeper keeper;
     Loop *loop;
     Settings *settings;
@@ -57,7 +58,7 @@ struct Service {
 
 static void log_line(void *context, const char *line)
 {
-    tenancy_log(&((Service *)context)->tenancy, line);
+    home_lock_log(&((Service *)context)->lock, line);
 }
 
 static void send_frame(Session *session, Str frame)
@@ -96,8 +97,8 @@ static MachineMemory measure_machine(void *context)
 
 static bool open_pool(Service *service)
 {
-    PoolHost host = {.home = service->tenancy.home,
-                     .on_network = service->tenancy.on_network,
+    PoolHost host = {.home = service->lock.home,
+                     .on_network = service->lock.on_network,
                      .loop = service->loop,
                      .engines = engine_kinds,
                      .measure = measure_machine,
@@ -136,7 +137,7 @@ static void recover_from_failure(Service *service)
 
 static bool reconfigure(Service *service, Buf *findings, Error *err)
 {
-    Settings *settings = settings_load(service->tenancy.home, engine_kinds, findings, err);
+    Settings *settings = settings_load(service->lock.home, engine_kinds, findings, err);
     if (!settings || (service->pool && !pool_reconfigure(service->pool, settings, err))) {
         settings_free(settings);
         return fail_context(err, NO_ORIGIN, "the old config stays in force");
@@ -258,16 +259,16 @@ static void on_connection(void *context)
 static void keep_listening(Service *service)
 {
     AUTO_ARENA Arena arena = {0};
-    Tenancy *tenancy = &service->tenancy;
+    HomeLock *lock = &service->lock;
     Error next_time;
-    if (access(path_join(&arena, tenancy->home, HOME_SOCKET), F_OK) != 0 && errno == ENOENT &&
+    if (access(path_join(&arena, lock->home, HOME_SOCKET), F_OK) != 0 && errno == ENOENT &&
         !service->off_ms) {
-        int fd = socket_listen(path_join(&arena, tenancy->home, HOME_SOCKET), &next_time);
+        int fd = socket_listen(path_join(&arena, lock->home, HOME_SOCKET), &next_time);
         if (fd < 0)
             return;
         loop_unwatch(service->loop, &service->listener);
-        fd_close(&tenancy->listen_fd);
-        service->listener.fd = tenancy->listen_fd = fd;
+        fd_close(&lock->listen_fd);
+        service->listener.fd = lock->listen_fd = fd;
         service->is_deaf = true;
     }
     if (service->is_deaf)
@@ -293,7 +294,7 @@ static void on_tick(void *context)
     Service *service = context;
     int64_t now_ms = clock_steady_ms();
     loop_arm(service->loop, &service->tick, TICK_MS);
-    if (!tenancy_stands(&service->tenancy) && !service->off_ms)
+    if (!home_lock_is_held(&service->lock) && !service->off_ms)
         turn_off(service, true);
     tend_keeper(service);
     keep_listening(service);
@@ -309,24 +310,18 @@ static void on_tick(void *context)
 
 static bool watch_signals(Service *service, Error *err)
 {
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGHUP);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     service->signals =
-        (Watch){signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), on_signal, service};
-    return loop_watch(service->loop, &service->signals, err);
+        (Watch){signals_open(SIGNALS(SIGTERM, SIGINT, SIGHUP), err), on_signal, service};
+    return service->signals.fd >= 0 && loop_watch(service->loop, &service->signals, err);
 }
 
 /* An `off` may have come and gone since whoever started this service looked. */
 static bool take_folder(Service *service, Error *err)
 {
     const char *home = service->start.home;
-    if (!tenancy_begin(&service->tenancy, home, err) || !origin_check(home, err))
+    if (!home_lock_take(&service->lock, home, err) || !origin_check(home, err))
         return false;
     if (service->start.revives && !home_is_unfinished(home)) {
         error_set(err, NO_ORIGIN, EEXIST, "the pool has been turned off");
@@ -344,7 +339,7 @@ static bool begin(Service *service, Buf *findings, Error *err)
     const char *home = service->start.home;
     if (!take_folder(service, err) || !(service->loop = loop_new(err)) ||
         !(service->settings = settings_load(home, engine_kinds, findings, err)) ||
-        !watch_signals(service, err) || !tenancy_listen(&service->tenancy, err))
+        !watch_signals(service, err) || !home_lock_listen(&service->lock, err))
         return false;
     if (!open_pool(service)) {
         *err = service->failure;
@@ -354,7 +349,7 @@ static bool begin(Service *service, Buf *findings, Error *err)
     /* Not sooner: the choice of a meter must come before the service has a child. */
     if (!keeper_ensure(&service->keeper, &service->start, err))
         log_line(service, err->message);
-    service->listener = (Watch){service->tenancy.listen_fd, on_connection, service};
+    service->listener = (Watch){service->lock.listen_fd, on_connection, service};
     loop_arm(service->loop, &service->tick, TICK_MS);
     return loop_watch(service->loop, &service->listener, err);
 }
@@ -374,7 +369,7 @@ Service *service_open(const ServiceStart *start, Buf *findings, Error *err)
 
 void service_redirect_errors(const Service *service)
 {
-    AUTO_CLOSE int log = tenancy_open_log(&service->tenancy);
+    AUTO_CLOSE int log = home_lock_open_log(&service->lock);
     dup2(log >= 0 ? log : STDIN_FILENO, STDERR_FILENO);
 }
 
@@ -396,11 +391,11 @@ void service_run(Service *service)
     while (!may_leave(service)) {
         if (service->off_ms && !service->pool) {
             service->off_tries++;
-            if (!tenancy_stands(&service->tenancy) || !open_pool(service))
+            if (!home_lock_is_held(&service->lock) || !open_pool(service))
                 continue;
         }
         loop_turn(service->loop, !service->pool || !pool_has_work_in_hand(service->pool));
-        tenancy_renew(&service->tenancy);
+        home_lock_renew(&service->lock);
         if (service->pool && !pool_work(service->pool, &service->failure))
             recover_from_failure(service);
     }
@@ -421,7 +416,7 @@ void service_close(Service *service)
     if (!hands_over)
         keeper_dismiss(&service->keeper);
     close_pool(service);
-    tenancy_end(&service->tenancy, unfinished || service->has_late_work);
+    home_lock_release(&service->lock, unfinished || service->has_late_work);
     MAP_EACH(entry, &service->sessions) {
         Session *session = entry->value;
         if (session->wants_off) {

@@ -10,29 +10,29 @@ typedef struct {
     HostClaim host;
     int lock_fd;
     int listen_fd;
-} Tenancy;
+} HomeLock;
 
 /*
  * Makes the folder if need be, and takes it. If another service has it, this waits until that one
  * either goes or listens, and in the second case fails with `err->code` EEXIST. Even after a
- * failure, the tenancy must be ended.
+ * failure, it must be released.
  */
-bool tenancy_begin(Tenancy *tenancy, const char *home, Error *err);
+bool home_lock_take(HomeLock *lock, const char *home, Error *err);
 
 /* Writes the pid file, and opens the socket. */
-bool tenancy_listen(Tenancy *tenancy, Error *err);
+bool home_lock_listen(HomeLock *lock, Error *err);
 
 /* Whether the folder is still the one that was taken, and has not been deleted. */
-bool tenancy_stands(const Tenancy *tenancy);
+bool home_lock_is_held(const HomeLock *lock);
 
 /* Call it before each commit. If another host has taken the pool, this ends the process. */
-void tenancy_renew(Tenancy *tenancy);
+void home_lock_renew(HomeLock *lock);
 
 /* Appends a dated line to the pool's log, which is kept to two files of a bounded size. */
-void tenancy_log(const Tenancy *tenancy, const char *line);
+void home_lock_log(const HomeLock *lock, const char *line);
 
 /* Opens that log for appending. */
-int tenancy_open_log(const Tenancy *tenancy);
+int home_lock_open_log(const HomeLock *lock);
 
 /* If `unfinished`, the pid file stays, so that the next command starts another service. */
-void tenancy_end(Tenancy *tenancy, bool unfinished);
+void home_lock_release(HomeLock *lock, bool unfinished);

@@ -1,4 +1,4 @@
-#include "pool/service/tenancy.h"
+#include "pool/service/home_lock.h"
 
 #include "base/escape.h"
 #include "client/home.h"
@@ -21,10 +21,10 @@
 enum { PRIVATE_FILE = S_IRUSR | S_IWUSR, LOCK_PATIENCE_MS = 120000, LOG_BYTES = 4 << 20 };
 
 /* This host could not see another's jobs, and would run them again. */
-static bool await_other_host(Tenancy *tenancy, HostHolder *holder, Error *err)
+static bool await_other_host(HomeLock *lock, HostHolder *holder, Error *err)
 {
-    const char *home = tenancy->home;
-    if (!host_holder_await(&tenancy->arena, home, holder, err))
+    const char *home = lock->home;
+    if (!host_holder_await(&lock->arena, home, holder, err))
         return false;
     return holder->state == HOLDER_NONE || !guards_may_live(home, holder->shares_locks) ||
            fail(err,
@@ -33,22 +33,21 @@ static bool await_other_host(Tenancy *tenancy, HostHolder *holder, Error *err)
                 home, STR_ARG(holder->host), home);
 }
 
-static bool take_lock(Tenancy *tenancy, const char *socket_path, HostHolder *holder, Error *err)
+static bool take_lock(HomeLock *lock, const char *socket_path, HostHolder *holder, Error *err)
 {
-    const char *path = path_join(&tenancy->arena, tenancy->home, HOME_LOCK_FILE);
-    tenancy->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, PRIVATE_FILE);
+    const char *path = path_join(&lock->arena, lock->home, HOME_LOCK_FILE);
+    lock->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, PRIVATE_FILE);
     int64_t deadline_ms = clock_steady_ms() + LOCK_PATIENCE_MS;
-    while (tenancy->lock_fd < 0 || flock(tenancy->lock_fd, LOCK_EX | LOCK_NB) != 0) {
+    while (lock->lock_fd < 0 || flock(lock->lock_fd, LOCK_EX | LOCK_NB) != 0) {
         if (errno != EWOULDBLOCK || clock_steady_ms() > deadline_ms)
             return fail_errno(err, "cannot lock %s", path);
         AUTO_CLOSE int fd = socket_connect(socket_path, err);
         if (fd >= 0) {
-            error_set(err, NO_ORIGIN, EEXIST, "the pool in %s already has a service",
-                      tenancy->home);
+            error_set(err, NO_ORIGIN, EEXIST, "the pool in %s already has a service", lock->home);
             return false;
         }
         usleep(1000);
-        if (tenancy->on_network && !await_other_host(tenancy, holder, err))
+        if (lock->on_network && !await_other_host(lock, holder, err))
             return false;
     }
     return true;
@@ -62,69 +61,68 @@ static void raise_descriptor_limit(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
-bool tenancy_begin(Tenancy *tenancy, const char *home, Error *err)
+bool home_lock_take(HomeLock *lock, const char *home, Error *err)
 {
-    *tenancy = (Tenancy){.home = home, .lock_fd = -1, .listen_fd = -1};
-    Arena *arena = &tenancy->arena;
+    *lock = (HomeLock){.home = home, .lock_fd = -1, .listen_fd = -1};
+    Arena *arena = &lock->arena;
     const char *socket_path = path_join(arena, home, HOME_SOCKET);
     if (!folder_make(home, S_IRWXU, err))
         return false;
     raise_descriptor_limit();
-    tenancy->on_network = filesystem_of(home).is_shared;
+    lock->on_network = filesystem_of(home).is_shared;
 
     /* A folder that is local here may be exported, and then another host has left its claim. */
     HostHolder holder;
-    return await_other_host(tenancy, &holder, err) &&
-           take_lock(tenancy, socket_path, &holder, err) &&
-           (!(tenancy->on_network || holder.has_file) ||
-            host_claim_take(&tenancy->host, arena, home, &holder, err));
+    return await_other_host(lock, &holder, err) && take_lock(lock, socket_path, &holder, err) &&
+           (!(lock->on_network || holder.has_file) ||
+            host_claim_take(&lock->host, arena, home, &holder, err));
 }
 
 /* On a full disk it is left empty: that it is there is what tells of a crash. */
-static bool write_pid_file(Tenancy *tenancy, Error *err)
+static bool write_pid_file(HomeLock *lock, Error *err)
 {
-    const char *path = path_join(&tenancy->arena, tenancy->home, HOME_PID_FILE);
-    Str pid = str_from(arena_printf(&tenancy->arena, "%d\n", getpid()));
+    const char *path = path_join(&lock->arena, lock->home, HOME_PID_FILE);
+    Str pid = str_from(arena_printf(&lock->arena, "%d\n", getpid()));
     return file_replace(path, pid, PRIVATE_FILE, FILE_ATOMIC, err) ||
            ((err->code == ENOSPC || err->code == EDQUOT) &&
             file_replace(path, STR(""), PRIVATE_FILE, FILE_ATOMIC, err));
 }
 
-bool tenancy_listen(Tenancy *tenancy, Error *err)
+bool home_lock_listen(HomeLock *lock, Error *err)
 {
-    const char *socket_path = path_join(&tenancy->arena, tenancy->home, HOME_SOCKET);
-    if (!write_pid_file(tenancy, err))
+    const char *socket_path = path_join(&lock->arena, lock->home, HOME_SOCKET);
+    if (!write_pid_file(lock, err))
         return false;
-    tenancy->listen_fd = socket_listen(socket_path, err);
-    return tenancy->listen_fd >= 0 && (chmod(socket_path, PRIVATE_FILE) == 0 ||
-                                       fail_errno(err, "cannot make %s private", socket_path));
+    lock->listen_fd = socket_listen(socket_path, err);
+    return lock->listen_fd >= 0 && (chmod(socket_path, PRIVATE_FILE) == 0 ||
+                                    fail_errno(err, "cannot make %s private", socket_path));
 }
 
-bool tenancy_stands(const Tenancy *tenancy)
+bool home_lock_is_held(const HomeLock *lock)
 {
-    struct stat lock;
-    return fstat(tenancy->lock_fd, &lock) == 0 && lock.st_nlink > 0;
+    struct stat file;
+    return fstat(lock->lock_fd, &file) == 0 && file.st_nlink > 0;
 }
 
-void tenancy_renew(Tenancy *tenancy)
+void home_lock_renew(HomeLock *lock)
 {
-    if (host_claim_renew(&tenancy->host) || !tenancy_stands(tenancy))
+    if (host_claim_renew(&lock->host) || !home_lock_is_held(lock))
         return;
-    tenancy_log(tenancy, "this host's claim on the pool is gone, so its service ends");
+    home_lock_log(lock, "this host's claim on the pool is gone, so its service ends");
     _exit(EXIT_FAILURE);
 }
 
-int tenancy_open_log(const Tenancy *tenancy)
+int home_lock_open_log(const HomeLock *lock)
 {
     AUTO_ARENA Arena arena = {0};
-    const char *path = path_join(&arena, tenancy->home, HOME_LOG_FILE);
+    const char *path = path_join(&arena, lock->home, HOME_LOG_FILE);
     struct stat log;
     if (stat(path, &log) == 0 && log.st_size > LOG_BYTES)
         rename(path, arena_printf(&arena, "%s.old", path));
     return open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, PRIVATE_FILE);
 }
 
-void tenancy_log(const Tenancy *tenancy, const char *line)
+void home_lock_log(const HomeLock *lock, const char *line)
 {
     char date[32];
     struct tm now;
@@ -134,19 +132,19 @@ void tenancy_log(const Tenancy *tenancy, const char *line)
     buf_add_cstr(&text, date);
     escape_printable(&text, str_from(line));
     buf_add_char(&text, '\n');
-    AUTO_CLOSE int fd = tenancy_open_log(tenancy);
+    AUTO_CLOSE int fd = home_lock_open_log(lock);
     fd_write_all(fd, buf_str(&text));
 }
 
-void tenancy_end(Tenancy *tenancy, bool unfinished)
+void home_lock_release(HomeLock *lock, bool unfinished)
 {
-    if (tenancy->listen_fd >= 0 && tenancy_stands(tenancy)) {
-        unlink(path_join(&tenancy->arena, tenancy->home, HOME_SOCKET));
+    if (lock->listen_fd >= 0 && home_lock_is_held(lock)) {
+        unlink(path_join(&lock->arena, lock->home, HOME_SOCKET));
         if (!unfinished)
-            unlink(path_join(&tenancy->arena, tenancy->home, HOME_PID_FILE));
+            unlink(path_join(&lock->arena, lock->home, HOME_PID_FILE));
     }
-    host_claim_drop(&tenancy->host);
-    fd_close(&tenancy->listen_fd);
-    fd_close(&tenancy->lock_fd);
-    arena_free(&tenancy->arena);
+    host_claim_drop(&lock->host);
+    fd_close(&lock->listen_fd);
+    fd_close(&lock->lock_fd);
+    arena_free(&lock->arena);
 }
