@@ -3,6 +3,7 @@
 
 #include "base/wire.h"
 #include "place/node.h"
+#include "policy/verdict.h"
 #include "pool/pool.h"
 #include "store/reader.h"
 #include "sys/file.h"
