@@ -64,6 +64,16 @@ def test_an_unnamed_output_destroys_no_file_that_the_job_never_saw(plimsoll):
     eventually(lambda: "replaced 2 of your files" in plimsoll.read("log"), "the warning")
 
 
+def test_jobs_that_change_one_input_at_once_lose_nothing(plimsoll):
+    plimsoll.config.write_text("NUM_CPUS = 3\n")
+    plimsoll.write("d/all", "")
+    script = f"#!/bin/sh\necho $$ >> d/all; echo >> {plimsoll.work}/in\n" \
+             f"until [ $(wc -l < {plimsoll.work}/in) = 3 ]; do sleep 0.01; done; sleep 0.02\n"
+    submit(plimsoll, script, "transfer_input_files = ./d", count=3)
+    assert finished(plimsoll, "ExitCode", count=3) == ["0"] * 3
+    assert len({path.read_text() for path in plimsoll.work.glob("d/all*")}) == 3
+
+
 @pytest.mark.parametrize("lines", [(), ("transfer_checkpoint_files = state",)])
 def test_a_link_to_the_latest_state_stays_a_link(plimsoll, lines):
     submit(plimsoll, '#!/bin/sh\n[ -e state ] || { mkdir state; echo 7 > state/7; ln -s 7 state/latest; exit 85; }\n'

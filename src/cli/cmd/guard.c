@@ -3,6 +3,7 @@
 #include "cli/output.h"
 #include "config/rules.h"
 #include "guard/relay.h"
+#include "policy/slot_ad.h"
 #include "pool/inventory.h"
 #include "sys/clock.h"
 #include "sys/fd.h"
@@ -15,7 +16,6 @@
 
 enum { FLAG_MEMORY = 1, FLAG_CONFIG, FLAG_METER, FLAG_VERBOSE };
 enum { REFUSED = 2, CANNOT_RUN = 126, NOT_FOUND = 127, STOPPED = 137 };
-enum { VANILLA_UNIVERSE = 5 };
 
 static const Flag flags[] = {
     {FLAG_MEMORY, "--memory", "SIZE", "the limit: 512MB, 4GB (default: all that may be used here)"},
@@ -76,14 +76,15 @@ static Ad *make_job_ad(Arena *arena, const char *command, int64_t memory_mib)
     ad_set_int(job, "ClusterId", 0); /* in no queue */
     ad_set_int(job, "ProcId", 0);
     ad_set_int(job, "JobStatus", JOB_RUNNING);
-    ad_set_int(job, "JobUniverse", VANILLA_UNIVERSE);
+    ad_set_int(job, "JobUniverse", UNIVERSE_VANILLA);
     ad_set_int(job, "RequestMemory", memory_mib);
     ad_set_int(job, "MemoryProvisioned", memory_mib);
     ad_set_string(job, "Cmd", command);
     return job;
 }
 
-static bool read_policy(Arena *arena, const char *path, GuardTerms *terms, Error *err)
+static bool read_policy(Arena *arena, const char *path, GuardTerms *terms, const Ad **machine_ad,
+                        Error *err)
 {
     const Config *config =
         config_load_files(arena, &path, 1, (ConfigOptions){.allow_commands = true}, err);
@@ -98,21 +99,21 @@ static bool read_policy(Arena *arena, const char *path, GuardTerms *terms, Error
     Machine machine;
     if (!inventory_take(&machine, arena, config_for_subsystem(config, "STARTD"), ".", err))
         return false;
-    terms->slot->parent = machine.ad;
+    *machine_ad = machine.ad;
     terms->rules = config_rules(config, arena, err);
     return terms->rules;
 }
 
 static bool make_terms(Arena *arena, const Options *options, GuardTerms *terms, Error *err)
 {
-    *terms = (GuardTerms){.rules = rules_default(arena), .slot = ad_new(arena, NULL)};
-    if (options->config && !read_policy(arena, options->config, terms, err))
+    *terms = (GuardTerms){.rules = rules_default(arena)};
+    const Ad *machine = NULL;
+    if (options->config && !read_policy(arena, options->config, terms, &machine, err))
         return false;
     int64_t memory_mib = options->memory_mib;
     if (!memory_mib)
-        memory_mib = ad_get_int(terms->slot, "Memory", usable_memory_mib(""));
-    ad_set_int(terms->slot, "Memory", memory_mib);
-    ad_set_int(terms->slot, "Cpus", 1);
+        memory_mib = machine ? ad_get_int(machine, "Memory", 0) : usable_memory_mib("");
+    terms->slot = slot_ad_new(arena, machine, 1, memory_mib);
     terms->job = make_job_ad(arena, options->argv[0], memory_mib);
     if (options->config)
         ad_set_string(terms->job, "Owner", user_name());

@@ -1,6 +1,7 @@
 #include "engine/run/transfer.h"
 
 #include "engine/run/scratch.h"
+#include "sys/clock.h"
 #include "sys/copy.h"
 #include "sys/fd.h"
 #include "sys/file.h"
@@ -11,6 +12,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/file.h> /* NOLINT(readability-duplicate-include): not our "sys/file.h" */
 #include <unistd.h>
 
 static Str job_text(const Ad *job, const char *name)
@@ -160,6 +162,7 @@ static Selection select_input(const void *transfer, const char *path, const stru
 
 bool transfer_in(Transfer *transfer, Staged *staged, Error *err)
 {
+    transfer->fetched_epoch_ns = clock_read_ns(CLOCK_REALTIME);
     const Ad *job = transfer->job;
     AUTO_ARENA Arena arena = {0};
     transfer->staged.arena = transfer->sources.by_identity.arena = job->arena;
@@ -207,6 +210,7 @@ typedef struct {
     const Transfer *transfer;
     FileSet listed;
     bool is_thorough; /* else it takes only the files at the top, as HTCondor's transfer does */
+    int folder_fd;    /* of the destination */
 } Changes;
 
 static Selection select_change(const void *context, const char *path, const struct stat *entry)
@@ -230,10 +234,24 @@ static Selection select_change(const void *context, const char *path, const stru
     return before && memcmp(before, &now, sizeof now) == 0 ? SELECT_NONE : SELECT_ENTRY;
 }
 
+/* Whether somebody has written to an input's original since the job took its copy. */
+static bool is_newer_than_copy(const Changes *changes, const char *from, const char *to)
+{
+    const Transfer *transfer = changes->transfer;
+    if (!changes->is_thorough || !map_get(&transfer->staged, str_from(from)))
+        return false;
+    /* Jobs that end together take turns, where the filesystem has locks. */
+    TEMP_FAILURE_RETRY(flock(changes->folder_fd, LOCK_EX));
+    struct stat now;
+    return stat(to, &now) == 0 &&
+           now.st_ctim.tv_sec * 1000000000 + now.st_ctim.tv_nsec > transfer->fetched_epoch_ns;
+}
+
 /*
  * HTCondor would have discarded this output, or let the job see the user's file of that name and
  * perhaps add to it. What has been written since the submit is taken to be another job's, or a
- * thousand jobs with a working file of one name would leave a thousand copies.
+ * thousand jobs with a working file of one name would leave a thousand copies; but jobs that each
+ * changed the same input would have seen one another's changes.
  */
 static const char *name_backup(const void *context, const char *from, const char *to)
 {
@@ -241,9 +259,12 @@ static const char *name_backup(const void *context, const char *from, const char
     const Ad *job = transfer->job;
     bool is_expected = top_name(transfer, from) && !ad_get_string(job, "TransferOutput", NULL);
     struct stat old;
-    if (is_expected || stat(to, &old) != 0 || !S_ISREG(old.st_mode) || !old.st_size ||
-        old.st_ctime > ad_get_int(job, "QDate", 0) || file_set_has(&transfer->sources, &old) ||
-        files_have_same_bytes(from, to))
+    bool is_overtaken = is_newer_than_copy(context, from, to);
+    if (stat(to, &old) != 0 || !S_ISREG(old.st_mode) || !old.st_size)
+        return NULL;
+    bool is_unseen = !is_expected && old.st_ctime <= ad_get_int(job, "QDate", 0) &&
+                     !file_set_has(&transfer->sources, &old);
+    if (!(is_overtaken || is_unseen) || files_have_same_bytes(from, to))
         return NULL;
     const char *backup =
         arena_printf(job->arena, "%s.before-%" PRId64 ".%" PRId64, to,
@@ -253,7 +274,9 @@ static const char *name_backup(const void *context, const char *from, const char
 
 static void copy_unlisted_changes(const Transfer *transfer, TreeCopy *copy)
 {
+    AUTO_CLOSE int folder_fd = open(copy->to, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     Changes changes = {.transfer = transfer,
+                       .folder_fd = folder_fd,
                        .listed.by_identity.arena = copy->arena,
                        .is_thorough = transfer_is_optional(transfer->job)};
     StrVec items = transfer_list(transfer->job, "TransferOutput");

@@ -15,6 +15,7 @@ typedef struct {
     FileSet sources; /* the user's files that came in */
     Map staged;      /* by path: what came in, as it was then */
     bool has_staged;
+    int64_t fetched_epoch_ns;
 } Transfer;
 
 /*
