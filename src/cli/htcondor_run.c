@@ -19,7 +19,7 @@
 enum { STATUS_FAILED = 1, STATUS_REFUSED = 2 };
 
 enum {
-    SCHEDULER_UNIVERSE = 7,
+
     HOLD_SPOOLING = 16,
     REFRESH_MS = 250,
     RELEASE_HORIZON_S = 24 * 3600,
@@ -72,7 +72,7 @@ static bool was_retried(const Ad *job)
 
 static bool is_manager(const Following *following, const Ad *job)
 {
-    return following->manager && ad_get_int(job, "JobUniverse", 0) == SCHEDULER_UNIVERSE;
+    return following->manager && ad_get_int(job, "JobUniverse", 0) == UNIVERSE_SCHEDULER;
 }
 
 /* The summary knows a retry by the attributes that plimsoll's own pool sets. */

@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 
 enum {
-    SCHEDULER_UNIVERSE = 7,
+
     SCRATCH_LINGER_MS = 20, /* an untouched scratch folder waits this long for another job */
     SLOW_PHASE_MS = 1000,   /* after this, the job's ad says what it waits for */
 };
@@ -219,7 +219,7 @@ void runner_start(Runner *runner, const RunOrder *order)
         run_fail(run, REASON_CANNOT_EXECUTE);
 
     run->iwd = ad_get_string(run->job, "Iwd", "/");
-    run->is_scheduler = ad_get_int(run->job, "JobUniverse", 0) == SCHEDULER_UNIVERSE;
+    run->is_scheduler = ad_get_int(run->job, "JobUniverse", 0) == UNIVERSE_SCHEDULER;
     run->transfers = !run->is_scheduler && transfer_is_wanted(run->job);
     sequence_go(&runner->sequence, 0);
     follow_sequence(runner);
