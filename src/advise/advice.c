@@ -78,19 +78,29 @@ static int64_t round_retry(int64_t mib, int64_t quantum_mib)
     return round_up(round_up(mib, grain_mib), quantum_mib);
 }
 
-/* The ladder goes to one step past the greatest need seen, which the sample may have missed. */
-static SizingLadder choose_ladder(const Group *group, int64_t quantum_mib)
+static int64_t greatest_need_mib(const Group *group)
 {
-    SizingModel *model = learn(group);
-    SizingQuery query = {.quantum_mib = quantum_mib, .for_batch = true};
-    int64_t greatest_mib = need_mib(&group->jobs[group->costs.jobs - 1]);
-    int64_t first_mib = sizing_ladder(model, query).step_mib[0];
-    if (advice_is_tentative(group)) {
-        /* Three jobs get a third more than their greatest peak, and nine a ninth. */
-        int64_t room_mib = greatest_mib / (int64_t)MAX(group->count_of[USE_FINISHED], 2);
-        first_mib = MAX(first_mib, round_up(greatest_mib + room_mib, quantum_mib));
-    }
+    return need_mib(&group->jobs[group->costs.jobs - 1]);
+}
 
+static int64_t choose_first(const Group *group, SizingModel *model, int64_t quantum_mib)
+{
+    SizingQuery query = {.quantum_mib = quantum_mib, .for_batch = true};
+    int64_t first_mib = sizing_ladder(model, query).step_mib[0];
+    if (!advice_is_tentative(group))
+        return first_mib;
+    /* Three jobs get a third more than their greatest peak, and nine a ninth. */
+    int64_t greatest_mib = greatest_need_mib(group);
+    int64_t room_mib = greatest_mib / (int64_t)MAX(group->count_of[USE_FINISHED], 2);
+    return MAX(first_mib, round_up(greatest_mib + room_mib, quantum_mib));
+}
+
+/* The ladder goes to one step past the greatest need seen, which the sample may have missed. */
+static SizingLadder ladder_from(int64_t first_mib, const Group *group, SizingModel *model,
+                                int64_t quantum_mib)
+{
+    SizingQuery query = {.quantum_mib = quantum_mib, .for_batch = true};
+    int64_t greatest_mib = greatest_need_mib(group);
     SizingLadder ladder = {{first_mib}, 1};
     for (bool covered = false; !covered && ladder.count < SIZING_MAX_STEPS;) {
         query.floor_mib = ladder.step_mib[ladder.count - 1];
@@ -103,7 +113,6 @@ static SizingLadder choose_ladder(const Group *group, int64_t quantum_mib)
     /* A job that outgrows the last step is held, so that step is not one to skimp on. */
     int64_t *last_mib = &ladder.step_mib[ladder.count - 1];
     *last_mib = MAX(*last_mib, round_retry(greatest_mib * 3 / 2, quantum_mib));
-    sizing_free(model);
     return ladder;
 }
 
@@ -116,26 +125,55 @@ static void add_job_costs(Costs *costs, const JobUse *job, const SizingLadder *l
     int64_t spent_mib = *step_mib;
     while (*step_mib < need_mib(job))
         spent_mib += *++step_mib;
-    double waste_after = (double)(spent_mib - job->peak_mib) * run_s;
+    /* Runs that were cut short for other causes would be so under any request. */
+    double waste_after = (double)(spent_mib - job->peak_mib) * run_s +
+                         (double)(*step_mib - job->peak_mib) * job->earlier_s;
     costs->would_retry += step_mib > ladder->step_mib;
-    costs->used += job->peak_mib * run_s;
+    costs->used += job->peak_mib * (run_s + job->earlier_s);
     costs->waste_after += waste_after;
     if (!job->request_mib)
         return;
 
     int64_t slot_mib = round_up(job->request_mib, quantum_mib);
-    int64_t unused_mib = job->kind == USE_STOPPED ? slot_mib : MAX(slot_mib - job->peak_mib, 0);
+    double unused_mib = (double)MAX(slot_mib - job->peak_mib, 0);
+    bool was_lost = job->kind == USE_STOPPED;
+    double lost = job->lost_mib_s + (was_lost ? (double)slot_mib * run_s : 0);
     costs->requests++;
-    costs->over_request += job->kind != USE_STOPPED && job->peak_mib > slot_mib;
-    costs->reserved += (double)slot_mib * run_s;
-    costs->waste_now += (double)unused_mib * run_s;
+    costs->over_request += !was_lost && job->peak_mib > slot_mib;
+    costs->reserved += (double)slot_mib * (run_s + job->earlier_s) + job->lost_mib_s;
+    costs->lost += lost;
+    costs->waste_now += lost + unused_mib * ((was_lost ? 0 : run_s) + job->earlier_s);
     costs->waste_after_of_these += waste_after;
+}
+
+static Costs costs_under(const SizingLadder *ladder, const Group *group, int64_t quantum_mib)
+{
+    Costs costs = group->costs;
+    for (size_t i = 0; i < costs.jobs; i++)
+        add_job_costs(&costs, &group->jobs[i], ladder, quantum_mib);
+    costs.saving = MAX(costs.waste_now - costs.waste_after_of_these, 0);
+    return costs;
+}
+
+/* One request that has held every job is not to be swapped for one that wastes as much or more. */
+static bool present_request_is_best(const Group *group, const Costs *advised)
+{
+    return advised->requests && !group->requests_vary && !advised->over_request &&
+           !advised->stopped && group->count_of[USE_FINISHED] &&
+           advised->waste_now <= advised->waste_after_of_these;
 }
 
 void group_advise(Group *group, int64_t quantum_mib)
 {
-    group->ladder = choose_ladder(group, quantum_mib);
-    for (size_t i = 0; i < group->costs.jobs; i++)
-        add_job_costs(&group->costs, &group->jobs[i], &group->ladder, quantum_mib);
-    group->costs.saving = MAX(group->costs.waste_now - group->costs.waste_after_of_these, 0);
+    SizingModel *model = learn(group);
+    group->ladder = ladder_from(choose_first(group, model, quantum_mib), group, model, quantum_mib);
+    Costs costs = costs_under(&group->ladder, group, quantum_mib);
+    group->keeps_request = present_request_is_best(group, &costs);
+    if (group->keeps_request) {
+        int64_t present_mib = round_up(group->usual_request_mib, quantum_mib);
+        group->ladder = ladder_from(present_mib, group, model, quantum_mib);
+        costs = costs_under(&group->ladder, group, quantum_mib);
+    }
+    group->costs = costs;
+    sizing_free(model);
 }

@@ -1,27 +1,13 @@
 #include "advise/log_usage.h"
 
+#include "advise/interruption.h"
 #include "advise/use.h"
+#include "base/map.h"
+#include "eventlog/logged_job.h"
 #include "job/attributes.h"
 #include "sizing/timeline.h"
 
-typedef struct {
-    int64_t epoch_ms;
-    int64_t mib;
-} Reading;
-
-typedef struct {
-    JobId id;
-    JobStatus status, last_status;
-    int starts;
-    bool by_htcondor;
-    int hold_subcode;
-    VEC(int) hold_codes;
-    char *dag_node;
-    int64_t started_ms, run_ms, latest_ms;
-    double peak_mib; /* over all its runs */
-    double first_request_mib, request_mib, slot_mib;
-    VEC(Reading) readings; /* of the latest run */
-} LoggedJob;
+#include <math.h>
 
 typedef struct {
     const char *name;
@@ -29,100 +15,9 @@ typedef struct {
     LoggedJob *first; /* is kept to the end, when it is known whether it was alone */
     size_t job_count;
     int64_t latest_ms;
-    SeenJobs *seen;
     JobSink sink;
     Arena arena; /* of the ad being handed over */
 } Log;
-
-static void enter(LoggedJob *job, JobStatus status, int64_t epoch_ms)
-{
-    if (job->status == JOB_RUNNING)
-        job->run_ms = epoch_ms - job->started_ms;
-    job->last_status = job->status;
-    job->status = status;
-}
-
-static void note_request(LoggedJob *job, double mib)
-{
-    job->request_mib = mib > 0 ? mib : job->request_mib;
-    if (job->first_request_mib <= 0)
-        job->first_request_mib = job->request_mib;
-}
-
-static void note_table(LoggedJob *job, const Event *event)
-{
-    const EventResource *memory = event_resource(event, "Memory");
-    if (!memory)
-        return;
-    job->peak_mib = MAX(job->peak_mib, memory->usage);
-    job->slot_mib = MAX(memory->allocated, 0);
-    /* The start of a run shows only the slot, which outdates the request of any run before. */
-    if (event->kind == EVENT_EXECUTE)
-        job->request_mib = 0;
-    note_request(job, memory->request);
-}
-
-static void note_reading(LoggedJob *job, const Event *event)
-{
-    int64_t mib =
-        event->memory_mib >= 0 ? event->memory_mib : divide_up(MAX(event->rss_kib, 0), KIB);
-    job->peak_mib = MAX(job->peak_mib, (double)mib);
-    VEC_PUSH(&job->readings, (Reading){event->epoch_ms, mib});
-}
-
-static void note_update(LoggedJob *job, const Event *event)
-{
-    double old_mib = 0, mib = 0;
-    if (!str_is(event->attribute, "RequestMemory") || !str_to_double(event->new_value, &mib))
-        return;
-    if (str_to_double(event->old_value, &old_mib))
-        note_request(job, old_mib);
-    if (job->status == JOB_RUNNING) {
-        note_request(job, mib);
-        job->slot_mib = MAX(job->slot_mib, mib);
-    }
-}
-
-static void follow(LoggedJob *job, const Event *event)
-{
-    job->latest_ms = event->epoch_ms;
-    note_table(job, event);
-    switch (event->kind) {
-    case EVENT_SUBMIT:
-        if (event->dag_node.len && !job->dag_node)
-            job->dag_node = strndup(event->dag_node.ptr, event->dag_node.len);
-        break;
-    case EVENT_EXECUTE:
-        enter(job, JOB_RUNNING, event->epoch_ms);
-        job->started_ms = event->epoch_ms;
-        job->readings.count = 0;
-        job->starts++;
-        job->by_htcondor =
-            str_find(event->host, STR("sock=")) >= 0 || str_find(event->host, STR("addrs=")) >= 0;
-        break;
-    case EVENT_IMAGE_SIZE:
-        note_reading(job, event);
-        break;
-    case EVENT_ATTRIBUTE_UPDATE:
-        note_update(job, event);
-        break;
-    case EVENT_HELD:
-        enter(job, JOB_HELD, event->epoch_ms);
-        VEC_PUSH(&job->hold_codes, event->code);
-        job->hold_subcode = event->subcode;
-        break;
-    case EVENT_EVICTED:
-    case EVENT_RELEASED:
-        enter(job, JOB_IDLE, event->epoch_ms);
-        break;
-    case EVENT_TERMINATED:
-    case EVENT_ABORTED:
-        enter(job, event->kind == EVENT_ABORTED ? JOB_REMOVED : JOB_COMPLETED, event->epoch_ms);
-        break;
-    default:
-        break;
-    }
-}
 
 /* Each reading holds until the next. One or two of them make no picture. */
 static void put_timeline(Ad *ad, const LoggedJob *job)
@@ -143,72 +38,72 @@ static void put_timeline(Ad *ad, const LoggedJob *job)
     ad_set_str(ad, "MemoryTimeline", buf_str(&text));
 }
 
-static void put_holds(Ad *ad, const LoggedJob *job)
+static InterruptionKind kind_of(const LoggedStop *stop)
 {
-    if (!job->hold_codes.count)
-        return;
-    bool held = job->status == JOB_HELD;
-    ad_set_int(ad, held ? "HoldReasonCode" : "LastHoldReasonCode", VEC_LAST(&job->hold_codes));
-    ad_set_int(ad, held ? "HoldReasonSubCode" : "LastHoldReasonSubCode", job->hold_subcode);
-    ad_set_int(ad, "NumHolds", (int64_t)job->hold_codes.count);
-    VEC_EACH(code, &job->hold_codes)
-        attribute_count(ad, "NumHoldsByReason", str_from(hold_code_name((ReasonCode)*code)));
+    InterruptionKind kind = interruption_kind(stop->code, stop->subcode, stop->reason);
+    if (stop->slot_mib > 0 && stop->peak_mib > stop->slot_mib && interruption_is_vague(kind))
+        return INTERRUPTED_FOR_MEMORY;
+    bool was_evicted = kind == INTERRUPTED_UNRECORDED && !stop->is_hold;
+    return was_evicted ? INTERRUPTED_BY_EVICTION : kind;
 }
 
-static void put_size(Ad *ad, const char *name, double mib)
+/* A log knows each run's length, slot and end, where an ad leaves them to be estimated. */
+static void put_interruptions(Ad *ad, const LoggedJob *job)
 {
-    if (mib > 0)
-        ad_set_int(ad, name, (int64_t)MIN(mib + 0.999, 1e15));
+    ad_set_text(ad, ATTR_LOGGED_INTERRUPTIONS, "[]");
+    double lost_s = 0, lost_mib_s = 0;
+    int lost_runs = 0;
+    bool last_run_lost = false;
+    VEC_EACH(stop, &job->stops) {
+        InterruptionKind kind = kind_of(stop);
+        attribute_count(ad, ATTR_LOGGED_INTERRUPTIONS, str_from(interruption_key(kind)));
+        if (kind != INTERRUPTED_FOR_MEMORY)
+            continue;
+        if (!stop->run || stop->run == job->starts) {
+            last_run_lost = stop->run || job->status == JOB_HELD || job->last_status == JOB_HELD;
+            continue;
+        }
+        double slot_mib =
+            stop->slot_mib > 0 ? stop->slot_mib : (double)interruption_limit_mib(stop->reason);
+        if (slot_mib <= 0)
+            slot_mib = job->slot_mib > 0 ? MIN(job->slot_mib, job->peak_mib) : job->peak_mib;
+        lost_runs++;
+        lost_s += (double)stop->run_ms / 1000;
+        lost_mib_s += (double)stop->run_ms / 1000 * slot_mib;
+    }
+    ad_set_bool(ad, ATTR_LOGGED_LAST_RUN_LOST, last_run_lost);
+    if (lost_runs) {
+        ad_set_real(ad, ATTR_LOGGED_LOST_SECONDS, lost_s);
+        ad_set_real(ad, ATTR_LOGGED_LOST_MIB_SECONDS, lost_mib_s);
+    }
 }
 
 static Ad *describe(Log *log, const LoggedJob *job)
 {
-    Ad *ad = ad_new(&log->arena, NULL);
-    ad_set_int(ad, "ClusterId", job->id.cluster);
-    ad_set_int(ad, "ProcId", job->id.proc);
+    Ad *ad = logged_job_ad(&log->arena, job);
     ad_set_string(ad, "UserLog", log->name);
     ad_set_bool(ad, "AloneInLog", log->job_count == 1);
-    if (job->dag_node)
-        ad_set_string(ad, "DAGNodeName", job->dag_node);
-    ad_set_int(ad, "JobStatus", job->status);
-    ad_set_int(ad, "LastJobStatus", job->last_status);
-    ad_set_int(ad, "EnteredCurrentStatus", job->latest_ms / 1000);
-    ad_set_int(ad, "NumJobStarts", job->starts);
-    ad_set_real(ad, "RemoteWallClockTime", (double)job->run_ms / 1000);
-    put_size(ad, "MemoryUsage", job->peak_mib);
-    put_size(ad, "RequestMemory", job->request_mib);
-    put_size(ad, "MemoryProvisioned", job->slot_mib);
+    ad_set_int(ad, "ServerTime", log->latest_ms / 1000);
+    if (!job->saw_submit)
+        ad_remove(ad, "QDate");
+    if (job->peak_mib > 0)
+        ad_set_int(ad, "MemoryUsage", (int64_t)ceil(MIN(job->peak_mib, 1e15)));
     if (job->first_request_mib < job->request_mib)
-        put_size(ad, "PlimsollFirstRequestMemory", job->first_request_mib);
-    if (job->by_htcondor)
+        ad_set_real(ad, "PlimsollFirstRequestMemory", job->first_request_mib);
+    if (job->host && (strstr(job->host, "sock=") || strstr(job->host, "addrs=")))
         ad_set_bool(ad, ATTR_LOGGED_BY_HTCONDOR, true);
-    put_holds(ad, job);
+    put_interruptions(ad, job);
     put_timeline(ad, job);
     return ad;
 }
 
-static bool is_repeat(SeenJobs *seen, const LoggedJob *job)
-{
-    int64_t key[] = {job_key(job->id), job->latest_ms / 1000, (int64_t)job->peak_mib};
-    if (map_get(&seen->jobs, MAP_KEY(key))) {
-        seen->repeats++;
-        return true;
-    }
-    map_put(&seen->jobs, arena_str(seen->jobs.arena, MAP_KEY(key)), seen);
-    return false;
-}
-
 static void hand_over(Log *log, LoggedJob *job)
 {
-    if (job->status == JOB_RUNNING)
+    if (job->status == JOB_RUNNING || job->status == JOB_SUSPENDED)
         job->run_ms = log->latest_ms - job->started_ms;
-    if (!is_repeat(log->seen, job)) {
-        arena_reset(&log->arena);
-        log->sink.take(log->sink.context, describe(log, job));
-    }
-    VEC_FREE(&job->hold_codes);
-    VEC_FREE(&job->readings);
-    free(job->dag_node);
+    arena_reset(&log->arena);
+    log->sink.take(log->sink.context, describe(log, job));
+    logged_job_clear(job);
     free(job);
 }
 
@@ -222,7 +117,7 @@ static void close_job(Log *log, LoggedJob *job)
 static LoggedJob *open_job(Log *log, JobId id)
 {
     LoggedJob *job = xcalloc(1, sizeof *job);
-    *job = (LoggedJob){.id = id, .status = JOB_IDLE};
+    job->id = id;
     map_put(&log->open_jobs, MAP_KEY(job->id), job);
     if (!log->job_count++)
         log->first = job;
@@ -239,15 +134,14 @@ static void take_event(Log *log, const Event *event)
     if (!job && event->kind > EVENT_IMAGE_SIZE)
         return;
     job = job ? job : open_job(log, event->job);
-    follow(job, event);
-    if (job->status == JOB_COMPLETED || job->status == JOB_REMOVED)
+    logged_job_follow(job, event);
+    if (event_ends_job(event))
         close_job(log, job);
 }
 
-bool log_usage_read(EventReader *reader, const char *log_name, SeenJobs *seen, JobSink sink,
-                    Error *err)
+bool log_usage_read(EventReader *reader, const char *log_name, JobSink sink, Error *err)
 {
-    Log log = {.name = log_name, .seen = seen, .sink = sink};
+    Log log = {.name = log_name, .sink = sink};
     Event event;
     EventStatus status;
     while ((status = event_reader_next(reader, &event, err)) == EVENT_READ)

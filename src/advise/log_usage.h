@@ -1,7 +1,6 @@
-/* Follows each job through an event log, and sums it up as the ad that a history would hold. */
+/* Hands over each job of an event log as an ad, with what the log knows of its use of memory. */
 #pragma once
 
-#include "base/map.h"
 #include "classad/ad.h"
 #include "eventlog/reader.h"
 
@@ -11,11 +10,4 @@ typedef struct {
     void *context;
 } JobSink;
 
-/* Jobs that earlier logs held, since a DAG's are in two. Set the map's arena and zero the rest. */
-typedef struct {
-    Map jobs;
-    size_t repeats;
-} SeenJobs;
-
-bool log_usage_read(EventReader *reader, const char *log_name, SeenJobs *seen, JobSink sink,
-                    Error *err);
+bool log_usage_read(EventReader *reader, const char *log_name, JobSink sink, Error *err);

@@ -19,6 +19,7 @@ void survey_free(Survey *survey)
     VEC_FREE(&survey->groups);
     VEC_FREE(&survey->jobs);
     map_free(&survey->group_numbers);
+    repeats_free(&survey->repeats);
     buf_free(&survey->key);
     arena_free(&survey->arena);
     free(survey);
@@ -63,8 +64,8 @@ static uint32_t group_number(Survey *survey, const Ad *job)
         map_put(&survey->group_numbers, found->key, found);
         Str name =
             by ? found->key : arena_str(arena, spell_name(&survey->key, kin.name, kin.owner));
-        VEC_PUSH(&survey->groups,
-                 (Group){name, arena_str(arena, kin.owner), arena_str(arena, kin.program)});
+        VEC_PUSH(&survey->groups, (Group){name, arena_str(arena, kin.owner),
+                                          arena_str(arena, kin.program), found->number});
     }
     /* A group goes by its jobs' own name for as long as they all have the same one. */
     Group *group = &survey->groups.items[found->number];
@@ -73,19 +74,52 @@ static uint32_t group_number(Survey *survey, const Ad *job)
     return found->number;
 }
 
-JobUse survey_add(Survey *survey, const Ad *job)
+bool survey_add(Survey *survey, const Ad *job)
 {
+    uint32_t earlier = 0;
+    RecordWorth worth =
+        survey->options.may_repeat
+            ? repeats_note(&survey->repeats, job, (uint32_t)survey->jobs.count, &earlier)
+            : RECORD_FIRST;
+    survey->repeated += worth != RECORD_FIRST;
+    if (worth == RECORD_SPARE)
+        return false;
+    if (worth == RECORD_BETTER)
+        survey->jobs.items[earlier].superseded = true;
     JobUse use = job_use(job);
     use.group = group_number(survey, job);
     VEC_PUSH(&survey->jobs, use);
+    return true;
+}
 
-    Group *group = &survey->groups.items[use.group];
-    group->count_of[use.kind]++;
-    group->raised += use.raised;
-    group->automatic += use.automatic;
-    if (use.sampled)
-        ++*(use.kind == USE_UNMEASURED ? &group->sampled_at_start : &group->sampled);
-    return use;
+static void count_job(Group *group, const JobUse *use)
+{
+    group->count_of[use->kind]++;
+    ++*(use->kind == USE_UNMEASURED ? &group->costs.unmeasured : &group->costs.jobs);
+    group->costs.stopped += use->kind == USE_STOPPED || use->stopped_earlier;
+    group->ran_again += use->kind != USE_STOPPED && use->stopped_earlier;
+    group->raised += use->raised;
+    group->automatic += use->automatic;
+    if (use->sampled)
+        ++*(use->kind == USE_UNMEASURED ? &group->sampled_at_start : &group->sampled);
+}
+
+/* Drops the records that were superseded, and the groups that this leaves empty. */
+static void count_jobs(Survey *survey)
+{
+    size_t kept = 0;
+    VEC_EACH(use, &survey->jobs) {
+        if (use->superseded)
+            continue;
+        count_job(&survey->groups.items[use->group], use);
+        survey->jobs.items[kept++] = *use;
+    }
+    survey->jobs.count = kept;
+    kept = 0;
+    VEC_EACH(group, &survey->groups)
+        if (group->costs.jobs || group->costs.unmeasured)
+            survey->groups.items[kept++] = *group;
+    survey->groups.count = kept;
 }
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
@@ -95,6 +129,7 @@ static int compare_jobs(const void *first, const void *second)
 {
     const JobUse *a = first, *b = second;
     int order = ORDER(a->group, b->group);
+    order = order ? order : ORDER(a->kind != USE_UNMEASURED, b->kind != USE_UNMEASURED);
     order = order ? order : ORDER(a->peak_mib, b->peak_mib);
     order = order ? order : ORDER(a->kind, b->kind);
     return order ? order : ORDER(a->run_s, b->run_s);
@@ -103,7 +138,8 @@ static int compare_jobs(const void *first, const void *second)
 int costs_compare(const Costs *a, const Costs *b)
 {
     int order = ORDER(b->waste_now, a->waste_now);
-    return order ? order : ORDER(b->used, a->used);
+    order = order ? order : ORDER(b->used, a->used);
+    return order ? order : ORDER(b->unmeasured, a->unmeasured);
 }
 
 static int compare_groups(const void *first, const void *second)
@@ -133,22 +169,23 @@ static void find_usual_request(Group *group)
 
 void survey_finish(Survey *survey)
 {
+    survey->by_number = arena_alloc(&survey->arena, survey->groups.count * sizeof(Group *));
+    count_jobs(survey);
     VEC_SORT(&survey->jobs, compare_jobs);
     const JobUse *next = survey->jobs.items;
     VEC_EACH(group, &survey->groups) {
-        const size_t *count_of = group->count_of;
-        group->jobs = next + count_of[USE_UNMEASURED];
-        group->costs.jobs =
-            count_of[USE_FINISHED] + count_of[USE_STOPPED] + count_of[USE_UNFINISHED];
+        group->jobs = next + group->costs.unmeasured;
         next = group->jobs + group->costs.jobs;
-        if (!group->costs.jobs)
-            continue;
-        survey->advised++;
-        find_usual_request(group);
-        group_advise(group, survey->options.quantum_mib);
+        if (group->costs.jobs) {
+            survey->advised++;
+            find_usual_request(group);
+            group_advise(group, survey->options.quantum_mib);
+        }
         costs_add(&survey->costs, &group->costs);
     }
     VEC_SORT(&survey->groups, compare_groups);
+    VEC_EACH(group, &survey->groups)
+        survey->by_number[group->number] = group;
 }
 
 uint32_t group_peak_mib(const Group *group, double share)
@@ -160,6 +197,9 @@ uint32_t group_peak_mib(const Group *group, double share)
 void costs_add(Costs *sum, const Costs *part)
 {
     sum->jobs += part->jobs;
+    sum->unmeasured += part->unmeasured;
+    sum->stopped += part->stopped;
+    sum->lost += part->lost;
     sum->would_retry += part->would_retry;
     sum->used += part->used;
     sum->waste_after += part->waste_after;

@@ -9,10 +9,11 @@ enum { BAR_COLUMNS = 24, HISTOGRAM_ROWS = 10, TEXT_COLUMNS = 78 };
 
 static void add_cost_cells(Buf *out, const Costs *costs, ShortText request, ShortText peak)
 {
-    buf_printf(out, "%9s %9s %9s %5s %11s %11s  ", count_text(costs->jobs).text, request.text,
-               peak.text, if_requested(costs, percent_text(costs_share_used(costs))).text,
+    buf_printf(out, "%9s %9s %9s %5s %11s %11s  ", count_text(costs->jobs + costs->unmeasured).text,
+               request.text, peak.text,
+               if_requested(costs, percent_text(costs_share_used(costs))).text,
                if_requested(costs, gb_hours_text(costs->waste_now)).text,
-               gb_hours_text(costs_waste_after(costs)).text);
+               costs->jobs ? gb_hours_text(costs_waste_after(costs)).text : "-");
 }
 
 void advice_write_ranking(Buf *out, const Survey *survey, const char *heading)
@@ -23,16 +24,22 @@ void advice_write_ranking(Buf *out, const Survey *survey, const char *heading)
                "IF ADVISED");
     escape_printable(out, str_from(heading));
     buf_add_char(out, '\n');
+    bool any_wastes_more = false;
     VEC_EACH(group, &survey->groups) {
-        if (!group->costs.jobs)
-            continue;
         add_cost_cells(out, &group->costs, mib_text(group->usual_request_mib),
-                       mib_text(group_peak_mib(group, 0.5)));
+                       mib_text(group->costs.jobs ? group_peak_mib(group, 0.5) : 0));
         escape_printable(out, group->name);
+        buf_add_cstr(out, !group->costs.jobs          ? " (never measured)"
+                          : advice_wastes_more(group) ? " *"
+                                                      : "");
+        any_wastes_more |= advice_wastes_more(group);
         buf_add_char(out, '\n');
     }
     add_cost_cells(out, &survey->costs, (ShortText){0}, (ShortText){0});
     buf_add(out, STR("in all\n"));
+    if (any_wastes_more)
+        buf_add_cstr(out,
+                     "* The advice wastes more than now. The advice for that group says why.\n");
 }
 
 /* The request and the steps of the ladder, drawn as lines across the histogram. */
@@ -154,7 +161,7 @@ static bool is_far_off(const Group *group)
 {
     if (!group->costs.requests || group->automatic)
         return false;
-    size_t outgrew = MAX(group->count_of[USE_STOPPED], group->raised) + group->costs.over_request;
+    size_t outgrew = MAX(group->costs.stopped, group->raised) + group->costs.over_request;
     int64_t advised_mib = group->ladder.step_mib[0];
     return outgrew * 10 > group->costs.jobs ||
            (group->count_of[USE_FINISHED] &&

@@ -3,7 +3,7 @@
 
 #include "advise/survey.h"
 
-/* A row for each group that has measured jobs, the most wasteful first, and their total. */
+/* A row for each group, the most wasteful first, and their total. */
 void advice_write_ranking(Buf *out, const Survey *survey, const char *heading);
 
 /* The histogram, the lines to paste and what they would save; and, if asked, a line for each job.

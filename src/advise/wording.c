@@ -62,6 +62,8 @@ void advice_add_census(Buf *out, const Group *group)
             separator = ", ";
         }
     }
+    if (group->ran_again)
+        buf_printf(out, "; %s stopped for memory and ran again", count_text(group->ran_again).text);
 }
 
 static void add_doubt(Buf *out, const Group *group)
@@ -78,7 +80,28 @@ static void add_doubt(Buf *out, const Group *group)
                           "at least this. The advice is a guess that leaves extra room.\n");
 }
 
-static void add_caveats(Buf *out, const Group *group)
+bool advice_wastes_more(const Group *group)
+{
+    return group->costs.requests && costs_waste_after(&group->costs) > group->costs.waste_now;
+}
+
+static const char *why_it_wastes_more(const Group *group)
+{
+    if (group->costs.over_request)
+        return "memory taken beyond the request is not counted as waste now, and the advice "
+               "reserves it";
+    if (group->count_of[USE_STOPPED])
+        return "the jobs that were stopped have yet to finish, and the advice pays for that";
+    if (advice_is_tentative(group) && !group->requests_vary)
+        return "it leaves room for what so few jobs cannot show";
+    if (group->costs.stopped || group->raised)
+        return "a retry is priced at a whole run, and these jobs were stopped sooner or grew in "
+               "place";
+    return "the present requests differ from job to job, and fit better than one for all would. "
+           "Keep them, and add only the second line";
+}
+
+void advice_add_caveats(Buf *out, const Group *group)
 {
     const Costs *costs = &group->costs;
     if (advice_is_tentative(group))
@@ -93,12 +116,15 @@ static void add_caveats(Buf *out, const Group *group)
         buf_printf(out, "%s went over the request, and an enforced limit would stop %s.\n",
                    counted(costs->over_request, "job").text,
                    costs->over_request == 1 ? "it" : "them");
+    if (group->keeps_request)
+        buf_add_cstr(out, "Keep the present request: it has held every job, and the second line "
+                          "only adds a retry.\n");
+    else if (advice_wastes_more(group))
+        buf_printf(out, "The advice wastes more than now, because %s.\n",
+                   why_it_wastes_more(group));
     if (group->automatic >= costs->jobs)
         buf_add_cstr(out, "The pool sizes these jobs itself; the lines are for running them "
                           "elsewhere.\n");
-    else if (costs->requests && !costs->over_request && !group->count_of[USE_STOPPED] &&
-             !group->raised && costs->waste_now <= costs_waste_after(costs))
-        buf_add_cstr(out, "The present requests waste no more than the advice would.\n");
 }
 
 void advice_add_outlook(Buf *out, const Group *group)
@@ -114,5 +140,8 @@ void advice_add_outlook(Buf *out, const Group *group)
                    gb_hours_text(costs->waste_after).text);
     buf_printf(out, "; %s of these jobs would retry.\n",
                percent_text((double)costs->would_retry / (double)costs->jobs).text);
-    add_caveats(out, group);
+    if (costs->lost > 0)
+        buf_printf(out, "Runs that were stopped for memory make up %s GB-hours of the waste now.\n",
+                   gb_hours_text(costs->lost).text);
+    advice_add_caveats(out, group);
 }

@@ -16,6 +16,12 @@ void advice_add_census(Buf *out, const Group *group);
 /* Appends what the advice would change and what it should be read with, a paragraph to a line. */
 void advice_add_outlook(Buf *out, const Group *group);
 
+/* The last part of that alone: what the advice should be read with. It may be nothing. */
+void advice_add_caveats(Buf *out, const Group *group);
+
+/* If so, the caveats say why. */
+bool advice_wastes_more(const Group *group);
+
 /* "1.5 GB", or "-" for 0. */
 ShortText mib_text(int64_t mib);
 

@@ -46,7 +46,6 @@ void survey_input_take(SurveyInput *input, const Args *args)
 typedef struct {
     const Expr *constraint;
     JobSink sink;
-    SeenJobs seen;
 } Reading;
 
 static void take_if_wanted(void *context, const Ad *job)
@@ -68,8 +67,7 @@ typedef struct {
 static bool read_log(Reading *reading, OpenFile *file, Error *err)
 {
     EventReader *reader = event_reader_adopt(fd_take(&file->fd), buf_str(&file->text), file->name);
-    bool ok =
-        log_usage_read(reader, file->name, &reading->seen, (JobSink){take_if_wanted, reading}, err);
+    bool ok = log_usage_read(reader, file->name, (JobSink){take_if_wanted, reading}, err);
     AUTO_BUF Buf skipped = {0};
     if (ok && event_reader_describe_skipped(reader, &skipped))
         complain("%s", buf_cstr(&skipped));
@@ -180,15 +178,24 @@ static bool read_pool(Reading *reading, Error *err)
 
 bool survey_input_read(const SurveyInput *input, JobSink sink, Error *err)
 {
-    AUTO_ARENA Arena arena = {0};
-    Reading reading = {input->constraint, sink, {.jobs = {.arena = &arena}}};
+    Reading reading = {input->constraint, sink};
     if (!input->files.count)
         return read_pool(&reading, err);
     VEC_EACH(path, &input->files)
         if (!read_file(&reading, *path, err))
             return false;
-    if (reading.seen.repeats)
-        complain("counted once each, though logged again: %s",
-                 counted(reading.seen.repeats, "job").text);
     return true;
+}
+
+SurveyOptions survey_input_options(const SurveyInput *input)
+{
+    return (SurveyOptions){.quantum_mib = input->quantum_mib ? input->quantum_mib : 128,
+                           .may_repeat = input->files.count > 0};
+}
+
+void survey_input_tell_repeats(const Survey *survey)
+{
+    if (survey->repeated)
+        complain("counted once each, though logged again: %s",
+                 counted(survey->repeated, "job").text);
 }

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "advise/survey.h"
 #include "advise/trace.h"
 #include "cli/args.h"
 
@@ -12,10 +13,7 @@ typedef struct {
     int64_t quantum_mib; /* 0 unless it was given */
 } SurveyInput;
 
-static inline int64_t survey_input_quantum_mib(const SurveyInput *input)
-{
-    return input->quantum_mib ? input->quantum_mib : 128;
-}
+SurveyOptions survey_input_options(const SurveyInput *input);
 
 extern const Flag survey_input_flags[];
 
@@ -27,3 +25,6 @@ const Expr *survey_input_expression(SurveyInput *input, const Args *args);
 
 /* Hands each job to `sink`, and says on standard error what had to be skipped. */
 bool survey_input_read(const SurveyInput *input, JobSink sink, Error *err);
+
+/* Says on standard error how many jobs came more than once, if any did. */
+void survey_input_tell_repeats(const Survey *survey);

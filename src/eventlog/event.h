@@ -87,3 +87,9 @@ typedef struct {
 
 /* The row of that name, in any letter case; or NULL. */
 const EventResource *event_resource(const Event *event, const char *name);
+
+/* Whether the job has left the queue with this event. */
+static inline bool event_ends_job(const Event *event)
+{
+    return event->kind == EVENT_TERMINATED || event->kind == EVENT_ABORTED;
+}

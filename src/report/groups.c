@@ -1,5 +1,4 @@
 /* The advice: a card with a histogram for the most wasteful groups, and a table of the rest too. */
-#include "advise/advice.h"
 #include "advise/histogram.h"
 #include "advise/wording.h"
 #include "base/escape.h"
@@ -7,7 +6,7 @@
 #include "report/plot.h"
 #include "report/sections.h"
 
-enum { MOST_CARDS = 12, MOST_ROWS = 1000 };
+enum { MOST_CARDS = 12, TABLE_BYTES = 1200000 };
 enum { WIDTH = 340, HEIGHT = 150, TOP = 36, BOTTOM = 130 };
 
 static Axis axis_for(const Group *group)
@@ -88,19 +87,25 @@ static void add_histogram(Buf *out, const Group *group)
     buf_add(out, STR("</svg>\n"));
 }
 
+static void add_lines(Buf *out, const Group *group)
+{
+    buf_add(out, STR("<div class=\"paste\"><pre>"));
+    advice_add_lines(out, group, "");
+    buf_add(out, STR("</pre><button hidden>Copy</button></div>"));
+}
+
 static void add_card(Buf *out, const Group *group)
 {
     AUTO_BUF Buf outlook = {0};
     advice_add_outlook(&outlook, group);
     buf_add(out, STR("<article class=\"card\">"));
-    html_findable_name(out, "h3", group->name);
+    html_title(out, "h3", group_title(group));
     buf_add(out, STR("<p>"));
     advice_add_census(out, group);
     buf_add(out, STR("</p>\n"));
     add_histogram(out, group);
-    buf_add(out, STR("<div class=\"paste\"><pre>"));
-    advice_add_lines(out, group, "");
-    buf_add(out, STR("</pre><button hidden>Copy</button></div><p>"));
+    add_lines(out, group);
+    buf_add(out, STR("<p>"));
     escape_markup(out, buf_str(&outlook));
     buf_add(out, STR("</p></article>\n"));
 }
@@ -122,37 +127,52 @@ void section_advice(Buf *out, const Survey *survey)
     html_close_section(out);
 }
 
+static void add_advice_cell(Buf *out, const Group *group)
+{
+    AUTO_BUF Buf caveats = {0};
+    buf_printf(out, "<td class=\"lines\" data-value=\"%lld\">",
+               (long long)group->ladder.step_mib[0]);
+    if (group->costs.jobs) {
+        add_lines(out, group);
+        advice_add_caveats(&caveats, group);
+    } else {
+        buf_add_cstr(&caveats, "No advice: its memory was never measured.");
+    }
+    if (caveats.len) {
+        buf_add(out, STR("<p>"));
+        escape_markup(out, str_trim(buf_str(&caveats)));
+        buf_add(out, STR("</p>"));
+    }
+    buf_add(out, STR("</td>"));
+}
+
 static void add_row(Buf *out, const Group *group)
 {
-    const SizingLadder *ladder = &group->ladder;
-    html_open_row(out, group->name);
-    html_count_cell(out, group->costs.jobs);
+    const Costs *costs = &group->costs;
+    uint32_t peak_mib = costs->jobs ? group_peak_mib(group, 0.5) : 0;
+    html_open_row(out, group_title(group));
+    html_count_cell(out, costs->jobs + costs->unmeasured);
     html_cell(out, group->usual_request_mib, mib_text(group->usual_request_mib));
-    html_cell(out, group_peak_mib(group, 0.5), mib_text(group_peak_mib(group, 0.5)));
-    html_cell(out, group->costs.waste_now,
-              if_requested(&group->costs, gb_hours_text(group->costs.waste_now)));
-    buf_printf(out, "<td data-value=\"%lld\">%s<code>%s</code></td><td data-value=\"%lld\"><code>",
-               (long long)ladder->step_mib[0], advice_is_tentative(group) ? "* " : "",
-               size_argument(ladder->step_mib[0]).text, (long long)ladder->step_mib[1]);
-    advice_add_retries(out, group);
-    buf_add(out, STR("</code></td>"));
+    html_cell(out, peak_mib, mib_text(peak_mib));
+    html_cell(out, costs->waste_now, if_requested(costs, gb_hours_text(costs->waste_now)));
+    html_cell(out, costs_waste_after(costs),
+              costs->jobs ? gb_hours_text(costs_waste_after(costs)) : (ShortText){"-"});
+    add_advice_cell(out, group);
 }
 
 void section_all_groups(Buf *out, const Survey *survey)
 {
-    if (survey->advised <= MOST_CARDS)
+    size_t count = survey->groups.count, shown = 0;
+    if (count <= MIN(survey->advised, MOST_CARDS))
         return;
-    html_open_section(
-        out, "groups", "Advice for every program",
-        "A * marks advice that rests on few finished jobs, and so leaves extra room.");
+    html_open_section(out, "groups", "Advice for every program",
+                      "Waste is in GB-h: as it is now, and as it would be with the two lines.");
     html_open_table(out,
-                    (const char *[]){"Program", "Jobs", "Usual request", "Usual peak",
-                                     "Wasted, GB-h", "request_memory", "retry_request_memory",
-                                     NULL},
+                    (const char *[]){"Program", "Jobs", "Usual request", "Usual peak", "Waste now",
+                                     "Waste after", "What to request", NULL},
                     4);
-    size_t shown = MIN(survey->advised, MOST_ROWS);
-    for (size_t i = 0; i < shown; i++)
-        add_row(out, &survey->groups.items[i]);
-    html_close_table(out, shown, survey->advised);
+    for (size_t end = out->len + TABLE_BYTES; shown < count && out->len < end; shown++)
+        add_row(out, &survey->groups.items[shown]);
+    html_close_table(out, shown, count);
     html_close_section(out);
 }

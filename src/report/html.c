@@ -3,7 +3,7 @@
 #include "advise/wording.h"
 #include "base/escape.h"
 
-enum { NAME_END_BYTES = 48 };
+enum { LONGEST_NAME_BYTES = 400, NAME_END_BYTES = 32 };
 
 static size_t character_start(Str text, size_t at)
 {
@@ -14,18 +14,31 @@ static size_t character_start(Str text, size_t at)
 
 void html_name(Buf *out, Str name)
 {
-    if (name.len > (size_t)2 * NAME_END_BYTES) {
-        escape_markup(out, str_slice(name, 0, character_start(name, NAME_END_BYTES)));
-        buf_add(out, STR("…"));
-        name = str_skip(name, character_start(name, name.len - NAME_END_BYTES));
-    }
+    size_t before = out->len;
     escape_markup(out, name);
+    if (out->len - before <= LONGEST_NAME_BYTES || name.len <= (size_t)2 * NAME_END_BYTES)
+        return;
+    out->len = before;
+    escape_markup(out, str_slice(name, 0, character_start(name, NAME_END_BYTES)));
+    buf_printf(out, "…[%06x]…", (unsigned)(str_hash(name) & 0xffffff));
+    escape_markup(out, str_skip(name, character_start(name, name.len - NAME_END_BYTES)));
 }
 
-void html_findable_name(Buf *out, const char *tag, Str name)
+Title group_title(const Group *group)
+{
+    size_t owner_bytes = group->owner.len ? group->owner.len + strlen(" ()") : 0;
+    return (Title){str_slice(group->name, 0, group->name.len - owner_bytes), group->owner};
+}
+
+void html_title(Buf *out, const char *tag, Title title)
 {
     buf_printf(out, "<%s class=\"name\">", tag);
-    html_name(out, name.len ? name : STR("(not known)"));
+    html_name(out, title.program.len || title.owner.len ? title.program : STR("(not known)"));
+    if (title.owner.len) {
+        buf_printf(out, "%s<span class=\"owner\">", title.program.len ? " (" : "");
+        html_name(out, title.owner);
+        buf_printf(out, "</span>%s", title.program.len ? ")" : "");
+    }
     buf_printf(out, "</%s>", tag);
 }
 
@@ -41,17 +54,21 @@ void html_close_section(Buf *out)
 
 void html_open_table(Buf *out, const char *const *headings, int sorted_by)
 {
-    buf_add(out, STR("<div class=\"card scroll\"><table>\n<thead><tr>"));
+    /* On a narrow screen each cell is labelled from these. */
+    buf_add(out, STR("<div class=\"card scroll\"><table style=\""));
+    for (int i = 1; headings[i]; i++)
+        buf_printf(out, "--column%d:'%s';", i + 1, headings[i]);
+    buf_add(out, STR("\">\n<thead><tr>"));
     for (int i = 0; headings[i]; i++)
         buf_printf(out, "<th%s><button>%s</button></th>",
                    i == sorted_by ? " aria-sort=\"descending\"" : "", headings[i]);
     buf_add(out, STR("</tr></thead><tbody>"));
 }
 
-void html_open_row(Buf *out, Str name)
+void html_open_row(Buf *out, Title title)
 {
     buf_add(out, STR("\n<tr>"));
-    html_findable_name(out, "td", name);
+    html_title(out, "td", title);
 }
 
 void html_cell(Buf *out, double value, ShortText text)
@@ -70,7 +87,9 @@ void html_close_table(Buf *out, size_t shown, size_t rows)
 {
     buf_add(out, STR("\n</tbody>"));
     if (shown < rows)
-        buf_printf(out, "<tfoot><tr><td colspan=\"9\">and %s smaller ones</td></tr></tfoot>",
+        buf_printf(out,
+                   "<tfoot class=\"cut\"><tr><td colspan=\"9\">and %s smaller ones: "
+                   "<code>--constraint</code> reports on a part</td></tr></tfoot>",
                    count_text(rows - shown).text);
     buf_add(out, STR("</table></div>\n"));
 }

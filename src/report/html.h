@@ -3,11 +3,21 @@
 
 #include "advise/survey.h"
 
-/* A user's text, escaped; a long one loses its middle, so that the page's size has a bound. */
+/*
+ * A user's text, escaped. So that the page's size has a bound, a very long one loses its middle,
+ * and gains a mark that tells it from others with the same ends.
+ */
 void html_name(Buf *out, Str name);
 
+/* Either part may be empty. */
+typedef struct {
+    Str program, owner;
+} Title;
+
+Title group_title(const Group *group);
+
 /* The page's search shows or hides the element that holds this one. */
-void html_findable_name(Buf *out, const char *tag, Str name);
+void html_title(Buf *out, const char *tag, Title title);
 
 /* `lead` is HTML. */
 void html_open_section(Buf *out, const char *id, const char *heading, const char *lead);
@@ -15,7 +25,7 @@ void html_close_section(Buf *out);
 
 /* `headings` ends in NULL. The rows come in falling order of column `sorted_by`. */
 void html_open_table(Buf *out, const char *const *headings, int sorted_by);
-void html_open_row(Buf *out, Str name);
+void html_open_row(Buf *out, Title title);
 
 /* `value` is what the column sorts by. */
 void html_cell(Buf *out, double value, ShortText text);

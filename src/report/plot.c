@@ -1,5 +1,7 @@
 #include "report/plot.h"
 
+#include "advise/wording.h"
+
 #include <math.h>
 
 double axis_place(Axis axis, double mib)
@@ -24,6 +26,15 @@ void plot_open(Buf *out, int width, int height, const char *description)
 void plot_line(Buf *out, double x1, double y1, double x2, double y2)
 {
     buf_printf(out, "<line x1=\"%.1f\" y1=\"%.1f\" x2=\"%.1f\" y2=\"%.1f\"/>", x1, y1, x2, y2);
+}
+
+void plot_job_title(Buf *out, const JobUse *job)
+{
+    buf_printf(out, "<title>Job %s: ", job_id_text(job->id).text);
+    if (job->request_mib)
+        buf_printf(out, "requested %s, ", mib_text(job->request_mib).text);
+    buf_printf(out, "%s %s</title>", job->kind == USE_STOPPED ? "stopped at" : "peak",
+               mib_text(job->peak_mib).text);
 }
 
 void plot_label(Buf *out, double x, double y, const char *anchor, const char *format, ...)

@@ -19,31 +19,34 @@ struct Report {
     Survey *survey;
     Stops stops;
     Timelines timelines;
+    Profiles profiles;
     int64_t first_date, last_date; /* 0 if no job has one */
-    size_t stopped;
 };
 
-Report *report_new(int64_t quantum_mib)
+Report *report_new(SurveyOptions options)
 {
     Report *report = xcalloc(1, sizeof *report);
-    report->survey = survey_new((SurveyOptions){.quantum_mib = quantum_mib});
+    report->survey = survey_new(options);
     return report;
 }
 
 void report_free(Report *report)
 {
     survey_free(report->survey);
-    stops_free(&report->stops);
+    VEC_FREE(&report->stops.records);
+    map_free(&report->profiles.by_group);
+    arena_free(&report->profiles.arena);
     VEC_FREE(&report->timelines);
     free(report);
 }
 
 void report_add(Report *report, const Ad *job)
 {
-    JobUse use = survey_add(report->survey, job);
-    report->stopped += use.kind == USE_STOPPED;
-    stops_add(&report->stops, job);
-    timelines_offer(&report->timelines, job, use, &report->survey->groups.items[use.group]);
+    if (!survey_add(report->survey, job))
+        return;
+    stops_add(&report->stops, job, report->survey);
+    timelines_offer(&report->timelines, job, report->survey);
+    profiles_add(&report->profiles, job, report->survey);
 
     int64_t date = ad_get_int(job, "EnteredCurrentStatus", 0);
     if (date > 0) {
@@ -87,7 +90,8 @@ static void add_header(Buf *out, const Report *report, const char *title)
                    count_text(survey->jobs.count - survey->costs.jobs).text);
     buf_add_cstr(out,
                  "</p></div><input type=\"search\" hidden aria-label=\"Find an owner or program\" "
-                 "placeholder=\"Find an owner or program\"></header>\n");
+                 "placeholder=\"Find an owner or program\"></header>\n<p id=\"found\" "
+                 "role=\"status\"></p>\n");
 }
 
 static void add_figure(Buf *out, ShortText figure, const char *unit, const char *meaning)
@@ -110,7 +114,7 @@ static void add_figures(Buf *out, const Report *report)
         add_figure(out, gb_hours_text(costs->used), "GB-h",
                    "were used; the requests are not known");
     }
-    add_figure(out, count_text(report->stopped), report->stopped == 1 ? "job" : "jobs",
+    add_figure(out, count_text(costs->stopped), costs->stopped == 1 ? "job" : "jobs",
                "stopped for lack of memory");
     buf_add(out, STR("</div>\n"));
 }
@@ -119,15 +123,18 @@ static void add_footer(Buf *out, const Report *report, int64_t now)
 {
     buf_printf(out,
                "<footer><p>A GB-h is a gigabyte reserved for an hour. A job reserves its request, "
-               "rounded up to %s, and is counted as using its peak for the whole of its last run. "
-               "Waste is the rest, or all of it if the job was stopped for memory. "
+               "rounded up to %s, and is counted as using its peak for the whole of each run. "
+               "Waste is the rest, or all of a run that was stopped for memory. "
                "Made by plimsoll on %s.</p></footer>\n<script>\n%.*s</script>\n</body>\n</html>\n",
                mib_text(report->survey->options.quantum_mib).text, date_text(now).text,
                (int)sizeof script, script);
 }
 
-size_t report_write(Report *report, Buf *out, const char *title, int64_t now)
+const Survey *report_write(Report *report, Buf *out, const char *title, const Amounts *machine,
+                           int64_t now)
 {
+    stops_settle(&report->stops, report->survey);
+    timelines_settle(&report->timelines, report->survey);
     survey_finish(report->survey);
     add_head(out, title);
     add_header(out, report, title);
@@ -138,8 +145,9 @@ size_t report_write(Report *report, Buf *out, const char *title, int64_t now)
     section_scatter(out, report->survey);
     section_advice(out, report->survey);
     section_all_groups(out, report->survey);
-    section_stops(out, &report->stops);
-    section_timelines(out, &report->timelines);
+    section_packing(out, &report->profiles, report->survey, machine);
+    section_stops(out, &report->stops, report->survey);
+    section_timelines(out, &report->timelines, report->survey);
     add_footer(out, report, now);
-    return report->survey->jobs.count;
+    return report->survey;
 }

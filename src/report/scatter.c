@@ -1,4 +1,7 @@
-/* Each job's peak against its request. */
+/*
+ * Each job's peak against its request. Places are percentages, so the plot takes any width while
+ * its text and dots keep their size.
+ */
 #include "advise/wording.h"
 #include "report/html.h"
 #include "report/plot.h"
@@ -6,8 +9,9 @@
 
 #include <math.h>
 
-enum { WIDTH = 1120, HEIGHT = 400, LEFT = 74, RIGHT = 1096, TOP = 8, BOTTOM = 356 };
-enum { MOST_POINTS = 2500, SPREAD_PIXELS = 14 };
+enum { MOST_POINTS = 2500, PLOT_BYTES = 1500000 };
+
+static const double SPREAD_PERCENT = 1.4;
 
 typedef struct {
     Axis x, y;
@@ -18,12 +22,12 @@ typedef struct {
 
 static bool is_plotted(const JobUse *job)
 {
-    return job->peak_mib && job->request_mib;
+    return job->kind != USE_UNMEASURED && job->request_mib;
 }
 
 static Scatter scatter_new(const Survey *survey)
 {
-    Scatter plot = {{INFINITY, 0, LEFT, RIGHT}, {INFINITY, 0, BOTTOM, TOP}, survey->costs.requests};
+    Scatter plot = {{INFINITY, 0, 0, 100}, {INFINITY, 0, 100, 0}, survey->costs.requests};
     VEC_EACH(job, &survey->jobs) {
         if (!is_plotted(job))
             continue;
@@ -35,22 +39,31 @@ static Scatter scatter_new(const Survey *survey)
     return plot;
 }
 
+static void add_line(Buf *out, double x1, double y1, double x2, double y2)
+{
+    buf_printf(out, "<line x1=\"%.2f%%\" y1=\"%.2f%%\" x2=\"%.2f%%\" y2=\"%.2f%%\"/>", x1, y1, x2,
+               y2);
+}
+
+/* The style sheet shifts each kind of label off its point. */
+static void add_label(Buf *out, const char *kind, double x, double y, const char *text)
+{
+    buf_printf(out, "<text class=\"%s\" x=\"%.2f%%\" y=\"%.2f%%\">%s</text>", kind, x, y, text);
+}
+
 static void add_grid(Buf *out, const Scatter *plot)
 {
-    for (int64_t mib = 0; (mib = axis_next_tick(plot->x, mib, 14));) {
+    int ticks = 0;
+    for (int64_t mib = 0; (mib = axis_next_tick(plot->x, mib, 10)); ticks++) {
         double x = axis_place(plot->x, (double)mib);
-        plot_line(out, x, TOP, x, BOTTOM);
-        plot_label(out, x, BOTTOM + 18, "middle", "%s", mib_text(mib).text);
+        add_line(out, x, 0, x, 100);
+        add_label(out, ticks % 2 ? "below minor" : "below", x, 100, mib_text(mib).text);
     }
     for (int64_t mib = 0; (mib = axis_next_tick(plot->y, mib, 10));) {
         double y = axis_place(plot->y, (double)mib);
-        plot_line(out, LEFT, y, RIGHT, y);
-        plot_label(out, LEFT - 8, y + 4, "end", "%s", mib_text(mib).text);
+        add_line(out, 0, y, 100, y);
+        add_label(out, "beside", 0, y, mib_text(mib).text);
     }
-    plot_label(out, (LEFT + RIGHT) / 2.0, HEIGHT - 4, "middle", "Memory requested");
-    buf_add(out, STR("<g transform=\"rotate(-90)\">"));
-    plot_label(out, -(TOP + BOTTOM) / 2.0, 8, "middle", "Peak memory used");
-    buf_add(out, STR("</g>"));
 }
 
 /* The line on which a job uses `share` of its request, as far as it is within the plot. */
@@ -62,21 +75,23 @@ static void add_guide(Buf *out, const Scatter *plot, double share, const char *l
         return;
     double x = axis_place(plot->x, to_mib), y = axis_place(plot->y, to_mib * share);
     buf_add(out, STR("<g class=\"guide\">"));
-    plot_line(out, axis_place(plot->x, from_mib), axis_place(plot->y, from_mib * share), x, y);
-    plot_label(out, x, y - 6, "end", "%s", label);
+    add_line(out, axis_place(plot->x, from_mib), axis_place(plot->y, from_mib * share), x, y);
+    add_label(out, "above", x, y, label);
     buf_add(out, STR("</g>"));
 }
 
 static void add_point(Buf *out, const Scatter *plot, const JobUse *job)
 {
     /* Many jobs share one request, so they are spread sideways, by steps of the golden ratio. */
-    double offset = (fmod((double)plot->drawn * 0.618034 + 0.5, 1) - 0.5) * SPREAD_PIXELS;
+    double offset = (fmod((double)plot->drawn * 0.618034 + 0.5, 1) - 0.5) * SPREAD_PERCENT;
     const char *tint = job->kind == USE_STOPPED || job->peak_mib > job->request_mib ? "stopped"
                        : job->peak_mib < job->request_mib / 2                       ? "avoidable"
                                                                                     : "used";
-    buf_printf(out, "<circle class=\"%s\" cx=\"%.1f\" cy=\"%.1f\" r=\"%d\"/>", tint,
+    buf_printf(out, "<circle class=\"%s\" cx=\"%.2f%%\" cy=\"%.2f%%\" r=\"%d\">", tint,
                axis_place(plot->x, job->request_mib) + offset, axis_place(plot->y, job->peak_mib),
                plot->jobs > 200 ? 3 : 5);
+    plot_job_title(out, job);
+    buf_add(out, STR("</circle>"));
 }
 
 /* Jobs come by group and by peak, so taking every so many samples each group evenly. */
@@ -88,7 +103,7 @@ static void add_group(Buf *out, Scatter *plot, const Group *group)
             continue;
         if (plot->drawn == drawn_before) {
             buf_add(out, STR("\n<g>"));
-            html_findable_name(out, "title", group->name);
+            html_title(out, "desc", group_title(group));
         }
         add_point(out, plot, job);
         plot->drawn++;
@@ -108,15 +123,16 @@ void section_scatter(Buf *out, const Survey *survey)
                         "<span class=\"key stopped\">needed more</span> A dot is a job");
     if (plot.jobs > MOST_POINTS)
         buf_printf(&lead, ", from an even sample of %s", count_text(MOST_POINTS).text);
-    buf_add_char(&lead, '.');
+    buf_add_cstr(&lead, ". Point at one, or tab to it and use the arrow keys.");
     html_open_section(out, "scatter", "Requested against used", buf_cstr(&lead));
-    buf_add(out, STR("<div class=\"card wide\">"));
-    plot_open(out, WIDTH, HEIGHT, "Peak memory against requested memory, a dot for each job");
+    buf_add(out, STR("<div class=\"card scatter\"><p>Peak memory used</p><svg role=\"group\" "
+                     "aria-label=\"Peak memory against requested memory, a dot for each job\">"));
     add_grid(out, &plot);
-    VEC_EACH(group, &survey->groups)
-        add_group(out, &plot, group);
+    size_t end = out->len + PLOT_BYTES;
+    for (size_t i = 0; i < survey->groups.count && out->len < end; i++)
+        add_group(out, &plot, &survey->groups.items[i]);
     add_guide(out, &plot, 1, "all of the request");
     add_guide(out, &plot, 0.1, "a tenth of it");
-    buf_add(out, STR("</svg></div>\n"));
+    buf_add(out, STR("</svg><p>Memory requested</p></div>\n"));
     html_close_section(out);
 }

@@ -6,11 +6,11 @@
 #include "sizing/timeline.h"
 
 enum { MOST_KEPT = 12, MOST_OF_A_GROUP = 2 };
-enum { WIDTH = 240, HEIGHT = 96, TOP = 16, BOTTOM = 78 };
+enum { WIDTH = 280, HEIGHT = 112, LEFT = 52, TOP = 16, BOTTOM = 94 };
 
 typedef struct KeptTimeline {
     JobUse use;
-    Str group_name; /* the survey's */
+    size_t place; /* in the survey's jobs, until it is finished */
     Timeline timeline;
 } KeptTimeline;
 
@@ -36,45 +36,67 @@ static KeptTimeline *find_rival(const Timelines *timelines, uint32_t group)
     return timelines->count == MOST_KEPT ? smallest : NULL;
 }
 
-void timelines_offer(Timelines *timelines, const Ad *job, JobUse use, const Group *group)
+void timelines_offer(Timelines *timelines, const Ad *job, const Survey *survey)
 {
+    JobUse use = VEC_LAST(&survey->jobs);
     if (!ad_find(job, NAME("MemoryTimeline"), NULL))
         return;
     KeptTimeline *rival = find_rival(timelines, use.group);
     if (rival && size_of(rival->use) >= size_of(use))
         return;
-    KeptTimeline offered = {use, group->name};
+    KeptTimeline offered = {use, survey->jobs.count - 1};
     if (!timeline_parse(str_from(ad_get_string(job, "MemoryTimeline", "")), &offered.timeline) ||
         offered.timeline.count < 2)
         return;
+    offered.use.peak_mib =
+        use.peak_mib ? use.peak_mib : (uint32_t)MIN(timeline_peak_mib(&offered.timeline), 1 << 30);
     if (rival)
         *rival = offered;
     else
         VEC_PUSH(timelines, offered);
 }
 
-static void add_plot(Buf *out, const Timeline *timeline, uint32_t request_mib)
+void timelines_settle(Timelines *timelines, const Survey *survey)
 {
-    int64_t peak_mib = timeline_peak_mib(timeline), top_mib = MAX(peak_mib, MAX(request_mib, 1));
-    double mib_height = (BOTTOM - TOP) / (double)top_mib,
-           step_width = (double)WIDTH / timeline->count;
+    for (size_t i = timelines->count; i-- > 0;)
+        if (survey->jobs.items[timelines->items[i].place].superseded)
+            VEC_REMOVE(timelines, i);
+}
+
+static void add_scales(Buf *out, int64_t top_mib, double run_s)
+{
+    static const char *const anchors[] = {"start", "middle", "end"};
+    for (int half = 0; half <= 2; half++) {
+        double y = BOTTOM - (BOTTOM - TOP) * half / 2.0;
+        plot_line(out, LEFT, y, WIDTH, y);
+        plot_label(out, LEFT - 6, y + 4, "end", "%s",
+                   half ? size_text(MIN(top_mib, 1 << 30) * MIB * half / 2).text : "0");
+        plot_label(out, LEFT + (WIDTH - LEFT) * half / 2.0, HEIGHT - 3, anchors[half], "%s",
+                   half ? duration_text(run_s * half / 2).text : "0");
+    }
+}
+
+static void add_plot(Buf *out, const Timeline *timeline, const JobUse *job)
+{
+    int64_t top_mib = MAX(timeline_peak_mib(timeline), MAX(job->request_mib, 1));
+    double mib_height = (BOTTOM - TOP) / (double)top_mib;
+    double step_width = (double)(WIDTH - LEFT) / timeline->count;
     plot_open(out, WIDTH, HEIGHT, "Memory over the run");
-    buf_printf(out, "<polygon points=\"0,%d", BOTTOM);
+    plot_job_title(out, job);
+    add_scales(out, top_mib, (double)timeline->step_ms * timeline->count / 1000);
+    buf_printf(out, "<polygon points=\"%d,%d", LEFT, BOTTOM);
     for (int i = 0; i < timeline->count; i++) {
-        double y = BOTTOM - (double)timeline->peak_mib[i] * mib_height;
-        buf_printf(out, " %.1f,%.1f %.1f,%.1f", i * step_width, y, (i + 1) * step_width, y);
+        double x = LEFT + i * step_width, y = BOTTOM - (double)timeline->peak_mib[i] * mib_height;
+        buf_printf(out, " %.1f,%.1f %.1f,%.1f", x, y, x + step_width, y);
     }
     buf_printf(out, " %d,%d\"/>", WIDTH, BOTTOM);
-    if (request_mib) {
-        double y = BOTTOM - request_mib * mib_height;
+    if (job->request_mib) {
+        double y = BOTTOM - job->request_mib * mib_height;
         buf_add(out, STR("<g class=\"guide\">"));
-        plot_line(out, 0, y, WIDTH, y);
-        plot_label(out, 0, y - 5, "start", "requested %s", mib_text(request_mib).text);
+        plot_line(out, LEFT, y, WIDTH, y);
+        plot_label(out, LEFT, y - 5, "start", "requested %s", mib_text(job->request_mib).text);
         buf_add(out, STR("</g>"));
     }
-    plot_label(out, 0, HEIGHT - 3, "start", "0");
-    plot_label(out, WIDTH, HEIGHT - 3, "end", "%s",
-               duration_text((double)timeline->step_ms * timeline->count / 1000).text);
     buf_add(out, STR("</svg>"));
 }
 
@@ -85,7 +107,7 @@ static int compare_kept(const void *first, const void *second)
     return (a < b) - (a > b);
 }
 
-void section_timelines(Buf *out, Timelines *timelines)
+void section_timelines(Buf *out, Timelines *timelines, const Survey *survey)
 {
     if (!timelines->count)
         return;
@@ -95,10 +117,10 @@ void section_timelines(Buf *out, Timelines *timelines)
     buf_add(out, STR("<div class=\"grid small\">\n"));
     VEC_EACH(kept, timelines) {
         buf_add(out, STR("<article class=\"card\">"));
-        html_findable_name(out, "h3", kept->group_name);
+        html_title(out, "h3", group_title(survey_group(survey, kept->use.group)));
         buf_printf(out, "<p>Job %s, peak %s</p>", job_id_text(kept->use.id).text,
-                   mib_text(timeline_peak_mib(&kept->timeline)).text);
-        add_plot(out, &kept->timeline, kept->use.request_mib);
+                   mib_text(kept->use.peak_mib).text);
+        add_plot(out, &kept->timeline, &kept->use);
         buf_add(out, STR("</article>\n"));
     }
     buf_add(out, STR("</div>\n"));

@@ -3,12 +3,11 @@
 #include "report/html.h"
 #include "report/sections.h"
 
-enum { MOST_ROWS = 300 };
+enum { TABLE_BYTES = 450000 };
 
 typedef struct {
     Str name;
     Costs costs;
-    size_t stopped;
 } Row;
 
 typedef VEC(Row *) Rows;
@@ -25,8 +24,6 @@ static Rows sum_groups(Arena *arena, const Survey *survey, bool by_owner)
     Rows rows = {0};
     Map by_name = {.arena = arena};
     VEC_EACH(group, &survey->groups) {
-        if (!group->costs.jobs)
-            continue;
         Str name = by_owner ? group->owner : group->program;
         Row *row = map_get(&by_name, name);
         if (!row) {
@@ -36,7 +33,6 @@ static Rows sum_groups(Arena *arena, const Survey *survey, bool by_owner)
             VEC_PUSH_IN(arena, &rows, row);
         }
         costs_add(&row->costs, &group->costs);
-        row->stopped += group->count_of[USE_STOPPED];
     }
     VEC_SORT(&rows, compare_rows);
     return rows;
@@ -54,24 +50,25 @@ static void add_bar(Buf *out, const Costs *costs, double longest)
         (costs->waste_now - avoidable) * percent, avoidable * percent);
 }
 
-static void add_row(Buf *out, const Row *row, double longest)
+static void add_row(Buf *out, const Row *row, bool by_owner, double longest)
 {
     const Costs *costs = &row->costs;
-    html_open_row(out, row->name);
-    html_count_cell(out, costs->jobs);
+    html_open_row(out, by_owner ? (Title){.owner = row->name} : (Title){.program = row->name});
+    html_count_cell(out, costs->jobs + costs->unmeasured);
     add_bar(out, costs, longest);
     html_cell(out, costs_share_used(costs),
               if_requested(costs, percent_text(costs_share_used(costs))));
     html_cell(out, costs->waste_now, if_requested(costs, gb_hours_text(costs->waste_now)));
     html_cell(out, costs->saving, if_requested(costs, gb_hours_text(costs->saving)));
-    html_count_cell(out, row->stopped);
+    html_count_cell(out, costs->stopped);
+    html_count_cell(out, costs->unmeasured);
 }
 
 static void add_section(Buf *out, const Survey *survey, bool by_owner)
 {
     AUTO_ARENA Arena arena = {0};
     Rows rows = sum_groups(&arena, survey, by_owner);
-    if (!survey->costs.requests || (rows.count == 1 && !rows.items[0]->name.len))
+    if (!rows.count || (rows.count == 1 && !rows.items[0]->name.len))
         return;
     double longest = 0;
     VEC_EACH(row, &rows)
@@ -84,11 +81,12 @@ static void add_section(Buf *out, const Survey *survey, bool by_owner)
                       "<span class=\"key avoidable\">saved by following the advice</span>");
     html_open_table(out,
                     (const char *[]){by_owner ? "Owner" : "Program", "Jobs", "Memory reserved",
-                                     "Used", "Wasted, GB-h", "Could save, GB-h", "Stopped", NULL},
+                                     "Used", "Wasted, GB-h", "Could save, GB-h", "Stopped",
+                                     "Not measured", NULL},
                     4);
-    size_t shown = MIN(rows.count, MOST_ROWS);
-    for (size_t i = 0; i < shown; i++)
-        add_row(out, rows.items[i], longest);
+    size_t shown = 0;
+    for (size_t end = out->len + TABLE_BYTES; shown < rows.count && out->len < end; shown++)
+        add_row(out, rows.items[shown], by_owner, longest);
     html_close_table(out, shown, rows.count);
     html_close_section(out);
 }

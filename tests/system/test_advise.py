@@ -51,10 +51,10 @@ def test_a_few_large_jobs_are_left_to_the_retry(plimsoll):
 
 
 def test_three_jobs_get_a_warning_and_more_room(plimsoll):
-    few, = groups_of(plimsoll, [job(3000)] * 3)
-    many, = groups_of(plimsoll, [job(3000)] * 30)
+    few, = groups_of(plimsoll, [job(3000) for _ in range(3)])
+    many, = groups_of(plimsoll, [job(3000) for _ in range(30)])
     assert few["tentative"] and few["request_memory"] >= 4000 and many["request_memory"] == 3072
-    assert "Only 3 jobs have finished" in plimsoll("advise", "-", input=long_form([job(3000)] * 3)).stdout
+    assert "Only 3 jobs have finished" in plimsoll("advise", "-", input=long_form([job(3000) for _ in range(3)])).stdout
 
 
 @pytest.mark.parametrize("stop", [
@@ -63,8 +63,110 @@ def test_three_jobs_get_a_warning_and_more_room(plimsoll):
     {"JobStatus": 3, "LastJobStatus": 5, "LastHoldReasonCode": 34},
 ])
 def test_a_stop_only_shows_that_the_need_is_higher(plimsoll, stop):
-    group, = groups_of(plimsoll, [job(1024, 1024, **stop)] * 20)
+    group, = groups_of(plimsoll, [job(1024, 1024, **stop) for _ in range(20)])
     assert (group["stopped"], group["finished"]) == (20, 0) and group["request_memory"] >= 2048
+
+
+def event(kind, hour, text):
+    return f"{kind:03} (001.000.000) 2027-01-02 {hour:02}:00:00 {text}\n...\n"
+
+
+def run_from(hour, slot):
+    return event(1, hour, f"Job executing on host: <a>\n\tMemory = {slot}")
+
+
+def held_at(hour, code, subcode, reason):
+    return (event(12, hour, f"Job was held.\n\t{reason}\n\tCode {code} Subcode {subcode}")
+            + event(13, hour, "Job was released.\n\tby hand"))
+
+
+OVER_8GB = "Job has gone over cgroup memory limit of 8192 megabytes. Last measured usage: 8192 megabytes."
+SUBMITTED = event(0, 0, "Job submitted from host: <a>")
+LAST_HOUR = run_from(11, 20480) + event(5, 12, "Job terminated.\n\t(1) Normal termination (return value 0)\n"
+                                        "\tPartitionable Resources :    Usage  Request Allocated\n"
+                                        "\t   Memory (MB)          :     9216    20480     20480")
+TWO_RUNS = {"NumJobStarts": 2, "RemoteWallClockTime": 11 * 3600}
+HELD_FOR_MEMORY = {"LastHoldReasonCode": 34, "LastHoldReasonSubCode": 102, "LastHoldReason": OVER_8GB}
+
+
+@pytest.mark.parametrize("text", [
+    SUBMITTED + run_from(0, 8192) + held_at(10, 34, 102, OVER_8GB) + LAST_HOUR,
+    SUBMITTED + run_from(0, 4096) + held_at(2, 26, 0, "out of memory") + run_from(2, 8192)
+    + held_at(11, 21, 102, "too big") + LAST_HOUR,
+    long_form([job(9216, 20480, LastRemoteWallClockTime=3600, **TWO_RUNS, **HELD_FOR_MEMORY)]),
+    long_form([job(9216, 20480, CommittedTime=3600, **TWO_RUNS, **HELD_FOR_MEMORY)]),
+    long_form([job(9216, 20480, LastRemoteWallClockTime=3600, PlimsollFirstRequestMemory=8192, PlimsollRetries=1,
+                   PlimsollStops=Expression("[PREEMPT = 1]"), **TWO_RUNS)]),
+], ids=["log", "log of two stops", "history", "old history", "pool"])
+def test_a_run_lost_to_memory_is_waste_though_the_job_finished(plimsoll, text):
+    group, = advice(plimsoll, "-", input=text)["groups"]
+    assert (group["finished"], group["waste_now_gb_hours"]) == (1, pytest.approx(80 + 11))
+    assert "1 stopped for memory and ran again" in plimsoll("advise", "-", input=text).stdout
+    assert "<b>1 <small>job</small></b><p>stopped" in plimsoll("report", "-", "-o", "-", input=text).stdout
+
+
+def test_a_run_cut_short_for_another_cause_wastes_only_what_it_left_unused(plimsoll):
+    log = SUBMITTED + run_from(0, 20480) + held_at(10, 34, 104, "over its disk") + LAST_HOUR
+    for text in log, long_form([job(9216, 20480, LastRemoteWallClockTime=3600, LastHoldReasonCode=1, **TWO_RUNS)]):
+        assert advice(plimsoll, "-", input=text)["waste_now_gb_hours"] == pytest.approx(11 * 11)
+
+
+def test_a_job_that_waits_after_its_release_is_still_a_stop(plimsoll):
+    log = SUBMITTED + run_from(0, 8192) + held_at(10, 34, 102, OVER_8GB)
+    for text in log, long_form([job(10, 8192, JobStatus=1, LastJobStatus=5, **HELD_FOR_MEMORY)]):
+        group, = advice(plimsoll, "-", input=text)["groups"]
+        assert (group["stopped"], group["peak_mb"]["max"]) == (1, 8192)
+
+
+@pytest.mark.parametrize("marks", [{}, {"QDate": 7}, {"QDate": 7, "GlobalJobId": "a#1#7"}])
+def test_histories_that_overlap_give_each_job_once(plimsoll, marks):
+    jobs = [job(100 + i, **marks) for i in range(300)]
+    files = [plimsoll.write(name, long_form(part)) for name, part in (("a", jobs[:200]), ("b", jobs[150:]))]
+    done = plimsoll("advise", "--json", *files)
+    assert json.loads(done.stdout)["groups"] == groups_of(plimsoll, jobs) and "again: 50 jobs" in done.stderr
+    assert "again: 50 jobs" in plimsoll("report", *files, "-o", "a.html").stderr
+
+
+def test_the_latest_record_of_a_job_counts_and_other_pools_jobs_are_apart(plimsoll):
+    done = job(900, QDate=7, GlobalJobId="a#1#7")
+    running, namesake = {**done, "JobStatus": 2, "MemoryUsage": 50}, {**done, "GlobalJobId": "b#1#7"}
+    for jobs in ([running, done, namesake], [namesake, done, running]):
+        group, = groups_of(plimsoll, jobs)
+        assert (group["jobs"], group["finished"]) == (2, 2)
+
+
+def test_a_job_in_a_log_and_in_a_history_counts_once(plimsoll):
+    queued = int(plimsoll("history", "-userlog", SAMPLES / "hold-release.log", "-af", "QDate").stdout)
+    history = plimsoll.write("history", long_form([job(9, ClusterId=1, QDate=queued - 1)]))
+    files = [SAMPLES / "hold-release.log", history]
+    for order in files, files[::-1]:
+        assert [group["group"] for group in advice(plimsoll, *order)["groups"]] == ["/bin/fit (ada)"]
+
+
+def test_advice_that_wastes_more_than_now_says_why(plimsoll):
+    rng = random.Random(2)
+    jobs = []
+    for number in range(72):
+        size, spread, own = rng.choice([200, 3000]), rng.choice([0.02, 0.6]), rng.random() < 0.3
+        for _ in range(rng.choice([1, 3, 30])):
+            peak = int(size * rng.uniform(1 - spread, 1))
+            jobs.append(job(peak, peak + 1 if own else size * (1 + number % 4) // 2, Cmd=f"p{number}",
+                            JobStatus=5 if number % 8 == 0 else 4))
+    groups = groups_of(plimsoll, jobs)
+    worse = [group for group in groups if group["waste_after_gb_hours"] > group["waste_now_gb_hours"]]
+    text = " ".join(plimsoll("advise", "-", input=long_form(jobs)).stdout.split())
+    assert worse and text.count("wastes more than now, because") == len(worse)
+
+
+def test_a_request_that_is_already_the_best_is_kept(plimsoll):
+    jobs = [job(1000, 1024) for _ in range(3)]
+    assert groups_of(plimsoll, jobs)[0]["request_memory"] == 1024
+    assert "Keep the present request" in plimsoll("advise", "-", input=long_form(jobs)).stdout
+
+
+def test_an_owner_who_was_never_measured_is_in_the_ranking(plimsoll):
+    jobs = long_form([job(1000), job(0, Owner="cy")])
+    assert "cy (never measured)" in plimsoll("advise", "--by", "Owner", "--summary", "-", input=jobs).stdout
 
 
 def test_other_holds_are_not_stops(plimsoll):

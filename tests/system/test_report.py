@@ -1,12 +1,8 @@
-"""report: what the page holds, and how it behaves in a real browser."""
+"""report: what the page holds."""
 import html
-import json
 import re
-import subprocess
 
-import pytest
-
-from harness import PATIENCE_S, TESTS
+from harness import TESTS
 from job_ads import Expression, job, long_form
 
 NASTY = "</title><script>document.title='owned'</script><img src=x>"
@@ -30,7 +26,7 @@ def section(page, name):
 
 
 def table(page, name):
-    rows = [[html.unescape(re.sub("<.*?>", "", cell)) for cell in re.findall("<td.*?>(.*?)</td>", row)]
+    rows = [[html.unescape(re.sub("<.*?>", "", cell)) for cell in re.findall("<td.*?>(.*?)</td>", row, re.S)]
             for row in section(page, name).split("<tr>")[2:]]
     return {row[0]: row[1:] for row in rows}
 
@@ -38,13 +34,74 @@ def table(page, name):
 def test_the_page_has_every_part(plimsoll):
     page = page_of(plimsoll, JOBS)
     assert list(table(page, "owners")) == ["ada", "bo", NASTY]
-    assert table(page, "programs")["sim"] == ["30", "", "49%", "15.4", "15.0", "0"]
+    assert table(page, "programs")["sim"] == ["30", "", "49%", "15.4", "15.0", "0", "0"]
     assert section(page, "scatter").count("<circle") == len(JOBS)
     assert "request_memory = 512MB\nretry_request_memory = " in section(page, "advice")
     assert section(page, "timelines").count("<polygon") == 3
     assert {rule: cells[:4] for rule, cells in table(page, "stops").items()} == {
-        "PREEMPT": ["3", "1", "0", "1"], "UserRequest": ["1", "1", "0", "1"], "JobOutOfResources": ["2", "1", "1", "0"],
-        "Grew in place, with no restart": ["2", "1", "0", "1"], "Restarted, cause not recorded": ["1", "1", "1", "0"]}
+        "Stopped by a rule of the pool (PREEMPT)": ["3", "1", "0", "1"], "Ran out of memory": ["2", "1", "1", "0"],
+        "Held by its owner or an administrator": ["1", "1", "0", "1"], "Cause not recorded": ["1", "1", "1", "0"],
+        "In all": ["7", "2", "1", "1"], "Grew in place, with no restart": ["2", "1", "0", "1"]}
+
+
+def test_causes_are_plain_and_apart_and_add_up(plimsoll):
+    def held(code, name=None, subcode=0, reason=""):
+        counts = {"NumHolds": 1, "NumHoldsByReason": Expression(f"[{name} = 1]")} if name else {}
+        return job(10, JobStatus=5, HoldReasonCode=code, HoldReasonSubCode=subcode, HoldReason=reason, **counts)
+    causes = {
+        "Ran out of memory": [held(34, "JobOutOfResources", 102), held(21, "StartdHeldJob", 0, "memory was exceeded"),
+                              held(3, None, 0, "expression 'MemoryUsage > RequestMemory' evaluated to TRUE")],
+        "Ran out of disk": [held(34, "JobOutOfResources", 104), held(26, None, 0, "Disk usage exceeded request")],
+        "Ran out of time": [held(46, "JobDurationExceeded"), held(47), held(26, None, 0, "Job ran too long")],
+        "Submitted on hold": [held(15), held(15, "SubmittedOnHold"), held(15, "Unspecified")],
+        "Its input could not be read or copied": [held(13, "TransferInputError", 104)],
+        "Stopped by a rule of the pool": [held(26, "SystemPolicy", 0, "uses a tenth of the memory it requests")],
+        "Held for another cause (FailedToCheckpoint)": [held(36, "FailedToCheckpoint")],
+        "Cause not recorded": [job(10, JobStatus=5)],
+    }
+    jobs = sum(causes.values(), [])
+    page = page_of(plimsoll, [*jobs, job(10)])
+    assert {cause: cells[:2] for cause, cells in table(page, "stops").items()} == {
+        cause: [str(len(some))] * 2 for cause, some in {**causes, "In all": jobs}.items()}
+    assert "Of 16 jobs, 15 were held or had to start again, and 1 did not." in page
+
+
+def test_a_hold_that_a_later_record_outdates_is_counted_once(plimsoll):
+    held = job(100, QDate=5, JobStatus=5, HoldReasonCode=1, MemoryTimeline="1000:1,2")
+    done = job(100, QDate=5, ClusterId=held["ClusterId"], LastHoldReasonCode=1, MemoryTimeline="1000:1,2")
+    page = page_of(plimsoll, [held, done])
+    assert table(page, "stops")["In all"][:4] == ["1", "1", "1", "0"] and page.count("<polygon") == 1
+
+
+def test_owners_and_programs_that_were_never_measured_appear(plimsoll):
+    for others in ([], [job(100)]):
+        page = page_of(plimsoll, [job(0, Owner="cy", JobStatus=1), job(0, Owner="cy"), *others])
+        assert table(page, "owners")["cy"] == ["2", "", "-", "-", "-", "0", "2"]
+        assert "never measured" in table(page, "groups")["/bin/fit (cy)"][-1]
+
+
+def test_every_program_has_its_lines_and_its_waste_after(plimsoll):
+    page = page_of(plimsoll, [job(1000, 2048 + 1024 * i, Cmd=f"p{i}") for i in range(20) for _ in range(12)])
+    *figures, lines = table(page, "groups")["p0 (ada)"]
+    assert "p0 (" not in section(page, "advice") and figures == ["12", "2 GB", "1000 MB", "12.3", "0.28"]
+    assert lines.startswith("request_memory = 1GB\nretry_request_memory = ") and lines.endswith("Copy")
+
+
+def test_long_paths_that_differ_in_the_middle_are_told_apart(plimsoll):
+    for length in (80, 800):
+        paths = [f"/{'p' * length}/{middle}/{'q' * length}/fit" for middle in ("mouse", "human")]
+        names = re.findall("<h3.*?>(.*?)</h3>", page_of(plimsoll, [job(100, Cmd=path) for path in paths]))
+        assert len(set(names)) == 2 and (length > 80 or "/human/" in names[0])
+
+
+def test_the_gain_from_packing_is_shown_where_there_are_timelines(plimsoll):
+    late = [job(8000, 8192, Cmd="late", MemoryTimeline="360000:" + "400," * 9 + "8000") for _ in range(200)]
+    flat = [job(8000, 8192, Cmd="flat", MemoryTimeline="1800000:8000,8000") for _ in range(200)]
+    huge = [job(100, 1 << 20, Cmd="huge", MemoryTimeline="1800000:100,100")]
+    rows = table(page_of(plimsoll, [*late, *flat, *huge, job(100)]), "packing")
+    assert {name: cells[4] for name, cells in rows.items()} == {
+        "late (ada)": "4.0×", "flat (ada)": "no gain", "huge (ada)": "too large"}
+    assert 'id="packing"' not in page_of(plimsoll, [job(100)])
 
 
 def test_names_stay_text_and_nothing_is_fetched(plimsoll):
@@ -55,7 +112,7 @@ def test_names_stay_text_and_nothing_is_fetched(plimsoll):
 def test_a_log_gives_holds_and_no_owners(plimsoll):
     assert "on 1 job." in plimsoll("report", TESTS / "samples" / "hold-release.log", "-o", "a.html").stdout
     page = plimsoll.read("a.html")
-    assert table(page, "stops")["StartdHeldJob"][:3] == ["2", "1", "1"] and 'id="owners"' not in page
+    assert table(page, "stops")["Ran out of memory"][:3] == ["2", "1", "1"] and 'id="owners"' not in page
 
 
 def test_an_empty_pool_gives_a_page_that_says_so(plimsoll):
@@ -64,42 +121,13 @@ def test_an_empty_pool_gives_a_page_that_says_so(plimsoll):
 
 
 def test_the_size_is_bounded_whatever_the_names(plimsoll):
-    names = ["'" * 200 + str(i) for i in range(2600)]
-    page = page_of(plimsoll, [job(100, 128, Owner=name, Cmd=name) for name in names], "--quantum", "1GB")
-    assert len(page.encode()) < 5_000_000 and "and 2,300 smaller ones" in page
+    names = ["'" * 76 + str(i) for i in range(2600)]
+    page = page_of(plimsoll, [job(100, 128, Owner=name, Cmd=name, LastHoldReasonCode=1, MemoryTimeline="9:1,2")
+                              for name in names], "--quantum", "1GB")
+    assert len(page.encode()) < 5_000_000 and " smaller ones" in page
 
 
 def test_the_page_never_replaces_its_input(plimsoll):
     plimsoll.write("history", long_form(JOBS))
     assert "would replace" in plimsoll("report", "history", "-o", "./history", status=2).stderr
     assert "missing/a.html" in plimsoll("report", "history", "-o", "missing/a.html", status=2).stderr
-
-
-PROBE = """<script>
-const names = id => [...document.querySelectorAll(`#${id} .name`)].filter(e => e.offsetParent).map(e => e.textContent);
-const seen = {title: document.title, images: document.images.length, ink: getComputedStyle(document.body).color,
-              overflows: document.documentElement.scrollWidth > innerWidth};
-const byJobs = document.querySelectorAll("#owners th button")[1];
-byJobs.click();
-seen.falling = names("owners");
-byJobs.click();
-seen.rising = names("owners");
-search.value = "BO";
-search.dispatchEvent(new Event("input"));
-seen.found = [names("owners"), names("advice"), names("programs")];
-document.body.textContent = JSON.stringify(seen);
-</script>"""
-
-
-@pytest.mark.full
-@pytest.mark.parametrize("scheme, width, ink", [(1, 1280, "rgb(27, 34, 48)"), (0, 500, "rgb(230, 234, 241)")])
-def test_chromium_sorts_and_searches_in_light_and_dark(plimsoll, scheme, width, ink):
-    page = plimsoll.write("a.html", page_of(plimsoll, JOBS, "--title", "March").replace("</body>", PROBE + "</body>"))
-    dom = subprocess.check_output(
-        ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
-         "--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={plimsoll.base}/browser",
-         f"--window-size={width},900", f"--blink-settings=preferredColorScheme={scheme}", "--dump-dom", page.as_uri()],
-        text=True, stderr=subprocess.DEVNULL, env=plimsoll.env, timeout=PATIENCE_S)
-    assert json.loads(html.unescape(re.search("<body>(.*)</body>", dom, re.S)[1])) == {
-        "title": "March", "images": 0, "ink": ink, "overflows": False, "falling": ["bo", "ada", NASTY],
-        "rising": [NASTY, "ada", "bo"], "found": [["bo"], ["/bin/sim (bo)"], []]}

@@ -100,7 +100,7 @@ static void print_text(const Survey *survey, const Options *options)
 {
     AUTO_BUF Buf out = {0};
     size_t unshown = 0, too_brief = 0;
-    bool apart = survey->advised && (survey->advised > 1 || options->summary || options->by);
+    bool apart = survey->groups.count && (survey->advised > 1 || options->summary || options->by);
     if (apart)
         advice_write_ranking(&out, survey, options->by ? options->by_text : "GROUP");
     VEC_EACH(group, &survey->groups) {
@@ -136,11 +136,13 @@ static void take_job(void *survey, const Ad *job)
 static int advise(const Options *options)
 {
     Error err;
-    Survey *survey =
-        survey_new((SurveyOptions){options->by, survey_input_quantum_mib(&options->input)});
+    SurveyOptions grouping = survey_input_options(&options->input);
+    grouping.by = options->by;
+    Survey *survey = survey_new(grouping);
     bool ok = survey_input_read(&options->input, (JobSink){take_job, survey}, &err);
     if (ok) {
         survey_finish(survey);
+        survey_input_tell_repeats(survey);
         if (options->by && survey->groups.count == 1 &&
             str_is(survey->groups.items[0].name, "undefined"))
             complain("%s is undefined for every job, so they all fall in one group",

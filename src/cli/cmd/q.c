@@ -2,7 +2,7 @@
 #include "cli/dispatch.h"
 #include "cli/output.h"
 #include "cli/pool_flags.h"
-#include "cli/survey.h"
+#include "cli/queue_view.h"
 #include "listing/job_tables.h"
 
 #include <sys/stat.h>
@@ -241,7 +241,7 @@ static int run(Args *args)
                        .is_log = options.is_log,
                        .status = select_state(&query.selection, &options)};
     Error err;
-    return survey_queue(&query, wanted, plan(&query, &options), &err) ? 0 : complain_of(&err, 1);
+    return queue_view_show(&query, wanted, plan(&query, &options), &err) ? 0 : complain_of(&err, 1);
 }
 
 const Command q_command = {

@@ -6,6 +6,7 @@
 #include "sys/clock.h"
 #include "sys/fd.h"
 #include "sys/file.h"
+#include "sys/resources.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -46,9 +47,16 @@ static bool save(const char *path, Str page, Error *err)
 static bool make_page(const SurveyInput *input, const char *path, const char *title, Error *err)
 {
     AUTO_BUF Buf page = {0};
-    Report *report = report_new(survey_input_quantum_mib(input));
+    Report *report = report_new(survey_input_options(input));
     bool ok = survey_input_read(input, (JobSink){take_job, report}, err);
-    size_t jobs = ok ? report_write(report, &page, title, clock_epoch_s()) : 0;
+    size_t jobs = 0;
+    if (ok) {
+        Amounts machine = {
+            {[RESOURCE_CPUS] = usable_cpus(""), [RESOURCE_MEMORY] = usable_memory_mib("")}};
+        const Survey *survey = report_write(report, &page, title, &machine, clock_epoch_s());
+        survey_input_tell_repeats(survey);
+        jobs = survey->jobs.count;
+    }
     report_free(report);
     if (ok && strcmp(path, "-") == 0) {
         out_write(&page);
@@ -90,8 +98,9 @@ const Command report_command = {
     .description =
         "Reads what advise reads: job event logs, history files, the output of condor_q -long or "
         "-json, or CSV traces; with no FILE, the pool. The page shows waste by owner and by "
-        "program, requests against use, what each program should request, holds and retries by "
-        "rule, and memory over time. It is one file that needs no network, so it can be mailed.",
+        "program, requests against use, what each program should request, what --pack would gain, "
+        "holds and retries by "
+        "cause, and memory over time. It is one file that needs no network, so it can be mailed.",
     .examples = "plimsoll report -o memory.html\n"
                 "condor_history -long | plimsoll report - --title 'March' -o march.html",
     .flags = {flags, survey_input_flags},

@@ -122,7 +122,7 @@ static void follow(Progress *progress, const Event *event)
         JobId *id = xmalloc(sizeof *id);
         *id = event->job;
         map_put(&progress->unfinished, MAP_KEY(*id), id);
-    } else if (event->kind == EVENT_TERMINATED || event->kind == EVENT_ABORTED) {
+    } else if (event_ends_job(event)) {
         free(map_remove(&progress->unfinished, MAP_KEY(event->job)));
         progress->ended++;
     }

@@ -7,4 +7,4 @@
 typedef enum { SHOW_JOBS, SHOW_BATCHES, SHOW_HOLD_CODES, SHOW_TOTALS } Show;
 
 /* For SHOW_JOBS the query must have its layout and order. `wanted.only` is worked out here. */
-bool survey_queue(Query *query, JobQuery wanted, Show show, Error *err);
+bool queue_view_show(Query *query, JobQuery wanted, Show show, Error *err);
