@@ -15,6 +15,9 @@ enum {
     FLAG_OUTFILE_DIR,
     FLAG_ALWAYS_POST,
     FLAG_NOT_ALWAYS_POST,
+    FLAG_SUPPRESS,
+    FLAG_DONT_SUPPRESS,
+    FLAG_LOAD_SAVE,
     FLAG_SETTING, /* and on, by DagSetting */
 };
 
@@ -24,6 +27,11 @@ const Flag dag_flags[] = {
      "submit nothing while N jobs are idle or held (1000)"},
     {FLAG_SETTING + DAG_MAX_PRE, "-maxpr|e", "N", "run at most N PRE scripts at a time (20)"},
     {FLAG_SETTING + DAG_MAX_POST, "-maxpo|st", "N", "run at most N POST scripts at a time (20)"},
+    {FLAG_SETTING + DAG_MAX_HOLD, "-maxh|old", "N", "run at most N HOLD scripts at a time (20)"},
+    {FLAG_SETTING + DAG_DIRECT_SUBMIT, "-submitm|ethod", "0|1", NULL},
+    {FLAG_SUPPRESS, "-sup|press_notification"},
+    {FLAG_DONT_SUPPRESS, "-dont_s|uppress_notification"},
+    {FLAG_LOAD_SAVE, "-load_s|ave", "FILE", "start from the file of a SAVE_POINT_FILE"},
     {FLAG_SETTING + DAG_AUTO_RESCUE, "-auto|rescue", "0|1",
      "whether to start from the newest rescue file (1)"},
     {FLAG_RESCUE_FROM, "-dores|cuefrom", "N", "start from rescue file N, and set later ones aside"},
@@ -76,6 +84,13 @@ void dag_flags_take(Arena *arena, DagOptions *options, Args *args)
     case FLAG_OUTFILE_DIR:
         options->run_log_folder = args->value;
         break;
+    case FLAG_LOAD_SAVE:
+        options->save_file = args->value;
+        break;
+    case FLAG_SUPPRESS:
+    case FLAG_DONT_SUPPRESS:
+        dag_options_flag(options, DAG_NO_NOTIFICATION, args->id == FLAG_SUPPRESS);
+        break;
     case FLAG_ALWAYS_POST:
     case FLAG_NOT_ALWAYS_POST:
         dag_options_flag(options, DAG_ALWAYS_RUN_POST, args->id == FLAG_ALWAYS_POST);
@@ -104,7 +119,7 @@ bool submitting_dag(Arena *arena, Client *client, const DagOptions *options,
     const Config *config = submitting_config(arena, err);
     if (!config || !prepare(arena, &launch, options, config, err))
         return false;
-    dag_check_sample(&launch.dag, config);
+    dag_check_sample(&launch.dag, &launch.settings, config);
     submitting_print_findings(&launch.dag.findings);
     *submitted = (SubmittedDag){.rescue = launch.rescue};
     if (!client)

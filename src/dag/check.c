@@ -68,6 +68,11 @@ static bool analyse(void *context, Error *err)
         node_file_read(one->arena, one->dag, one->node, one->node->file, &one->check->context, err);
     if (one->file && (one->analysed || !submit_sample_job(one->file, one->file->queues.items, err)))
         one->found = check_submit_offline(one->arena, one->file);
+    MacroPlace unread = one->file ? one->file->unread_queue : (MacroPlace){0};
+    if (unread.source)
+        VEC_PUSH_IN(one->arena, &one->found,
+                    (Finding){SEVERITY_WARNING, "ignored-command", UNREAD_QUEUE, unread,
+                              strlen("queue"), .statement = unread});
     return one->file != NULL;
 }
 
@@ -243,6 +248,12 @@ static DagCheck check_start(Arena *arena, Findings *findings, const Config *conf
     };
 }
 
+static void follow_settings(DagCheck *check, const DagSettings *settings)
+{
+    check->context.append_vars = settings->of[DAG_APPEND_VARS];
+    check->context.reads_every_queue = !settings->of[DAG_DIRECT_SUBMIT];
+}
+
 bool dag_check_file(Arena *arena, const char *path, const Config *config, bool allow_commands,
                     Findings *findings, Error *err)
 {
@@ -254,13 +265,20 @@ bool dag_check_file(Arena *arena, const char *path, const Config *config, bool a
     DagCheck check = check_start(arena, findings, config);
     check.thorough = true;
     check.context.allow_commands = allow_commands;
+    DagSettings settings;
+    Error unread;
+    if (dag_settings_load(&settings, &(DagOptions){0}, &dag, config, &unread))
+        follow_settings(&check, &settings);
+    else
+        report(&check, SEVERITY_ERROR, "refused", (MacroPlace){0}, 0, unread.message);
     count_use(&check, path, true);
     check_dag(&check, &dag);
     return true;
 }
 
-void dag_check_sample(Dag *dag, const Config *config)
+void dag_check_sample(Dag *dag, const DagSettings *settings, const Config *config)
 {
     DagCheck check = check_start(dag->arena, &dag->findings, config);
+    follow_settings(&check, settings);
     check_nodes(&check, dag);
 }

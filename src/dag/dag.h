@@ -24,7 +24,7 @@ typedef enum {
     NODE_SUBDAG,
     NODE_FINAL,
     NODE_SERVICE, /* runs beside the others, is removed at the end, and never counts */
-    NODE_JOIN,    /* stands between many parents and many children, to save their product */
+    NODE_JOIN,    /* stands between many parents and many children, or WEAK ones */
 } NodeKind;
 
 typedef enum { SCRIPT_PRE, SCRIPT_POST, SCRIPT_HOLD, SCRIPT_KINDS } ScriptKind;
@@ -66,6 +66,15 @@ typedef struct {
     size_t index;
 } Category;
 
+typedef enum { ON_FAILURE_BY_CONFIG, ON_FAILURE_REMOVE, ON_FAILURE_WAIT } OnFailure;
+
+/* How many of a node's jobs may fail, and what then becomes of the rest. */
+typedef struct {
+    bool is_set, is_percent;
+    int failures;
+    OnFailure others;
+} Tolerance;
+
 /* A submit description within a DAG file. */
 typedef struct {
     Str text;
@@ -81,6 +90,7 @@ typedef struct {
     const Description *description; /* which, if there is one, stands in for that file */
     const char *folder;             /* empty for the manager's own */
     bool noop, done;
+    bool is_weak; /* a join, for which a parent that has failed has ended too */
 
     const VarsLine *vars;               /* the last, or NULL */
     const VarsLine *const *common_vars; /* those of ALL_NODES; NULL if it is not among them */
@@ -89,8 +99,20 @@ typedef struct {
     int retries_spent; /* in the run that the rescue file tells of */
     ExitRule unless_exit, pre_skip, abort_on, abort_return;
     const Category *category;
+    Tolerance tolerance;
+    const char *save_file; /* or NULL */
     NodeIds parents, children;
 } Node;
+
+/* The files through which other programs follow a DAG. A path is NULL if it is not asked for. */
+typedef struct {
+    const char *status_path;
+    int status_every_s;
+    bool status_always;
+    const char *jobstate_path;
+    const char *dot_path, *dot_header_path;
+    bool dot_updates, dot_keeps_earlier;
+} DagReports;
 
 typedef struct {
     Arena *arena;
@@ -103,6 +125,8 @@ typedef struct {
     const char *config_path; /* or NULL */
     StrVec attributes;       /* SET_JOB_ATTR: "Name = expression" */
     StrVec env_get, env_set; /* lists of names; lists of NAME=VALUE parted by semicolons */
+
+    DagReports reports;
 
     Findings findings; /* its mistakes, and the commands that are ignored */
 } Dag;
@@ -124,4 +148,14 @@ bool dag_read_rescue(Dag *dag, const char *path, Error *err);
 static inline bool node_counts(const Node *node)
 {
     return node->kind != NODE_SERVICE && node->kind != NODE_JOIN;
+}
+
+/* Whether the node's failure holds back none of its children, of which it has some. */
+static inline bool node_is_only_weak_parent(const Dag *dag, const Node *node)
+{
+    VEC_EACH(id, &node->children) {
+        if (!dag->nodes.items[*id]->is_weak)
+            return false;
+    }
+    return node->children.count > 0;
 }

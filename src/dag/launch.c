@@ -56,6 +56,7 @@ static void add_arguments(Buf *out, Arena *arena, const DagOptions *options)
     add_flag(&words, "-outfile_dir", options->run_log_folder);
     add_flag(&words, "-batch-name", options->batch_name);
     add_flag(&words, "-batch-id", options->batch_id);
+    add_flag(&words, "-load_save", options->save_file);
     if (options->rescue_from)
         add_flag(&words, "-dorescuefrom", arena_printf(arena, "%d", options->rescue_from));
     if (options->priority)
@@ -145,8 +146,8 @@ static const char *find_program(Arena *arena, const DagOptions *options, Error *
                                                 : path_of_self(arena, err);
 }
 
-static bool write_submit_file(const Launch *launch, const DagOptions *options, const Config *config,
-                              Error *err)
+static bool write_submit_file(const Launch *launch, const DagOptions *options,
+                              const DagSettings *settings, const Config *config, Error *err)
 {
     Arena *arena = launch->dag.arena;
     const char *program = find_program(arena, options, err);
@@ -174,6 +175,11 @@ static bool write_submit_file(const Launch *launch, const DagOptions *options, c
             "on_exit_remove = ExitBySignal =!= true || member(ExitSignal, {4, 6, 7, 8, 11})\n"));
     VEC_EACH(attribute, &launch->dag.attributes)
         buf_printf(&out, "+" STR_FMT "\n", STR_ARG(*attribute));
+    Str inserted = STR("");
+    if (settings->insert_file.len &&
+        !file_read(arena, settings->insert_file.ptr, INSERTED_MAX_BYTES, &inserted, err))
+        return fail_context(err, NO_ORIGIN, "DAGMAN_INSERT_SUB_FILE");
+    buf_printf(&out, STR_FMT "%s", STR_ARG(str_skip_bom(inserted)), inserted.len ? "\n" : "");
     VEC_EACH(line, &options->submit_lines)
         buf_printf(&out, STR_FMT "\n", STR_ARG(*line));
     buf_add(&out, STR("queue\n"));
@@ -191,17 +197,20 @@ static bool make_way(Launch *launch, const DagOptions *options, const DagSetting
     const char *named = rescue_file(arena, options, options->rescue_from);
     if (options->rescue_from && access(named, R_OK) != 0)
         return fail_errno(err, "cannot read %s", named);
-    if (options->force || options->rescue_from) {
+    if (options->force || options->rescue_from || options->save_file) {
         if (!lock_remove(options, err) ||
             !rescue_set_aside(options, settings, options->rescue_from, err))
             return false;
     }
     launch->rescue = rescue_chosen(options, settings);
-    if (!options->force && !options->update && !launch->rescue && !holder &&
+    if (!options->force && !options->update && !launch->rescue && !options->save_file && !holder &&
         access(launch->submit_file, F_OK) == 0)
         return fail(
             err, "%s already exists, so this DAG has been submitted before; -force runs it again",
             launch->submit_file);
+
+    if (unlink(dag_file(arena, options, ".halt")) != 0 && errno != ENOENT)
+        return fail_errno(err, "cannot remove %s", dag_file(arena, options, ".halt"));
 
     /* Programs look for the manager's id at the top of its log. */
     if (truncate(dag_file(arena, options, ".dagman.log"), 0) != 0 && errno != ENOENT)
@@ -212,12 +221,16 @@ static bool make_way(Launch *launch, const DagOptions *options, const DagSetting
 bool dag_prepare(Launch *launch, Arena *arena, const DagOptions *options, const Config *config,
                  StoreReader *store, Error *err)
 {
-    DagSettings settings;
+    DagSettings *settings = &launch->settings;
     launch->submit_file = dag_file(arena, options, ".condor.sub");
     return dag_read(&launch->dag, arena, &options->files, err) &&
-           dag_settings_load(&settings, options, &launch->dag, config, err) &&
-           make_way(launch, options, &settings, store, err) &&
+           dag_settings_load(settings, options, &launch->dag, config, err) &&
+           dag_nodes_log_file(arena, options, settings, 0, err) &&
+           (!options->save_file ||
+            dag_read_rescue(&launch->dag, dag_save_file(arena, options, options->save_file),
+                            err)) &&
+           make_way(launch, options, settings, store, err) &&
            (!launch->rescue ||
             dag_read_rescue(&launch->dag, rescue_file(arena, options, launch->rescue), err)) &&
-           write_submit_file(launch, options, config, err);
+           write_submit_file(launch, options, settings, config, err);
 }

@@ -9,8 +9,11 @@
 #define MANAGER_ID_FLAG "-id"
 #define MANAGER_SETTING_FLAG "-setting"
 
+enum { INSERTED_MAX_BYTES = 1 << 20 }; /* of a file of lines for FILE.condor.sub */
+
 typedef struct {
     Dag dag;
+    DagSettings settings;
     const char *submit_file;
     int rescue; /* the number of the rescue file that it will start from, or 0 */
 } Launch;

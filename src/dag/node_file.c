@@ -66,6 +66,7 @@ SubmitFile *node_file_read(Arena *arena, const Dag *dag, const Node *node, const
                            .config = context->config,
                            .knobs = context->knobs,
                            .allow_commands = context->allow_commands,
+                           .reads_one_queue = !context->reads_every_queue,
                            .keep_going = context->keep_going};
     if (node->description) {
         source.path = INLINE_DESCRIPTION;
@@ -78,6 +79,10 @@ SubmitFile *node_file_read(Arena *arena, const Dag *dag, const Node *node, const
     add_number(arena, &source, "DAG_STATUS", context->dag_status);
     add_number(arena, &source, "FAILED_COUNT", context->failed_count);
     add_number(arena, &source, "DAGManJobId", context->manager);
+    VEC_EACH(variable, &context->handed_down)
+        VEC_PUSH_IN(arena, &source.before, *variable);
+    VEC_EACH(variable, &context->imposed)
+        VEC_PUSH_IN(arena, &source.after, *variable);
     add_vars(arena, &source, node, context->append_vars);
     return submit_read(arena, &source, err);
 }

@@ -7,12 +7,18 @@
 /* What stands for the path of a description within a DAG file. Its lines count from its own top. */
 #define INLINE_DESCRIPTION "<Inline description>"
 
+#define UNREAD_QUEUE                                                                               \
+    "a node has only the jobs of its first queue statement, unless DAGMAN_USE_DIRECT_SUBMIT is "   \
+    "false"
+
 /* Zeroed but for the config, it suits a check. */
 typedef struct {
     const Config *config;
     const SubmitKnobs *knobs;
     bool allow_commands, keep_going;
-    bool append_vars;
+    bool append_vars, reads_every_queue;
+    SubmitVariables handed_down; /* by the manager; the file and VARS override them */
+    SubmitVariables imposed;     /* and these override the file */
     int32_t manager;
     int retry, dag_status;
     int64_t failed_count;

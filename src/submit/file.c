@@ -141,9 +141,7 @@ static bool read_queue(void *context, const MacroText *line, MacroLines *rest, E
         /* HTCondor's own htcondor2.dags ends each file with a second, bare statement. */
         if (queue.bound != file->queues.items[0].bound || queue.form != QUEUE_COUNT_ONLY ||
             queue.count != 1)
-            macro_notice(&file->macros, NOTICE_WARNING, queue.place,
-                         STR("a DAG's node has only the jobs of its first queue statement, unless "
-                             "DAGMAN_USE_DIRECT_SUBMIT is false"));
+            file->unread_queue = queue.place;
         return true;
     }
     VEC_PUSH_IN(file->macros.arena, &file->queues, queue);

@@ -36,7 +36,8 @@ typedef struct {
     SubmitSource source;
     MacroSet macros;   /* its defaults are SUBMIT_FILE, ARCH, Cluster, Process and their like */
     VEC(Queue) queues; /* at least one */
-    size_t item_bytes; /* that its statements have read from files and commands */
+    MacroPlace unread_queue; /* one that `reads_one_queue` left out, if that may matter */
+    size_t item_bytes;       /* that its statements have read from files and commands */
     int64_t submit_time;
     ShortText cluster; /* what $(Cluster) gives */
     Str dates[4];      /* private: $(YEAR) and its like, once asked for */

@@ -120,15 +120,6 @@ def test_a_dag_outlives_a_crash_of_the_service(dags):
     assert started(dags) == ["A", "B", "C"]
 
 
-def test_a_halt_file_pauses_the_dag(dags):
-    dags.write("w.dag.halt", "")
-    manager = submit(dags, chain("A"))
-    eventually(lambda: dags("q", manager, "-af", "DAG_NodesReady").stdout == "1\n")
-    assert not started(dags)
-    (dags.work / "w.dag.halt").unlink()
-    assert exit_code(dags) == 0
-
-
 def test_several_files_each_in_its_own_folder(dags):
     for name in "ab":
         dags.write(f"{name}/w.dag", "JOB A here.sub\n")
@@ -334,7 +325,7 @@ def test_a_dag_as_people_save_it(dags):
 def test_check_reads_each_node_with_its_vars(dags):
     dags.write("sub/sized.sub", "executable = node\nrequest_memory = $(size)\nqueue\n")
     dags.write("w.dag", 'JOB A sized.sub DIR sub\nVARS A size="1GB"\nJOB B sized.sub DIR sub\nVARS B size="1 +"\n'
-                        "JOB C absent.sub\nJOB D {\n  executable = node\n  periodic_hold = (\n}\nDOT w.dot\n"
+                        "JOB C absent.sub\nJOB D {\n  executable = node\n  periodic_hold = (\n}\nMAXJOBS none 0\n"
                         "SCRIPT PRE A absent.sh\n")
     findings = json.loads(dags("check", "--json", "w.dag", status=1).stdout)
     assert sorted((each["file"], each["line"], each["severity"]) for each in findings) == [

@@ -3,9 +3,8 @@
 #include "cli/pool_client.h"
 #include "cli/pool_flags.h"
 #include "cli/submitting_dag.h"
+#include "dag/launch.h"
 #include "sys/file.h"
-
-enum { INSERTED_MAX_BYTES = 1 << 20 };
 
 enum {
     FLAG_FORCE = 1,
@@ -34,17 +33,12 @@ static const Flag flags[] = {
     {FLAG_MOOT, "-v|erbose"},
     {FLAG_MOOT, "-d|ebug", "LEVEL"},
     {FLAG_MOOT, "-not|ification", "WHEN"},
-    {FLAG_MOOT, "-sup|press_notification"},
-    {FLAG_MOOT, "-dont_s|uppress_notification"},
     {FLAG_MOOT, "-allowver|sionmismatch"},
     {FLAG_MOOT, "-do_r|ecurse"},
     {FLAG_MOOT, "-no_r|ecurse"},
-    {FLAG_MOOT, "-maxh|old", "N"},
-    {FLAG_MOOT, "-submitm|ethod", "N"},
     {FLAG_UPDATE, "-dorec|overy"},
     {FLAG_REFUSED, "-r|emote", "SCHEDD"},
     {FLAG_REFUSED, "-dag|man", "PROGRAM"},
-    {FLAG_REFUSED, "-load_s|ave", "FILE"},
     {FLAG_REFUSED, "-dump|rescue"},
     {FLAG_REFUSED, "-schedd-a|ddress-file", "FILE"},
     {FLAG_REFUSED, "-schedd-d|aemon-ad-file", "FILE"},

@@ -53,7 +53,8 @@ static const char *sizing_group(NodeJobs *jobs)
 
 static int64_t node_priority(const NodeJobs *jobs)
 {
-    int64_t sum = (int64_t)jobs->node->priority + jobs->run->options->priority;
+    int64_t sum = (int64_t)jobs->node->priority +
+                  (jobs->run->options->priority ?: jobs->run->settings.of[DAG_DEFAULT_PRIORITY]);
     return MAX(INT32_MIN, MIN(sum, INT32_MAX));
 }
 
@@ -75,8 +76,6 @@ static void take_cluster(void *context, int32_t cluster __attribute__((unused)),
     add_string(ad, "PlimsollSizingGroup", sizing_group(jobs));
     if (node->kind == NODE_SERVICE)
         line_store_value(ad, "PlimsollServiceNode", value_bool(true));
-    if (node_priority(jobs))
-        line_store_value(ad, "JobPrio", value_int(node_priority(jobs)));
 }
 
 /* A retry starts from the request that the job had reached, and not from its first. */
@@ -129,7 +128,10 @@ static const char *prepare_subdag(NodeJobs *jobs, Error *err)
     /* Limits are not inherited. */
     options.is_flagged[DAG_ALWAYS_RUN_POST] = run->options->is_flagged[DAG_ALWAYS_RUN_POST];
     options.is_flagged[DAG_AUTO_RESCUE] = run->options->is_flagged[DAG_AUTO_RESCUE];
+    options.is_flagged[DAG_NO_NOTIFICATION] = run->options->is_flagged[DAG_NO_NOTIFICATION];
     VEC_PUSH_IN(&jobs->arena, &options.files.paths, str_from(jobs->node->file));
+    if (!run->settings.of[DAG_PREPARE_SUBDAGS])
+        return dag_file(&jobs->arena, &options, ".condor.sub");
     Launch launch;
     return dag_prepare(&launch, &jobs->arena, &options, run->config, run->store, err)
                ? launch.submit_file
@@ -140,25 +142,39 @@ static bool expand_node(void *context, Error *err)
 {
     NodeJobs *jobs = context;
     const DagRun *run = jobs->run;
-    const NodeContext node_context = {
+    NodeContext node_context = {
         .config = run->config,
         .knobs = run->knobs,
         .allow_commands = true,
         .append_vars = run->settings.of[DAG_APPEND_VARS],
+        .reads_every_queue = !run->settings.of[DAG_DIRECT_SUBMIT],
+        .imposed = run->imposed,
         .manager = run->id,
         .retry = state_of(jobs)->retry,
         .dag_status = (int)run->progress.status,
         .failed_count = run->progress.node_counts[STAGE_FAILED],
     };
+    VEC_EACH(variable, &run->handed_down)
+        VEC_PUSH_IN(&jobs->arena, &node_context.handed_down, *variable);
+    if (node_priority(jobs))
+        VEC_PUSH_IN(&jobs->arena, &node_context.handed_down,
+                    (SubmitVariable){STR("priority"),
+                                     str_from(arena_printf(&jobs->arena, "%lld",
+                                                           (long long)node_priority(jobs)))});
     const char *path =
         jobs->node->kind == NODE_SUBDAG ? prepare_subdag(jobs, err) : jobs->node->file;
     SubmitFile *file =
         path ? node_file_read(&jobs->arena, &run->dag, jobs->node, path, &node_context, err) : NULL;
+    if (file && file->unread_queue.source)
+        take_warning(jobs, macro_place_origin(file->unread_queue), UNREAD_QUEUE);
     const SubmitSink sink = {give_cluster, take_cluster, take_job, take_warning, jobs};
     return file &&
            submit_expand(file, &(ExpandOptions){.rigour = RIGOUR_REAL, .single_cluster = true},
                          &sink, err) &&
-           (jobs->job_count || fail(err, "its submit file makes no jobs"));
+           (jobs->job_count || fail(err, "its submit file makes no jobs")) &&
+           (jobs->job_count == 1 || !run->settings.of[DAG_ONE_JOB_EACH] ||
+            fail(err, "it has %d jobs, and DAGMAN_PROHIBIT_MULTI_JOBS allows one",
+                 jobs->job_count));
 }
 
 static void record(DagRun *run, RecordKind kind, const Node *node, int32_t cluster, int value)
@@ -206,6 +222,8 @@ static int64_t room(const DagRun *run, int64_t unlogged)
     const DagProgress *progress = &run->progress;
     const int64_t *limits = run->settings.of;
     int64_t left = progress->must_clear ? 0 : run->submit_singly ? 1 : BATCH_NODES;
+    if (limits[DAG_SUBMIT_DELAY_S])
+        left = MIN(left, clock_steady_ms() >= run->submit_at_ms);
     if (limits[DAG_MAX_JOBS])
         left = MIN(left, limits[DAG_MAX_JOBS] - progress->node_counts[STAGE_QUEUED]);
     if (limits[DAG_MAX_IDLE])
@@ -261,6 +279,8 @@ bool jobs_submit(DagRun *run, Error *err)
     int64_t unlogged = 0, allowed = room(run, 0);
     for (const Node *node; allowed-- > 0 && room(run, unlogged) > 0 &&
                            (node = dag_progress_next(&run->progress, STAGE_READY));) {
+        if (!node->scripts[SCRIPT_PRE])
+            reports_write_save_point(run, node);
         if (node->noop) {
             record(run, RECORD_ENDED, node, 0, 0);
             continue;
@@ -274,6 +294,7 @@ bool jobs_submit(DagRun *run, Error *err)
         }
         if (job_count)
             nodes[count++] = node;
+        run->submit_at_ms = clock_steady_ms() + run->settings.of[DAG_SUBMIT_DELAY_S] * 1000;
         unlogged += MAX(job_count - 1, 0);
     }
     return !count || commit(run, nodes, count, err);

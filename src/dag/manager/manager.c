@@ -7,8 +7,8 @@
 #include "dag/progress/rescue.h"
 #include "sys/clock.h"
 #include "sys/fd.h"
-#include "sys/signals.h"
 #include "sys/path.h"
+#include "sys/signals.h"
 #include "sys/spawn.h"
 
 #include <errno.h>
@@ -70,8 +70,13 @@ static bool open_all(Manager *manager, Error *err)
     run->config =
         config_load(arena, (ConfigOptions){.allow_commands = true, .subsystem = "DAGMAN"}, err);
     run->knobs = run->config ? submit_knobs_load(arena, run->config, err) : NULL;
-    return run->knobs && dag_read(&run->dag, arena, &options->files, err) &&
-           dag_settings_load(&run->settings, options, &run->dag, run->config, err);
+    if (!run->knobs || !dag_read(&run->dag, arena, &options->files, err) ||
+        !dag_settings_load(&run->settings, options, &run->dag, run->config, err))
+        return false;
+    VEC_EACH(finding, &run->dag.findings)
+        run_log_add(run, "Warning: %s", finding->message);
+    return !options->save_file ||
+           dag_read_rescue(&run->dag, dag_save_file(arena, options, options->save_file), err);
 }
 
 static bool load_rescue(Manager *manager, int number, Error *err)
@@ -79,6 +84,7 @@ static bool load_rescue(Manager *manager, int number, Error *err)
     DagRun *run = &manager->run;
     int64_t next = rescue_newest(run->options, &run->settings) + 1;
     manager->rescue = (int)MIN(next, run->settings.of[DAG_MAX_RESCUES]);
+    run->rescue_used = number;
     if (!number)
         return true;
     const char *path = rescue_file(&run->arena, run->options, number);
@@ -92,12 +98,14 @@ static bool write_rescue(Manager *manager, Error *err)
            rescue_write(&manager->run.progress, manager->run.options, manager->rescue, err);
 }
 
-static bool start_progress(DagRun *run, bool recovering, Error *err)
+/* Reads the log of `manager`, which is this job or the one before. */
+static bool start_progress(DagRun *run, int32_t manager, bool recovering, Error *err)
 {
-    const char *path =
-        path_absolute(&run->arena, dag_file(&run->arena, run->options, ".nodes.log"), err);
+    const char *path = dag_nodes_log_file(&run->arena, run->options, &run->settings, manager, err);
     dag_progress_free(&run->progress);
     dag_progress_start(&run->progress, &run->dag, &run->settings);
+    if (manager == run->id)
+        jobstate_open(run, recovering);
     return path && nodes_log_open(&run->nodes_log, path, !recovering, err) &&
            nodes_log_replay(&run->nodes_log, &run->progress, err);
 }
@@ -114,7 +122,8 @@ static bool salvage(Manager *manager, int32_t holder, Error *err)
 
     /* If the store has none of its jobs, the ids in the log are another pool's. */
     bool is_known;
-    if (!start_progress(run, true, err) || !recovery_find_jobs(run, holder, &is_known, err) ||
+    if (!start_progress(run, holder, true, err) ||
+        !recovery_find_jobs(run, holder, &is_known, err) ||
         (is_known && !recovery_reconcile(run, err)) ||
         !jobs_remove(run, holder, 0, "the DAG has another manager", err))
         return false;
@@ -132,7 +141,7 @@ static bool publish(Manager *manager, bool now, Error *err)
     const int64_t *nodes = run->progress.node_counts;
     line_store_value(&counts, ATTR_DAG_BUSY,
                      value_bool(nodes[STAGE_PRE] || nodes[STAGE_POST] || run->scripts.count ||
-                                jobs_are_due(run)));
+                                jobs_are_due(run) || clock_steady_ms() < run->submit_at_ms));
     if (str_equal(buf_str(&counts), buf_str(&manager->published)))
         return true;
     buf_clear(&manager->published);
@@ -161,10 +170,13 @@ static bool begin(Manager *manager, Error *err)
         !lock_read(run->options, run->store, run->id, &holder, err) ||
         !load_rescue(manager, rescue_chosen(run->options, &run->settings), err) ||
         (holder && !recovering && !salvage(manager, holder, err)) ||
-        !start_progress(run, recovering, err) ||
+        !start_progress(run, run->id, recovering, err) ||
         (holder != run->id && !lock_write(run->options, run->id, err)) ||
         !publish_anew(manager, err))
         return false;
+    heritage_settle(run);
+    if (recovering)
+        jobstate_recovered(run);
     if (recovering &&
         !(recovery_find_jobs(run, run->id, &has_jobs, err) && recovery_reconcile(run, err)))
         return false;
@@ -265,8 +277,8 @@ static bool remove_what_must_go(Manager *manager, Error *err)
     DagRun *run = &manager->run;
     DagProgress *progress = &run->progress;
     for (; progress->failed_clusters.count; progress->failed_clusters.count--) {
-        if (!jobs_remove(run, run->id, VEC_LAST(&progress->failed_clusters),
-                         "another job of its node failed", err))
+        if (!jobs_remove(run, run->id, VEC_LAST(&progress->failed_clusters), "its node has failed",
+                         err))
             return false;
     }
     if (!progress->must_clear)
@@ -291,6 +303,23 @@ static bool resume(Manager *manager, Error *err)
     return recovery_connect(run, err) && publish_anew(manager, err) && reconcile(manager, err);
 }
 
+static bool is_halted(const Manager *manager)
+{
+    const DagProgress *progress = &manager->run.progress;
+    return !progress->stopped && !progress->final_begun && access(manager->halt_file, F_OK) == 0;
+}
+
+/* What is under way ends as it will; then the FINAL node runs, and the rest is left to a rescue. */
+static bool end_if_drained(DagRun *run)
+{
+    if (!dag_progress_is_drained(&run->progress) || run->running_scripts[SCRIPT_PRE])
+        return false;
+    run_log_add(run, "The DAG is halted, and its last job has ended.");
+    nodes_log_record(&run->nodes_log, &run->progress,
+                     (Record){RECORD_HALTED, run->dag.nodes.items[0]});
+    return true;
+}
+
 /* Returns whether there is more to do at once in `*busy`. */
 static bool take_turn(Manager *manager, bool *busy, Error *err)
 {
@@ -300,14 +329,17 @@ static bool take_turn(Manager *manager, bool *busy, Error *err)
         !keep_nodes_log(manager, err) || !take_events(manager, err) ||
         !remove_what_must_go(manager, err) || !nodes_log_flush(&run->nodes_log, err))
         return false;
-    bool halted = !manager->removed && access(manager->halt_file, F_OK) == 0;
-    if (!halted && !scripts_start_due(run, err))
+    bool halted = is_halted(manager) && !end_if_drained(run);
+    if (!scripts_start_due(run, halted, err))
         return false;
     bool recorded = records->len > 0;
     if (!halted && !jobs_submit(run, err))
         return false;
-    *busy = !halted && (jobs_are_due(run) || recorded || records->len || run->progress.must_clear);
-    return nodes_log_flush(&run->nodes_log, err) && publish(manager, false, err);
+    *busy = (!halted && jobs_are_due(run)) || recorded || records->len || run->progress.must_clear;
+    if (!nodes_log_flush(&run->nodes_log, err))
+        return false;
+    reports_write(run, REPORT_IF_DUE);
+    return publish(manager, false, err);
 }
 
 static void wait_for_news(Manager *manager)
@@ -330,6 +362,7 @@ static bool finish(Manager *manager, Error *err)
     if ((has_services && !jobs_remove(run, run->id, 0, "the DAG has ended", err)) ||
         !publish(manager, true, err) || !lock_remove(run->options, err))
         return false;
+    reports_write(run, REPORT_LAST);
     run_log_add_summary(run);
     if (rescues)
         run_log_add(run, "Wrote the rescue file %s.",
@@ -391,7 +424,10 @@ static bool run_to_end(Manager *manager, Error *err)
             return false;
         }
     }
-    return nodes_log_flush(&run->nodes_log, err);
+    if (!nodes_log_flush(&run->nodes_log, err))
+        return false;
+    reports_write(run, REPORT_INTERRUPTED);
+    return true;
 }
 
 static void close_all(Manager *manager)
@@ -401,6 +437,7 @@ static void close_all(Manager *manager)
     run_log_flush(run);
     fd_close(&run->run_log_fd);
     nodes_log_close(&run->nodes_log);
+    jobstate_close(run);
     dag_progress_free(&run->progress);
     if (run->store)
         store_reader_close(run->store);
@@ -448,6 +485,7 @@ bool dag_manage(const DagOptions *options, int32_t id, DagOutcome *outcome, Buf 
     Manager manager = {
         .run = {.options = options,
                 .id = id,
+                .started_ms = clock_epoch_ms(),
                 .nodes_log.fd = -1,
                 .run_log_fd = -1,
                 .failures = failures},

@@ -41,12 +41,14 @@ bool recovery_connect(DagRun *run, Error *err)
 static void note_own_job(DagRun *run, const ScannedJob *job, void *has_begun)
 {
     *(bool *)has_begun = ad_has(job->ad, ATTR_DAG_BUSY);
+    run->own_job = ad_flatten(&run->arena, job->ad);
     run->program = arena_cstr(&run->arena, str_from(ad_get_string(job->ad, "Cmd", "")));
 }
 
 bool recovery_read_own_job(DagRun *run, bool *has_begun, Error *err)
 {
     *has_begun = false;
+    run->own_job = ad_new(&run->arena, NULL);
     return visit_jobs(run, (ScanSpec){SCAN_QUEUE, {run->id, 0}}, note_own_job, has_begun, err);
 }
 

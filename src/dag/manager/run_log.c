@@ -35,6 +35,16 @@ void run_log_warn(DagRun *run, const char *line)
     run_log_add(run, "%s", line);
 }
 
+void run_log_warn_of(DagRun *run, const Error *trouble)
+{
+    AUTO_BUF Buf line = {0};
+    buf_add(&line, STR("Warning: "));
+    error_format(&line, trouble);
+    if (!map_get(&run->warnings, buf_str(&line)) && run->failures->len < FAILURES_MAX_BYTES)
+        buf_printf(run->failures, "%s\n", buf_cstr(&line));
+    run_log_warn(run, buf_cstr(&line));
+}
+
 void run_log_add_failure(DagRun *run, const Node *node, const Error *cause)
 {
     AUTO_BUF Buf line = {0};
@@ -47,11 +57,36 @@ void run_log_add_failure(DagRun *run, const Node *node, const Error *cause)
         buf_printf(run->failures, "%s\n", buf_cstr(&line));
 }
 
+static bool has_failed_by_pre(const NodeState *state, const Node *node)
+{
+    return state->pre_value != 0 && state->cluster < 0 && state->job_value == 0 &&
+           node->scripts[SCRIPT_PRE];
+}
+
+const char *failure_text(Arena *arena, const DagProgress *progress, const Node *node)
+{
+    const NodeState *state = &progress->nodes[node->id];
+    if (state->value == RETURN_NOT_SUBMITTED)
+        return "Job submit failed";
+    int proc = 0;
+    while (proc + 1 < state->job_count && state->procs.items[proc].value != state->value)
+        proc++;
+    const char *culprit = has_failed_by_pre(state, node) ? "PRE Script"
+                          : node->scripts[SCRIPT_POST]
+                              ? "POST script"
+                              : arena_printf(arena, "Job proc (%d.%d.0)", state->cluster, proc);
+    if (state->value == RETURN_REMOVED)
+        return arena_printf(arena,
+                            "HTCondor reported ULOG_JOB_ABORTED event for job proc (%d.%d.0)",
+                            state->cluster, proc);
+    return arena_printf(arena, "%s failed with %s %d", culprit,
+                        state->value < 0 ? "signal" : "status", abs(state->value));
+}
+
 static void add_failed_node(DagRun *run, const Node *node)
 {
     const NodeState *state = &run->progress.nodes[node->id];
-    bool by_pre = state->pre_value != 0 && state->cluster < 0 && state->job_value == 0 &&
-                  node->scripts[SCRIPT_PRE];
+    bool by_pre = has_failed_by_pre(state, node);
     AUTO_ARENA Arena arena = {0};
     const char *culprit = by_pre                       ? "its PRE script"
                           : node->scripts[SCRIPT_POST] ? "its POST script"
@@ -72,7 +107,8 @@ static void add_failed_node(DagRun *run, const Node *node)
 /* The table is DAGMan's, since programs read it. */
 void run_log_add_summary(DagRun *run)
 {
-    static const char *const status_names[] = {"OK", "ERROR", "NODE_FAILED", "ABORT", "RM"};
+    static const char *const status_names[] = {"OK", "ERROR", "NODE_FAILED", "ABORT",
+                                               "RM", "CYCLE", "HALTED"};
     static const Stage columns[] = {STAGE_DONE,  STAGE_PRE,     STAGE_QUEUED, STAGE_POST,
                                     STAGE_READY, STAGE_WAITING, STAGE_FAILED, STAGE_FUTILE};
     const DagProgress *progress = &run->progress;
@@ -83,6 +119,8 @@ void run_log_add_summary(DagRun *run)
     AUTO_BUF Buf row = {0};
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         buf_printf(&row, "%*lld", i ? 9 : 5, (long long)progress->node_counts[columns[i]]);
+    if (progress->status == DAG_OK)
+        run_log_add(run, "All jobs Completed!");
     run_log_add(run, "DAG status: %d (DAG_STATUS_%s)", progress->status,
                 status_names[progress->status]);
     run_log_add(run, "Of %lld nodes total:", (long long)progress->total);

@@ -9,7 +9,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-enum { CANNOT_RUN_CODE = 127, MOST_HOLD_SCRIPTS = 20 };
+enum { CANNOT_RUN_CODE = 127 };
 
 static int compare_ints(const void *a, const void *b)
 {
@@ -17,12 +17,29 @@ static int compare_ints(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
+static bool has_exit_code(const Proc *proc)
+{
+    return proc->state == PROC_ENDED && proc->value != RETURN_REMOVED;
+}
+
+/* In the order of the jobs: "0,,3", where the second was removed. */
+static const char *exit_code_list(Arena *arena, const NodeState *state)
+{
+    AUTO_BUF Buf text = {0};
+    for (int32_t i = 0; i < state->job_count; i++) {
+        buf_add_cstr(&text, i ? "," : "");
+        if (has_exit_code(&state->procs.items[i]))
+            buf_add_int(&text, state->procs.items[i].value);
+    }
+    return arena_cstr(arena, buf_str(&text));
+}
+
 /* "0,3", or with their counts "0:9,3:1". */
 static const char *exit_codes(Arena *arena, const NodeState *state, bool counted)
 {
     VEC(int) codes = {0};
     for (int32_t i = 0; i < state->job_count; i++) {
-        if (state->procs.items[i].value != RETURN_REMOVED)
+        if (has_exit_code(&state->procs.items[i]))
             VEC_PUSH_IN(arena, &codes, state->procs.items[i].value);
     }
     VEC_SORT(&codes, compare_ints);
@@ -37,19 +54,21 @@ static const char *exit_codes(Arena *arena, const NodeState *state, bool counted
     return arena_cstr(arena, buf_str(&text));
 }
 
-static const char *post_macro(Arena *arena, const NodeState *state, Str name)
+static const char *jobs_macro(Arena *arena, const NodeState *state, Str name)
 {
     if (str_is(name, "JOBID"))
         return arena_printf(arena, "%d.%d", state->cluster, state->job_count - 1);
     if (str_is(name, "SUCCESS"))
         return state->job_value == 0 ? "True" : "False";
+    if (str_is(name, "EXIT_CODE_LIST"))
+        return exit_code_list(arena, state);
     if (str_is(name, "EXIT_CODES") || str_is(name, "EXIT_CODE_COUNTS"))
         return exit_codes(arena, state, str_is(name, "EXIT_CODE_COUNTS"));
     return NULL;
 }
 
 /* Only a whole word is a macro, and one that means nothing here stays as it is. */
-static const char *expand_word(Arena *arena, const DagRun *run, const ScriptRun *script, Str word)
+static const char *expand_word(Arena *arena, DagRun *run, const ScriptRun *script, Str word)
 {
     const Node *node = script->node;
     const DagProgress *progress = &run->progress;
@@ -60,7 +79,7 @@ static const char *expand_word(Arena *arena, const DagRun *run, const ScriptRun 
     const struct {
         const char *name;
         int64_t value;
-        bool only_post;
+        bool needs_jobs;
     } numbers[] = {
         {"RETRY", state->retry},
         {"MAX_RETRIES", node->retries},
@@ -78,18 +97,23 @@ static const char *expand_word(Arena *arena, const DagRun *run, const ScriptRun 
         {"JOB_ABORT_COUNT", removed, true},
     };
     Str name = word.ptr[0] == '$' ? str_skip(word, 1) : STR("");
-    bool is_post = script->kind == SCRIPT_POST;
+    bool has_jobs = script->kind != SCRIPT_PRE;
     if (str_is(name, "JOB") || str_is(name, "NODE"))
         return node->name.ptr;
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-        if (str_is(name, numbers[i].name) && (is_post || !numbers[i].only_post))
+        if (str_is(name, numbers[i].name) && (has_jobs || !numbers[i].needs_jobs))
             return arena_printf(arena, "%lld", (long long)numbers[i].value);
     }
-    const char *text = is_post ? post_macro(arena, state, name) : NULL;
+    const char *text = has_jobs ? jobs_macro(arena, state, name) : NULL;
+    if (!text && name.len)
+        run_log_warn(run, arena_printf(arena,
+                                       "Warning: $" STR_FMT
+                                       " means nothing to a %s script, and is passed as it is.",
+                                       STR_ARG(name), script_kind_names[script->kind]));
     return text ? text : arena_cstr(arena, word);
 }
 
-static pid_t spawn_script(const DagRun *run, const ScriptRun *running, Error *err)
+static pid_t spawn_script(DagRun *run, const ScriptRun *running, Error *err)
 {
     AUTO_ARENA Arena arena = {0};
     const Node *node = running->node;
@@ -124,6 +148,9 @@ static bool start(DagRun *run, const Node *node, ScriptKind kind, Error *err)
 {
     ScriptRun script = {.node = node, .kind = kind};
     run_log_add(run, "Running the %s script of node %s.", script_kind_names[kind], node->name.ptr);
+    if (kind == SCRIPT_PRE)
+        reports_write_save_point(run, node);
+    jobstate_script_started(run, node, kind);
     script.pid = spawn_script(run, &script, err);
     if (script.pid > 0) {
         VEC_PUSH(&run->scripts, script);
@@ -151,7 +178,7 @@ static bool start_all(DagRun *run, ScriptKind kind, Stage stage, int64_t limit, 
     return true;
 }
 
-bool scripts_start_due(DagRun *run, Error *err)
+bool scripts_start_due(DagRun *run, bool is_halted, Error *err)
 {
     int64_t now_ms = clock_steady_ms();
     for (size_t i = run->scripts.count; i-- > 0;) {
@@ -163,7 +190,7 @@ bool scripts_start_due(DagRun *run, Error *err)
                               script.kind == SCRIPT_PRE ? STAGE_PRE : STAGE_POST);
     }
     return start_all(run, SCRIPT_POST, STAGE_POST, run->settings.of[DAG_MAX_POST], err) &&
-           start_all(run, SCRIPT_PRE, STAGE_PRE, run->settings.of[DAG_MAX_PRE], err);
+           (is_halted || start_all(run, SCRIPT_PRE, STAGE_PRE, run->settings.of[DAG_MAX_PRE], err));
 }
 
 void scripts_start_hold(DagRun *run, const Node *node)
@@ -171,7 +198,8 @@ void scripts_start_hold(DagRun *run, const Node *node)
     Error logged;
     if (!node->scripts[SCRIPT_HOLD])
         return;
-    if (run->running_scripts[SCRIPT_HOLD] < MOST_HOLD_SCRIPTS)
+    int64_t limit = run->settings.of[DAG_MAX_HOLD];
+    if (!limit || run->running_scripts[SCRIPT_HOLD] < limit)
         start(run, node, SCRIPT_HOLD, &logged);
     else
         run_log_add(run, "The HOLD script of node %s is left out: too many are running.",

@@ -26,7 +26,7 @@ static Node *next_target(Targets *targets)
     return NULL;
 }
 
-static Node *find_node(DagParser *parser, const Statement *statement, Str name)
+Node *parser_find_node(DagParser *parser, const Statement *statement, Str name)
 {
     arena_reset(&parser->scratch);
     Str full_name = parser_full_name(parser, &parser->scratch, name);
@@ -53,11 +53,11 @@ static bool take_targets(DagParser *parser, Statement *statement, Targets *targe
         return true;
     if (!statement_next(statement, &name))
         return parser_misused(parser, statement);
-    targets->only = find_node(parser, statement, name);
+    targets->only = parser_find_node(parser, statement, name);
     return targets->only != NULL;
 }
 
-static bool take_int(DagParser *parser, Statement *statement, int least, int most, int *value)
+bool parser_take_int(DagParser *parser, Statement *statement, int least, int most, int *value)
 {
     Str word;
     int64_t number;
@@ -72,10 +72,10 @@ static bool take_int(DagParser *parser, Statement *statement, int least, int mos
 static bool take_rule(DagParser *parser, Statement *statement, ExitRule *rule)
 {
     rule->is_set = true;
-    return take_int(parser, statement, INT32_MIN, INT32_MAX, &rule->code);
+    return parser_take_int(parser, statement, INT32_MIN, INT32_MAX, &rule->code);
 }
 
-static bool take_path(DagParser *parser, Statement *statement, const char **path)
+bool parser_take_path(DagParser *parser, Statement *statement, const char **path)
 {
     Str word;
     if (!statement_next(statement, &word))
@@ -91,70 +91,11 @@ static Str take_rest(Statement *statement)
     return rest;
 }
 
-/* A splice stands for its last nodes as a parent, and for its first as a child. */
-static bool take_relatives(DagParser *parser, Statement *statement, bool parents, NodeIds *ids)
-{
-    size_t taken = 0;
-    for (Str name; !(parents && statement_take(statement, "CHILD")); taken++) {
-        if (!statement_next(statement, &name))
-            return (!parents && taken) || parser_misused(parser, statement);
-        const Splice *splice = map_get(&parser->scope->splices, name);
-        if (splice) {
-            VEC_EACH(id, parents ? &splice->terminal : &splice->initial)
-                VEC_PUSH(ids, *id);
-        } else {
-            const Node *node = find_node(parser, statement, name);
-            if (!node)
-                return false;
-            if (!node->common_vars)
-                return parser_fail(parser, statement,
-                                   "a FINAL or SERVICE node has no parents or children");
-            VEC_PUSH(ids, node->id);
-        }
-        if (ids->count > DAG_MAX_DEPENDENCIES)
-            return parser_give_up(parser, statement, "dependencies", DAG_MAX_DEPENDENCIES);
-    }
-    return taken || parser_misused(parser, statement);
-}
-
-static bool add_dependencies(DagParser *parser, const Statement *statement, size_t *total,
-                             size_t parent_count, size_t child_count)
-{
-    *total += graph_cost(parent_count, child_count);
-    return *total <= DAG_MAX_DEPENDENCIES ||
-           parser_give_up(parser, statement, "dependencies", DAG_MAX_DEPENDENCIES);
-}
-
-/* By its words alone, which is far quicker than looking them up. */
-static void count_dependencies(DagParser *parser, Statement *statement)
-{
-    size_t counts[2] = {0}, side = 0;
-    for (Str word; statement_next(statement, &word);) {
-        if (word.len == strlen("CHILD") && str_is(word, "CHILD"))
-            side = 1;
-        else
-            counts[side]++;
-    }
-    add_dependencies(parser, statement, &parser->written_dependencies, counts[0], counts[1]);
-}
-
 static void count_kept_line(DagParser *parser, Statement *statement)
 {
     if (++parser->kept_line_count > DAG_MAX_KEPT_LINES)
         parser_give_up(parser, statement, "lines of VARS, SCRIPT, ENV and SET_JOB_ATTR",
                        DAG_MAX_KEPT_LINES);
-}
-
-static bool run_parent(DagParser *parser, Statement *statement)
-{
-    AUTO_VEC NodeIds parents = {0};
-    AUTO_VEC NodeIds children = {0};
-    if (!take_relatives(parser, statement, true, &parents) ||
-        !take_relatives(parser, statement, false, &children) ||
-        !add_dependencies(parser, statement, &parser->dependencies, parents.count, children.count))
-        return false;
-    graph_connect(parser->dag, &parser->edges, &parents, &children, statement->place);
-    return true;
 }
 
 static bool check_var(DagParser *parser, Statement *statement)
@@ -195,12 +136,12 @@ static bool take_script_options(DagParser *parser, Statement *statement, Script 
 {
     script->defers = statement_take(statement, "DEFER");
     if (script->defers &&
-        !(take_int(parser, statement, INT32_MIN, INT32_MAX, &script->defer_status) &&
-          take_int(parser, statement, 0, INT32_MAX, &script->defer_s)))
+        !(parser_take_int(parser, statement, INT32_MIN, INT32_MAX, &script->defer_status) &&
+          parser_take_int(parser, statement, 0, INT32_MAX, &script->defer_s)))
         return false;
     if (!statement_take(statement, "DEBUG"))
         return true;
-    if (!take_path(parser, statement, &script->debug_path))
+    if (!parser_take_path(parser, statement, &script->debug_path))
         return false;
     bool all = statement_take(statement, "ALL");
     script->debug_stdout = all || statement_take(statement, "STDOUT");
@@ -236,7 +177,7 @@ static bool run_retry(DagParser *parser, Statement *statement)
     int retries = 0;
     ExitRule unless = {0};
     if (!take_targets(parser, statement, &targets) ||
-        !take_int(parser, statement, 0, INT32_MAX, &retries) ||
+        !parser_take_int(parser, statement, 0, INT32_MAX, &retries) ||
         (statement_take(statement, "UNLESS-EXIT") && !take_rule(parser, statement, &unless)))
         return false;
     for (Node *node; (node = next_target(&targets));) {
@@ -253,7 +194,7 @@ static bool run_abort(DagParser *parser, Statement *statement)
     if (!take_targets(parser, statement, &targets) || !take_rule(parser, statement, &on))
         return false;
     returned.is_set = statement_take(statement, "RETURN");
-    if (returned.is_set && !take_int(parser, statement, 0, UINT8_MAX, &returned.code))
+    if (returned.is_set && !parser_take_int(parser, statement, 0, UINT8_MAX, &returned.code))
         return false;
     for (Node *node; (node = next_target(&targets));) {
         node->abort_on = on;
@@ -278,7 +219,7 @@ static bool run_priority(DagParser *parser, Statement *statement)
     Targets targets;
     int priority = 0;
     if (!take_targets(parser, statement, &targets) ||
-        !take_int(parser, statement, INT32_MIN, INT32_MAX, &priority))
+        !parser_take_int(parser, statement, INT32_MIN, INT32_MAX, &priority))
         return false;
     for (Node *node; (node = next_target(&targets));)
         node->priority = priority;
@@ -334,7 +275,7 @@ static bool run_category(DagParser *parser, Statement *statement)
 static bool run_max_jobs(DagParser *parser, Statement *statement)
 {
     Category *category = take_category(parser, statement);
-    if (!category || !take_int(parser, statement, 0, INT32_MAX, &category->max_jobs))
+    if (!category || !parser_take_int(parser, statement, 0, INT32_MAX, &category->max_jobs))
         return false;
     return category->max_jobs || parser_report(parser, statement, SEVERITY_WARNING, "never-runs",
                                                "no node of this category can ever be submitted");
@@ -344,10 +285,10 @@ static bool run_config(DagParser *parser, Statement *statement)
 {
     Dag *dag = parser->dag;
     const char *path = NULL;
-    if (!take_path(parser, statement, &path))
+    if (!parser_take_path(parser, statement, &path))
         return false;
     path = path_join(dag->arena, parser->scope->folder, path);
-    if (parser->scope->is_splice)
+    if (parser->scope->splice)
         return parser_report(parser, statement, SEVERITY_WARNING, "ignored-command",
                              "CONFIG has no effect in a splice");
     if (dag->config_path && strcmp(dag->config_path, path) != 0)
@@ -379,12 +320,25 @@ static bool run_env(DagParser *parser, Statement *statement)
     return true;
 }
 
-static bool run_ignored(DagParser *parser, Statement *statement)
+static bool run_tolerance(DagParser *parser, Statement *statement)
 {
-    take_rest(statement);
-    return parser_report(parser, statement, SEVERITY_WARNING, "ignored-command",
-                         "%s is ignored: plimsoll does not write this file",
-                         statement->command->name);
+    Targets targets;
+    Str word;
+    int64_t failures;
+    if (!take_targets(parser, statement, &targets))
+        return false;
+    if (!statement_next(statement, &word))
+        return parser_misused(parser, statement);
+    bool is_percent = str_ends_with(word, STR("%"));
+    if (!str_to_int(str_slice(word, 0, word.len - is_percent), &failures) || failures < 0 ||
+        failures > (is_percent ? 100 : INT32_MAX))
+        return parser_misused(parser, statement);
+    OnFailure others = statement_take(statement, "FAIL-FAST") ? ON_FAILURE_REMOVE
+                       : statement_take(statement, "WAIT")    ? ON_FAILURE_WAIT
+                                                              : ON_FAILURE_BY_CONFIG;
+    for (Node *node; (node = next_target(&targets));)
+        node->tolerance = (Tolerance){true, is_percent, (int)failures, others};
+    return true;
 }
 
 static bool run_refused(DagParser *parser, Statement *statement)
@@ -419,14 +373,16 @@ const DagCommand dag_commands[] = {
     {"CONFIG", "FILE", run_config},
     {"SET_JOB_ATTR", "NAME = EXPRESSION", run_set_job_attr, .count = count_kept_line},
     {"ENV", "GET NAME... or ENV SET NAME=VALUE;...", run_env, .count = count_kept_line},
-    {"DOT", "", run_ignored},
-    {"NODE_STATUS_FILE", "", run_ignored},
-    {"JOBSTATE_LOG", "", run_ignored},
-    {"SAVE_POINT_FILE", "", run_ignored},
+    {"WEAK", "PARENT NAME... CHILD NAME...", run_parent, false, true, count_dependencies},
+    {"TOLERANCE", "NODE COUNT[%] [FAIL-FAST | WAIT]", run_tolerance},
+    {"DOT", "FILE [UPDATE | DONT-UPDATE] [OVERWRITE | DONT-OVERWRITE] [INCLUDE FILE]", run_dot},
+    {"NODE_STATUS_FILE", "FILE [SECONDS] [ALWAYS-UPDATE]", run_status_file},
+    {"JOBSTATE_LOG", "FILE", run_jobstate_log},
+    {"SAVE_POINT_FILE", "NODE [FILE]", run_save_point},
+    {"CONNECT", "SPLICE SPLICE", run_connect},
+    {"PIN_IN", "NODE NUMBER", run_pin, false, PINS_IN, count_kept_line},
+    {"PIN_OUT", "NODE NUMBER", run_pin, false, PINS_OUT, count_kept_line},
     {"PROVISIONER", "plimsoll does not run provisioners", run_refused},
-    {"CONNECT", "plimsoll does not connect splices by pins; use PARENT and CHILD", run_refused},
-    {"PIN_IN", "plimsoll does not connect splices by pins; use PARENT and CHILD", run_refused},
-    {"PIN_OUT", "plimsoll does not connect splices by pins; use PARENT and CHILD", run_refused},
     {"REJECT", "the DAG says that it must not be run", run_refused},
     {0},
 };

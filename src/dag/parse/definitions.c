@@ -61,7 +61,7 @@ bool define_node(DagParser *parser, Statement *statement)
     Str name, full_name = {0}, file;
     if (++parser->node_count > DAG_MAX_NODES)
         return parser_give_up(parser, statement, "nodes", DAG_MAX_NODES);
-    if (kind == NODE_FINAL && (dag->final || parser->scope->is_splice))
+    if (kind == NODE_FINAL && (dag->final || parser->scope->splice))
         return parser_fail(parser, statement,
                            "there can be only one FINAL node, and not in a splice");
     if (kind == NODE_SUBDAG && !statement_take(statement, "EXTERNAL"))
@@ -105,8 +105,10 @@ bool define_description(DagParser *parser, Statement *statement)
     if (map_get(&parser->scope->descriptions, name))
         return parser_fail(parser, statement, "there is already a description " STR_FMT,
                            STR_ARG(name));
-    map_put(&parser->scope->descriptions, name,
-            arena_copy(parser->dag->arena, description, sizeof *description));
+    Description *kept = arena_copy(parser->dag->arena, description, sizeof *description);
+    map_put(&parser->scope->descriptions, name, kept);
+    if (!map_get(&parser->descriptions, name))
+        map_put(&parser->descriptions, name, kept);
     return true;
 }
 
@@ -122,14 +124,14 @@ bool define_splice(DagParser *parser, Statement *statement)
     DagScope scope = {
         .prefix = arena_printf(dag->arena, "%s+", full_name.ptr),
         .folder = parser->scope->folder,
-        .is_splice = true,
+        .splice = ARENA_NEW(dag->arena, Splice),
     };
     if (statement_take(statement, "DIR")) {
         if (!statement_next(statement, &folder))
             return parser_misused(parser, statement);
         scope.folder = in_scope(parser, scope.folder, folder);
     }
-    Splice *splice = ARENA_NEW(dag->arena, Splice);
+    Splice *splice = scope.splice;
     map_put(&parser->scope->splices, name, splice);
     size_t first = dag->nodes.count;
     bool read = parser_read_scope(parser, &scope, in_scope(parser, scope.folder, file), &at_file);

@@ -31,16 +31,29 @@ size_t graph_cost(size_t parent_count, size_t child_count)
     return MIN(parent_count * child_count, parent_count + child_count + JOIN_COST);
 }
 
+static Node *connect_by_join(Dag *dag, Edges *edges, const NodeIds *parents,
+                             const NodeIds *children, MacroPlace place)
+{
+    Node *node = graph_add_node(dag, NODE_JOIN, place);
+    NodeIds join = {&node->id, 1, 1};
+    connect_each(dag, edges, parents, &join);
+    connect_each(dag, edges, &join, children);
+    return node;
+}
+
 void graph_connect(Dag *dag, Edges *edges, const NodeIds *parents, const NodeIds *children,
                    MacroPlace place)
 {
-    if (graph_cost(parents->count, children->count) == parents->count * children->count) {
+    if (graph_cost(parents->count, children->count) == parents->count * children->count)
         connect_each(dag, edges, parents, children);
-        return;
-    }
-    NodeIds join = {&graph_add_node(dag, NODE_JOIN, place)->id, 1, 1};
-    connect_each(dag, edges, parents, &join);
-    connect_each(dag, edges, &join, children);
+    else
+        connect_by_join(dag, edges, parents, children, place);
+}
+
+void graph_connect_weakly(Dag *dag, Edges *edges, const NodeIds *parents, const NodeIds *children,
+                          MacroPlace place)
+{
+    connect_by_join(dag, edges, parents, children, place)->is_weak = true;
 }
 
 /* Gives a list that has only been counted its room, and empties it. */

@@ -19,6 +19,10 @@ Node *graph_add_node(Dag *dag, NodeKind kind, MacroPlace place);
 void graph_connect(Dag *dag, Edges *edges, const NodeIds *parents, const NodeIds *children,
                    MacroPlace place);
 
+/* The same, but a parent need only have run. */
+void graph_connect_weakly(Dag *dag, Edges *edges, const NodeIds *parents, const NodeIds *children,
+                          MacroPlace place);
+
 /* The memory that this takes, in edges: their product at most. */
 size_t graph_cost(size_t parent_count, size_t child_count);
 

@@ -33,14 +33,17 @@ typedef struct {
 
 typedef VEC(Stretch) Stretches;
 
+enum { PINS_IN, PINS_OUT, MOST_PINS = 100 * 1000 };
+
 typedef struct {
     NodeIds initial, terminal;
+    VEC(NodeIds) pins[2]; /* the nodes on each pin, from pin 1 */
 } Splice;
 
 typedef struct {
     const char *prefix; /* of its nodes' names */
     const char *folder;
-    bool is_splice;
+    Splice *splice; /* or NULL, for the DAG itself */
     Map splices, descriptions;
     VEC(Node *) nodes; /* its own */
     const VarsLine **common_vars;
@@ -52,8 +55,9 @@ typedef struct {
     DagScope *scope;
     DagLines *lines;
     Map categories;
+    Map descriptions; /* of all scopes; the first of each name */
     int depth;
-    size_t file_count, byte_count, node_count, description_count, kept_line_count;
+    size_t file_count, byte_count, node_count, description_count, kept_line_count, weak_count;
     size_t written_dependencies, dependencies; /* before and after splices stand for their nodes */
     uint32_t vars_line_count;
     Edges edges;
@@ -112,6 +116,23 @@ const Description *parser_take_block(DagParser *parser, Statement *statement, St
 
 /* `name` as it is known outside the scope; it ends in NUL. */
 Str parser_full_name(const DagParser *parser, Arena *arena, Str name);
+
+/* commands.c. Each reports what is wrong. */
+Node *parser_find_node(DagParser *parser, const Statement *statement, Str name);
+bool parser_take_int(DagParser *parser, Statement *statement, int least, int most, int *value);
+bool parser_take_path(DagParser *parser, Statement *statement, const char **path);
+
+/* dependencies.c */
+bool run_parent(DagParser *parser, Statement *statement); /* its variant is whether it is WEAK */
+bool run_pin(DagParser *parser, Statement *statement);
+bool run_connect(DagParser *parser, Statement *statement);
+void count_dependencies(DagParser *parser, Statement *statement);
+
+/* reports.c */
+bool run_status_file(DagParser *parser, Statement *statement);
+bool run_jobstate_log(DagParser *parser, Statement *statement);
+bool run_dot(DagParser *parser, Statement *statement);
+bool run_save_point(DagParser *parser, Statement *statement);
 
 /* definitions.c */
 bool define_node(DagParser *parser, Statement *statement);

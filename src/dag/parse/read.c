@@ -281,9 +281,21 @@ static bool next_of_stretch(DagParser *parser, Stretch *stretch, Statement *stat
     return found;
 }
 
+/* As in DAGMan, a splice's description gives way to one of the same name around it. */
+static void give_descriptions(Dag *dag, size_t first_node, const Map *descriptions, bool overrides)
+{
+    for (size_t i = first_node; descriptions->count && i < dag->nodes.count; i++) {
+        Node *node = dag->nodes.items[i];
+        if (node->kind != NODE_JOIN && node->kind != NODE_SUBDAG &&
+            (overrides || !node->description))
+            node->description = map_get(descriptions, str_from(node->file)) ?: node->description;
+    }
+}
+
 bool parser_read_scope(DagParser *parser, DagScope *scope, const char *path, const Statement *asked)
 {
     DagScope *outer = parser->scope;
+    size_t first_node = parser->dag->nodes.count;
     parser->scope = scope;
     scope->splices.arena = scope->descriptions.arena = parser->dag->arena;
     scope->common_vars = ARENA_ARRAY(parser->dag->arena, const VarsLine *, 1);
@@ -293,11 +305,7 @@ bool parser_read_scope(DagParser *parser, DagScope *scope, const char *path, con
         for (Statement statement; !parser->gave_up && next_of_stretch(parser, stretch, &statement);)
             run_statement(parser, &statement);
     }
-    VEC_EACH(each, &scope->nodes) {
-        Node *node = *each;
-        if (!node->description && node->kind != NODE_SUBDAG)
-            node->description = map_get(&scope->descriptions, str_from(node->file));
-    }
+    give_descriptions(parser->dag, first_node, &scope->descriptions, true);
     VEC_FREE(&scope->later);
     VEC_FREE(&scope->nodes);
     parser->scope = outer;
@@ -327,7 +335,7 @@ static Statement find_edge(DagParser *parser, const Node *parent, const Node *ch
     bool best_names_both = false;
     VEC_EACH(stretch, &parser->stretches) {
         for (Statement each; next_of_stretch(parser, stretch, &each);) {
-            if (strcmp(each.command->name, "PARENT") != 0)
+            if (each.command->run != run_parent && each.command->run != run_connect)
                 continue;
             bool names = names_both(each, parent, child);
             if (names || !best_names_both)
@@ -361,7 +369,8 @@ static void report_cycle(DagParser *parser)
 bool dag_read(Dag *dag, Arena *arena, const DagFiles *files, Error *err)
 {
     *dag = (Dag){.arena = arena, .by_name = {.arena = arena}};
-    DagParser parser = {.dag = dag, .categories = {.arena = arena}, .err = err};
+    DagParser parser = {
+        .dag = dag, .categories = {.arena = arena}, .descriptions = {.arena = arena}, .err = err};
     err->message[0] = '\0';
     for (size_t i = 0; i < files->paths.count && !err->message[0]; i++) {
         const char *path = files->paths.items[i].ptr;
@@ -371,6 +380,7 @@ bool dag_read(Dag *dag, Arena *arena, const DagFiles *files, Error *err)
                                                        : ""};
         parser_read_scope(&parser, &scope, path, NULL);
     }
+    give_descriptions(dag, 0, &parser.descriptions, false);
     graph_finish(dag, &parser.edges);
     if (!parser.gave_up)
         report_cycle(&parser);

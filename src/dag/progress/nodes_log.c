@@ -28,6 +28,7 @@ static const struct {
     [RECORD_SUBMIT] = {"submit", .counts_jobs = true},
     [RECORD_WITHDRAWN] = {"withdrawn"},
     [RECORD_ENDED] = {"ended"},
+    [RECORD_HALTED] = {"halted"},
     [RECORD_DONE] = {"done"},
     [RECORD_FOUND] = {"found", .has_detail = true, .counts_jobs = true},
     [RECORD_JOB_ENDED] = {"job", .has_detail = true},

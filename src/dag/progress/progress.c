@@ -26,6 +26,7 @@ static void set_stage(DagProgress *progress, const Node *node, Stage stage)
     NodeState *state = state_of(progress, node);
     progress->node_counts[state->stage] -= node_counts(node);
     progress->node_counts[stage] += node_counts(node);
+    progress->changes++;
     state->stage = stage;
 }
 
@@ -59,12 +60,15 @@ static void begin_attempt(DagProgress *progress, const Node *node)
         line_up_job(progress, node);
 }
 
+/* Of a node that has failed, only those that depend on it weakly. */
 static void release_children(DagProgress *progress, const Node *node)
 {
+    bool has_failed = state_of(progress, node)->stage == STAGE_FAILED;
     VEC_EACH(id, &node->children) {
         const Node *child = progress->dag->nodes.items[*id];
         NodeState *state = state_of(progress, child);
-        if (--state->parents_left || state->stage != STAGE_WAITING)
+        if ((has_failed && !child->is_weak) || --state->parents_left ||
+            state->stage != STAGE_WAITING)
             continue;
         /* A join's children are never joins, so this goes no deeper. */
         if (child->kind == NODE_JOIN)
@@ -81,7 +85,8 @@ static void abandon_descendants(DagProgress *progress, const Node *failed_node)
     while (pending.count) {
         const Node *node = progress->dag->nodes.items[pending.items[--pending.count]];
         VEC_EACH(id, &node->children) {
-            if (progress->nodes[*id].stage != STAGE_WAITING)
+            if (progress->nodes[*id].stage != STAGE_WAITING ||
+                (node == failed_node && progress->dag->nodes.items[*id]->is_weak))
                 continue;
             set_stage(progress, progress->dag->nodes.items[*id], STAGE_FUTILE);
             VEC_PUSH(&pending, *id);
@@ -148,14 +153,23 @@ static void end_attempt(DagProgress *progress, const Node *node, int value, bool
     tell(progress, "Node %s has failed: it returned %d.", node->name.ptr, value);
     set_stage(progress, node, STAGE_FAILED);
     abandon_descendants(progress, node);
+    release_children(progress, node);
     if (progress->status == DAG_OK && node_counts(node))
         progress->status = DAG_NODE_FAILED;
+}
+
+static void observe_script(const DagProgress *progress, const Node *node, ScriptKind kind,
+                           int value)
+{
+    if (progress->observer)
+        progress->observer->script_ended(progress->observer->context, node, kind, value);
 }
 
 static void take_pre(DagProgress *progress, const Node *node, int value)
 {
     NodeState *state = state_of(progress, node);
     state->pre_value = value;
+    observe_script(progress, node, SCRIPT_PRE, value);
     if (abort_if_asked(progress, node, value) && value == 0)
         return;
     if (exit_rule_matches(node->pre_skip, value) && value != 0) {
@@ -182,6 +196,7 @@ static void set_proc_state(DagProgress *progress, Proc *proc, ProcState state)
 {
     progress->proc_counts[proc->state]--;
     progress->proc_counts[state]++;
+    progress->changes++;
     proc->state = state;
 }
 
@@ -191,10 +206,11 @@ static void take_submit(DagProgress *progress, const Node *node, int32_t cluster
     state->cluster = cluster;
     state->last_cluster = MAX(state->last_cluster, cluster);
     state->job_count = state->jobs_left = job_count;
+    state->first_failure = state->failures = 0;
     while (state->procs.count < (size_t)job_count)
         VEC_PUSH_IN(&progress->arena, &state->procs, (Proc){0});
     for (int32_t i = 0; i < job_count; i++)
-        state->procs.items[i].state = PROC_UNSEEN;
+        state->procs.items[i] = (Proc){.reached_mib = state->procs.items[i].reached_mib};
     set_proc_state(progress, &state->procs.items[0], PROC_IDLE);
     progress->jobs_submitted += job_count;
     set_stage(progress, node, STAGE_QUEUED);
@@ -226,6 +242,8 @@ static void end_jobs(DagProgress *progress, const Node *node)
 {
     int value = state_of(progress, node)->job_value;
     leave_queue(progress, node);
+    if (progress->observer)
+        progress->observer->jobs_ended(progress->observer->context, node, value);
     if (progress->stopped && value == RETURN_REMOVED)
         set_stage(progress, node, STAGE_WAITING);
     else if (node->scripts[SCRIPT_POST])
@@ -234,15 +252,52 @@ static void end_jobs(DagProgress *progress, const Node *node)
         end_by_value(progress, node, value);
 }
 
+static int64_t tolerated_failures(const DagProgress *progress, const Node *node)
+{
+    const Tolerance *own = &node->tolerance;
+    if (progress->stopped)
+        return 0;
+    if (!own->is_set)
+        return progress->settings->of[DAG_TOLERANCE];
+    return own->is_percent ? (int64_t)state_of(progress, node)->job_count * own->failures / 100
+                           : own->failures;
+}
+
+static void take_failure(DagProgress *progress, const Node *node, int value)
+{
+    NodeState *state = state_of(progress, node);
+    state->first_failure = state->first_failure ?: value;
+    if (++state->failures <= tolerated_failures(progress, node) || state->job_value)
+        return;
+    state->job_value = state->first_failure;
+    OnFailure others = node->tolerance.others;
+    bool removes = others == ON_FAILURE_BY_CONFIG ? progress->settings->of[DAG_REMOVE_ON_FAILURE]
+                                                  : others == ON_FAILURE_REMOVE;
+    if (removes && state->jobs_left && !progress->stopped)
+        VEC_PUSH(&progress->failed_clusters, state->cluster);
+}
+
+static void take_hold(DagProgress *progress, const Node *node, const Event *event)
+{
+    NodeState *state = state_of(progress, node);
+    tell(progress, "Node %s is held, as job %s: " STR_FMT, node->name.ptr,
+         job_id_text(event->job).text, STR_ARG(event->text));
+    if (++state->procs.items[event->job.proc].holds != progress->settings->of[DAG_MAX_JOB_HOLDS])
+        return;
+    tell(progress, "Node %s is removed: a job of it has been held DAGMAN_MAX_JOB_HOLDS times.",
+         node->name.ptr);
+    VEC_PUSH(&progress->failed_clusters, state->cluster);
+}
+
 static void end_proc(DagProgress *progress, const Node *node, Proc *proc, int value)
 {
     NodeState *state = state_of(progress, node);
     set_proc_state(progress, proc, PROC_ENDED);
     proc->value = value;
     progress->jobs_completed += value == 0;
-    if (--state->jobs_left && value && !state->job_value && !progress->stopped)
-        VEC_PUSH(&progress->failed_clusters, state->cluster);
-    state->job_value = state->job_value ? state->job_value : value;
+    state->jobs_left--;
+    if (value)
+        take_failure(progress, node, value);
     if (!state->jobs_left)
         end_jobs(progress, node);
 }
@@ -324,6 +379,7 @@ void dag_progress_take_record(DagProgress *progress, const Record *record)
     if (record->kind == RECORD_PRE && fits(progress, record, STAGE_PRE)) {
         take_pre(progress, node, record->value);
     } else if (record->kind == RECORD_POST && fits(progress, record, STAGE_POST)) {
+        observe_script(progress, node, SCRIPT_POST, record->value);
         end_by_value(progress, node, record->value);
     } else if (record->kind == RECORD_SUBMIT && fits(progress, record, STAGE_READY) &&
                !is_in_use(progress, record->cluster)) {
@@ -336,6 +392,8 @@ void dag_progress_take_record(DagProgress *progress, const Record *record)
                fits(progress, record, record->cluster ? STAGE_QUEUED : STAGE_READY)) {
         state->job_value = state->job_value ? state->job_value : record->value;
         end_jobs(progress, node);
+    } else if (record->kind == RECORD_HALTED && !progress->final_begun) {
+        stop(progress, DAG_HALTED);
     } else if (record->kind == RECORD_DONE) {
         mark_done(progress, node);
     } else if (record->kind == RECORD_FOUND && dag_progress_lacks(progress, record)) {
@@ -365,6 +423,8 @@ const Node *dag_progress_take_event(DagProgress *progress, const Event *event)
     const Node *node = progress->dag->nodes.items[state - progress->nodes];
     Proc *proc = &state->procs.items[event->job.proc];
     note_request(proc, event);
+    if (progress->observer)
+        progress->observer->event(progress->observer->context, node, event);
     switch (event->kind) {
     case EVENT_SUBMIT:
     case EVENT_EVICTED:
@@ -376,8 +436,7 @@ const Node *dag_progress_take_event(DagProgress *progress, const Event *event)
         break;
     case EVENT_HELD:
         set_proc_state(progress, proc, PROC_HELD);
-        tell(progress, "Node %s is held, as job %s: " STR_FMT, node->name.ptr,
-             job_id_text(event->job).text, STR_ARG(event->text));
+        take_hold(progress, node, event);
         break;
     case EVENT_TERMINATED:
         end_proc(progress, node, proc, event->exit_signal ? -event->exit_signal : event->exit_code);
@@ -421,6 +480,12 @@ void dag_progress_put_back(DagProgress *progress, const Node *node, Stage stage)
 {
     if (state_of(progress, node)->stage == stage)
         line_up(progress, node, stage, false);
+}
+
+bool dag_progress_is_drained(const DagProgress *progress)
+{
+    const int64_t *counts = progress->node_counts;
+    return !counts[STAGE_QUEUED] && !counts[STAGE_POST] && !is_settled(progress);
 }
 
 bool dag_progress_has_due(const DagProgress *progress, Stage stage)

@@ -22,7 +22,14 @@ typedef enum {
 } Stage;
 
 /* The values of DAG_Status. */
-typedef enum { DAG_OK, DAG_ERROR, DAG_NODE_FAILED, DAG_ABORTED, DAG_REMOVED } DagStatus;
+typedef enum {
+    DAG_OK,
+    DAG_ERROR,
+    DAG_NODE_FAILED,
+    DAG_ABORTED,
+    DAG_REMOVED,
+    DAG_HALTED = 6
+} DagStatus;
 
 /* What $RETURN gives where there is no exit code. A signal is its number, negated. */
 enum { RETURN_NOT_SUBMITTED = -1001, RETURN_REMOVED = -1002, RETURN_PRE_FAILED = -1004 };
@@ -31,7 +38,8 @@ typedef enum { PROC_UNSEEN, PROC_IDLE, PROC_RUNNING, PROC_HELD, PROC_ENDED, PROC
 
 typedef struct {
     ProcState state;
-    int value;           /* once it has ended */
+    int value; /* once it has ended */
+    int holds;
     int64_t reached_mib; /* its largest request so far; this outlasts a retry */
 } Proc;
 
@@ -42,10 +50,12 @@ typedef struct {
     bool in_line[STAGE_QUEUED]; /* it is in the line of that stage */
     bool gave_up;               /* by UNLESS-EXIT */
     int pre_value;              /* -1 with no PRE script */
-    int job_value;              /* of the first job to fail, else 0 */
-    int value;                  /* of its last attempt as a whole */
-    int32_t cluster;            /* of the latest attempt, or -1 */
-    int32_t last_cluster;       /* the highest of any attempt */
+    int job_value;              /* `first_failure`, once more jobs have failed than may; else 0 */
+    int first_failure;
+    int32_t failures;     /* among the jobs of this attempt */
+    int value;            /* of its last attempt as a whole */
+    int32_t cluster;      /* of the latest attempt, or -1 */
+    int32_t last_cluster; /* the highest of any attempt */
     int32_t job_count, jobs_left;
     VEC(Proc) procs;
 } NodeState;
@@ -56,6 +66,7 @@ typedef enum {
     RECORD_SUBMIT,    /* `cluster`, of `value` jobs, is about to be committed */
     RECORD_WITHDRAWN, /* it never was */
     RECORD_ENDED,     /* it has ended with `value`, whatever its events say; 0 is no cluster */
+    RECORD_HALTED,    /* the DAG as a whole; its node is any */
 
     /* These stand in for what a log has lost. */
     RECORD_DONE,
@@ -70,6 +81,14 @@ typedef struct {
     int value;
     int detail;
 } Record;
+
+/* Told of each result as it is taken in, from a running DAG or from its log. */
+typedef struct {
+    void (*event)(void *context, const Node *node, const Event *event);
+    void (*script_ended)(void *context, const Node *node, ScriptKind kind, int value);
+    void (*jobs_ended)(void *context, const Node *node, int value);
+    void *context;
+} DagObserver;
 
 typedef struct {
     int64_t queued;
@@ -88,16 +107,18 @@ typedef struct {
 
     int64_t node_counts[STAGE_COUNT], proc_counts[PROC_STATES];
     int64_t total, jobs_submitted, jobs_completed, retries;
+    int64_t changes; /* grows whenever a node or a job changes its state */
     DagStatus status;
     int abort_code;
     bool stopped, final_begun;
 
     /* For the manager to act on and clear. */
     bool must_clear;              /* the DAG's jobs and scripts are to be removed */
-    VEC(int32_t) failed_clusters; /* clusters in which a job has failed */
+    VEC(int32_t) failed_clusters; /* clusters that are to be removed */
 
     void (*tell)(void *context, const char *line); /* optional */
     void *context;
+    const DagObserver *observer; /* optional */
 } DagProgress;
 
 void dag_progress_start(DagProgress *progress, const Dag *dag, const DagSettings *settings);
@@ -123,6 +144,9 @@ const Node *dag_progress_next(DagProgress *progress, Stage stage);
 
 /* Puts a node that was taken back in its line, if it is still at that stage. */
 void dag_progress_put_back(DagProgress *progress, const Node *node, Stage stage);
+
+/* Whether, with no more PRE scripts or jobs started, the DAG can go no further and is not over. */
+bool dag_progress_is_drained(const DagProgress *progress);
 
 bool dag_progress_has_due(const DagProgress *progress, Stage stage);
 bool dag_progress_is_over(const DagProgress *progress);

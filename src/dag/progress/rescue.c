@@ -28,7 +28,8 @@ int rescue_chosen(const DagOptions *options, const DagSettings *settings)
 {
     if (options->rescue_from)
         return options->rescue_from;
-    return settings->of[DAG_AUTO_RESCUE] ? rescue_newest(options, settings) : 0;
+    return settings->of[DAG_AUTO_RESCUE] && !options->save_file ? rescue_newest(options, settings)
+                                                                : 0;
 }
 
 bool rescue_set_aside(const DagOptions *options, const DagSettings *settings, int number,
@@ -75,7 +76,8 @@ static void add_node(Buf *out, const DagProgress *progress, const Node *node)
     const NodeState *state = &progress->nodes[node->id];
     const char *quote =
         strpbrk(node->name.ptr, " \t\r\v\f\\") && !strchr(node->name.ptr, '"') ? "\"" : "";
-    if (state->stage == STAGE_DONE)
+    if (state->stage == STAGE_DONE ||
+        (state->stage == STAGE_FAILED && node_is_only_weak_parent(progress->dag, node)))
         buf_printf(out, "DONE %s%s%s\n", quote, node->name.ptr, quote);
     if (!node->retries)
         return;

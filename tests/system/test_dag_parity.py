@@ -1,0 +1,155 @@
+"""DAGMan as its clients rely on it: its files, halting, its knobs, and its newer commands."""
+import json
+import re
+
+import pytest
+
+from gated_dags import await_start, chain, done_in_rescue, exit_code, kill_manager, started, submit
+from harness import eventually
+
+# Job N exits with the Nth word.
+CODES = "shell = exit $(code)\nqueue code in {}\n"
+
+
+def node_statuses(dags):
+    text = dags.read("status") if (dags.work / "status").exists() else ""
+    return {node: int(status) for node, status in re.findall(r'Node = "(.*)";\n  NodeStatus = (\d)', text)}
+
+
+def jobstate(dags):
+    return [line.split(" ", 1)[1] for line in dags.read("jobstate").splitlines()]
+
+
+def test_the_status_metrics_and_dot_files(dags):
+    dags.write("B.gate", "")
+    dags.write("B.code", "3")
+    dags.write("own", "DAGMAN_REPORT_GRAPH_METRICS = true\n")
+    submit(dags, chain("A", "B", "C") + "NODE_STATUS_FILE status 0\nDOT w.dot UPDATE\nCONFIG own\n")
+    eventually(lambda: node_statuses(dags) == {"A": 5, "B": 3, "C": 0})
+    assert "DagStatus = 3;" in dags.read("status")
+    (dags.work / "B.gate").unlink()
+    assert exit_code(dags) == 1
+    assert node_statuses(dags) == {"A": 5, "B": 6, "C": 7}
+    for part in ("DagStatus = 6;", "NodesFutile = 1;", '"Job proc (3.0.0) failed with status 3"', "NextUpdate = 0;"):
+        assert part in dags.read("status")
+    wanted = {"exitcode": 1, "dagman_id": "1", "nodes": 3, "nodes_failed": 1, "nodes_succeeded": 1, "DagStatus": 2,
+              "total_nodes_run": 2, "jobs_submitted": 2, "graph_height": 3, "graph_width": 1, "graph_num_edges": 2}
+    assert wanted.items() <= json.loads(dags.read("w.dag.metrics")).items()
+    assert '"A" -> "B";' in dags.read("w.dot") and 'label="B (E)"' in dags.read("w.dot")
+
+
+def test_a_report_that_cannot_be_written_is_named(dags):
+    submit(dags, chain("A") + "NODE_STATUS_FILE absent/status\n")
+    assert exit_code(dags) == 0
+    assert dags.read("w.dag.lib.err").count("absent/status") == 1
+
+
+def test_the_jobstate_log_has_each_line_once_across_a_recovery(dags):
+    dags.write("A.gate", "")
+    dags.write("node.sub", '+pegasus_site = "local"\n' + dags.read("node.sub"))
+    submit(dags, chain("A") + "SCRIPT PRE A /bin/true\nSCRIPT POST A /bin/false\nRETRY A 1\nJOBSTATE_LOG jobstate\n")
+    eventually(lambda: (dags.work / "jobstate").exists() and "EXECUTE" in dags.read("jobstate"))
+    kill_manager(dags)
+    (dags.work / "A.gate").unlink()
+    assert exit_code(dags) == 1
+    lines = jobstate(dags)
+    assert [line.split()[2] for line in lines if "***" in line] == [
+        "DAGMAN_STARTED", "DAGMAN_STARTED", "RECOVERY_STARTED", "RECOVERY_FINISHED", "DAGMAN_FINISHED"]
+    attempt = ("PRE_SCRIPT_STARTED -,PRE_SCRIPT_SUCCESS -,SUBMIT J,EXECUTE J,JOB_TERMINATED J,JOB_SUCCESS 0,"
+               "POST_SCRIPT_STARTED J,POST_SCRIPT_TERMINATED J,POST_SCRIPT_FAILURE J").split(",")
+    assert [re.sub(r"\d+\.0", "J", line) for line in lines if "***" not in line] == [
+        f"A {step} local - {sequence}" for sequence in (1, 2) for step in attempt]
+
+
+def test_a_halted_dag_finishes_what_runs_and_leaves_a_rescue(dags):
+    dags.write("A.gate", "")
+    submit(dags, chain("A", "B") + "SCRIPT POST A node post\nFINAL F node.sub\nSCRIPT POST F node $DAG_STATUS\n")
+    await_start(dags, "A")
+    dags.write("w.dag.halt", "")
+    (dags.work / "A.gate").unlink()
+    assert exit_code(dags) == 0
+    assert started(dags) == ["A", "post", "F", "6"] and done_in_rescue(dags) == ["A"]
+    dags("submit-dag", "w.dag")
+    assert exit_code(dags) == 0
+    assert started(dags)[4:] == ["B", "F", "0"]
+
+
+def test_a_weak_parent_need_only_have_run(dags):
+    dags.write("A.code", "1")
+    submit(dags, "".join(f"JOB {name} node.sub\n" for name in "ABCDE") +
+           "WEAK PARENT A CHILD B C\nPARENT A CHILD C\nWEAK PARENT C CHILD D\nPARENT B CHILD E\n")
+    assert exit_code(dags) == 1
+    assert started(dags) == ["A", "B", "E"] and done_in_rescue(dags) == ["B", "E"]
+
+
+@pytest.mark.parametrize("tolerance, said", [("1 WAIT", "3 0,3,0,3"), ("2", "0 0,3,0,3"), ("50%", "0 0,3,0,3")])
+def test_tolerance(dags, tolerance, said):
+    dags.write("codes.sub", CODES.format("0 3 0 3"))
+    submit(dags, f"JOB A codes.sub\nTOLERANCE A {tolerance}\n"
+                 "SCRIPT DEBUG said STDOUT POST A /bin/echo $RETURN $EXIT_CODE_LIST\n")
+    exit_code(dags)
+    assert dags.read("said").splitlines()[-1] == said
+
+
+def test_splices_connect_by_their_pins(dags):
+    dags.write("one.dag", "JOB A node.sub\nJOB B node.sub\nPIN_OUT A 1\nPIN_OUT B 2\n")
+    dags.write("two.dag", "JOB C node.sub\nJOB D node.sub\nPIN_IN C 2\nPIN_IN D 1\n")
+    dags.write("S+B.code", "1")
+    submit(dags, "SPLICE S one.dag\nSPLICE T two.dag\nCONNECT S T\n")
+    assert exit_code(dags) == 1
+    assert sorted(started(dags)) == ["S+A", "S+B", "T+D"]
+    dags.write("two.dag", "JOB C node.sub\nPIN_IN C 1\n")
+    assert "2 PIN_OUT pins and the second 1" in dags("submit-dag", "w.dag", status=1).stderr
+
+
+def test_the_outer_description_wins_and_an_inner_one_is_seen_outside(dags):
+    def description(name, word):
+        return f"SUBMIT-DESCRIPTION {name} {{\nexecutable = node\narguments = {word}\n}}\n"
+    dags.write("inner.dag", description("d", "inner") + description("e", "shared") + "JOB A d\n")
+    submit(dags, "SPLICE S inner.dag\nJOB B e\n" + description("d", "outer"))
+    assert exit_code(dags) == 0
+    assert sorted(started(dags)) == ["outer", "shared"]
+
+
+@pytest.mark.parametrize("more, flags, runs, warns", [
+    ("\nqueue", [], 1, False), ("queue 2\n", [], 1, True), ("queue 2\n", ["-SubmitMethod", "0"], 3, False)])
+def test_a_node_is_its_first_queue_statement(dags, more, flags, runs, warns):
+    dags.write("node.sub", dags.read("node.sub") + more)
+    dags.write("w.dag", chain("A"))
+    assert ("first queue statement" in dags("submit-dag", *flags, "w.dag").stderr) == warns
+    assert exit_code(dags) == 0
+    assert len(started(dags)) == runs
+
+
+def test_what_a_manager_hands_to_its_nodes_and_theirs(dags):
+    dags.config.write_text("DAGMAN_INHERIT_ATTRS = Tier\nDAGMAN_INHERIT_ATTRS_PREFIX = Top_\n")
+    dags.write("own", "DAGMAN_DEFAULT_PRIORITY = 7\nDAGMAN_DEFAULT_NODE_LOG = @(DAG_DIR)/n.@(CLUSTER)\n")
+    dags.write("sub.dag", chain("B"))
+    submit(dags, chain("A") + 'SUBDAG EXTERNAL S sub.dag\nCONFIG own\nSET_JOB_ATTR Tier = "gold"\n',
+           "-append", "accounting_group = lab", "-append", "batch_name = mine")
+    assert exit_code(dags) == 0
+    assert dags("history", "-constraint", "JobUniverse == 5", "-af", "JobPrio", "AcctGroup", "JobBatchName",
+                "Top_Tier").stdout == "7 lab mine gold\n" * 2
+    assert "DAG Node: A" in dags.read("n.1")
+
+
+def test_a_knob_that_is_not_honoured_is_named(dags):
+    dags.write("own", "DAGMAN_REMOVE_NODE_JOBS = true\nDAGMAN_PUT_FAILED_JOBS_ON_HOLD = true\n")
+    dags.write("w.dag", chain("A") + "CONFIG own\n")
+    for said in (dags("submit-dag", "-no_submit", "w.dag").stderr, dags("check", "w.dag", status=None).stdout):
+        assert "own:2:1" in said and "ON_HOLD has no effect" in said and "REMOVE_NODE_JOBS" not in said
+
+
+def test_a_node_that_is_held_too_often_is_removed(dags):
+    dags.write("own", "DAGMAN_MAX_JOB_HOLDS = 2\n")
+    dags.write("held.sub", "executable = /bin/true\non_exit_hold = true\nperiodic_release = NumHolds < 2\n")
+    submit(dags, "JOB A held.sub\nCONFIG own\n")
+    assert exit_code(dags) == 1
+
+
+def test_a_dag_runs_again_from_a_save_point(dags):
+    submit(dags, chain("A", "B", "C") + "SAVE_POINT_FILE B\n")
+    assert exit_code(dags) == 0
+    dags("submit-dag", "-load_save", "B-w.dag.save", "w.dag")
+    assert exit_code(dags) == 0
+    assert "".join(started(dags)) == "ABCBC"
