@@ -1,5 +1,6 @@
 /*
- * simulate-packing [--auto | --reserve] [--machine MB] [--memory MB] [--cpus N] [--seconds S] < CSV
+ * simulate-packing [--auto | --reserve] [--machine MB] [--memory MB] [--cpus N] [--seconds S]
+ * [--lateness MB] < CSV
  *
  * Reads what tests/peers/make-timelines writes, scales it as tests/peers/pack does, and prints the
  * same figures from a simulation.
@@ -7,6 +8,7 @@
 #include "simulator.h"
 
 #include "base/map.h"
+#include "place/gain.h"
 
 #include <getopt.h>
 #include <math.h>
@@ -15,21 +17,19 @@
 enum { CLEAR_MIB = 3 }; /* kept beneath a request, for the program itself */
 
 typedef struct {
-    double machine_mib, memory_mib, cpus, seconds;
+    double machine_mib, memory_mib, cpus, seconds, lateness_mib;
     Terms terms;
 } Options;
 
 static bool parse_options(int argc, char **argv, Options *options)
 {
-    static const struct option known[] = {{"machine", required_argument},
-                                          {"memory", required_argument},
-                                          {"cpus", required_argument},
-                                          {"seconds", required_argument},
-                                          {"auto", no_argument},
-                                          {"reserve", no_argument},
-                                          {0}};
+    static const struct option known[] = {
+        {"machine", required_argument},  {"memory", required_argument},
+        {"cpus", required_argument},     {"seconds", required_argument},
+        {"lateness", required_argument}, {"auto", no_argument},
+        {"reserve", no_argument},        {0}};
     double *figures[] = {&options->machine_mib, &options->memory_mib, &options->cpus,
-                         &options->seconds};
+                         &options->seconds, &options->lateness_mib};
     for (int index = 0, found; (found = getopt_long(argc, argv, "", known, &index)) != -1;) {
         if (found != 0)
             return false;
@@ -127,17 +127,39 @@ static double seconds_by_request(const SimJobs *jobs, SimMachine machine)
     return last_s;
 }
 
+/* What `run` would say that packing gains, after these jobs had run without it. */
+static double estimate_gain(const SimJobs *jobs, SimMachine machine)
+{
+    AUTO_FREE Forecast *forecasts = xcalloc(jobs->count, sizeof *forecasts);
+    AUTO_FREE GainGroup *groups = xcalloc(jobs->count, sizeof *groups);
+    size_t count = 0;
+    VEC_EACH(job, jobs) {
+        Trace trace = {0};
+        double peak_mib = 0;
+        for (int step = 0; step < job->steps; step++) {
+            trace_extend(&trace, (int64_t)ceil(job->mib[step]),
+                         (int64_t)ceil(job->seconds * 1000 * (step + 1) / job->steps));
+            peak_mib = fmax(peak_mib, job->mib[step]);
+        }
+        GainGroup *group = &groups[job->program];
+        forecast_learn(&forecasts[job->program], &trace, (int64_t)ceil(peak_mib));
+        *group = (GainGroup){&forecasts[job->program], {{1, job->request_mib}}, group->count + 1};
+        count = MAX(count, (size_t)job->program + 1);
+    }
+    return gain_estimate(&(Amounts){{machine.cpus, machine.memory_mib}}, groups, count);
+}
+
 int main(int argc, char **argv)
 {
-    Options options = {65536, 1024, 64, 120, TERMS_PACKED};
+    Options options = {65536, 1024, 64, 120, 0, TERMS_PACKED};
     AUTO_VEC SimJobs jobs = {0};
     if (!parse_options(argc, argv, &options) || !read_jobs(&options, &jobs)) {
         fputs("usage: simulate-packing [--auto | --reserve] [--machine MB] [--memory MB] "
-              "[--cpus N] [--seconds S] < CSV\n",
+              "[--cpus N] [--seconds S] [--lateness MB] < CSV\n",
               stderr);
         return 2;
     }
-    SimMachine machine = {(int64_t)options.memory_mib, (int64_t)options.cpus};
+    SimMachine machine = {(int64_t)options.memory_mib, (int64_t)options.cpus, options.lateness_mib};
     double pace = options.seconds / seconds_by_request(&jobs, machine);
     double area = 0, work_s = 0, longest_s = 0;
     VEC_EACH(job, &jobs) {
@@ -149,11 +171,13 @@ int main(int argc, char **argv)
     }
     double bound_s = fmax(fmax(area / options.memory_mib, work_s / options.cpus), longest_s);
 
+    double estimate = estimate_gain(&jobs, machine);
     SimResult result = simulate(&jobs, machine);
-    printf("{\"speed_up\": %.3f, \"bound\": %.3f, \"jobs\": %zu, \"unfinished\": %d, "
+    printf("{\"speed_up\": %.3f, \"bound\": %.3f, \"estimate\": %.3f, \"jobs\": %zu, "
+           "\"unfinished\": %d, "
            "\"restarts\": %d, \"fullest\": %.3f, \"paused_share\": %.3f, \"plans\": %lld, "
            "\"messages\": %lld}\n",
-           options.seconds / result.seconds, options.seconds / bound_s, jobs.count,
+           options.seconds / result.seconds, options.seconds / bound_s, estimate, jobs.count,
            result.unfinished, result.restarts, result.fullest_mib / options.memory_mib,
            result.waited_s / work_s, (long long)result.plans, (long long)result.messages);
     return result.unfinished > 0;

@@ -46,6 +46,7 @@ typedef struct {
     Forecast *forecasts;
     VEC(Line *) *lines; /* of each program */
     size_t arrived;
+    unsigned short seed[3];
     int passed; /* since the first in line last started */
     double now_ms, used_mib;
     SimResult result;
@@ -125,6 +126,19 @@ static void report(Sim *sim, Run *run, Ask ask, bool confirms)
                            sim->jobs.items[run->job].step_mib, confirms};
     lease_report(&sim->node, &run->lease, &message, clock_ms(sim));
     sim->result.messages++;
+
+    /* Growth past the lease has raised it, and the guard must go by the same figure. */
+    if (run->lease.terms != TERMS_RESERVED && !run->lease.is_lowering && !run->orders.count &&
+        lease_mib(&run->lease) > run->lease_mib) {
+        VEC_PUSH(&run->orders, (Order){ORDER_GROW, &run->lease, lease_mib(&run->lease)});
+        run->orders_due_ms = sim->now_ms + 2 * MESSAGE_MS;
+    }
+}
+
+/* How far past its lease a job gets: mostly nowhere, but one time in ten its guard is late. */
+static double draw_lateness_mib(Sim *sim)
+{
+    return erand48(sim->seed) < 0.1 ? -sim->machine.lateness_mib * log(1 - erand48(sim->seed)) : 0;
 }
 
 static double step_end_ms(const SimJob *job, int step)
@@ -142,7 +156,10 @@ static void follow(Sim *sim, Run *run, bool confirms)
     double wanted_mib = job->mib[run->step] + OWN_PAGES_MIB, before_mib = run->used_mib;
     double held_at_mib = (double)(run->lease_mib - (is_at_limit ? 0 : OVERSHOOT_MIB));
     run->is_held = wanted_mib > fmax(held_at_mib, before_mib);
-    set_use(sim, run, run->is_held ? (double)run->lease_mib : wanted_mib);
+    double stopped_mib = fmax((double)run->lease_mib, before_mib);
+    if (run->is_held && before_mib < (double)run->lease_mib)
+        stopped_mib = fmax(stopped_mib, fmin(stopped_mib + draw_lateness_mib(sim), wanted_mib));
+    set_use(sim, run, run->is_held ? stopped_mib : wanted_mib);
     run->next_ms =
         run->is_held ? INFINITY : sim->now_ms + step_end_ms(job, run->step) - run->worked_ms;
 

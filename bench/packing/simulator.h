@@ -25,6 +25,7 @@ typedef VEC(SimJob) SimJobs;
 typedef struct {
     int64_t memory_mib;
     int64_t cpus;
+    double lateness_mib; /* the mean by which a job passes its lease when its guard is late */
 } SimMachine;
 
 typedef struct {

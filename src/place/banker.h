@@ -2,6 +2,9 @@
  * Dijkstra's banker's algorithm, for one resource. If a job can still reach its claim after it is
  * given something, it gives all of that back, so every job that could finish before still can.
  * It is enough to try the others in order of what they may still need.
+ *
+ * The job that may need least can have all that is free. That is safe if anything is, and it is the
+ * best hope when growth that was not held in time has left nothing safe.
  */
 #pragma once
 

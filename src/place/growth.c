@@ -133,6 +133,16 @@ static Lease *find_least_done(const Round *round, bool (*eligible)(const Lease *
     return found;
 }
 
+static Lease *find_latest(const Round *round, bool (*eligible)(const Lease *))
+{
+    for (size_t i = round->node->leases.count; i-- > 0;) {
+        Lease *lease = round->node->leases.items[i];
+        if (!lease->is_ending && eligible(lease))
+            return lease;
+    }
+    return NULL;
+}
+
 /* Only a forecast keeps such a job from memory that is free, and a forecast is no cause to kill. */
 static bool excuse_one(Round *round)
 {
@@ -174,10 +184,10 @@ static void break_impasse(Round *round)
         round_wake_by(round, round->now_ms + RECHECK_MS);
         return;
     }
-    Lease *lease = find_least_done(round, is_borrowing);
+    Lease *lease = find_latest(round, is_borrowing);
     if (lease) {
         round_evict(round, lease, EVICT_LOAN_NEEDED);
-    } else if ((lease = find_least_done(round, waits_beyond_request))) {
+    } else if ((lease = find_latest(round, waits_beyond_request))) {
         Lease *cheaper = is_auto(lease) ? find_cheapest_auto(round) : NULL;
         round_evict(round, cheaper ? cheaper : lease, EVICT_NO_ROOM);
     } else if ((lease = find_least_done(round, waits_for_room))) {
@@ -243,6 +253,14 @@ static void attend_to_waiters(Round *round)
         round_wake_by(round, deadline_ms);
 }
 
+static bool is_overused(const Node *node)
+{
+    int64_t used_mib = 0;
+    VEC_EACH(each, &node->leases)
+        used_mib += is_elastic(*each) ? (*each)->used_mib : lease_mib(*each);
+    return used_mib > node->total.of[RESOURCE_MEMORY];
+}
+
 /* One job goes at a time, and the machine is measured again before the next. */
 static void watch_machine(Round *round)
 {
@@ -254,14 +272,14 @@ static void watch_machine(Round *round)
         round->returning_mib > 0 || (is_overdrawn && round_trim(round, false)))
         return;
 
-    Lease *lease = find_least_done(round, is_borrowing);
+    Lease *lease = find_latest(round, is_borrowing);
     if (lease) {
         round_evict(round, lease, EVICT_LOAN_SHORT);
         return;
     }
 
     /* Jobs whose whole requests fit would be running without packing too. */
-    if ((is_overdrawn || node->is_threatened) && is_overbooked && node->leases.count > 1 &&
+    if ((is_overused(node) || node->is_threatened) && is_overbooked && node->leases.count > 1 &&
         (lease = find_least_done(round, is_elastic)))
         round_evict(round, lease, EVICT_MACHINE_SHORT);
 }

@@ -3,12 +3,14 @@
 enum { REFRESHES_PER_PLAN = 96 };
 
 #define LEAST_CAUTION 0.5
-#define FIRST_CAUTION 1.25
+#define FIRST_CAUTION 1.0
 #define MOST_CAUTION 3.0
-/* A machine on which no job ever waits is not full. This share of the jobs' time is aimed at. */
-#define WAITING_SHARE 0.06
+/* A machine on which no job ever waits is not full. These shares of the jobs' time are aimed at;
+ * the second is lower, since such waits may end in a restart. */
+#define PACKED_WAITING_SHARE 0.1
+#define AUTO_WAITING_SHARE 0.06
 /* The change in caution, were every job on the node to end having done nothing but wait. */
-#define CAUTION_GAIN 2.0
+#define CAUTION_GAIN 1.5
 
 int64_t lease_waited_ms(const Lease *lease, int64_t now_ms)
 {
@@ -101,8 +103,9 @@ static void learn_caution(Node *node, const Lease *lease, int64_t now_ms)
         return;
     double waited_ms = (double)lease_waited_ms(lease, now_ms);
     double share = waited_ms / (waited_ms + (double)lease_worked_ms(lease, now_ms));
-    double extra = node->extra_caution +
-                   CAUTION_GAIN * (share - WAITING_SHARE) / (double)(node->leases.count + 1);
+    double aim = lease->terms == TERMS_PACKED ? PACKED_WAITING_SHARE : AUTO_WAITING_SHARE;
+    double extra =
+        node->extra_caution + CAUTION_GAIN * (share - aim) / (double)(node->leases.count + 1);
     node->extra_caution =
         MAX(MIN(extra, MOST_CAUTION - FIRST_CAUTION), LEAST_CAUTION - FIRST_CAUTION);
 }
