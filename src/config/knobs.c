@@ -22,6 +22,21 @@ const Knob all_knobs[] = {
     {"STARTER_NUM_THREADS_ENV_VARS", "CUBACORES GOMAXPROCS JULIA_NUM_THREADS MKL_NUM_THREADS NUMEXPR_NUM_THREADS OMP_NUM_THREADS OMP_THREAD_LIMIT OPENBLAS_NUM_THREADS PYTHON_CPU_COUNT ROOT_MAX_THREADS TF_LOOP_PARALLEL_ITERATIONS TF_NUM_THREADS", KNOB_LIST, "Variables that are set to the job's number of CPUs"},
     {"JOB_RENICE_INCREMENT", NULL, KNOB_EXPRESSION, "How much nicer jobs are than their submitter"},
 
+    /* Containers, Java and URLs */
+    {"SINGULARITY", NULL, KNOB_PATH, "Apptainer; by default, `apptainer` or `singularity` on the `PATH`"},
+    {"SINGULARITY_BIND_EXPR", "SingularityBind", KNOB_TEXT, "Further folders that a container sees: `SOURCE[:PLACE[:ro]]`, as a list or an expression"},
+    {"SINGULARITY_TARGET_DIR", NULL, KNOB_PATH, "Where a job's folder is within its container"},
+    {"SINGULARITY_EXTRA_ARGUMENTS", NULL, KNOB_TEXT, "Further arguments for `apptainer exec`"},
+    {"PLIMSOLL_UNPACK_IMAGES", "true", KNOB_BOOL, "Jobs run in an unpacked copy of a SIF file"},
+    {"PLIMSOLL_IMAGE_DAYS", "7", KNOB_COUNT, "Days for which an unused image is kept"},
+    {"JAVA", NULL, KNOB_PATH, "The JVM; by default, `java` on the `PATH`"},
+    {"JAVA_CLASSPATH_DEFAULT", ".", KNOB_LIST, "The start of every class path"},
+    {"JAVA_EXTRA_ARGUMENTS", NULL, KNOB_TEXT, "Further arguments for the JVM"},
+    {"FILETRANSFER_PLUGINS", NULL, KNOB_LIST, "Programs that serve further schemes of URL"},
+    {"MAX_FILE_TRANSFER_PLUGIN_LIFETIME", "72000", KNOB_SECONDS, "The longest that curl, a plugin or the fetch of an image may take"},
+    {"PLIMSOLL_URL_TRIES", "5", KNOB_COUNT, "Tries of curl for a file, if the network or the server fails"},
+    {"PLIMSOLL_URL_STALL_TIME", "120", KNOB_SECONDS, "How long a try may stand still"},
+
     /* Slurm */
     {"PLIMSOLL_SLURM_PARTITION", NULL, KNOB_TEXT, "For `sbatch --partition`"},
     {"PLIMSOLL_SLURM_ACCOUNT", NULL, KNOB_TEXT, "For `sbatch --account`"},

@@ -9,9 +9,6 @@
 
 #include <unistd.h>
 
-/* What a shell searches when it is given no PATH. */
-#define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
 /* These travel as they were written, and in this order. */
 enum { KNOB_METER, KNOB_EXECUTE, KNOB_ENVIRONMENT, KNOB_THREADS, KNOB_NICE, KNOBS };
 
@@ -21,6 +18,17 @@ static const char *const knob_names[KNOBS] = {
     [KNOB_ENVIRONMENT] = "STARTER_JOB_ENVIRONMENT",
     [KNOB_THREADS] = "STARTER_NUM_THREADS_ENV_VARS",
     [KNOB_NICE] = "JOB_RENICE_INCREMENT",
+};
+
+static const char *const text_names[RUN_TEXT_COUNT] = {
+    [RUN_TEXT_SINGULARITY] = "SINGULARITY",
+    [RUN_TEXT_BINDS] = "SINGULARITY_BIND_EXPR",
+    [RUN_TEXT_TARGET_DIR] = "SINGULARITY_TARGET_DIR",
+    [RUN_TEXT_CONTAINER_ARGUMENTS] = "SINGULARITY_EXTRA_ARGUMENTS",
+    [RUN_TEXT_JAVA] = "JAVA",
+    [RUN_TEXT_CLASS_PATH] = "JAVA_CLASSPATH_DEFAULT",
+    [RUN_TEXT_JAVA_ARGUMENTS] = "JAVA_EXTRA_ARGUMENTS",
+    [RUN_TEXT_PLUGINS] = "FILETRANSFER_PLUGINS",
 };
 
 /* In double quotes it has the syntax of Environment, and otherwise that of Env. */
@@ -91,6 +99,51 @@ static void put_pool_variables(Buf *out, Arena *arena, const Config *config)
     }
 }
 
+/* They are one string, after an empty one that ends the pool's variables. */
+static bool put_tool_knobs(Buf *out, const Config *config, Error *err)
+{
+    static const struct {
+        const char *name;
+        int64_t least;
+    } numbers[] = {{"PLIMSOLL_URL_TRIES", 1},
+                   {"PLIMSOLL_URL_STALL_TIME", 1},
+                   {"MAX_FILE_TRANSFER_PLUGIN_LIFETIME", 1},
+                   {"PLIMSOLL_IMAGE_DAYS", 0}};
+    AUTO_BUF Buf knobs = {0};
+    for (int knob = 0; knob < RUN_TEXT_COUNT; knob++) {
+        Setting setting;
+        if (!config_get(config, text_names[knob], &setting, err))
+            return false;
+        wire_put_str(&knobs, setting.text);
+    }
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        int64_t number = 0;
+        if (!config_int(config, numbers[i].name, numbers[i].least, INT32_MAX, &number, err))
+            return false;
+        wire_put_int(&knobs, number);
+    }
+    bool unpacks_images = true;
+    if (!config_bool(config, "PLIMSOLL_UNPACK_IMAGES", &unpacks_images, err))
+        return false;
+    wire_put_int(&knobs, unpacks_images);
+    wire_put_str(out, STR(""));
+    wire_put_str(out, buf_str(&knobs));
+    return true;
+}
+
+/* Settings that end without them give empty texts and zeros. */
+static void take_tool_knobs(RunSettings *settings, Arena *arena, Str bytes)
+{
+    WireReader reader = {.rest = bytes};
+    for (int knob = 0; knob < RUN_TEXT_COUNT; knob++)
+        settings->texts[knob] = arena_cstr(arena, wire_get_str(&reader));
+    settings->url_tries = wire_get_int(&reader);
+    settings->url_stall_s = wire_get_int(&reader);
+    settings->url_limit_s = wire_get_int(&reader);
+    settings->image_days = wire_get_int(&reader);
+    settings->unpacks_images = wire_get_int(&reader);
+}
+
 bool settings_encode(Buf *out, const Config *config, Str machine_ad, Error *err)
 {
     AUTO_ARENA Arena arena = {0};
@@ -113,7 +166,7 @@ bool settings_encode(Buf *out, const Config *config, Str machine_ad, Error *err)
         wire_put_str(out, setting.text);
     }
     put_pool_variables(out, &arena, config);
-    return true;
+    return put_tool_knobs(out, config, err);
 }
 
 bool settings_decode(RunSettings *settings, Arena *arena, Str bytes, Error *err)
@@ -129,7 +182,8 @@ bool settings_decode(RunSettings *settings, Arena *arena, Str bytes, Error *err)
         if (!read_knob(settings, arena, knob, wire_get_str(&reader), err))
             return false;
     }
-    while (reader.rest.len && !reader.broken)
-        VEC_PUSH_IN(arena, &settings->pool_variables, arena_str(arena, wire_get_str(&reader)));
+    for (Str variable; reader.rest.len && (variable = wire_get_str(&reader)).len;)
+        VEC_PUSH_IN(arena, &settings->pool_variables, arena_str(arena, variable));
+    take_tool_knobs(settings, arena, reader.rest.len ? wire_get_str(&reader) : STR(""));
     return !reader.broken || fail(err, "the pool's settings are damaged");
 }

@@ -5,6 +5,22 @@
 #include "guard/meter.h"
 #include "policy/rules.h"
 
+/* What a shell searches when it is given no PATH. */
+#define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+/* The knobs of containers, Java and URLs. */
+typedef enum {
+    RUN_TEXT_SINGULARITY,
+    RUN_TEXT_BINDS,
+    RUN_TEXT_TARGET_DIR,
+    RUN_TEXT_CONTAINER_ARGUMENTS,
+    RUN_TEXT_JAVA,
+    RUN_TEXT_CLASS_PATH,
+    RUN_TEXT_JAVA_ARGUMENTS,
+    RUN_TEXT_PLUGINS,
+    RUN_TEXT_COUNT,
+} RunText;
+
 typedef struct {
     const Rules *rules;
     const Ad *machine;
@@ -14,6 +30,9 @@ typedef struct {
     StrVec pool_variables;   /* likewise, and weaker: by these a job's commands find the pool */
     StrVec thread_variables; /* each is set to the slot's Cpus */
     const Expr *nice;        /* may be NULL */
+    const char *texts[RUN_TEXT_COUNT];
+    int64_t url_tries, url_stall_s, url_limit_s, image_days;
+    bool unpacks_images;
 } RunSettings;
 
 bool settings_encode(Buf *out, const Config *config, Str machine_ad, Error *err);

@@ -5,10 +5,8 @@
 #define MOOT .support = SUPPORT_MOOT
 #define NOTED(what) .support = SUPPORT_NOTED, .lack = (what)
 #define REFUSED(what) .support = SUPPORT_REFUSED, .lack = (what)
-#define NO_CONTAINERS REFUSED("run jobs in containers")
 #define NO_CREDENTIALS REFUSED("hand credentials to jobs")
 #define NO_CALENDAR REFUSED("start jobs by the calendar")
-#define NO_URLS REFUSED("transfer files to or from URLs")
 
 /* clang-format off */
 #define ROW(command, attr, type, ...) \
@@ -76,6 +74,8 @@ const SubmitCommand submit_commands[] = {
                                         REFUSED("count concurrency limits; use a custom resource")),
     [CMD_JOB_LEASE_DURATION] = ROW("job_lease_duration", "JobLeaseDuration", EXPR, MOOT),
     [CMD_DEFERRAL_TIME] = ROW("deferral_time", "DeferralTime", EXPR, NO_CALENDAR),
+    [CMD_JAVA_VM_ARGS] = ROW("java_vm_args", "JavaVMArgs", TEXT, .alias = "java_vm_arguments"),
+    [CMD_OUTPUT_DESTINATION] = ROW("output_destination", "OutputDestination", TEXT),
 
     ROW("priority", "JobPrio", INT, .alias = "prio"),
     ROW("max_idle", "JobMaterializeMaxIdle", INT, .alias = "materialize_max_idle"),
@@ -135,14 +135,13 @@ const SubmitCommand submit_commands[] = {
     ROW("deferral_window", "DeferralWindow", EXPR, .alias = "cron_window", MOOT),
     ROW("deferral_prep_time", "DeferralPrepTime", EXPR, .alias = "cron_prep_time", MOOT),
     ROW("machine_count", NULL, INT, .alias = "node_count", MOOT),
-    ROW("jar_files", "JarFiles", FILES, MOOT),
-    ROW("java_vm_args", "JavaVMArgs", TEXT, MOOT),
-    ROW("docker_network_type", "DockerNetworkType", TEXT, MOOT),
+    ROW("jar_files", "JarFiles", FILES),
+    ROW("docker_network_type", "DockerNetworkType", TEXT),
     ROW("docker_pull_policy", "DockerPullPolicy", TEXT, MOOT),
-    ROW("docker_override_entrypoint", "DockerOverrideEntrypoint", BOOL, MOOT),
-    ROW("container_target_dir", "ContainerTargetDir", TEXT, MOOT),
+    ROW("docker_override_entrypoint", "DockerOverrideEntrypoint", BOOL),
+    ROW("container_target_dir", "ContainerTargetDir", TEXT),
     ROW("container_service_names", "ContainerServiceNames", TEXT, MOOT),
-    ROW("transfer_container", "TransferContainer", BOOL, MOOT),
+    ROW("transfer_container", "TransferContainer", BOOL),
     ROW("aws_region", "AWSRegion", TEXT, MOOT),
 
     ROW("next_job_start_delay", "NextJobStartDelay", EXPR, NOTED("pause between starts")),
@@ -166,9 +165,9 @@ const SubmitCommand submit_commands[] = {
     ROW("starter_debug", "JobStarterDebug", TEXT, NOTED("write a starter's log")),
     ROW("starter_log", "JobStarterLog", TEXT, NOTED("write a starter's log")),
 
-    ROW("docker_image", "DockerImage", TEXT, NO_CONTAINERS),
-    ROW("container_image", "ContainerImage", TEXT, NO_CONTAINERS),
-    ROW("mount_under_scratch", "MountUnderScratch", TEXT, NO_CONTAINERS),
+    ROW("docker_image", "DockerImage", TEXT),
+    ROW("container_image", "ContainerImage", TEXT),
+    ROW("mount_under_scratch", "MountUnderScratch", TEXT),
     ROW("grid_resource", "GridResource", TEXT, REFUSED("send jobs to a grid")),
     ROW("cron_minute", "CronMinute", TEXT, NO_CALENDAR),
     ROW("cron_hour", "CronHour", TEXT, NO_CALENDAR),
@@ -176,10 +175,10 @@ const SubmitCommand submit_commands[] = {
     ROW("cron_month", "CronMonth", TEXT, NO_CALENDAR),
     ROW("cron_day_of_week", "CronDayOfWeek", TEXT, NO_CALENDAR),
     ROW("skip_if_dataflow", "SkipIfDataflow", BOOL, REFUSED("skip jobs")),
-    ROW("output_destination", "OutputDestination", TEXT, NO_URLS),
-    ROW("checkpoint_destination", "CheckpointDestination", TEXT, NO_URLS),
-    ROW("transfer_plugins", "TransferPlugins", TEXT, NO_URLS),
-    ROW("public_input_files", "PublicInputFiles", FILES, NO_URLS),
+    ROW("checkpoint_destination", "CheckpointDestination", TEXT,
+        NOTED("send checkpoints away; it keeps them in the pool's folder")),
+    ROW("transfer_plugins", "TransferPlugins", TEXT),
+    ROW("public_input_files", "PublicInputFiles", FILES),
     ROW("output_directory", "OutputDirectory", PATH,
         REFUSED("move all output at once; use transfer_output_remaps")),
     ROW("transfer_common_input", NULL, TEXT,

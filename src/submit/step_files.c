@@ -1,4 +1,5 @@
 /* A job's files: its folder, streams and log, what is transferred, and how large its inputs are. */
+#include "base/url.h"
 #include "submit/steps.h"
 #include "sys/fd.h"
 #include "sys/path.h"
@@ -27,12 +28,18 @@ static bool is_checked(const Draft *draft, Str name)
     return draft->facts.checks_files && !contains(name, STR("$$("));
 }
 
-static bool refuse_url(Draft *draft, size_t id, Str text)
+/* Whether `text` is a URL, or has one. Only a job that transfers files can use it. */
+static bool check_url(Draft *draft, size_t id, Str text)
 {
-    bool has_url = contains(text, STR("://"));
-    if (has_url)
-        draft_refuse(draft, id, "transfer files to or from URLs");
-    return has_url;
+    if (!contains(text, STR("://")))
+        return false;
+    if (id == CMD_LOG)
+        draft_fail(draft, id, "it must be a file, not a URL");
+    else if (draft->facts.transfer == TRANSFER_NO)
+        draft_fail(draft, id, "a URL needs a transfer, and should_transfer_files is NO");
+    else if (draft->facts.universe == UNIVERSE_SCHEDULER)
+        draft_fail(draft, id, "a URL needs a transfer, and the scheduler universe has none");
+    return true;
 }
 
 void step_initialdir(Draft *draft, size_t id)
@@ -52,7 +59,7 @@ void step_initialdir(Draft *draft, size_t id)
 
 static FileSize check_input(Draft *draft, size_t id, Str name)
 {
-    if (refuse_url(draft, id, name))
+    if (check_url(draft, id, name))
         return (FileSize){0};
     const char *path = in_iwd(draft, name);
     int error = is_checked(draft, name) ? probe_readable(&draft->probe, path) : 0;
@@ -67,7 +74,7 @@ static FileSize check_input(Draft *draft, size_t id, Str name)
  */
 static void check_output(Draft *draft, size_t id, Str name)
 {
-    if (refuse_url(draft, id, name) || !is_checked(draft, name))
+    if (check_url(draft, id, name) || !is_checked(draft, name))
         return;
     const char *slash = memrchr(name.ptr, '/', name.len);
     const char *folder =
@@ -99,7 +106,7 @@ void step_stream(Draft *draft, size_t id)
         draft_put(draft, draft_attribute(draft, transfer_id), value_bool(false));
     if (id == CMD_INPUT)
         draft->facts.stdin_size = transferred ? check_input(draft, id, name) : (FileSize){0};
-    else if (transferred)
+    else if (transferred && !draft_text(draft, CMD_OUTPUT_DESTINATION).len)
         check_output(draft, id, name);
 }
 
@@ -199,9 +206,20 @@ void step_output_files(Draft *draft, size_t id)
 {
     put_file_list(draft, id);
     Str remaps = text_unquoted(draft_text(draft, CMD_TRANSFER_OUTPUT_REMAPS));
-    refuse_url(draft, CMD_TRANSFER_OUTPUT_REMAPS, remaps);
+    check_url(draft, CMD_TRANSFER_OUTPUT_REMAPS, remaps);
     if (remaps.len)
         draft_put_string(draft, NAME("TransferOutputRemaps"), remaps);
+}
+
+void step_output_destination(Draft *draft, size_t id)
+{
+    Str place = text_unquoted(draft_text(draft, id));
+    if (!place.len)
+        return;
+    if (!url_scheme(place).len)
+        draft_fail(draft, id, "it must be a URL; for a folder, write file:///PATH");
+    check_url(draft, id, place);
+    draft_put_string(draft, draft_attribute(draft, id), place);
 }
 
 void step_disk_usage(Draft *draft, size_t id)

@@ -14,9 +14,6 @@ void step_forced(Draft *draft, size_t id)
     if (!name_is_plain(name->text))
         draft_fail(draft, id,
                    "an attribute's name has only letters, digits and _, and no digit first");
-    if (expr && expr->kind == EXPR_LITERAL && expr->value.type == VALUE_STRING &&
-        name_equal(name, NAME("SingularityImage")))
-        draft_refuse(draft, id, submit_command_find(STR("container_image"))->lack);
     AttrSetter setter = attr_setter(name->text);
     if (setter == SET_BY_POOL || setter == SET_BY_MANAGER)
         draft_refuse(draft, id, "let a submit file set this attribute, which the pool keeps");

@@ -18,12 +18,12 @@ static const struct {
     {"vanilla", UNIVERSE_VANILLA, NULL, NULL, NULL},
     {"local", UNIVERSE_LOCAL, NULL, NULL, NULL},
     {"scheduler", UNIVERSE_SCHEDULER, NULL, NULL, NULL},
-    {"container", UNIVERSE_VANILLA, "run jobs in containers", "WantContainer", "container_image"},
-    {"docker", UNIVERSE_VANILLA, "run jobs in containers", "WantDocker", "docker_image"},
+    {"container", UNIVERSE_VANILLA, NULL, "WantContainer", "container_image"},
+    {"docker", UNIVERSE_VANILLA, NULL, "WantDocker", "docker_image"},
     {"grid", UNIVERSE_GRID,
      "send jobs to a grid; for Slurm, set PLIMSOLL_ENGINE = slurm in the config", NULL,
      "grid_resource"},
-    {"java", UNIVERSE_JAVA, "have this universe; make java the executable", NULL, NULL},
+    {"java", UNIVERSE_JAVA, NULL, NULL, NULL},
     {"parallel", UNIVERSE_PARALLEL, "run one job on several machines", NULL, "machine_count"},
     {"vm", UNIVERSE_VM, "run virtual machines", NULL, NULL},
 };
@@ -63,8 +63,10 @@ void step_universe(Draft *draft, size_t id)
         draft_refuse(draft, id, universes[found].lack);
     if (needed && !draft_gives_named(draft, needed) && !(flag && has_image))
         draft_fail(draft, id, "this universe needs %s", needed);
-    if (flag || has_image)
-        draft_put(draft, name_intern(str_from(flag ? flag : "WantContainer")), value_bool(true));
+    if (!flag && has_image)
+        flag = draft_gives_named(draft, "container_image") ? "WantContainer" : "WantDocker";
+    if (flag)
+        draft_put(draft, name_intern(str_from(flag)), value_bool(true));
 
     draft->facts.universe = universes[found].universe;
     draft->facts.in_container = has_image;
@@ -152,16 +154,16 @@ static StrVec split_new_syntax(Draft *draft, size_t id, Str text)
     return words;
 }
 
-static void put_quoted_words(Draft *draft, size_t id, const StrVec *words)
+static void put_quoted_words(Draft *draft, const Name *attribute, const StrVec *words)
 {
     buf_clear(&draft->scratch);
     VEC_EACH(word, words)
         words_add_quoted(&draft->scratch, *word);
-    draft_put_string(draft, draft_attribute(draft, id), buf_str(&draft->scratch));
+    draft_put_string(draft, attribute, buf_str(&draft->scratch));
 }
 
 /* The old syntax: blanks part the words, and \" is a double quote. */
-static void put_old_arguments(Draft *draft, size_t id, Str text)
+static void put_old_words(Draft *draft, size_t id, Str text, const Name *attribute, StrVec *words)
 {
     Buf *args = &draft->scratch;
     buf_clear(args);
@@ -176,24 +178,33 @@ static void put_old_arguments(Draft *draft, size_t id, Str text)
         else if (!ascii_is_space(text.ptr[at + 1]))
             buf_add_char(args, ' ');
     }
-    draft_put_string(draft, NAME("Args"), buf_str(args));
-    words_split_plain(draft->arena, buf_str(args), " ", &draft->facts.arguments);
+    draft_put_string(draft, attribute, buf_str(args));
+    words_split_plain(draft->arena, buf_str(args), " ", words);
+}
+
+void step_words(Draft *draft, size_t id, const Name *quoted, const Name *plain, StrVec *words)
+{
+    Str text = draft_text(draft, id);
+    if (text.len && text.ptr[0] != '"') {
+        put_old_words(draft, id, text, plain, words);
+        return;
+    }
+    if (text.len)
+        *words = split_new_syntax(draft, id, text);
+    put_quoted_words(draft, quoted, words);
 }
 
 void step_arguments(Draft *draft, size_t id)
 {
-    Str command = draft_text(draft, CMD_SHELL), text = draft_text(draft, id);
+    Str command = draft_text(draft, CMD_SHELL);
     StrVec *words = &draft->facts.arguments;
     *words = (StrVec){0};
     if (command.len) {
-        put_quoted_words(draft, id, &(StrVec){(Str[]){STR("-c"), command}, 2, 2});
+        put_quoted_words(draft, draft_attribute(draft, id),
+                         &(StrVec){(Str[]){STR("-c"), command}, 2, 2});
         words_split_plain(draft->arena, command, " \t<>|;'\"", words);
-    } else if (text.len && text.ptr[0] != '"') {
-        put_old_arguments(draft, id, text);
     } else {
-        if (text.len)
-            *words = split_new_syntax(draft, id, text);
-        put_quoted_words(draft, id, words);
+        step_words(draft, id, draft_attribute(draft, id), NAME("Args"), words);
     }
 }
 
@@ -267,5 +278,5 @@ void step_environment(Draft *draft, size_t id)
         map_put(&seen, variable_name(all.items[i]), &seen);
     }
     VEC_SORT(&kept, compare_variables);
-    put_quoted_words(draft, id, &kept);
+    put_quoted_words(draft, draft_attribute(draft, id), &kept);
 }

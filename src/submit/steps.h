@@ -42,6 +42,13 @@ void step_executable(Draft *draft, size_t id);
 void step_arguments(Draft *draft, size_t id);
 void step_environment(Draft *draft, size_t id);
 
+/* Words in the syntax of `arguments`, into the attribute for the new syntax or for the old. */
+void step_words(Draft *draft, size_t id, const Name *quoted, const Name *plain, StrVec *words);
+
+/* step_container.c */
+void step_container(Draft *draft, size_t id);
+void step_java(Draft *draft, size_t id);
+
 /* step_files.c */
 void step_initialdir(Draft *draft, size_t id);
 void step_stream(Draft *draft, size_t id);
@@ -49,6 +56,7 @@ void step_log(Draft *draft, size_t id);
 void step_transfer_mode(Draft *draft, size_t id);
 void step_input_files(Draft *draft, size_t id);
 void step_output_files(Draft *draft, size_t id);
+void step_output_destination(Draft *draft, size_t id);
 void step_disk_usage(Draft *draft, size_t id);
 void step_input_bytes(Draft *draft, size_t id);
 

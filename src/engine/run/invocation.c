@@ -14,8 +14,8 @@ typedef struct {
     Map by_name; /* the same places */
 } Variables;
 
-static bool split_attribute(const Ad *job, const char *quoted_name, const char *plain_name,
-                            const char *plain_separators, StrVec *words, Error *err)
+bool job_words(const Ad *job, const char *quoted_name, const char *plain_name,
+               const char *plain_separators, StrVec *words, Error *err)
 {
     const char *quoted = ad_get_string(job, quoted_name, "");
     if (*quoted)
@@ -26,7 +26,7 @@ static bool split_attribute(const Ad *job, const char *quoted_name, const char *
     return true;
 }
 
-static const char *const *as_array(Arena *arena, const StrVec *words)
+const char *const *words_as_array(Arena *arena, const StrVec *words)
 {
     const char **array = ARENA_ARRAY(arena, const char *, words->count + 1);
     for (size_t i = 0; i < words->count; i++)
@@ -34,13 +34,22 @@ static const char *const *as_array(Arena *arena, const StrVec *words)
     return array;
 }
 
+void words_add(Arena *arena, StrVec *words, ...)
+{
+    va_list more;
+    va_start(more, words);
+    for (const char *word; (word = va_arg(more, const char *));)
+        VEC_PUSH_IN(arena, words, str_from(word));
+    va_end(more);
+}
+
 const char *const *job_arguments(const Ad *job, const char *program, Error *err)
 {
     StrVec words = {0};
     VEC_PUSH_IN(job->arena, &words, str_from(program));
-    if (!split_attribute(job, "Arguments", "Args", ARGS_SEPARATORS, &words, err))
+    if (!job_words(job, "Arguments", "Args", ARGS_SEPARATORS, &words, err))
         return NULL;
-    return as_array(job->arena, &words);
+    return words_as_array(job->arena, &words);
 }
 
 /* `setting` is borrowed, and ends in NUL. */
@@ -62,6 +71,21 @@ static void put_all(Variables *variables, const StrVec *settings)
 {
     VEC_EACH(setting, settings)
         put(variables, str_trim_left(*setting));
+}
+
+static const char *const *as_environment(const Variables *variables)
+{
+    StrVec settings = {0};
+    VEC_EACH(place, &variables->settings)
+        VEC_PUSH_IN(variables->arena, &settings, str_from(**place));
+    return words_as_array(variables->arena, &settings);
+}
+
+const char *const *variables_settle(Arena *arena, const StrVec *settings)
+{
+    Variables variables = {.arena = arena, .by_name.arena = arena};
+    put_all(&variables, settings);
+    return as_environment(&variables);
 }
 
 static void set_parts(Variables *variables, const char *name, const char *value, const char *more)
@@ -134,7 +158,7 @@ const char *const *job_environment(const Surroundings *around, Error *err)
 {
     Arena *arena = around->job->arena;
     StrVec own = {0};
-    if (!split_attribute(around->job, "Environment", "Env", ENV_SEPARATORS, &own, err))
+    if (!job_words(around->job, "Environment", "Env", ENV_SEPARATORS, &own, err))
         return NULL;
 
     /* From the weakest to the strongest. */
@@ -144,8 +168,10 @@ const char *const *job_environment(const Surroundings *around, Error *err)
         set_thread_counts(&variables, around);
         set_visible_gpus(&variables, STR(""));
     }
-    set(&variables, "PLIMSOLL_HOME", around->home);
-    put_all(&variables, &around->settings->pool_variables);
+    if (around->home) {
+        set(&variables, "PLIMSOLL_HOME", around->home);
+        put_all(&variables, &around->settings->pool_variables);
+    }
     put_all(&variables, &around->settings->environment);
     put_all(&variables, &own);
     if (map_get(&variables.by_name, STR("PWD")))
@@ -155,11 +181,7 @@ const char *const *job_environment(const Surroundings *around, Error *err)
     if (around->scratch)
         set_slot_variables(&variables, around);
     put_all(&variables, around->from_host);
-
-    StrVec settings = {0};
-    VEC_EACH(place, &variables.settings)
-        VEC_PUSH_IN(arena, &settings, str_from(**place));
-    return as_array(arena, &settings);
+    return as_environment(&variables);
 }
 
 void inherit_variables(Arena *arena, const char *const *prefixes, StrVec *variables)

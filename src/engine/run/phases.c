@@ -2,7 +2,10 @@
 
 #include "base/units.h"
 #include "classad/lines.h"
+#include "engine/run/container.h"
+#include "engine/run/java.h"
 #include "engine/run/program.h"
+#include "engine/run/url_phases.h"
 #include "sys/file.h"
 #include "sys/identity.h"
 #include "sys/path.h"
@@ -111,6 +114,26 @@ static void fetch(Run *run)
     }
     ready_stream(run, STDOUT_FILENO);
     ready_stream(run, STDERR_FILENO);
+}
+
+static bool needs_container(const Run *run)
+{
+    return is_on_its_way(run) && run->image;
+}
+
+static bool needs_java(const Run *run)
+{
+    return is_on_its_way(run) && run->is_java;
+}
+
+static void wrap(Run *run)
+{
+    if (!program_describe(run))
+        return;
+    if (run->image)
+        container_wrap(run);
+    else if (run->is_java)
+        java_wrap(run);
 }
 
 static bool needs_explanation(const Run *run)
@@ -248,8 +271,8 @@ static void deliver(Run *run)
 {
     RunProgress *progress = &run->progress;
     bool is_final = has_results(run);
-    Remaps remaps = remaps_read(run->job, run->iwd);
-    TreeCopy copy = transfer_begin_out(transfer_of(run), run->iwd,
+    Remaps remaps = run_remaps(run);
+    TreeCopy copy = transfer_begin_out(transfer_of(run), is_final ? remaps.folder : run->iwd,
                                        is_final ? COPY_DELIVERY : COPY_DELIVERY_NEW);
     copy.keeps_paths = !is_final || ad_get_bool(run->job, "PreserveRelativePaths", false);
     copy.remaps = is_final ? &remaps : NULL;
@@ -266,7 +289,8 @@ static void deliver(Run *run)
         run_warn(run, "ReplacedFiles");
     }
     progress->bytes_out = copy.bytes;
-    progress->owes_delivery = copy.left_behind;
+    progress->has_delivered = true;
+    progress->owes_delivery = progress->has_left_behind = copy.left_behind;
     if (copy.failed && progress->end == PROGRAM_EXITED) {
         progress->failure = (RunFailure){REASON_OUTPUT_TRANSFER, copy.err};
         error_add_context(&progress->failure.err, NO_ORIGIN, "Transfer output files failure");
@@ -313,14 +337,22 @@ const Phase phases[PHASE_COUNT] = {
                       REASON_VACATE_STARTER_ERROR, needs_place, NULL, locate},
     [PHASE_PREPARE] = {"making its scratch folder", BY_EITHER, STOP_CANCELS,
                        REASON_VACATE_STARTER_ERROR, needs_scratch, name_scratch, prepare},
+    [PHASE_DOWNLOAD] = {"downloading its inputs", BY_WORKER, STOP_CANCELS,
+                        REASON_VACATE_STARTER_ERROR, urls_are_inputs, NULL, urls_download},
     [PHASE_FETCH] = {"copying its inputs", BY_WORKER, STOP_CANCELS, REASON_VACATE_STARTER_ERROR,
                      needs_inputs, NULL, fetch},
-    [PHASE_WRAP] = {NULL, BY_GUARD, STOP_CANCELS, 0, is_on_its_way, NULL, program_prepare},
+    [PHASE_CONTAINER] = {"fetching or unpacking its container's image", BY_WORKER, STOP_CANCELS,
+                         REASON_VACATE_STARTER_ERROR, needs_container, NULL, container_prepare},
+    [PHASE_JAVA] = {"looking for Java", BY_WORKER, STOP_CANCELS, REASON_VACATE_STARTER_ERROR,
+                    needs_java, NULL, java_find},
+    [PHASE_WRAP] = {NULL, BY_GUARD, STOP_CANCELS, 0, is_on_its_way, NULL, wrap},
     [PHASE_EXECUTE] = {"opening its input, output, error, folder or executable", BY_PROGRAM,
                        STOP_CANCELS, 0, is_on_its_way},
     [PHASE_EXPLAIN] = {"finding why it could not start", BY_WORKER, STOP_CANCELS,
                        REASON_VACATE_STARTER_ERROR, needs_explanation, NULL,
                        program_explain_failure},
+    [PHASE_TRY_CONTAINER] = {"finding whether its container started", BY_WORKER, STOP_HURRIES, 0,
+                             container_may_have_failed, NULL, container_try},
     [PHASE_INSPECT] = {NULL, BY_GUARD, STOP_HURRIES, 0, has_scratch, NULL, inspect},
     [PHASE_MEASURE] = {"measuring its scratch folder", BY_WORKER, STOP_HURRIES, 0, needs_measuring,
                        NULL, measure},
@@ -328,6 +360,8 @@ const Phase phases[PHASE_COUNT] = {
                     expect_spooled, save},
     [PHASE_DELIVER] = {"delivering its outputs", BY_WORKER, STOP_HURRIES, REASON_OUTPUT_TRANSFER,
                        needs_delivery, owe_delivery, deliver},
+    [PHASE_UPLOAD] = {"uploading its outputs", BY_WORKER, STOP_HURRIES, REASON_OUTPUT_TRANSFER,
+                      urls_are_outputs, owe_delivery, urls_upload},
     [PHASE_KEEP] = {"setting its files aside", BY_WORKER, STOP_DETACHES, 0, needs_keeping,
                     expect_spooled, keep},
     [PHASE_CLEAN] = {"removing its scratch folder", BY_EITHER, STOP_HURRIES, 0, needs_cleaning,

@@ -28,13 +28,21 @@ static const char *in_scratch(const Run *run, const char *path)
     return path_join(arena, run->space->scratch.path, path_name(arena, path));
 }
 
+Remaps run_remaps(const Run *run)
+{
+    return remaps_read(run->job, run->iwd,
+                       path_join(run->job->arena, run->space->scratch.path, SCRATCH_URLS));
+}
+
 const char *stream_destination(const Run *run, int stream)
 {
     const char *name = ad_get_string(run->job, streams[stream].attribute, "");
     if (!*name || strcmp(name, "/dev/null") == 0)
         return NULL;
-    if (run->transfers && stream != STDIN_FILENO) {
-        Remaps remaps = remaps_read(run->job, run->iwd);
+    if (stream == STDIN_FILENO) {
+        name = transfer_standard_input(run->job);
+    } else if (run->transfers) {
+        Remaps remaps = run_remaps(run);
         name = remaps_find(&remaps, run->job->arena, name) ?: name;
     }
     return path_join(run->job->arena, run->iwd, name);
@@ -137,7 +145,7 @@ static StrVec scheduler_variables(const Run *run)
     return variables;
 }
 
-void program_prepare(Run *run)
+bool program_describe(Run *run)
 {
     Launch *launch = &run->launch;
     set_paths(run);
@@ -148,7 +156,7 @@ void program_prepare(Run *run)
     Surroundings around = {.job = run->job,
                            .slot = run->slot,
                            .settings = run->settings,
-                           .home = run->site->home,
+                           .home = run->image ? NULL : run->site->home,
                            .folder = launch->folder,
                            .scratch = scratch,
                            .temporary = delivers_all ? in_scratch(run, SCRATCH_TEMPORARY) : scratch,
@@ -158,6 +166,7 @@ void program_prepare(Run *run)
     launch->env = launch->argv ? job_environment(&around, err) : NULL;
     if (!launch->env)
         run_fail(run, REASON_CANNOT_EXECUTE);
+    return launch->env != NULL;
 }
 
 /* In the form of HTCondor's hold reasons, which people's policies match. */
@@ -211,8 +220,9 @@ void program_explain_failure(Run *run)
         if (run_check_folder(run, run->iwd))
             fail_call(run, streams[outcome.stream].code, buf_cstr(&what), outcome.code);
     } else if (outcome.result != LAUNCH_NO_FOLDER || run_check_folder(run, launch->folder)) {
-        buf_printf(&what, "Failed to execute '%s'", launch->program);
-        describe_script(&what, launch->program, outcome.code);
+        const char *program = run->progress.runtime[0] ? run->progress.runtime : launch->program;
+        buf_printf(&what, "Failed to execute '%s'", program);
+        describe_script(&what, program, outcome.code);
         fail_call(run, REASON_CANNOT_EXECUTE, buf_cstr(&what), outcome.code);
     }
 }

@@ -3,14 +3,16 @@
 
 #include "engine/run/run.h"
 
+Remaps run_remaps(const Run *run);
+
 /* The file that the job names for a stream; NULL if it has none. */
 const char *stream_destination(const Run *run, int stream);
 
 /* Where a diverted stream is written until it is delivered. */
 const char *stream_in_scratch(const Run *run, int stream);
 
-/* Fills `run->launch`, but for its descriptors. It touches no file. */
-void program_prepare(Run *run);
+/* Fills `run->launch`, but for its descriptors. It touches no file. False if the run fails. */
+bool program_describe(Run *run);
 
 /* Turns `run->progress.launch` into a failure, in HTCondor's words. */
 void program_explain_failure(Run *run);

@@ -1,5 +1,6 @@
 #include "engine/run/remaps.h"
 
+#include "base/url.h"
 #include "sys/path.h"
 
 /* Takes text up to the first of `stops` that no backslash hides. */
@@ -16,10 +17,39 @@ static Str take_part(Arena *arena, Str *rest, const char *stops)
     return arena_str(arena, str_trim(buf_str(&part)));
 }
 
-/* "name = new name; folder = other/folder" */
-Remaps remaps_read(const Ad *job, const char *iwd)
+static char *local_place(Remaps *remaps, const char *staging, const char *place)
 {
-    Remaps remaps = {.iwd = iwd, .places.arena = job->arena};
+    Arena *arena = remaps->places.arena;
+    if (!url_is_remote(str_from(place)))
+        return arena_cstr(arena, str_from(url_local_path(arena, place)));
+    bool is_folder = place[strcspn(place, "?#") - 1] == '/';
+    char *local =
+        arena_printf(arena, "%s/%zu%s", staging, remaps->uploads.count, is_folder ? "/" : "");
+    VEC_PUSH_IN(arena, &remaps->uploads, (Upload){local, place});
+    return local;
+}
+
+/* Output and error may be URLs themselves, and go to output_destination by their last names. */
+static void place_stream(Remaps *remaps, const char *staging, const char *name,
+                         bool has_destination)
+{
+    Arena *arena = remaps->places.arena;
+    Str key = str_from(name);
+    if (map_get(&remaps->places, key))
+        return;
+    if (url_scheme(key).len)
+        map_put(&remaps->places, key, local_place(remaps, staging, name));
+    else if (has_destination)
+        map_put(&remaps->places, key, arena_cstr(arena, str_from(path_name(arena, name))));
+}
+
+/* "name = new name; folder = other/folder" */
+Remaps remaps_read(const Ad *job, const char *iwd, const char *staging)
+{
+    Remaps remaps = {.folder = iwd, .places.arena = job->arena};
+    const char *destination = ad_get_string(job, "OutputDestination", "");
+    if (*destination)
+        remaps.folder = path_join(job->arena, iwd, local_place(&remaps, staging, destination));
     for (Str rest = str_from(ad_get_string(job, "TransferOutputRemaps", "")); rest.len;) {
         if (rest.ptr[0] == ';' || ascii_is_space(rest.ptr[0])) {
             rest = str_skip(rest, 1);
@@ -28,8 +58,10 @@ Remaps remaps_read(const Ad *job, const char *iwd)
         Str name = take_part(job->arena, &rest, "=");
         Str place = take_part(job->arena, &rest, ";");
         if (place.len)
-            map_put(&remaps.places, name, arena_cstr(job->arena, place));
+            map_put(&remaps.places, name, local_place(&remaps, staging, place.ptr));
     }
+    place_stream(&remaps, staging, ad_get_string(job, "Out", ""), *destination);
+    place_stream(&remaps, staging, ad_get_string(job, "Err", ""), *destination);
     return remaps;
 }
 
@@ -39,5 +71,5 @@ const char *remaps_find(const Remaps *remaps, Arena *arena, const char *name)
     const char *place = map_get(&remaps->places, str_from(name));
     if (place && str_ends_with(str_from(place), STR("/")))
         place = arena_printf(arena, "%s%s", place, path_name(arena, name));
-    return place ? path_join(arena, remaps->iwd, place) : NULL;
+    return place ? path_join(arena, remaps->folder, place) : NULL;
 }

@@ -1,16 +1,22 @@
-/* transfer_output_remaps: where outputs go that do not keep their names. */
+/* Where outputs go, by transfer_output_remaps and output_destination. */
 #pragma once
 
 #include "base/map.h"
 #include "classad/ad.h"
 
+/* A file or folder that stands for a URL until it is uploaded. */
 typedef struct {
-    const char *iwd;
+    const char *place, *url;
+} Upload;
+
+typedef struct {
+    const char *folder; /* for outputs that have no remap, or one that is relative */
     Map places;
+    VEC(Upload) uploads;
 } Remaps;
 
-/* They live in the job ad's arena. */
-Remaps remaps_read(const Ad *job, const char *iwd);
+/* They live in the job ad's arena. The places of uploads lie in the folder `staging`. */
+Remaps remaps_read(const Ad *job, const char *iwd, const char *staging);
 
 /* The path to which a remap sends `name`, or NULL. */
 const char *remaps_find(const Remaps *remaps, Arena *arena, const char *name);

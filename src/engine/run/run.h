@@ -33,6 +33,14 @@ typedef enum {
     SCRATCH_UNTOUCHED,
 } ScratchUse;
 
+/* What a worker has found out for the launch of a container. */
+typedef struct {
+    char image[PATH_MAX];
+    enum { PROGRAM_IN_FOLDER, PROGRAM_IN_IMAGE, PROGRAM_COPIED } program;
+    uint64_t missing_binds; /* a bit for each of SINGULARITY_BIND_EXPR */
+    const char *gpu_flag;   /* or NULL */
+} ContainerPlan;
+
 /* All that a phase may change. It passes to the worker and back, so it points only to constants. */
 typedef struct {
     RunFailure failure;
@@ -40,6 +48,8 @@ typedef struct {
     Error warning;
 
     Staged staged;
+    char runtime[PATH_MAX]; /* Apptainer or Java */
+    ContainerPlan container;
     bool continues;                 /* its output and error files hold its earlier part */
     bool is_diverted[STREAM_COUNT]; /* into scratch, because its file is also an input */
     LaunchOutcome launch;
@@ -48,7 +58,8 @@ typedef struct {
     bool is_removed; /* so there is no next run to save anything for */
 
     ScratchUse scratch_use;
-    bool owes_delivery; /* the scratch folder holds the only copy of an output */
+    bool has_delivered, has_left_behind; /* to its folders, and to the places of its uploads */
+    bool owes_delivery;                  /* the scratch folder holds the only copy of an output */
     int64_t disk_bytes, bytes_out;
 } RunProgress;
 
@@ -66,7 +77,8 @@ typedef struct {
     RunId id;
     Ad *job, *slot; /* all that the phases make lives in their arena */
     const char *iwd;
-    bool is_scheduler, transfers;
+    const char *image; /* of its container, as the job names it; or NULL */
+    bool is_scheduler, is_java, transfers;
 
     RunProgress progress;
     Transfer transfer; /* only the process that fetched knows what came in */

@@ -2,6 +2,7 @@
 
 #include "classad/lines.h"
 #include "engine/codec.h"
+#include "engine/run/image.h"
 #include "engine/run/match_macros.h"
 #include "engine/run/program.h"
 #include "engine/run/runner_state.h"
@@ -15,7 +16,6 @@
 #include <sys/wait.h>
 
 enum {
-
     SCRATCH_LINGER_MS = 20, /* an untouched scratch folder waits this long for another job */
     SLOW_PHASE_MS = 1000,   /* after this, the job's ad says what it waits for */
 };
@@ -219,7 +219,10 @@ void runner_start(Runner *runner, const RunOrder *order)
         run_fail(run, REASON_CANNOT_EXECUTE);
 
     run->iwd = ad_get_string(run->job, "Iwd", "/");
-    run->is_scheduler = ad_get_int(run->job, "JobUniverse", 0) == UNIVERSE_SCHEDULER;
+    int64_t universe = ad_get_int(run->job, "JobUniverse", 0);
+    run->is_scheduler = universe == UNIVERSE_SCHEDULER;
+    run->is_java = universe == UNIVERSE_JAVA;
+    run->image = universe == UNIVERSE_VANILLA ? image_of_job(run->job) : NULL;
     run->transfers = !run->is_scheduler && transfer_is_wanted(run->job);
     sequence_go(&runner->sequence, 0);
     follow_sequence(runner);

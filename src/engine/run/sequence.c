@@ -114,7 +114,8 @@ static bool enter_phase(Sequence *sequence)
         return false;
     }
     if (phase->agent == BY_PROGRAM) {
-        if (!run->transfers && (run->is_scheduler || run->space->place.is_local))
+        /* The worker of a job in a container holds the lock that keeps its image. */
+        if (!run->transfers && !run->image && (run->is_scheduler || run->space->place.is_local))
             worker_kill(&sequence->worker);
         sequence->began_ms = clock_steady_ms();
         return true;

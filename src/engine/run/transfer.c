@@ -1,5 +1,6 @@
 #include "engine/run/transfer.h"
 
+#include "base/url.h"
 #include "engine/run/scratch.h"
 #include "sys/clock.h"
 #include "sys/copy.h"
@@ -41,7 +42,15 @@ bool transfer_is_wanted(const Ad *job)
     if (!transfer_is_optional(job))
         return str_is(job_text(job, "ShouldTransferFiles"), "YES");
     return str_find_char(job_text(job, "TransferInput"), '/') >= 0 ||
-           job_text(job, "TransferOutput").len || job_text(job, "TransferOutputRemaps").len;
+           job_text(job, "TransferOutput").len || job_text(job, "TransferOutputRemaps").len ||
+           job_text(job, "OutputDestination").len || url_scheme(job_text(job, "In")).len ||
+           url_scheme(job_text(job, "Out")).len || url_scheme(job_text(job, "Err")).len;
+}
+
+const char *transfer_standard_input(const Ad *job)
+{
+    const char *name = ad_get_string(job, "In", "");
+    return (url_is_remote(str_from(name)) ? url_file_name : url_local_path)(job->arena, name);
 }
 
 bool transfer_happens(const Ad *job, const char *moment)
@@ -63,8 +72,8 @@ static const char *top_name(const Transfer *transfer, const char *path)
 
 Selection transfer_select_all(const void *transfer, const char *path, const struct stat *entry)
 {
-    static const char *const reserved[] = {JOB_AD_FILE, MACHINE_AD_FILE, SCRATCH_STDOUT,
-                                           SCRATCH_STDERR, SCRATCH_TEMPORARY};
+    static const char *const reserved[] = {JOB_AD_FILE,    MACHINE_AD_FILE,   SCRATCH_STDOUT,
+                                           SCRATCH_STDERR, SCRATCH_TEMPORARY, SCRATCH_URLS};
     (void)entry;
     const char *name = top_name(transfer, path);
     for (size_t i = 0; name && i < COUNT_OF(reserved); i++) {
@@ -137,7 +146,9 @@ static bool stage_program(const Transfer *transfer, TreeCopy *copy)
 static bool stage_standard_input(const Transfer *transfer, TreeCopy *copy)
 {
     const Ad *job = transfer->job;
-    const char *name = ad_get_string(job, "In", "");
+    if (url_is_remote(job_text(job, "In")))
+        return true;
+    const char *name = transfer_standard_input(job);
     const char *path = path_join(job->arena, transfer->iwd, name);
     const char *staged = path_join(job->arena, transfer->scratch, path_name(job->arena, name));
     struct stat status;
@@ -173,9 +184,11 @@ bool transfer_in(Transfer *transfer, Staged *staged, Error *err)
                      .sources = &transfer->sources,
                      .select = select_input};
     transfer_listed(transfer, &copy, "TransferInput", MISSING_FAILS);
+    transfer_listed(transfer, &copy, "PublicInputFiles", MISSING_FAILS);
+    transfer_listed(transfer, &copy, "JarFiles", MISSING_FAILS);
     staged->has_program = stage_program(transfer, &copy);
     staged->has_standard_input = stage_standard_input(transfer, &copy);
-    staged->bytes = copy.bytes;
+    staged->bytes += copy.bytes;
     if (copy.failed) {
         *err = copy.err;
         return false;
@@ -200,6 +213,9 @@ void transfer_listed(const Transfer *transfer, TreeCopy *copy, const char *attri
 {
     StrVec items = transfer_list(transfer->job, attribute);
     VEC_EACH(item, &items) {
+        if (url_is_remote(*item))
+            continue;
+        *item = str_from(url_local_path(copy->arena, item->ptr));
         if (missing == MISSING_FAILS ||
             access(path_join(copy->arena, copy->from, item->ptr), F_OK) == 0 || errno != ENOENT)
             tree_copy_item(copy, *item);

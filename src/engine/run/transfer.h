@@ -7,6 +7,7 @@
 #define SCRATCH_STDOUT "_condor_stdout"
 #define SCRATCH_STDERR "_condor_stderr"
 #define SCRATCH_TEMPORARY "_condor_tmp"
+#define SCRATCH_URLS "_condor_urls"
 
 /* The first three fields are the caller's. All that it holds lives in the job ad's arena. */
 typedef struct {
@@ -33,6 +34,9 @@ bool transfer_happens(const Ad *job, const char *moment);
 /* The names in one of the job's lists, in its arena. */
 StrVec transfer_list(const Ad *job, const char *attribute);
 
+/* The job's `input` as a path; for one that is downloaded, the name that it gets. */
+const char *transfer_standard_input(const Ad *job);
+
 typedef struct {
     bool has_program, has_standard_input; /* in the scratch folder, by their last names */
     int64_t bytes;
@@ -48,7 +52,7 @@ TreeCopy transfer_begin_out(const Transfer *transfer, const char *to, CopyManner
 
 typedef enum { MISSING_FAILS, MISSING_IS_PASSED_OVER } MissingFile;
 
-/* Copies what is listed in `attribute`. */
+/* Copies what is listed in `attribute`, but for what has to be downloaded. */
 void transfer_listed(const Transfer *transfer, TreeCopy *copy, const char *attribute,
                      MissingFile missing);
 

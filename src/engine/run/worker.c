@@ -22,6 +22,7 @@ static _Noreturn void serve(int fd, pid_t parent, WorkerTask *task, void *contex
     if (getppid() != parent || dup2(fd, WORKER_FD) < 0)
         _exit(1);
     closefrom(WORKER_FD + 1);
+    fcntl(WORKER_FD, F_SETFD, FD_CLOEXEC);
     prctl(PR_SET_NAME, "job-files");
     signal(SIGPIPE, SIG_IGN);
 

@@ -1,0 +1,55 @@
+#include "engine/run/url_move.h"
+
+#include "base/url.h"
+
+#include <errno.h>
+
+bool url_move_fail(const UrlMove *move, const char *url, Error *err)
+{
+    return fail_context(err, NO_ORIGIN, "cannot %s %.300s",
+                        move->is_upload ? "upload to" : "download",
+                        url_shown(move->run->job->arena, url));
+}
+
+/* They all have one scheme. */
+static bool move_alike(const UrlMove *move, const UrlFiles *files, Error *err)
+{
+    const char *first = files->items[0].url;
+    Str scheme = url_scheme(str_from(first));
+    Plugin plugin;
+    if (!plugin_find(move, scheme, &plugin, err))
+        return url_move_fail(move, first, err);
+    if (plugin.path)
+        return plugin_move(move, plugin, files, err);
+    if (!curl_serves(scheme)) {
+        error_set(err, NO_ORIGIN, EPROTONOSUPPORT,
+                  "no plugin serves " STR_FMT "://; name one in FILETRANSFER_PLUGINS in the "
+                  "config, or in the job's transfer_plugins",
+                  STR_ARG(scheme));
+        return url_move_fail(move, first, err);
+    }
+    VEC_EACH(file, files) {
+        if (!curl_move(move, *file, err))
+            return url_move_fail(move, file->url, err);
+    }
+    return true;
+}
+
+bool url_move_all(const UrlMove *move, const UrlFiles *files, Error *err)
+{
+    Arena *arena = move->run->job->arena;
+    bool is_whole = true;
+    for (UrlFiles rest = *files; rest.count && (is_whole || move->is_upload);) {
+        Str scheme = url_scheme(str_from(rest.items[0].url));
+        UrlFiles alike = {0}, others = {0};
+        VEC_EACH(file, &rest) {
+            UrlFiles *list =
+                str_equal_nocase(url_scheme(str_from(file->url)), scheme) ? &alike : &others;
+            VEC_PUSH_IN(arena, list, *file);
+        }
+        Error later;
+        is_whole &= move_alike(move, &alike, is_whole ? err : &later);
+        rest = others;
+    }
+    return is_whole;
+}
