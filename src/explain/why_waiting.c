@@ -3,8 +3,11 @@
 #include "job/ladder.h"
 #include "job/memory.h"
 #include "policy/admission.h"
+#include "policy/calendar.h"
+#include "policy/concurrency.h"
 
 #include <math.h>
+#include <time.h>
 
 #define STANDARD_RESOURCES "Cpus Memory Disk GPUs"
 
@@ -28,7 +31,8 @@ static Demands demands_of(const Answer *answer)
                      .target = vacant,
                      .now = answer->question->now};
         const Name *request = name_intern(str_from(arena_printf(arena, "Request%s", demand.name)));
-        if (!value_to_real(eval_attr(&eval, request), &demand.wanted) || demand.wanted <= 0)
+        if (!value_to_real(resource_request(&eval, word, request), &demand.wanted) ||
+            demand.wanted <= 0)
             continue;
         demand.unit = str_is(word, "Memory") ? " MB" : str_is(word, "Disk") ? " KB" : "";
         demand.free = ad_get_real(vacant, demand.name, 0);
@@ -124,6 +128,20 @@ static bool waits_elsewhere(Answer *answer)
     return reason;
 }
 
+static bool waits_for_its_time(Answer *answer)
+{
+    const Question *question = answer->question;
+    int64_t time;
+    Error ignored; /* such a job is held */
+    struct tm local;
+    char text[64];
+    if (calendar_timing(question->job, question->now, &time, &ignored) != START_LATER ||
+        !localtime_r(&(time_t){time}, &local) || !strftime(text, sizeof text, "%F %T %Z", &local))
+        return false;
+    page_line(answer->page, TONE_PLAIN, "  It is not to start until %s.", text);
+    return true;
+}
+
 static void suggest_packing(Answer *answer)
 {
     const Question *question = answer->question;
@@ -201,7 +219,7 @@ void answer_waiting(Answer *answer, const Scene *scene)
     page_end_line(answer->page);
     if (waits_elsewhere(answer) || request_is_no_size(answer, scene) ||
         exceeds_machine(answer, &demands) || is_refused(answer, scene, &demands) ||
-        lacks_room(answer, &demands) || waits_in_line(answer))
+        waits_for_its_time(answer) || lacks_room(answer, &demands) || waits_in_line(answer))
         return;
     if (answer->question->is_ours)
         page_line(answer->page, TONE_PLAIN,

@@ -3,7 +3,9 @@
 #include "base/units.h"
 #include "classad/eval.h"
 #include "classad/print.h"
+#include "policy/concurrency.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -71,7 +73,7 @@ static void add_amount(Buf *out, size_t index, int64_t amount)
 static void explain_refusal(Buf *why, const Machine *machine, size_t index, Eval *eval)
 {
     const Resource *resource = &machine->resources[index];
-    Value value = eval_attr(eval, resource->request);
+    Value value = resource_request(eval, resource->name->text, resource->request);
     int64_t request;
     buf_printf(why, "%s is ", resource->request->text.ptr);
     if (to_amount(value, &request)) {
@@ -83,13 +85,37 @@ static void explain_refusal(Buf *why, const Machine *machine, size_t index, Eval
     }
 }
 
+/* A job that names a limit which nothing counts would run with none. */
+static bool counts_limits(const Machine *machine, Eval *eval, Buf *why)
+{
+    Str rest = machine->uncounted_limits.count ? concurrency_limits(eval) : STR(""), name;
+    for (double count; concurrency_next(&rest, &name, &count);) {
+        const char *limit = arena_cstr(eval->arena, name);
+        if (ad_has(machine->ad, arena_printf(eval->arena, "%s" LIMIT_SUFFIX, limit)))
+            continue;
+        VEC_EACH(pattern, &machine->uncounted_limits) {
+            if (fnmatch(pattern->ptr, limit, FNM_CASEFOLD) != 0)
+                continue;
+            if (why)
+                buf_printf(why,
+                           "the concurrency limit %s cannot be counted: only the local engine "
+                           "counts, and only limits with a NAME_LIMIT of their own and no dot, up "
+                           "to %d resources in all",
+                           limit, MAX_RESOURCES);
+            return false;
+        }
+    }
+    return true;
+}
+
 bool machine_need(const Machine *machine, const Ad *job, int64_t now, Amounts *need, Buf *why)
 {
     AUTO_ARENA Arena scratch = {0};
     Eval eval = {.arena = &scratch, .my = job, .target = machine->ad, .now = now};
     *need = (Amounts){0};
     for (size_t i = 0; i < machine->count; i++) {
-        Value value = eval_attr(&eval, machine->resources[i].request);
+        Value value = resource_request(&eval, machine->resources[i].name->text,
+                                       machine->resources[i].request);
         int64_t request;
         if (value.type == VALUE_UNDEFINED && i != RESOURCE_MEMORY)
             continue;
@@ -103,7 +129,7 @@ bool machine_need(const Machine *machine, const Ad *job, int64_t now, Amounts *n
         int64_t amount = round_request(machine, i, eval, request);
         need->of[i] = MAX(amount, least);
     }
-    return true;
+    return counts_limits(machine, &eval, why);
 }
 
 int64_t machine_slot_mib(const Machine *machine, const Ad *job, int64_t now)

@@ -19,6 +19,7 @@ typedef struct {
     Resource resources[MAX_RESOURCES];
     size_t count;
     Amounts total;
+    StrVec uncounted_limits; /* patterns: concurrency limits that are set, but are no resource */
 } Machine;
 
 /* Adds a resource, also to the ad, in whose arena its parts must live. NULL if there is no room. */

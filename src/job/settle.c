@@ -3,6 +3,7 @@
 #include "job/ladder.h"
 #include "job/transitions.h"
 #include "policy/admission.h"
+#include "policy/calendar.h"
 #include "policy/periodic.h"
 
 enum {
@@ -84,6 +85,19 @@ static void find_need(const Site *site, Job *job)
     }
 }
 
+static void heed_calendar(const Site *site, Job *job)
+{
+    int64_t time;
+    Error why;
+    StartTiming timing = calendar_timing(job->ad, site_now(site), &time, &why);
+    job->state.watched |= timing != START_ANY_TIME;
+    job->startable &= timing == START_ANY_TIME || timing == START_DUE;
+    if (timing != START_MISSED && timing != START_NEVER)
+        return;
+    job_hold(site, job, timing == START_MISSED ? REASON_MISSED_DEFERRAL : REASON_BAD_CALENDAR, 0,
+             str_from(why.message));
+}
+
 static void decide_leaving(const Site *site, Job *job)
 {
     Subject subject = subject_of(site, job->ad);
@@ -105,10 +119,12 @@ void job_settle(const Site *site, Job *job)
     if (job->state.run != RUN_OVER)
         return;
 
-    if (job->state.status == JOB_IDLE)
+    if (job->state.status == JOB_IDLE) {
         find_need(site, job);
-    else if (job_is_finished(job))
+        heed_calendar(site, job);
+    } else if (job_is_finished(job)) {
         decide_leaving(site, job);
+    }
 }
 
 void job_settle_like(Job *job, const Job *sibling)

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "engine/run/scratch_place.h"
+#include "pool/limits.h"
 #include "sys/identity.h"
 
 #include <glob.h>
@@ -183,7 +184,12 @@ static bool describe_host(const Inventory *inventory, Error *err)
     ad_set_string(ad, "Name", arena_printf(ad->arena, "slot1@%s", host_name()));
     ad_set_string(ad, "MyAddress", arena_printf(ad->arena, "<127.0.0.1:0?alias=%s>", host_name()));
     ad_set_int(ad, "SlotID", 1);
-    ad_set_bool(ad, "HasFileTransfer", true);
+    /* If a runtime is missing, a hold that says what to install beats a wait without end. */
+    static const char *const abilities[] = {"HasFileTransfer", "HasJobDeferral",  "HasJava",
+                                            "HasContainer",    "HasSingularity",  "HasDocker",
+                                            "HasSIF",          "HasSandboxImage", "HasDockerURL"};
+    for (size_t i = 0; i < COUNT_OF(abilities); i++)
+        ad_set_bool(ad, abilities[i], true);
 
     /* A pool belongs to its one user, so nobody is ever at the keyboard or adding load. */
     ad_set_int(ad, "KeyboardIdle", A_LONG_TIME_S);
@@ -232,6 +238,7 @@ bool inventory_take(Machine *machine, Arena *arena, const Config *config, const 
         !add_disk(&inventory, home, err) || !add_configured(&inventory, "GPUs", err) ||
         !add_custom_resources(&inventory, err))
         return false;
+    limits_add(machine, config);
     describe_resources(&inventory);
     return publish_site_attributes(&inventory, err);
 }

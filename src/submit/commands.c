@@ -6,7 +6,6 @@
 #define NOTED(what) .support = SUPPORT_NOTED, .lack = (what)
 #define REFUSED(what) .support = SUPPORT_REFUSED, .lack = (what)
 #define NO_CREDENTIALS REFUSED("hand credentials to jobs")
-#define NO_CALENDAR REFUSED("start jobs by the calendar")
 
 /* clang-format off */
 #define ROW(command, attr, type, ...) \
@@ -68,12 +67,10 @@ const SubmitCommand submit_commands[] = {
     [CMD_NICE_USER] = ROW("nice_user", "NiceUser", BOOL, MOOT),
     [CMD_ACCOUNTING_GROUP] = ROW("accounting_group", "AcctGroup", TEXT, MOOT),
     [CMD_ACCOUNTING_GROUP_USER] = ROW("accounting_group_user", "AcctGroupUser", TEXT, MOOT),
-    [CMD_CONCURRENCY_LIMITS] = ROW("concurrency_limits", "ConcurrencyLimits", LIST,
-                                   REFUSED("count concurrency limits; use a custom resource")),
-    [CMD_CONCURRENCY_LIMITS_EXPR] = ROW("concurrency_limits_expr", NULL, EXPR,
-                                        REFUSED("count concurrency limits; use a custom resource")),
+    [CMD_CONCURRENCY_LIMITS] = ROW("concurrency_limits", "ConcurrencyLimits", LIST),
+    [CMD_CONCURRENCY_LIMITS_EXPR] = ROW("concurrency_limits_expr", NULL, EXPR),
     [CMD_JOB_LEASE_DURATION] = ROW("job_lease_duration", "JobLeaseDuration", EXPR, MOOT),
-    [CMD_DEFERRAL_TIME] = ROW("deferral_time", "DeferralTime", EXPR, NO_CALENDAR),
+    [CMD_DEFERRAL_TIME] = ROW("deferral_time", "DeferralTime", EXPR),
     [CMD_JAVA_VM_ARGS] = ROW("java_vm_args", "JavaVMArgs", TEXT, .alias = "java_vm_arguments"),
     [CMD_OUTPUT_DESTINATION] = ROW("output_destination", "OutputDestination", TEXT),
 
@@ -132,7 +129,7 @@ const SubmitCommand submit_commands[] = {
     ROW("dont_encrypt_output_files", "DontEncryptOutputFiles", TEXT, MOOT),
     ROW("transfer_checkpoint_files", "TransferCheckpoint", TEXT),
     ROW("delegate_job_gsi_credentials_lifetime", "DelegateJobGSICredentialsLifetime", INT, MOOT),
-    ROW("deferral_window", "DeferralWindow", EXPR, .alias = "cron_window", MOOT),
+    ROW("deferral_window", "DeferralWindow", EXPR, .alias = "cron_window"),
     ROW("deferral_prep_time", "DeferralPrepTime", EXPR, .alias = "cron_prep_time", MOOT),
     ROW("machine_count", NULL, INT, .alias = "node_count", MOOT),
     ROW("jar_files", "JarFiles", FILES),
@@ -169,11 +166,11 @@ const SubmitCommand submit_commands[] = {
     ROW("container_image", "ContainerImage", TEXT),
     ROW("mount_under_scratch", "MountUnderScratch", TEXT),
     ROW("grid_resource", "GridResource", TEXT, REFUSED("send jobs to a grid")),
-    ROW("cron_minute", "CronMinute", TEXT, NO_CALENDAR),
-    ROW("cron_hour", "CronHour", TEXT, NO_CALENDAR),
-    ROW("cron_day_of_month", "CronDayOfMonth", TEXT, NO_CALENDAR),
-    ROW("cron_month", "CronMonth", TEXT, NO_CALENDAR),
-    ROW("cron_day_of_week", "CronDayOfWeek", TEXT, NO_CALENDAR),
+    ROW("cron_minute", "CronMinute", TEXT),
+    ROW("cron_hour", "CronHour", TEXT),
+    ROW("cron_day_of_month", "CronDayOfMonth", TEXT),
+    ROW("cron_month", "CronMonth", TEXT),
+    ROW("cron_day_of_week", "CronDayOfWeek", TEXT),
     ROW("skip_if_dataflow", "SkipIfDataflow", BOOL, REFUSED("skip jobs")),
     ROW("checkpoint_destination", "CheckpointDestination", TEXT,
         NOTED("send checkpoints away; it keeps them in the pool's folder")),
@@ -181,8 +178,7 @@ const SubmitCommand submit_commands[] = {
     ROW("public_input_files", "PublicInputFiles", FILES),
     ROW("output_directory", "OutputDirectory", PATH,
         REFUSED("move all output at once; use transfer_output_remaps")),
-    ROW("transfer_common_input", NULL, TEXT,
-        REFUSED("share inputs among jobs; list them in transfer_input_files")),
+    ROW("transfer_common_input", "CommonInputFiles", FILES),
     ROW("on_evict_checks", NULL, TEXT,
         REFUSED("read a job's own transforms; use retry_request_memory or retry_request_disk")),
     ROW("tool_daemon_cmd", NULL, TEXT, REFUSED("run a tool beside a job")),

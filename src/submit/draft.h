@@ -66,10 +66,15 @@ static inline bool draft_gives(const Draft *draft, size_t id)
     return draft->givens.items[id].assignment || draft->givens.items[id].live;
 }
 
-/* The same for a plain command, which has no CMD_ constant. */
+/* For a plain command, which has no CMD_ constant. */
+static inline size_t draft_command_id(const char *name)
+{
+    return (size_t)(submit_command_find(str_from(name)) - submit_commands);
+}
+
 static inline bool draft_gives_named(const Draft *draft, const char *name)
 {
-    return draft_gives(draft, (size_t)(submit_command_find(str_from(name)) - submit_commands));
+    return draft_gives(draft, draft_command_id(name));
 }
 
 static inline bool draft_has_slot(const Draft *draft)

@@ -3,17 +3,12 @@
 #include "submit/steps.h"
 #include "sys/path.h"
 
-static size_t command_id(const char *name)
-{
-    return (size_t)(submit_command_find(str_from(name)) - submit_commands);
-}
-
 /* One that is not transferred may be among the inputs, or only where the job runs. */
 static void check_image(Draft *draft, size_t id, Str image)
 {
     if (!draft->facts.checks_files || url_scheme(image).len || strstr(image.ptr, "$$(") ||
         str_starts_with(image, STR("/cvmfs/")) ||
-        !draft_bool(draft, command_id("transfer_container"), true))
+        !draft_bool(draft, draft_command_id("transfer_container"), true))
         return;
     const char *path = path_join(draft->arena, draft->facts.iwd, image.ptr);
     int error = probe_readable(&draft->probe, path);
@@ -31,14 +26,15 @@ static const Name *kind_of_image(Str image)
 
 void step_container(Draft *draft, size_t id __attribute__((unused)))
 {
-    size_t image_id = command_id("container_image"), mounts_id = command_id("mount_under_scratch");
+    size_t image_id = draft_command_id("container_image"),
+           mounts_id = draft_command_id("mount_under_scratch");
     if (!draft->facts.in_container) {
         if (draft_text(draft, mounts_id).len && !ad_has(draft->forced, "SingularityImage"))
             draft_refuse(draft, mounts_id, "mount folders for a job that is in no container");
         return;
     }
     Str image = arena_str(draft->arena, text_unquoted(draft_text(draft, image_id)));
-    size_t docker_id = command_id("docker_image");
+    size_t docker_id = draft_command_id("docker_image");
     bool has_docker_image = draft_text(draft, docker_id).len > 0;
     if (draft->facts.universe != UNIVERSE_VANILLA)
         draft_fail(draft, image.len ? image_id : docker_id, "this universe has no containers");

@@ -148,8 +148,6 @@ void step_concurrency(Draft *draft, size_t id)
     const Expr *expr = draft_expr(draft, CMD_CONCURRENCY_LIMITS_EXPR);
     if (text.len && expr)
         draft_fail(draft, id, "it cannot be used with concurrency_limits_expr");
-    if (text.len || expr)
-        draft_check_support(draft, expr ? CMD_CONCURRENCY_LIMITS_EXPR : id);
     draft_put_expr(draft, draft_attribute(draft, id), expr);
     if (!text.len)
         return;

@@ -94,6 +94,5 @@ void step_deferral(Draft *draft, size_t id)
         return;
     if (is_constant(draft, when, &epoch) && epoch < 0)
         draft_fail(draft, id, "it must be a time in seconds since 1970");
-    draft_check_support(draft, id);
     draft_put_expr(draft, draft_attribute(draft, id), when);
 }

@@ -29,6 +29,7 @@ static const Step for_every_job[] = {
     {step_checkpoint, CMD_CHECKPOINT_EXIT_CODE, 0, 0},
     {step_lease, CMD_JOB_LEASE_DURATION, FACT_UNIVERSE, 0},
     {step_deferral, CMD_DEFERRAL_TIME, 0, 0},
+    {step_cron, CMD_DEFERRAL_TIME, 0, 0},
     {step_batch_name, CMD_BATCH_NAME, 0, 0},
     {step_notification, CMD_NOTIFICATION, 0, 0},
     {step_accounting, CMD_ACCOUNTING_GROUP, 0, 0},

@@ -45,6 +45,9 @@ void step_environment(Draft *draft, size_t id);
 /* Words in the syntax of `arguments`, into the attribute for the new syntax or for the old. */
 void step_words(Draft *draft, size_t id, const Name *quoted, const Name *plain, StrVec *words);
 
+/* step_calendar.c */
+void step_cron(Draft *draft, size_t id);
+
 /* step_container.c */
 void step_container(Draft *draft, size_t id);
 void step_java(Draft *draft, size_t id);

@@ -39,7 +39,7 @@ def registry(tmp_path_factory):
 @pytest.fixture
 def box(plimsoll):
     plimsoll.config.write_text(f"SINGULARITY = {apptainer()}\nNUM_CPUS = 4\n")
-    plimsoll.env["APPTAINER_CACHEDIR"] = str(plimsoll.base / "layers")
+    plimsoll.env.update(APPTAINER_CACHEDIR=str(plimsoll.base / "layers"), APPTAINER_NOHTTPS="true")
     return plimsoll
 
 

@@ -21,6 +21,7 @@ enum {
     FLAG_SINGLE_CLUSTER,
     FLAG_ALLOW_CRLF,
     FLAG_PACK,
+    FLAG_SPOOL,
     FLAG_MOOT,
     FLAG_ELSEWHERE,
     FLAG_INTERACTIVE,
@@ -42,7 +43,7 @@ static const Flag flags[] = {
     {FLAG_SINGLE_CLUSTER, "-si|ngle-cluster", NULL, "refuse a file that makes two clusters"},
     {FLAG_ALLOW_CRLF, "-allow-crlf-script", NULL, "accept a script with Windows line ends"},
     {FLAG_PACK, "--pack", NULL, PACK_HELP},
-    {FLAG_MOOT, "-s|pool", NULL, NULL},
+    {FLAG_SPOOL, "-s|pool", NULL, "keep completed jobs in the queue, for transfer-data"},
     {FLAG_MOOT, "-fa|ctory", NULL, NULL},
     {FLAG_MOOT, "-u|nused", NULL, NULL},
     {FLAG_ELSEWHERE, "-r|emote", "SCHEDD", NULL},
@@ -50,6 +51,10 @@ static const Flag flags[] = {
     {FLAG_INTERACTIVE, "-i|nteractive", NULL, NULL},
     {0},
 };
+
+/* For ten days, as in HTCondor. */
+#define SPOOLED_JOBS_STAY                                                                          \
+    "leave_in_queue=JobStatus == 4 && time() - (CompletionDate ?: time()) < 864000"
 
 enum { WRITE_BYTES = 64 << 10 };
 
@@ -143,6 +148,9 @@ static void read_argument(Submit *submit, Args *args)
         break;
     case FLAG_PACK:
         submitting_ask_to_pack(&submit->arena, &submit->source);
+        break;
+    case FLAG_SPOOL:
+        submitting_take_variable(&submit->arena, &submit->source, SPOOLED_JOBS_STAY);
         break;
     case FLAG_ELSEWHERE:
         args_refuse(args, "%s names another pool; plimsoll submits only to your own", args->word);

@@ -72,7 +72,7 @@ static bool find_runtime(Run *run, Error *err)
     Arena *arena = run->job->arena;
     const char *named = run->settings->texts[RUN_TEXT_SINGULARITY];
     const char *found = *named ? tool_locate(arena, named)
-                               : tool_locate(arena, "apptainer") ?: tool_find(arena, "singularity");
+                               : tool_locate(arena, "apptainer") ?: tool_locate(arena, "singularity");
     if (!found) {
         error_set(err, NO_ORIGIN, ENOENT,
                   "%s%s. Install Apptainer (the package apptainer, from EPEL, Debian or "
@@ -221,8 +221,7 @@ static void add_mounts(const Run *run, StrVec *words)
     words_add(arena, words, "--workdir", temporary, "--home",
               arena_printf(arena, "%s:%s", home, seen_within(run, home)), "--pwd",
               seen_within(run, run->launch.folder), NULL);
-    if (home != scratch)
-        add_mount(run, words, scratch);
+    add_mount(run, words, scratch); /* the home may have been covered by /tmp or /var/tmp */
     if (own_folder(run) != scratch)
         add_mount(run, words, own_folder(run));
     if (!run->transfers && strcmp(run->launch.folder, run->iwd) != 0)
@@ -349,7 +348,7 @@ void container_try(Run *run)
     Tool tool = {.argv = words_as_array(arena, &words),
                  .env = runtime_environment(run),
                  .limit_s = TRIAL_LIMIT_S};
-    int status = tool_run(&tool, &output, err);
+    int status = tool_call(&tool, &output, err);
     bool has_no_shell = strstr(buf_cstr(&output), "/bin/sh") && strcmp(program, "/bin/sh") != 0;
     if (status == TRIAL_FOUND_CAUSE)
         error_set(err, NO_ORIGIN, ENOENT, STR_FMT, STR_ARG(str_trim(buf_str(&output))));

@@ -152,7 +152,7 @@ static bool convert(const Store *store, const char *verb, const char *flag, cons
                  .limit_s = store->run->settings->url_limit_s,
                  .draft = draft};
     AUTO_BUF Buf output = {0};
-    int status = tool_run(&tool, &output, err);
+    int status = tool_call(&tool, &output, err);
     if (status > 0)
         tool_explain(arena_printf(arena, "%s %s", path_name(arena, runtime), verb), status,
                      buf_str(&output), from, err);

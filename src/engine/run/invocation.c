@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/words.h"
 #include "classad/eval.h"
+#include "engine/run/match_macros.h"
 #include "engine/run/scratch.h"
 
 #include <unistd.h>
@@ -43,12 +44,21 @@ void words_add(Arena *arena, StrVec *words, ...)
     va_end(more);
 }
 
-const char *const *job_arguments(const Ad *job, const char *program, Error *err)
+static void name_scratch_in(const Surroundings *around, StrVec *words)
 {
+    const char *scratch = around->scratch ?: around->folder;
+    VEC_EACH(word, words)
+        *word = str_from(match_macros_name_scratch(around->job->arena, word->ptr, scratch));
+}
+
+const char *const *job_arguments(const Surroundings *around, const char *program, Error *err)
+{
+    const Ad *job = around->job;
     StrVec words = {0};
     VEC_PUSH_IN(job->arena, &words, str_from(program));
     if (!job_words(job, "Arguments", "Args", ARGS_SEPARATORS, &words, err))
         return NULL;
+    name_scratch_in(around, &words);
     return words_as_array(job->arena, &words);
 }
 
@@ -160,6 +170,7 @@ const char *const *job_environment(const Surroundings *around, Error *err)
     StrVec own = {0};
     if (!job_words(around->job, "Environment", "Env", ENV_SEPARATORS, &own, err))
         return NULL;
+    name_scratch_in(around, &own);
 
     /* From the weakest to the strongest. */
     Variables variables = {.arena = arena, .by_name.arena = arena};

@@ -14,7 +14,7 @@ typedef struct {
     const StrVec *from_host; /* NAME=VALUE, over all else: what the allocation or the pool gives */
 } Surroundings;
 
-const char *const *job_arguments(const Ad *job, const char *program, Error *err);
+const char *const *job_arguments(const Surroundings *around, const char *program, Error *err);
 const char *const *job_environment(const Surroundings *around, Error *err);
 
 /* Adds the words of an attribute that has a quoted form and an older, plain one. */

@@ -3,6 +3,7 @@
 #include "classad/eval.h"
 #include "classad/print.h"
 
+#define SCRATCH_MACRO "$$(CondorScratchDir)"
 #define OPENING STR("$$(")
 
 static const char *const expanded_attributes[] = {
@@ -17,6 +18,9 @@ static const char *const expanded_attributes[] = {
     "TransferInput",
     "TransferOutput",
     "TransferOutputRemaps",
+    "OutputDestination",
+    "ContainerImage",
+    "DockerImage",
 };
 
 static bool add_value(Buf *out, Value value)
@@ -42,6 +46,8 @@ static bool add_attribute(Buf *out, Str text, Ad *job, const Ad *slot)
     Eval eval = {.arena = job->arena, .my = slot, .target = job};
     if (str_is(name, "DOLLARDOLLAR"))
         buf_add_cstr(out, "$$");
+    else if (str_is(name, "CondorScratchDir"))
+        buf_add_cstr(out, SCRATCH_MACRO);
     else if (!name.len || !add_value(out, eval_attr(&eval, name_intern(name)))) {
         if (!has_fallback)
             return false;
@@ -67,6 +73,18 @@ static bool expand_text(Buf *out, Str rest, Ad *job, const Ad *slot, Error *err)
     }
     buf_add(out, rest);
     return true;
+}
+
+const char *match_macros_name_scratch(Arena *arena, const char *word, const char *scratch)
+{
+    const char *at = strstr(word, SCRATCH_MACRO);
+    if (!at)
+        return word;
+    AUTO_BUF Buf named = {0};
+    for (; at; word = at + strlen(SCRATCH_MACRO), at = strstr(word, SCRATCH_MACRO))
+        buf_printf(&named, "%.*s%s", (int)(at - word), word, scratch);
+    buf_add_cstr(&named, word);
+    return arena_cstr(arena, buf_str(&named));
 }
 
 bool match_macros_expand(Ad *job, const Ad *slot, Error *err)

@@ -6,3 +6,6 @@
 
 /* Expands them in the attributes that say what to run, and with which files. */
 bool match_macros_expand(Ad *job, const Ad *slot, Error *err);
+
+/* $$(CondorScratchDir) is left for this, since the folder has no name yet. */
+const char *match_macros_name_scratch(Arena *arena, const char *word, const char *scratch);

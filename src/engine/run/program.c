@@ -162,7 +162,7 @@ bool program_describe(Run *run)
                            .temporary = delivers_all ? in_scratch(run, SCRATCH_TEMPORARY) : scratch,
                            .from_host = &variables};
     Error *err = &run->progress.failure.err;
-    launch->argv = job_arguments(run->job, launch->program, err);
+    launch->argv = job_arguments(&around, launch->program, err);
     launch->env = launch->argv ? job_environment(&around, err) : NULL;
     if (!launch->env)
         run_fail(run, REASON_CANNOT_EXECUTE);

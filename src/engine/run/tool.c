@@ -94,7 +94,7 @@ static int await_tool(const Tool *tool, pid_t keeper, int fd, Buf *output, Error
     return WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED + WTERMSIG(status);
 }
 
-int tool_run(const Tool *tool, Buf *output, Error *err)
+int tool_call(const Tool *tool, Buf *output, Error *err)
 {
     int ends[2] = {-1, -1};
     AUTO_CLOSE int input = memfd_create("input", MFD_CLOEXEC);

@@ -20,7 +20,7 @@ typedef struct {
  * Gives its exit status as a shell would, and in `output` the end of what it wrote. It gives -1 if
  * the tool could not be run, or ran out of time.
  */
-int tool_run(const Tool *tool, Buf *output, Error *err);
+int tool_call(const Tool *tool, Buf *output, Error *err);
 
 /* For a tool that exited with `status`: its last words, without the secrets of `url`. */
 void tool_explain(const char *name, int status, Str output, const char *url, Error *err);

@@ -32,6 +32,20 @@ StrVec transfer_list(const Ad *job, const char *attribute)
     return items;
 }
 
+static const char *const input_lists[] = {"TransferInput", "CommonInputFiles", "PublicInputFiles",
+                                          "JarFiles"};
+
+StrVec transfer_input_list(const Ad *job)
+{
+    StrVec all = {0};
+    for (size_t i = 0; i < COUNT_OF(input_lists); i++) {
+        StrVec items = transfer_list(job, input_lists[i]);
+        VEC_EACH(item, &items)
+            VEC_PUSH_IN(job->arena, &all, *item);
+    }
+    return all;
+}
+
 bool transfer_is_optional(const Ad *job)
 {
     return str_is(job_text(job, "ShouldTransferFiles"), "IF_NEEDED");
@@ -41,8 +55,11 @@ bool transfer_is_wanted(const Ad *job)
 {
     if (!transfer_is_optional(job))
         return str_is(job_text(job, "ShouldTransferFiles"), "YES");
-    return str_find_char(job_text(job, "TransferInput"), '/') >= 0 ||
-           job_text(job, "TransferOutput").len || job_text(job, "TransferOutputRemaps").len ||
+    for (size_t i = 0; i < COUNT_OF(input_lists); i++) {
+        if (str_find_char(job_text(job, input_lists[i]), '/') >= 0)
+            return true;
+    }
+    return job_text(job, "TransferOutput").len || job_text(job, "TransferOutputRemaps").len ||
            job_text(job, "OutputDestination").len || url_scheme(job_text(job, "In")).len ||
            url_scheme(job_text(job, "Out")).len || url_scheme(job_text(job, "Err")).len;
 }
@@ -183,9 +200,8 @@ bool transfer_in(Transfer *transfer, Staged *staged, Error *err)
                      .keeps_paths = ad_get_bool(job, "PreserveRelativePaths", false),
                      .sources = &transfer->sources,
                      .select = select_input};
-    transfer_listed(transfer, &copy, "TransferInput", MISSING_FAILS);
-    transfer_listed(transfer, &copy, "PublicInputFiles", MISSING_FAILS);
-    transfer_listed(transfer, &copy, "JarFiles", MISSING_FAILS);
+    for (size_t i = 0; i < COUNT_OF(input_lists); i++)
+        transfer_listed(transfer, &copy, input_lists[i], MISSING_FAILS);
     staged->has_program = stage_program(transfer, &copy);
     staged->has_standard_input = stage_standard_input(transfer, &copy);
     staged->bytes += copy.bytes;

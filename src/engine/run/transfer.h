@@ -34,6 +34,9 @@ bool transfer_happens(const Ad *job, const char *moment);
 /* The names in one of the job's lists, in its arena. */
 StrVec transfer_list(const Ad *job, const char *attribute);
 
+/* Likewise, all the files that the job has brought in, but for its executable and `input`. */
+StrVec transfer_input_list(const Ad *job);
+
 /* The job's `input` as a path; for one that is downloaded, the name that it gets. */
 const char *transfer_standard_input(const Ad *job);
 

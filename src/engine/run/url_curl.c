@@ -87,7 +87,7 @@ bool curl_move(const UrlMove *move, UrlFile file, Error *err)
                  .limit_s = settings->url_limit_s,
                  .draft = move->draft};
     for (int64_t tries = 1, pause_s = 1;; tries++, pause_s = MIN(pause_s * 2, LONGEST_PAUSE_S)) {
-        int status = tool_run(&tool, &output, err);
+        int status = tool_call(&tool, &output, err);
         if (status < 0)
             return false;
         Str said = buf_str(&output);

@@ -17,7 +17,7 @@ static UrlMove begin_move(const Run *run, bool is_upload)
 static UrlFiles list_downloads(const Run *run)
 {
     Arena *arena = run->job->arena;
-    StrVec inputs = transfer_list(run->job, "TransferInput");
+    StrVec inputs = transfer_input_list(run->job);
     VEC_PUSH_IN(arena, &inputs, str_from(ad_get_string(run->job, "In", "")));
     UrlFiles files = {0};
     VEC_EACH(input, &inputs) {

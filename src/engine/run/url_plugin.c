@@ -30,7 +30,7 @@ static const Ad *describe(Arena *arena, const char *path, Error *err)
     Tool tool = {.argv = (const char *const[]){path, "-classad", NULL},
                  .limit_s = DESCRIPTION_LIMIT_S,
                  .drops_errors = true};
-    int status = tool_run(&tool, &output, err);
+    int status = tool_call(&tool, &output, err);
     if (status > 0)
         tool_explain(arena_printf(arena, "%s -classad", path), status, buf_str(&output), "", err);
     if (status != 0)
@@ -93,7 +93,7 @@ static int call(const UrlMove *move, const char *const *argv, Buf *output, Error
                  .env = tool_environment(arena, &(StrVec){ads, COUNT_OF(ads), COUNT_OF(ads)}),
                  .limit_s = run->settings->url_limit_s,
                  .draft = move->draft};
-    return tool_run(&tool, output, err);
+    return tool_call(&tool, output, err);
 }
 
 static bool move_one(const UrlMove *move, const char *plugin, UrlFile file, Error *err)

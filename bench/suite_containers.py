@@ -1,0 +1,35 @@
+"""Jobs in containers
+
+50 jobs run `/bin/true` one after another in a BusyBox image, from `plimsoll run` to its exit, on a pool that has the image
+unpacked. The peer is a shell loop of `apptainer exec` with the same isolation, on the SIF file and on a folder.
+"""
+import os
+import subprocess
+from typing import Iterator
+
+from harness import PLIMSOLL, Sandbox
+from images import apptainer, make_folder, make_sif
+from measure import Row, command_time, duration
+
+JOBS = 50
+
+
+def rows() -> Iterator[Row]:
+    with Sandbox() as box:
+        runtime = apptainer()
+        box.env["PATH"] = f"{runtime.parent}:{box.env['PATH']}"
+        box.config.write_text("NUM_CPUS = 1\n")
+        sif = make_sif(box.work / "image.sif", make_folder(box.work / "tree", "bench"))
+        box.write("job.sub", f"container_image = {sif}\nexecutable = /bin/true\nrequest_memory = 128\nqueue $(count)\n")
+        box("run", "count=1", "job.sub")
+        folder = next(box.home.glob("images/*/image"))
+
+        def each(*command: object) -> float:
+            return command_time(command, 3, cwd=box.work, env=box.env, stderr=subprocess.DEVNULL) / JOBS
+
+        ours = each(PLIMSOLL, "run", f"count={JOBS}", "job.sub")
+        flags = "--contain --ipc --cleanenv" + (" --userns" if os.geteuid() == 0 else "")
+        for name, image in (("folder", folder), ("SIF file", sif)):
+            peer = each("sh", "-ec", f"for _ in $(seq {JOBS}); do apptainer -s exec {flags} {image} /bin/true; done")
+            yield Row(f"A job, beside Apptainer on a {name}", duration(ours), f"apptainer exec {duration(peer)}",
+                      f"{ours / peer - 1:+.0%}", "within 10%", ours <= peer * 1.1)
