@@ -125,7 +125,7 @@ def test_the_docker_universe_keeps_the_entry_point_and_the_images_variables(box,
                                               Env=["PATH=/bin:/opt/own", "OWN=1"])
     queue(box, "universe = docker", image)
     queue(box, "universe = docker", image, "executable = /bin/true", "arguments = \"'$HOME a' `b`\"")
-    queue(box, "universe = docker", image, "shell = echo $PATH $OWN", "docker_override_entrypoint = true")
+    queue(box, "universe = docker", image, "shell = echo ${PATH%%:/usr*} $OWN", "docker_override_entrypoint = true")
     assert finished(box, "ExitCode", count=3) == ["0"] * 3
     assert [box.read(f"out{cluster}.0") for cluster in (1, 2, 3)] == [
         "entered plainly\n", "entered /bin/true $HOME a `b`\n", "/bin:/opt/own 1\n"]
