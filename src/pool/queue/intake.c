@@ -223,6 +223,7 @@ static void commit(Pool *pool, CallerId caller, Intake *intake, const Request *r
         return;
     }
     store_last_cluster(pool, intake);
+    reply.text = buf_str(&intake->warnings);
     VEC_EACH(cluster, &intake->clusters) {
         if (cluster->jobs == 0)
             continue;
