@@ -19,6 +19,11 @@ typedef struct {
     const char *root;       /* for config_load: stands in for $CONDOR_CONFIG */
     const char *subsystem;  /* with "STARTD", STARTD.X hides X */
     const char *local_name; /* likewise, and before the subsystem */
+    const char *version;    /* as in MacroSet */
+
+    /* As in MacroSyntax. */
+    void (*filter)(void *context, const char *path, Str *text);
+    void *context;
 } ConfigOptions;
 
 /* $CONDOR_CONFIG, else $XDG_CONFIG_HOME/plimsoll/config, else nothing; then _CONDOR_* variables. */

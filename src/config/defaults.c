@@ -1,6 +1,7 @@
 #include "config/defaults.h"
 
 #include "config/knobs.h"
+#include "config/vocabulary.h"
 #include "macro/read.h"
 #include "sys/file.h"
 #include "sys/identity.h"
@@ -138,7 +139,6 @@ const Predefined all_predefined[] = {
     {"OPSYSVER", NULL, detect_os_number},
     {"OPSYSANDVER", "$(OPSYSNAME)$(OPSYSMAJORVER)", NULL},
     {"IsWindows", "false", NULL},
-    {"CONDOR_VERSION", MACRO_LANGUAGE_VERSION, NULL},
     {"LOCALNAME", "$(SUBSYSTEM)", NULL},
     {"RELEASE_DIR", "/usr", NULL},
     {"BIN", "$(RELEASE_DIR)/bin", NULL},
@@ -183,6 +183,8 @@ static const char *describe_reader(const MacroSet *set, Str name)
     Str local_name = set->prefixes[0], subsystem = set->prefixes[1];
     if (str_is(name, "SUBSYSTEM"))
         return subsystem.ptr;
+    if (str_is(name, "CONDOR_VERSION"))
+        return macro_version(set);
     if (str_is(name, "LOCALNAME") && local_name.len)
         return local_name.ptr;
     if (str_is(name, "CONFIG_ROOT") && set->sources.count)
@@ -201,6 +203,9 @@ bool default_find(void *context, Str name, Str *value)
     for (const Predefined *each = all_predefined; each->name && !knob && !text; each++)
         if (knob_pattern_covers(each->name, name))
             text = each->value ? each->value : each->detect(set->arena);
+    const KnownName *known = knob || text ? NULL : vocabulary_find(VOCABULARY_KNOBS, name);
+    if (known && known->fallback[0])
+        text = known->fallback;
     *value = str_from(text);
     return text != NULL;
 }

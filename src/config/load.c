@@ -21,12 +21,15 @@ static Loader loader_new(Arena *arena, ConfigOptions options)
     set->arena = arena;
     set->prefixes[0] = arena_str(arena, str_from(options.local_name));
     set->prefixes[1] = arena_str(arena, str_from(options.subsystem ? options.subsystem : "TOOL"));
+    set->version = options.version;
     set->find_default = default_find;
     set->default_context = set;
     return (Loader){arena_copy(arena, &(Config){set}, sizeof(Config)),
                     {.allow_commands = options.allow_commands,
                      .keep_going = options.keep_going,
-                     .find_template = template_find}};
+                     .find_template = template_find,
+                     .filter = options.filter,
+                     .context = options.context}};
 }
 
 static int compare_strs(const void *a, const void *b)

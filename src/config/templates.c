@@ -1,5 +1,21 @@
 #include "config/templates.h"
 
+#include "config/vocabulary.h"
+
+#include <stdio.h>
+
+/* clang-format off */
+#define DESKTOP_RULES(prefix) \
+    prefix "START = (KeyboardIdle > $(StartIdleTime) && \\\n" \
+     "  ($(CpuIdle) || (State != \"Unclaimed\" && State != \"Owner\")))\n" \
+    prefix "SUSPEND = ($(KeyboardBusy) || ($(CpuBusyTimer) > 120 && $(ActivationTimer) > 90))\n" \
+    prefix "WANT_SUSPEND = ($(SmallJob) || $(KeyboardNotBusy) || $(IsVanilla)) && ($(" prefix "SUSPEND))\n" \
+    prefix "CONTINUE = ($(CpuIdle) && $(ActivityTimer) > 10 && KeyboardIdle > $(ContinueIdleTime))\n" \
+    prefix "PREEMPT = ((Activity == \"Suspended\" && $(ActivityTimer) > $(MaxSuspendTime)) || \\\n" \
+     "  (SUSPEND && WANT_SUSPEND == False))\n" \
+    prefix "WANT_VACATE = $(ActivationTimer) > 600 || $(IsVanilla)\n" \
+    prefix "KILL = False\n"
+
 /* $(1) is the first argument, $(1?) whether it is given, and $(1+) it and all that follow. */
 const Template all_templates[] = {
     /*
@@ -83,15 +99,7 @@ const Template all_templates[] = {
      "use FEATURE : POLICY_EXPR_FRAGMENTS\n"
      "CpuBusyTimer = ifThenElse(CpuBusyValue =?= 1, time() - CpuBusyTime, 0)\n"
      "STARTD_LATCH_EXPRS = $(STARTD_LATCH_EXPRS) CpuBusy\n"
-     "START = (KeyboardIdle > $(StartIdleTime) && \\\n"
-     "  ($(CpuIdle) || (State != \"Unclaimed\" && State != \"Owner\")))\n"
-     "SUSPEND = ($(KeyboardBusy) || ($(CpuBusyTimer) > 120 && $(ActivationTimer) > 90))\n"
-     "WANT_SUSPEND = ($(SmallJob) || $(KeyboardNotBusy) || $(IsVanilla)) && ($(SUSPEND))\n"
-     "CONTINUE = ($(CpuIdle) && $(ActivityTimer) > 10 && KeyboardIdle > $(ContinueIdleTime))\n"
-     "PREEMPT = ((Activity == \"Suspended\" && $(ActivityTimer) > $(MaxSuspendTime)) || \\\n"
-     "  (SUSPEND && WANT_SUSPEND == False))\n"
-     "WANT_VACATE = $(ActivationTimer) > 600 || $(IsVanilla)\n"
-     "KILL = False\n"
+     DESKTOP_RULES("")
      "MAXJOBRETIREMENTTIME = 0\n"
      "IS_OWNER = (START =?= False)\n"},
     {"POLICY", "UWCS_DESKTOP", "use POLICY : DESKTOP\n"},
@@ -137,7 +145,18 @@ const Template all_templates[] = {
      "CpuBusy = ($(NonCondorLoadAvg) >= $(HighLoad))\n"
      "JustCpu = ($(CpuBusy) && $(KeyboardNotBusy))\n"
      "MachineBusy = ($(CpuBusy) || $(KeyboardBusy))\n"},
-    {"FEATURE", "UWCS_DESKTOP_POLICY_VALUES", "use FEATURE : POLICY_EXPR_FRAGMENTS\n"},
+    {"FEATURE", "UWCS_DESKTOP_POLICY_VALUES",
+     "use FEATURE : POLICY_EXPR_FRAGMENTS\n"
+     "CpuBusyTimer = ifThenElse(CpuBusyValue =?= 1, time() - CpuBusyTime, 0)\n" DESKTOP_RULES("UWCS_")
+     "UWCS_MaxJobRetirementTime = 0\n"},
+    {"FEATURE", "TESTINGMODE_POLICY_VALUES",
+     "TESTINGMODE_START = True\n"
+     "TESTINGMODE_WANT_SUSPEND = False\n"
+     "TESTINGMODE_SUSPEND = False\n"
+     "TESTINGMODE_CONTINUE = True\n"
+     "TESTINGMODE_PREEMPT = False\n"
+     "TESTINGMODE_WANT_VACATE = False\n"
+     "TESTINGMODE_KILL = False\n"},
     {"FEATURE", "POLICY_HOURS_TO_START",
      "WorkdayBeginHour = $(1:8)\n"
      "WorkdayEndHour = $(2:17)\n"
@@ -201,42 +220,9 @@ const Template all_templates[] = {
     {"ROLE", "get_htcondor_execute", "use ROLE : Execute\n"},
     {"ROLE", "Submit", "DAEMON_LIST = $(DAEMON_LIST) SCHEDD\n"},
     {"ROLE", "get_htcondor_submit", "use ROLE : Submit\n"},
-
-    /* These set up daemons and a network that plimsoll does not have, so they load and do nothing.
-     */
-    {"POLICY", "OnlyRegisteredCheckpointDestinations", ""},
-    {"FEATURE", "ADSTASH", ""},
-    {"FEATURE", "AssignAccountingGroup", ""},
-    {"FEATURE", "ChildCollector", ""},
-    {"FEATURE", "CommonCloudAttributesAWS", ""},
-    {"FEATURE", "CommonCloudAttributesGoogle", ""},
-    {"FEATURE", "DefaultCheckpointDestination", ""},
-    {"FEATURE", "GANGLIA", ""},
-    {"FEATURE", "GPUs", ""},
-    {"FEATURE", "GPUsMonitor", ""},
-    {"FEATURE", "HPC_ANNEX", ""},
-    {"FEATURE", "JobsHaveInstanceIDs", ""},
-    {"FEATURE", "KRB", ""},
-    {"FEATURE", "Monitor", ""},
-    {"FEATURE", "OAUTH", ""},
-    {"FEATURE", "PelicanCache", ""},
-    {"FEATURE", "PelicanRetryPolicy", ""},
-    {"FEATURE", "REMOTE_CONFIG", ""},
-    {"FEATURE", "REMOTE_RUNTIME_CONFIG", ""},
-    {"FEATURE", "ScheddUsermapFile", ""},
-    {"FEATURE", "SetJobAttrFromUsermap", ""},
-    {"FEATURE", "TESTINGMODE_POLICY_VALUES", ""},
-    {"SECURITY", "FIPS", ""},
-    {"SECURITY", "get_htcondor_idtokens", ""},
-    {"SECURITY", "HOST_BASED", ""},
-    {"SECURITY", "recommended", ""},
-    {"SECURITY", "recommended_v24_0", ""},
-    {"SECURITY", "recommended_v9_0", ""},
-    {"SECURITY", "STRONG", ""},
-    {"SECURITY", "USER_BASED", ""},
-    {"SECURITY", "WITH_AUTHENTICATION", ""},
     {0},
 };
+/* clang-format on */
 
 bool template_find(void *context, Str category, Str name, Str *body)
 {
@@ -247,5 +233,12 @@ bool template_find(void *context, Str category, Str name, Str *body)
             return true;
         }
     }
-    return false;
+
+    /* The rest set up daemons and a network that plimsoll does not have: they load, and do nothing.
+     */
+    char whole[sizeof(KnownName)];
+    (void)snprintf(whole, sizeof whole, STR_FMT ":" STR_FMT, STR_ARG(category), STR_ARG(name));
+    *body = STR("");
+    return name.len ? vocabulary_find(VOCABULARY_TEMPLATES, str_from(whole)) != NULL
+                    : vocabulary_starting(VOCABULARY_TEMPLATES, str_from(whole)).count > 0;
 }

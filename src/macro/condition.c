@@ -1,4 +1,5 @@
 /* The few conditions that `if` accepts: a boolean, a number, `defined X` and `version OP X.Y`. */
+#include "classad/eval.h"
 #include "macro/reader.h"
 #include "macro/reference.h"
 
@@ -41,9 +42,9 @@ static bool test_defined(const MacroLines *lines, Str name, bool *holds)
 }
 
 /* Compares only as many parts as `wanted` has, so that 25.7.2 is equal to 25.7. */
-static bool compare_version(Str wanted, int *order)
+static bool compare_version(Str ours, Str wanted, int *order)
 {
-    Str ours = STR(MACRO_LANGUAGE_VERSION), our_part, wanted_part;
+    Str our_part, wanted_part;
     int parts = 0;
     *order = 0;
     for (; str_next_token(&wanted, ".", &wanted_part); parts++) {
@@ -57,7 +58,7 @@ static bool compare_version(Str wanted, int *order)
     return parts >= 2;
 }
 
-static bool test_version(Str text, bool *holds)
+static bool test_version(Str ours, Str text, bool *holds)
 {
     static const struct {
         const char *sign;
@@ -70,12 +71,21 @@ static bool test_version(Str text, bool *holds)
     for (size_t i = 0; i < COUNT_OF(comparisons); i++) {
         Str sign = str_from(comparisons[i].sign);
         int order;
-        if (str_starts_with(text, sign) && compare_version(str_skip(text, sign.len), &order)) {
+        if (str_starts_with(text, sign) &&
+            compare_version(ours, str_skip(text, sign.len), &order)) {
             *holds = comparisons[i].holds[order + 1];
             return true;
         }
     }
     return false;
+}
+
+static bool test_job(const MacroSet *set, Str text, bool *holds)
+{
+    Error ignored;
+    const Expr *expr = set->job ? expr_parse(set->arena, text, &ignored) : NULL;
+    return expr &&
+           value_to_bool(expr_eval(&(Eval){.arena = set->arena, .my = set->job}, expr), holds);
 }
 
 bool condition_test(const MacroLines *lines, const Statement *statement, Str condition, bool *holds,
@@ -92,9 +102,10 @@ bool condition_test(const MacroLines *lines, const Statement *statement, Str con
     if (take_keyword(&text, "defined"))
         understood = test_defined(lines, text, holds);
     else if (take_keyword(&text, "version"))
-        understood = test_version(text, holds);
+        understood = test_version(str_from(macro_version(lines->set)), text, holds);
     else
-        understood = parse_literal(text, holds) || (text.len == 0 && condition.len > 0);
+        understood = parse_literal(text, holds) || (text.len == 0 && condition.len > 0) ||
+                     test_job(lines->set, text, holds);
     if (!understood)
         return fail_at(
             err, statement_origin(statement, condition),

@@ -267,6 +267,7 @@ static bool call_function(Expansion *expansion, const Reference *reference, Erro
                       .body = reference->body,
                       .scratch = &scratch,
                       .folder = expansion->scope->folder,
+                      .job = expansion->scope->set->job,
                       .look_up = look_up,
                       .context = expansion};
     add_piece(expansion, 0, place_of(frame, written.ptr), true);

@@ -26,7 +26,7 @@ static bool evaluate(const MacroCall *call, Str text, Value *value)
     }
     Error ignored;
     const Expr *expr = expr_parse(call->scratch, text, &ignored);
-    *value = expr ? expr_eval(&(Eval){.arena = call->scratch}, expr) : ERROR_VALUE;
+    *value = expr ? expr_eval(&(Eval){.arena = call->scratch, .my = call->job}, expr) : ERROR_VALUE;
     return expr != NULL;
 }
 

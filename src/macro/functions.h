@@ -3,12 +3,14 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "classad/value.h"
 
 typedef struct MacroCall {
     Str name;
     Str body; /* already expanded */
     Arena *scratch;
     const char *folder; /* as in MacroScope */
+    const Ad *job;      /* as in MacroSet */
     bool varies;        /* the same arguments may give another result */
 
     /* Gives the expanded value of a macro, and whether there is one of that name. */

@@ -12,8 +12,11 @@ static bool read_file(const MacroLines *from, const char *path, MacroPlace asked
 {
     MacroSet *set = from->set;
     MacroSource source = {SOURCE_FILE, arena_cstr(set->arena, str_from(path)), .parent = asked};
-    if (file_read(set->arena, path, MAX_SOURCE_BYTES, &source.text, err))
+    if (file_read(set->arena, path, MAX_SOURCE_BYTES, &source.text, err)) {
+        if (from->syntax->filter)
+            from->syntax->filter(from->syntax->context, source.name, &source.text);
         return source_read(from, source, err);
+    }
     if (!asked.source || !from->syntax->keep_going) {
         error_locate(err, macro_place_origin(asked));
         return false;

@@ -80,8 +80,56 @@ static bool refuse(const Statement *statement, Str part, const char *complaint, 
            fail(err, "'" STR_FMT "' %s", STR_ARG(str_slice(part, 0, SHOWN_BYTES)), complaint);
 }
 
-static bool assign(const Reader *reader, const Statement *statement, MacroText value, Error *err)
+/* `A += x`, `A +,= x` or `A +&&= x`: gives what is to stand between the old value and the new. */
+static bool take_append_sign(const MacroSet *set, Statement *statement, const char **joint)
 {
+    enum { FIRST_SERIES = 2511 };
+    static const char *const joints[][2] = {
+        {"+", " "},  {"+,", ","}, {"+;", ";"},     {"+&", "&"},
+        {"+|", "|"}, {"+*", "*"}, {"+&&", " && "}, {"+||", " || "},
+    };
+    if (statement->sign != '=' || !set->version || macro_series(set) < FIRST_SERIES)
+        return false;
+    size_t length = name_length(statement->name);
+    Str sign = statement->options.len ? statement->options : str_skip(statement->name, length);
+    for (size_t i = 0; i < COUNT_OF(joints) && length; i++) {
+        if (str_is(sign, joints[i][0])) {
+            *joint = joints[i][1];
+            statement->name.len = length;
+            statement->options.len = 0;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The value, after a reference to the one before it. */
+static MacroText appended(MacroSet *set, const Statement *statement, const char *joint,
+                          MacroText value)
+{
+    if (!macro_is_defined(&(MacroScope){.set = set}, statement->name))
+        return value;
+    const char *before =
+        arena_printf(set->arena, "$(" STR_FMT ")%s", STR_ARG(statement->name), joint);
+    MacroText whole = {
+        .text = str_from(arena_printf(set->arena, "%s" STR_FMT, before, STR_ARG(value.text)))};
+    VEC_PUSH_IN(
+        set->arena, &whole.pieces,
+        (MacroPiece){.computed = true, .place = statement_place(statement, statement->name)});
+    VEC_EACH(piece, &value.pieces) {
+        VEC_PUSH_IN(set->arena, &whole.pieces, *piece);
+        VEC_LAST(&whole.pieces).start += (uint32_t)strlen(before);
+    }
+    return whole;
+}
+
+static bool assign(const Reader *reader, const Statement *written, MacroText value, Error *err)
+{
+    Statement plain = *written, *statement = &plain;
+    const char *joint;
+    if (take_append_sign(reader->lines.set, statement, &joint))
+        value = appended(reader->lines.set, statement, joint, value);
+
     const MacroLines *lines = &reader->lines;
     MacroSet *set = lines->set;
     Str name = statement->name;
@@ -127,9 +175,19 @@ static bool run_message(const MacroLines *lines, const Statement *statement, boo
     return true;
 }
 
+bool macro_line_has_verb(Str line)
+{
+    Statement statement = statement_split((MacroText){.text = line});
+    Str word = statement.name, options = statement.options;
+    bool assigns = statement.sign && (!options.len || options.ptr[0] == '+');
+    return line.len && !assigns && !is_conditional(word) && !str_is(word, "use") &&
+           !str_is(word, "include") && !str_is(word, "error") && !str_is(word, "warning");
+}
+
 static bool is_callers(const MacroSyntax *syntax, const Statement *statement)
 {
-    return syntax->keyword && str_is(statement->name, syntax->keyword);
+    return syntax->takes_any_verb ? macro_line_has_verb(statement->line.text)
+                                  : syntax->keyword && str_is(statement->name, syntax->keyword);
 }
 
 static bool run_callers(Reader *reader, const Statement *statement, Error *err)

@@ -6,9 +6,6 @@
 
 #include "macro/set.h"
 
-/* The release of HTCondor that `if version` compares with. */
-#define MACRO_LANGUAGE_VERSION "25.7.2"
-
 /* The rest of the source that a statement stands in. */
 typedef struct MacroLines MacroLines;
 
@@ -26,7 +23,11 @@ typedef struct {
      */
     const char *keyword;
     bool (*statement)(void *context, const MacroText *line, MacroLines *rest, Error *err);
-    void *context; /* for both callbacks */
+    bool takes_any_verb; /* so does every line with a verb, as in a transform */
+
+    /* Optional: sees each file's text before it is read, and may put another in its place. */
+    void (*filter)(void *context, const char *path, Str *text);
+    void *context; /* for all the callbacks */
 } MacroSyntax;
 
 /* A `path` of "-" is standard input. */
@@ -43,6 +44,9 @@ bool macro_read_text(MacroSet *set, const MacroSyntax *syntax, const char *name,
 /* Runs `command`, which has no shell, and reads its output. `asked` is where it was named. */
 bool macro_read_command(MacroSet *set, const MacroSyntax *syntax, Str command, MacroPlace asked,
                         Error *err);
+
+/* Whether a trimmed line is neither an assignment nor a statement of this layer's own. */
+bool macro_line_has_verb(Str line);
 
 /* Takes the next logical line: continued lines joined, trimmed, never blank or a comment. */
 bool macro_lines_next(MacroLines *lines, Arena *arena, MacroText *line);

@@ -105,3 +105,10 @@ void macro_notice(MacroSet *set, MacroNoticeKind kind, MacroPlace place, Str tex
 {
     VEC_PUSH_IN(set->arena, &set->notices, (MacroNotice){kind, text, place});
 }
+
+int macro_series(const MacroSet *set)
+{
+    char *rest;
+    long major = strtol(macro_version(set), &rest, 10);
+    return (int)(major * 100 + strtol(rest + (*rest == '.'), NULL, 10));
+}

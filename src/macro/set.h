@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "classad/value.h"
 #include "macro/text.h"
 
 typedef struct MacroAssignment {
@@ -45,6 +46,9 @@ typedef struct {
     /* With "STARTD" here, STARTD.X hides X. The first that is assigned wins. */
     Str prefixes[2];
 
+    const char *version; /* of the HTCondor that reads it; NULL for MACRO_LANGUAGE_VERSION */
+    const Ad *job;       /* in a transform, what `if` and $EVAL() evaluate against */
+
     VEC(MacroAssignment *) assignments;
     VEC(const MacroSource *) sources;
     VEC(MacroNotice) notices;
@@ -69,6 +73,17 @@ typedef struct {
     const char *folder; /* where $Ff() starts a relative path; if NULL, it stays relative */
     bool varied; /* set by any expansion that reads a live variable, `folder` or a random number */
 } MacroScope;
+
+/* The release of HTCondor that `if version` compares with, unless the set names another. */
+#define MACRO_LANGUAGE_VERSION "25.7.2"
+
+static inline const char *macro_version(const MacroSet *set)
+{
+    return set->version ? set->version : MACRO_LANGUAGE_VERSION;
+}
+
+/* Its major number * 100 + its minor number. */
+int macro_series(const MacroSet *set);
 
 /* Copies `name` and `value`. `from` says where they came from: "<Command line>". */
 void macro_assign(MacroSet *set, Str name, Str value, const char *from);

@@ -4,6 +4,7 @@
 #include "config/defaults.h"
 #include "config/knobs.h"
 #include "config/templates.h"
+#include "config/vocabulary.h"
 #include "macro/expand.h"
 #include "sys/identity.h"
 
@@ -216,9 +217,10 @@ static bool print_template(Str wanted, Error *err)
     say("use %s %s", wanted.ptr, name.len ? "is" : "accepts");
     if (name.len)
         print_lines("\t", str_trim(body));
-    for (const Template *each = all_templates; each->name && !name.len; each++)
-        if (str_is(category, each->category))
-            say("  %s", each->name);
+    KnownNames all = vocabulary_starting(VOCABULARY_TEMPLATES, category);
+    for (size_t i = 0; i < all.count && !name.len; i++)
+        if (!all.items[i].last_series)
+            say("  %s", all.items[i].name + category.len + 1);
     return true;
 }
 
