@@ -253,10 +253,12 @@ static const AttrGroup groups[] = {
 
     /* Ours */
     {IN_JOB, TYPE_STRING, UNIT_NONE, DEFINED_SOMETIMES,
-     "MemoryTimeline PlimsollAdvice PlimsollRemark PlimsollTerms PlimsollWaitReason SlurmJobId"},
+     "MemoryTimeline PlimsollAdvice PlimsollRemark PlimsollTerms PlimsollWaitReason "
+     "PlimsollTransforms SlurmJobId"},
     {IN_JOB, TYPE_INT, UNIT_COUNT, DEFINED_SOMETIMES, "PlimsollGrowths PlimsollRetries"},
     {IN_JOB, TYPE_REAL, UNIT_SECONDS, DEFINED_SOMETIMES, "PlimsollMemoryWait"},
     {IN_MACHINE, TYPE_AD, UNIT_NONE, DEFINED_SOMETIMES, "PlimsollStopped"},
+    {IN_JOB, TYPE_AD, UNIT_NONE, DEFINED_SOMETIMES, "PlimsollUntransformed"},
     {IN_JOB, TYPE_BOOL, UNIT_NONE, DEFINED_SOMETIMES,
      "PlimsollAutoMemory PlimsollHeldForMemory PlimsollPack PlimsollRerunAfterWait "
      "PlimsollReserved"},

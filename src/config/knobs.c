@@ -93,6 +93,8 @@ const Knob all_knobs[] = {
     {"SUBMIT_REQUIREMENT_*_REASON", NULL, KNOB_EXPRESSION, "What a refused user is told"},
     {"SUBMIT_REQUIREMENT_*_IS_WARNING", NULL, KNOB_BOOL, "Warn instead of refusing"},
     {"SUBMIT_REQUIREMENT_*", NULL, KNOB_EXPRESSION, "What must be true of a submitted job"},
+    {"JOB_TRANSFORM_NAMES", NULL, KNOB_LIST, "The transforms, in order"},
+    {"JOB_TRANSFORM_*", NULL, KNOB_TEXT, "Changes to make to each submitted job"},
     {"SUBMIT_ATTRS", NULL, KNOB_LIST, "Macros to add as attributes of every job"},
     {"SUBMIT_EXPRS", NULL, KNOB_LIST, "The old name of `SUBMIT_ATTRS`"},
     {"MAX_JOBS_PER_SUBMISSION", NULL, KNOB_COUNT, "The most jobs in one submit"},

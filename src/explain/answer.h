@@ -33,6 +33,15 @@ void answer_facts(Answer *answer);
 
 /* Tells of a stop by a guard inside real HTCondor. False if that is not why the job is held. */
 bool answer_guard_stop(Answer *answer);
+/*
+ * A job from another pool may be older than the config's transforms. What they would set, and its
+ * ad lacks, is added to the question's job. Gives those additions, or NULL.
+ */
+const Ad *question_add_transforms(Question *question, Arena *arena);
+void answer_transforms(Answer *answer, const Ad *additions);
+
+/* A reason from a job's past, without a command in it that fitted the job only then. */
+const char *reason_without_command(Arena *arena, const char *reason);
 
 /* Shows each rule that bears on the scene, and returns what they come to. */
 Verdict answer_rules(Answer *answer, const Scene *scene, const char *title);

@@ -1,15 +1,32 @@
 #include "explain/preview.h"
 
+#include "classad/print.h"
+#include "policy/usage.h"
+
 const Action previewed_actions[] = {ACTION_HOLD,  ACTION_REMOVE,  ACTION_RELEASE,
                                     ACTION_EVICT, ACTION_SUSPEND, ACTION_NONE};
 
+static bool rules_mention(const Rules *rules, const char *attribute)
+{
+    VEC_EACH(knob, &rules->knobs)
+        if (strcasestr(knob->text.ptr, attribute))
+            return true;
+    return false;
+}
+
 Preview preview_new(Arena *arena, const SitePolicy *policy, const SitePolicy *old)
 {
-    return (Preview){.arena = arena,
-                     .policy = site_policy_as_written(arena, *policy),
-                     .old = old ? site_policy_as_written(arena, *old) : (SitePolicy){0},
-                     .failures_by_text.arena = arena,
-                     .texts.arena = arena};
+    Preview preview = {.arena = arena,
+                       .policy = site_policy_as_written(arena, *policy),
+                       .old = old ? site_policy_as_written(arena, *old) : (SitePolicy){0},
+                       .failures_by_text.arena = arena,
+                       .texts.arena = arena};
+    static const char *const readings[] = {"CpusUsage", "DiskUsage", "GPUsUsage",
+                                           "GPUsMemoryUsage"};
+    for (size_t i = 0; i < COUNT_OF(readings); i++)
+        if (rules_mention(policy->rules, readings[i]))
+            VEC_PUSH_IN(arena, &preview.readings, readings[i]);
+    return preview;
 }
 
 /* Owners and clauses repeat, so each is kept once. */
@@ -27,16 +44,55 @@ typedef struct {
     Scene scene;
     Verdict verdict;
     bool retires;
+    const Ad *changes; /* that transforms make; or NULL */
 } Ruling;
+
+/* A rule that a transform writes into the job is the site's. The job's others are hidden. */
+static void hide_own_rules(Ad *scene_job, const Ad *changes)
+{
+    static const char *const own[] = {
+        "PeriodicHold",       "PeriodicRelease",        "PeriodicRemove", "PeriodicVacate",
+        "AllowedJobDuration", "AllowedExecuteDuration", "TimerRemove"};
+    for (size_t i = 0; i < COUNT_OF(own); i++) {
+        const Name *name = name_intern(str_from(own[i]));
+        if (ad_lookup(scene_job, name) && !ad_find_own(changes, name))
+            ad_put(scene_job, name,
+                   str_starts_with(name->text, STR("Periodic")) ? value_bool(false)
+                                                                : UNDEFINED_VALUE);
+    }
+}
+
+/* The job as it would be had it been submitted under the policy; or NULL, with a refusal. */
+static const Ad *transform(const SitePolicy *policy, const Ad *job, Ruling *ruling)
+{
+    Transformed result;
+    Error err;
+    if (policy->transforms.list.count == 0)
+        return job;
+    if (transforms_apply(&policy->transforms, job_untransformed(job, job->arena),
+                         ad_get_int(job, "QDate", 0), job->arena, &result, &err))
+        return ruling->changes = result.job;
+    const char *cause = arena_cstr(job->arena, str_from(err.message));
+    VEC_PUSH_IN(job->arena, &ruling->verdict.notices,
+                (Notice){.kind = NOTICE_UNEVALUABLE,
+                         .rule = "JOB_TRANSFORM_NAMES",
+                         .text = cause,
+                         .cause = cause});
+    return NULL;
+}
 
 static Ruling rule_on(const SitePolicy *policy, const Ad *job, JobStatus status, int64_t now)
 {
     Ruling ruling = {0};
     bool finished = status == JOB_COMPLETED || status == JOB_REMOVED;
+    if (!(job = transform(policy, job, &ruling)))
+        return ruling;
     ruling.scene = finished && job_has_run(job)
                        ? scene_last_run(policy, job, job->arena)
                        : scene_now(policy, job, job_moment(job, now), job->arena);
-    ruling.scene.subject.site_rules_only = true;
+    ruling.scene.subject.site_rules_only = !ruling.changes;
+    if (ruling.changes)
+        hide_own_rules(ruling.scene.job, ruling.changes);
     ruling.verdict = scene_judge(&ruling.scene, job->arena, &ruling.retires);
     return ruling;
 }
@@ -110,6 +166,31 @@ static bool has_notice_like(const Verdict *verdict, const Notice *notice)
     return false;
 }
 
+static void keep_changes(Preview *preview, const Ad *changes, JobId id)
+{
+    VEC_EACH(attr, &changes->attrs) {
+        Change *change = NULL;
+        VEC_EACH(each, &preview->changes)
+            change = name_equal(each->attribute, attr->name) ? each : change;
+        const Expr *before = ad_lookup(changes->parent, attr->name);
+        if (change)
+            change->count++;
+        else
+            VEC_PUSH_IN(preview->arena, &preview->changes,
+                        (Change){attr->name, 1, id,
+                                 before ? expr_text(preview->arena, before) : "undefined",
+                                 expr_text(preview->arena, attr_expr(changes, attr))});
+    }
+}
+
+static bool lacks_reading(const Preview *preview, const Scene *scene)
+{
+    bool lacks = scene->status == JOB_RUNNING && !usage_resident_kib(scene->job);
+    VEC_EACH(reading, &preview->readings)
+        lacks |= scene->status == JOB_RUNNING && !ad_has(scene->job, *reading);
+    return lacks;
+}
+
 void preview_add(Preview *preview, JobId id, const Ad *job, int64_t now)
 {
     JobStatus status = job_status_of(job);
@@ -135,6 +216,9 @@ void preview_add(Preview *preview, JobId id, const Ad *job, int64_t now)
         keep_hit(preview, &preview->spared, hit_of_verdict(&old, job->arena), id, job);
     }
 
+    if (ruling.changes)
+        keep_changes(preview, ruling.changes, id);
+    preview->unmeasured += lacks_reading(preview, &ruling.scene);
     preview->jobs++;
     preview->by_status[status]++;
     preview->caught += preview->hits.count > hits_before;

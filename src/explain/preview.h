@@ -40,6 +40,14 @@ typedef struct {
     JobId examples[FAILURE_EXAMPLES];
 } Failure;
 
+/* The jobs in which the policy's transforms would change one attribute. */
+typedef struct {
+    const Name *attribute;
+    size_t count;
+    JobId example;
+    const char *before, *after; /* in that job */
+} Change;
+
 typedef struct {
     Arena *arena;
     SitePolicy policy;
@@ -47,6 +55,10 @@ typedef struct {
     size_t jobs;
     size_t by_status[JOB_STATUS_COUNT];
     size_t caught, unevaluable; /* jobs with a hit, and with a failure */
+    size_t
+        unmeasured; /* jobs judged on a run with no reading of the usage that the rules ask for */
+    VEC(const char *) readings; /* the attributes of that usage */
+    VEC(Change) changes;
     Hits hits;
     Hits spared; /* what the old policy does to jobs that this one leaves alone */
     VEC(Failure *) failures;

@@ -1,100 +1,116 @@
-#include "base/escape.h"
+/* A preview may hold a million hits, so its lists are written an item at a time. */
+#include "adio/json_build.h"
 #include "explain/preview.h"
 
-/* Adds one more member to an object that has some. An empty text is left out. */
-static void add_text(Buf *out, const char *key, const char *text)
+/* An empty text is left out. */
+static void set_text(json_t *object, const char *key, const char *text)
 {
-    if (!text || !*text)
-        return;
-    buf_add_cstr(out, ", \"");
-    buf_add_cstr(out, key);
-    buf_add_cstr(out, "\": ");
-    escape_json(out, str_from(text));
+    if (text && *text)
+        json_object_set_new_nocheck(object, key, json_of_text(text));
 }
 
-static void add_action(Buf *out, const char *key, Action action)
+static void set_action(json_t *object, const char *key, Action action)
 {
-    add_text(out, key, action ? action_name(action) : NULL);
+    set_text(object, key, action ? action_name(action) : NULL);
 }
 
-static void open_item(Buf *out, bool is_first, const char *key, const char *text)
+static void set_count(json_t *object, const char *key, size_t count)
 {
-    buf_add_cstr(out, is_first ? "\n    {\"" : ",\n    {\"");
-    buf_add_cstr(out, key);
-    buf_add_cstr(out, "\": ");
-    escape_json(out, str_from(text));
+    json_object_set_new_nocheck(object, key, json_integer((json_int_t)count));
 }
 
-static void close_list(Buf *out, size_t count)
+static json_t *hit_json(const void *hits, size_t index)
 {
-    buf_add_cstr(out, count ? "\n  ]" : "]");
+    const Hit *hit = &((const Hits *)hits)->items[index];
+    json_t *item = json_object();
+    set_text(item, "job", job_id_text(hit->job).text);
+    set_action(item, "action", hit->action);
+    set_text(item, "rule", hit->rule);
+    set_text(item, "owner", hit->owner);
+    set_text(item, "clause", hit->clause);
+    set_text(item, "values", hit->values);
+    set_text(item, "reason", hit->reason);
+    if (hit->code) {
+        json_object_set_new(item, "code", json_integer(hit->code));
+        json_object_set_new(item, "subcode", json_integer(hit->subcode));
+    }
+    set_action(item, "then", hit->then);
+    set_text(item, "then_rule", hit->then_rule);
+    set_action(item, "was", hit->was);
+    if (hit->retires)
+        json_object_set_new(item, "after_retirement", json_true());
+    if (hit->warns_only)
+        json_object_set_new(item, "warn_only", json_true());
+    return item;
 }
 
-static void add_hits(Buf *out, const char *key, const Hits *hits)
+static json_t *failure_json(const void *context, size_t index)
+{
+    const Preview *preview = context;
+    const Failure *failure = preview->failures.items[index];
+    json_t *item = json_object(), *examples = json_array();
+    set_text(item, "rule", failure->notice.rule);
+    set_count(item, "count", failure->count);
+    set_text(item, "cause", failure->notice.cause);
+    set_text(item, "hint",
+             site_policy_hint(&preview->policy, failure->notice.missing, preview->arena));
+    for (size_t i = 0; i < MIN(failure->count, FAILURE_EXAMPLES); i++)
+        json_array_append_new(examples, json_string(job_id_text(failure->examples[i]).text));
+    json_object_set_new(item, "examples", examples);
+    return item;
+}
+
+static json_t *change_json(const void *preview, size_t index)
+{
+    const Change *change = &((const Preview *)preview)->changes.items[index];
+    json_t *item = json_object();
+    set_text(item, "attribute", change->attribute->text.ptr);
+    set_count(item, "count", change->count);
+    set_text(item, "example", job_id_text(change->example).text);
+    set_text(item, "before", change->before);
+    set_text(item, "after", change->after);
+    return item;
+}
+
+static json_t *sweep_json(const void *context, size_t index)
+{
+    const Sweep *sweep = context;
+    const Preview *preview = &sweep->previews[index];
+    HitCounts counts = hits_count(preview->hits.items, preview->hits.count);
+    json_t *item = json_object();
+    set_text(item, "value", sweep->values.items[index].ptr);
+    set_count(item, "caught", preview->caught);
+    set_count(item, "owners", counts.owners);
+    for (const Action *action = previewed_actions; *action; action++)
+        set_count(item, action_name(*action), counts.by_action[*action]);
+    if (preview->old.rules)
+        set_count(item, "spared", preview->spared.count);
+    set_count(item, "unevaluable", preview->unevaluable);
+    return item;
+}
+
+static void add_list(Buf *out, const char *key, json_t *(*item)(const void *, size_t),
+                     const void *context, size_t count)
 {
     buf_printf(out, ",\n  \"%s\": [", key);
-    VEC_EACH(hit, hits) {
-        open_item(out, hit == hits->items, "job", job_id_text(hit->job).text);
-        add_action(out, "action", hit->action);
-        add_text(out, "rule", hit->rule);
-        add_text(out, "owner", hit->owner);
-        add_text(out, "clause", hit->clause);
-        add_text(out, "values", hit->values);
-        add_text(out, "reason", hit->reason);
-        if (hit->code)
-            buf_printf(out, ", \"code\": %d, \"subcode\": %d", hit->code, hit->subcode);
-        add_action(out, "then", hit->then);
-        add_text(out, "then_rule", hit->then_rule);
-        add_action(out, "was", hit->was);
-        buf_add_cstr(out, hit->retires ? ", \"after_retirement\": true" : "");
-        buf_add_cstr(out, hit->warns_only ? ", \"warn_only\": true}" : "}");
+    for (size_t i = 0; i < count; i++) {
+        buf_add_cstr(out, i ? ",\n    " : "\n    ");
+        json_append(out, item(context, i));
     }
-    close_list(out, hits->count);
-}
-
-static void add_failures(Buf *out, const Preview *preview)
-{
-    buf_add_cstr(out, ",\n  \"unevaluable\": [");
-    VEC_EACH(each, &preview->failures) {
-        const Failure *failure = *each;
-        open_item(out, each == preview->failures.items, "rule", failure->notice.rule);
-        buf_printf(out, ", \"count\": %zu", failure->count);
-        add_text(out, "cause", failure->notice.cause);
-        add_text(out, "hint",
-                 site_policy_hint(&preview->policy, failure->notice.missing, preview->arena));
-        for (size_t i = 0; i < MIN(failure->count, FAILURE_EXAMPLES); i++)
-            buf_printf(out, "%s\"%s\"", i ? ", " : ", \"examples\": [",
-                       job_id_text(failure->examples[i]).text);
-        buf_add_cstr(out, "]}");
-    }
-    close_list(out, preview->failures.count);
-}
-
-static void add_sweep(Buf *out, const Sweep *sweep)
-{
-    buf_add_cstr(out, ",\n  \"sweep\": [");
-    for (size_t i = 0; i < sweep->values.count; i++) {
-        const Preview *preview = &sweep->previews[i];
-        HitCounts counts = hits_count(preview->hits.items, preview->hits.count);
-        open_item(out, i == 0, "value", sweep->values.items[i].ptr);
-        buf_printf(out, ", \"caught\": %zu, \"owners\": %zu", preview->caught, counts.owners);
-        for (const Action *action = previewed_actions; *action; action++)
-            buf_printf(out, ", \"%s\": %zu", action_name(*action), counts.by_action[*action]);
-        if (preview->old.rules)
-            buf_printf(out, ", \"spared\": %zu", preview->spared.count);
-        buf_printf(out, ", \"unevaluable\": %zu}", preview->unevaluable);
-    }
-    close_list(out, sweep->values.count);
+    buf_add_cstr(out, count ? "\n  ]" : "]");
 }
 
 void preview_json(Buf *out, const Preview *preview, const Sweep *sweep)
 {
-    buf_printf(out, "{\n  \"jobs\": %zu", preview->jobs);
-    add_hits(out, "actions", &preview->hits);
+    buf_printf(out, "{\n  \"jobs\": %zu,\n  \"without_reading\": %zu", preview->jobs,
+               preview->unmeasured);
+    add_list(out, "actions", hit_json, &preview->hits, preview->hits.count);
     if (preview->old.rules)
-        add_hits(out, "spared", &preview->spared);
-    add_failures(out, preview);
+        add_list(out, "spared", hit_json, &preview->spared, preview->spared.count);
+    add_list(out, "unevaluable", failure_json, preview, preview->failures.count);
+    if (preview->policy.transforms.list.count)
+        add_list(out, "transformed", change_json, preview, preview->changes.count);
     if (sweep->values.count)
-        add_sweep(out, sweep);
+        add_list(out, "sweep", sweep_json, sweep, sweep->values.count);
     buf_add_cstr(out, "\n}\n");
 }

@@ -197,7 +197,7 @@ static bool print_if_idle(Page *page, const Preview *preview, const Rule *rule, 
 static void print_idle_rules(Page *page, const Preview *preview)
 {
     const Rules *rules = preview->policy.rules;
-    bool any = rules->limit_policy != LIMIT_NONE;
+    bool any = rules->limit_policy != LIMIT_NONE || preview->policy.transforms.list.count;
     for (PeriodicKind kind = 0; kind < PERIODIC_KIND_COUNT; kind++)
         VEC_EACH(rule, &rules->system[kind])
             any |= print_if_idle(page, preview, rule, NULL);
@@ -228,6 +228,29 @@ static void print_census(Page *page, const Preview *preview)
         page_line(page, TONE_FAINT, "A finished job is judged as at the last moment of its run.");
 }
 
+static void print_changes(Page *page, const Preview *preview)
+{
+    VEC_EACH(sentence, &preview->policy.transforms.ignored)
+        page_line(page, TONE_ALERT, "%s", sentence->ptr);
+    if (preview->policy.transforms.list.count == 0)
+        return;
+    page_end_line(page);
+    page_line(page, TONE_STRONG, "At submit, the transforms would change%s",
+              preview->changes.count ? ":" : " no job");
+    VEC_EACH(change, &preview->changes)
+        page_line(page, TONE_PLAIN, "  %s in %s, such as %s: from %s to %s",
+                  change->attribute->text.ptr, counted(change->count, "job").text,
+                  job_id_text(change->example).text, change->before, change->after);
+}
+
+static void print_unmeasured(Page *page, const Preview *preview)
+{
+    if (preview->unmeasured)
+        page_line(
+            page, TONE_WARNING, "%s had no usage reading, so a rule on usage may yet act on %s.",
+            counted(preview->unmeasured, "job").text, preview->unmeasured == 1 ? "it" : "them");
+}
+
 static double percent_caught(const Preview *preview)
 {
     return preview->jobs ? 100.0 * (double)preview->caught / (double)preview->jobs : 0;
@@ -236,6 +259,7 @@ static double percent_caught(const Preview *preview)
 void preview_print(Page *page, Preview *preview, bool all)
 {
     print_census(page, preview);
+    print_changes(page, preview);
     bool abridged = print_hits(page, preview->arena, &preview->hits, "would", all);
     abridged |= print_hits(page, preview->arena, &preview->spared, "would no longer", all);
     if (!preview->old.rules)
@@ -251,6 +275,7 @@ void preview_print(Page *page, Preview *preview, bool all)
                  count_text(preview->caught).text, counted(preview->jobs, "job").text,
                  percent_caught(preview));
     page_line(page, TONE_PLAIN, "%s", abridged ? " --all lists every one." : "");
+    print_unmeasured(page, preview);
 }
 
 static void put_count(Page *page, size_t count)
@@ -300,4 +325,5 @@ void sweep_print(Page *page, const Preview *preview, const Sweep *sweep)
         print_sweep_row(page, &sweep->previews[i], &counts[i], &totals);
     }
     print_failures(page, worst, false);
+    print_unmeasured(page, preview);
 }

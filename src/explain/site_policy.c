@@ -22,7 +22,8 @@ bool site_policy_load(SitePolicy *policy, Arena *arena, const Config *config,
                       const Ad *pool_machine, Error *err)
 {
     Ad *machine = ad_new(arena, pool_machine);
-    *policy = (SitePolicy){config, config_rules(config, arena, err), machine};
+    *policy = (SitePolicy){config, config_rules(config, arena, err), machine,
+                           transforms_load(arena, config_macros(config))};
     const Config *startd = config_for_subsystem(config, "STARTD");
     return policy->rules && add_startd_attrs(machine, startd, "STARTD_ATTRS", err) &&
            add_startd_attrs(machine, startd, "STARTD_EXPRS", err);

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "config/rules.h"
+#include "transform/transform.h"
 
 typedef struct {
     const Config *config;
     const Rules *rules;
     const Ad *machine; /* the config's STARTD_ATTRS, over the pool's own ad if there is one */
+    Transforms transforms;
 } SitePolicy;
 
 /* `pool_machine` may be NULL. */

@@ -60,6 +60,8 @@ static bool print_coded_reason(const Answer *answer, const char *label, const ch
     int64_t subcode = ad_get_int(job, arena_printf(arena, "%sReasonSubCode", prefix), 0);
     if (!*reason && !code)
         return false;
+    if (strcmp(prefix, "Hold") != 0)
+        reason = reason_without_command(arena, reason);
     print_fact(answer->page, label, *reason ? reason : "no reason was recorded");
     begin_fact(answer->page, "");
     page_line(answer->page, TONE_FAINT, "code %" PRId64 ", subcode %" PRId64, code, subcode);

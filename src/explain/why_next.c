@@ -7,6 +7,16 @@
 
 #include <inttypes.h>
 
+const char *reason_without_command(Arena *arena, const char *reason)
+{
+    const char *end = strstr(reason, "plimsoll release ");
+    if (!end)
+        return reason;
+    while (end > reason && !(end[-1] == '.' && end[0] == ' '))
+        end--;
+    return arena_cstr(arena, (Str){reason, (size_t)(end - reason)});
+}
+
 static void suggest_release(Answer *answer, const char *purpose)
 {
     answer_suggest(answer, purpose, answer_command(answer, "release", ""));
@@ -88,6 +98,12 @@ static void suggest_for_held(Answer *answer)
         answer_suggest(answer, "Nothing: a rule is about to release it", NULL);
         return;
     }
+    if (answer->present.action == ACTION_REMOVE) {
+        answer_suggest(answer,
+                       arena_printf(answer->arena, "Expect %s to remove it", answer->present.rule),
+                       NULL);
+        return;
+    }
     if (is_held_for_memory(answer))
         suggest_after_memory_hold(answer);
     else if (code == REASON_USER_REQUEST || code == REASON_SUBMITTED_ON_HOLD)
@@ -163,7 +179,7 @@ void answer_next_steps(Answer *answer)
         suggest_for_held(answer);
     else if (finished)
         suggest_for_finished(answer);
-    else if (answer->present.remedy_mib)
+    else if (answer->present.remedy_mib && answer->status == JOB_IDLE)
         answer_suggest(answer, "It needs more than it asks for. Raise its request",
                        answer_command(answer, "qedit",
                                       arena_printf(answer->arena, "RequestMemory %" PRId64,
@@ -178,6 +194,9 @@ void answer_next_steps(Answer *answer)
         answer_suggest(
             answer, "WANT_SUSPEND keeps PREEMPT from acting. To find the fault",
             command_on_file(answer->arena, "plimsoll check", answer->question->config_path));
+    if (answer->status == JOB_SUSPENDED && !answer->steps.count)
+        answer_suggest(answer, "If no rule is to resume it, do so yourself",
+                       answer_command(answer, "continue", ""));
     if (!answer->steps.count)
         answer_suggest(answer, finished ? "Nothing" : "Nothing but wait", NULL);
 

@@ -72,6 +72,18 @@ static Outcome show_with(Review *review, View view, const Rule *rule, const char
     return answer_show_rule(review->answer, &review->subject, view, rule, consequence);
 }
 
+/* A job that went back to the queue was not held, whatever the verdict: a retry came first. */
+static const char *consequence_of(const Review *review)
+{
+    const Answer *answer = review->answer;
+    Action action = review->verdict.action;
+    if (review->scene->is_past && action == ACTION_HOLD && answer->status == JOB_IDLE)
+        return "so it stopped the run";
+    if (review->scene->is_past && answer->status == JOB_COMPLETED)
+        return arena_printf(answer->arena, "so it would %s the job", action_name(action));
+    return arena_printf(answer->arena, "so it %ss the job", action_name(action));
+}
+
 static Outcome show(Review *review, View view, const Rule *rule)
 {
     const Verdict *verdict = &review->verdict;
@@ -79,8 +91,7 @@ static Outcome show(Review *review, View view, const Rule *rule)
     if (rule->warn_only)
         consequence = "but it only warns";
     else if (verdict->rule && strcmp(verdict->rule, rule->name) == 0)
-        consequence =
-            arena_printf(review->answer->arena, "so it %ss the job", action_name(verdict->action));
+        consequence = consequence_of(review);
     return show_with(review, view, rule, consequence);
 }
 
@@ -163,7 +174,7 @@ static void show_limit(Review *review)
     if (used_mib)
         page_put(page, TONE_PLAIN, ", and the job has used %" PRId64 " MB", used_mib);
     if (review->verdict.code == REASON_OUT_OF_RESOURCES)
-        page_put(page, TONE_WARNING, ", so it holds the job");
+        page_put(page, TONE_WARNING, ", %s", consequence_of(review));
     page_end_with_origin(page, review->subject.rules->limit.origin);
 }
 
@@ -224,8 +235,11 @@ static void print_conclusion(const Review *review, bool retires)
         text =
             "Yet it completed: it ran under other rules, or ended before they saw these figures.";
     else if (!verdict->rule && was_stopped)
-        text = "None of these rules stops it: a person did, or the rules or its ad have changed "
-               "since.";
+        text = "None of these rules stops it on the figures that its ad has now. The cause lies "
+               "elsewhere, or the rules or the figures have changed since.";
+    else if (!verdict->rule && review->scene->status == JOB_RUNNING &&
+             !usage_resident_kib(review->subject.job))
+        text = "No rule acts, but the job has no usage reading, so a rule on usage cannot.";
     else if (!verdict->rule && review->scene->status == JOB_HELD)
         text = "No rule releases or removes it.";
     else if (!verdict->rule)

@@ -4,7 +4,7 @@
 #include "classad/eval.h"
 #include "classad/print.h"
 
-static const char *const startd_knobs[STARTD_KNOB_COUNT] = {
+const char *const startd_knobs[STARTD_KNOB_COUNT] = {
     [STARTD_START] = "START",
     [STARTD_WANT_SUSPEND] = "WANT_SUSPEND",
     [STARTD_SUSPEND] = "SUSPEND",
@@ -17,12 +17,25 @@ static const char *const startd_knobs[STARTD_KNOB_COUNT] = {
     [STARTD_VACATE_TIME] = "MachineMaxVacateTime",
 };
 
-static const char *const system_knobs[PERIODIC_KIND_COUNT] = {
+const char *const system_knobs[PERIODIC_KIND_COUNT] = {
     [PERIODIC_VACATE] = "SYSTEM_PERIODIC_VACATE",
     [PERIODIC_HOLD] = "SYSTEM_PERIODIC_HOLD",
     [PERIODIC_RELEASE] = "SYSTEM_PERIODIC_RELEASE",
     [PERIODIC_REMOVE] = "SYSTEM_PERIODIC_REMOVE",
 };
+
+/* Older HTCondors let a job under "soft" swap; nothing here swaps, so the slot is its limit. */
+LimitPolicy limit_policy_named(Str word)
+{
+    return str_is(word, "hard") || str_is(word, "soft") ? LIMIT_HARD
+           : str_is(word, "custom")                     ? LIMIT_CUSTOM
+           : str_is(word, "none")                       ? LIMIT_NONE
+                                                        : LIMIT_UNSET;
+}
+
+const ReasonCode rule_hold_codes[] = {REASON_JOB_POLICY,       REASON_STARTD_HELD,
+                                      REASON_SYSTEM_POLICY,    REASON_JOB_DURATION,
+                                      REASON_EXECUTE_DURATION, REASON_NONE};
 
 #define LIST_SEPARATORS ", \t\r\n"
 
@@ -78,13 +91,21 @@ static const char *joined(Loader *loader, const char *name, const char *suffix)
     return arena_printf(loader->arena, "%s_%s", name, suffix);
 }
 
+/* As in HTCondor, a rule acts without its reason or subcode if that does not parse. */
+static const Expr *read_detail(Loader *loader, const char *rule, const char *suffix)
+{
+    Str text = read_knob(loader, joined(loader, rule, suffix)).text;
+    Error ignored;
+    return text.len ? expr_parse(loader->arena, text, &ignored) : NULL;
+}
+
 static Rule read_rule(Loader *loader, const char *name)
 {
     Rule rule = read_expression(loader, name);
     if (rule.when) {
         rule.text = expr_text(loader->arena, rule.when);
-        rule.reason = read_expression(loader, joined(loader, name, "REASON")).when;
-        rule.subcode = read_expression(loader, joined(loader, name, "SUBCODE")).when;
+        rule.reason = read_detail(loader, name, "REASON");
+        rule.subcode = read_detail(loader, name, "SUBCODE");
     }
     return rule;
 }
@@ -147,18 +168,13 @@ static void read_limit(Loader *loader)
     if (!policy.text.len)
         return;
 
-    /* Older HTCondors let a job under "soft" swap; nothing here swaps, so the slot is its limit. */
-    if (str_is(policy.text, "hard") || str_is(policy.text, "soft")) {
-        rules->limit_policy = LIMIT_HARD;
-    } else if (str_is(policy.text, "none")) {
-        rules->limit_policy = LIMIT_NONE;
-    } else if (str_is(policy.text, "custom")) {
-        rules->limit_policy = LIMIT_CUSTOM;
+    rules->limit_policy = limit_policy_named(policy.text);
+    if (rules->limit_policy == LIMIT_CUSTOM) {
         rules->limit = read_expression(loader, "CGROUP_HARD_MEMORY_LIMIT_EXPR");
         if (!rules->limit.when && !loader->failed)
             REFUSE(loader, policy.origin, "a custom memory limit needs %s, in MB",
                    rules->limit.name);
-    } else {
+    } else if (rules->limit_policy == LIMIT_UNSET) {
         REFUSE(loader, policy.origin, "%s must be hard, custom or none, not '%s'", policy.name,
                policy.text.ptr);
     }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/job_id.h"
 #include "base/vec.h"
 #include "classad/ad.h"
 
@@ -51,6 +52,15 @@ typedef enum {
     LIMIT_CUSTOM,
     LIMIT_NONE,
 } LimitPolicy;
+
+/* LIMIT_UNSET if the word is none of them. */
+LimitPolicy limit_policy_named(Str word);
+
+extern const char *const startd_knobs[STARTD_KNOB_COUNT];
+extern const char *const system_knobs[PERIODIC_KIND_COUNT];
+
+/* The codes with which a rule that somebody wrote holds a job. Ends in REASON_NONE. */
+extern const ReasonCode rule_hold_codes[];
 
 /* A knob as it was loaded. */
 typedef struct {

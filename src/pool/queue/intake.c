@@ -7,6 +7,7 @@
 #include "policy/admission.h"
 #include "pool/queue/admission.h"
 #include "pool/queue/answers.h"
+#include "pool/queue/transforming.h"
 #include "pool/runs/autosize.h"
 #include "pool/runs/hints.h"
 #include "sys/identity.h"
@@ -168,6 +169,13 @@ static void add_jobs(Pool *pool, Intake *intake, Str deltas)
     NewCluster *cluster = &VEC_LAST(&intake->clusters);
     JobId first = {cluster->id, cluster->jobs};
     Site site = pool_site(pool);
+    AUTO_BUF Buf transformed = {0};
+    Arrivals arrivals = {intake->ad, first,        site_now(&site),
+                         deltas,     &transformed, &intake->warnings};
+    Error err;
+    if (!arrivals_transform(&arrivals, pool->settings->config, &err))
+        intake->refusal = arena_cstr(&intake->arena, str_from(err.message));
+    deltas = arrivals.deltas;
     WireReader reader = {.rest = deltas};
     Precedent precedent = {0};
     bool runnable = true;
