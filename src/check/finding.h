@@ -27,6 +27,7 @@ typedef struct {
     const MacroLink *via; /* the references that brought the text into a rule */
     Edit edit;
     const char *advice; /* what to do, where there is no edit; or NULL */
+    const char *rule;   /* the setting that it was found in; or NULL */
     bool repeats;       /* an earlier one says the same of this line, so only its edit counts */
     bool stops_pool;    /* an error in policy that a pool here would be asked to carry out */
 } Finding;
@@ -43,5 +44,16 @@ size_t findings_count(const Findings *findings, Severity least);
 /* Appends those that are at least that severe, as a compiler prints them. It is safe to print. */
 void findings_render(Buf *out, const Findings *findings, Severity least, bool colour);
 
-/* Appends all of them, as a JSON list. */
+/* Each appends all of them: as a JSON list, and as a SARIF 2.1.0 log. */
 void findings_render_json(Buf *out, const Findings *findings);
+void findings_render_sarif(Buf *out, const Findings *findings);
+
+/* What a setting comes to, by which the effect of an edit is judged. */
+typedef struct {
+    const char *name;
+    Str text;    /* expanded */
+    bool works;  /* it has a value that HTCondor acts on, right or wrong */
+    bool faulty; /* it has drawn a warning or an error */
+} SettingState;
+
+typedef VEC(SettingState) SettingStates;

@@ -1,13 +1,24 @@
 /* Applies the edits that findings propose. All other bytes stay as they were. */
 #pragma once
 
-#include "check/finding.h"
+#include "check/files.h"
 
 /* Appends `part`, which lies within the source's text, with its edits made. True if there were any.
  */
 bool edits_apply(Buf *out, const Findings *findings, const MacroSource *source, Str part,
                  bool certain_only);
 
-/* Makes the certain edits in each file, and appends them to `diff`. Gives how many lines changed.
+/* The files as they would be once mended. */
+typedef struct {
+    Map drafts; /* by path, a Str */
+    Str diff;
+    CheckResult result; /* of checking the drafts */
+} FixPlan;
+
+/*
+ * Tries the certain edits of each faulty setting on drafts, and checks those. It keeps them only if
+ * every setting that they change did not work before, and either is now sound or still does not.
  */
-bool findings_fix(const Findings *findings, Buf *diff, size_t *changed_lines, Error *err);
+FixPlan fix_plan(Arena *arena, const CheckRequest *request, const CheckResult *result);
+
+bool fix_write(const FixPlan *plan, Error *err);

@@ -15,6 +15,7 @@ const KindInfo all_kinds[KIND_COUNT] = {
     [KIND_UNKNOWN_FUNCTION] = {"unknown-function", true},
     [KIND_BAD_ARGUMENTS] = {"bad-function-arguments", true},
     [KIND_MISSPELT_ATTRIBUTE] = {"misspelt-attribute", false},
+    [KIND_UNKNOWN_ATTRIBUTE] = {"unknown-attribute", false},
     [KIND_SUBMIT_NAME] = {"submit-name-in-expression", true},
     [KIND_WRONG_AD] = {"wrong-ad", true},
     [KIND_TYPE_MISMATCH] = {"type-mismatch", true},
@@ -44,7 +45,14 @@ const KindInfo all_kinds[KIND_COUNT] = {
     [KIND_MISSPELT_KNOB] = {"misspelt-knob", false},
     [KIND_OVERWRITTEN_SETTING] = {"overwritten-setting", false},
     [KIND_INERT_SETTING] = {"inert-setting", false},
+    [KIND_WRONG_VERSION] = {"wrong-version", false},
+    [KIND_WRONG_HOST] = {"wrong-host", false},
+    [KIND_DEFEATED_WRAPPER] = {"defeated-wrapper", false},
     [KIND_NOT_READ] = {"not-read", false},
+    [KIND_TEMPLATE] = {"template", false},
     [KIND_FILE_WARNING] = {"file-warning", false},
     [KIND_REFUSED] = {"refused", false},
 };
+
+const char *const dag_kinds[] = {"dag-syntax",      "dag-cycle",   "unknown-node", "missing-file",
+                                 "ignored-command", "unsupported", "never-runs",   0};

@@ -20,6 +20,7 @@ typedef enum {
     KIND_UNKNOWN_FUNCTION,
     KIND_BAD_ARGUMENTS,
     KIND_MISSPELT_ATTRIBUTE,
+    KIND_UNKNOWN_ATTRIBUTE,
     KIND_SUBMIT_NAME,
     KIND_WRONG_AD,
     KIND_TYPE_MISMATCH,
@@ -53,7 +54,11 @@ typedef enum {
     KIND_MISSPELT_KNOB,
     KIND_OVERWRITTEN_SETTING,
     KIND_INERT_SETTING,
+    KIND_WRONG_VERSION,
+    KIND_WRONG_HOST,
+    KIND_DEFEATED_WRAPPER,
     KIND_NOT_READ,
+    KIND_TEMPLATE,
     KIND_FILE_WARNING,
     KIND_REFUSED,
     KIND_COUNT,
@@ -65,3 +70,6 @@ typedef struct {
 } KindInfo;
 
 extern const KindInfo all_kinds[KIND_COUNT];
+
+/* Those of a DAG's own statements. Ends in NULL. */
+extern const char *const dag_kinds[];

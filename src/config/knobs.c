@@ -130,6 +130,10 @@ const Knob all_knobs[] = {
     {"DAGMAN_SUBMIT_DEPTH_FIRST", "false", KNOB_BOOL, "Children go before other ready nodes"},
     {"DAGMAN_RESET_RETRIES_UPON_RESCUE", "true", KNOB_BOOL, "A rescue file restores every node's retries"},
 
+    /* Checks */
+    {"PLIMSOLL_CHECK_DECLARE", NULL, KNOB_LIST, "Names that are set where `check` cannot see; `*` stands for any text"},
+    {"PLIMSOLL_CHECK_IGNORE", NULL, KNOB_LIST, "Kinds of finding to leave out"},
+
     /* Reading the config */
     {"LOCAL_CONFIG_DIR", NULL, KNOB_LIST, "Folders whose files are read next, by name"},
     {"LOCAL_CONFIG_DIR_EXCLUDE_REGEXP", "^(\\..*|#.*|.*~|.*\\.(pl|py|sh|rpmsave|rpmnew|dpkg-old|dpkg-dist|cfsaved))$", KNOB_TEXT, "Files in them to pass over"},

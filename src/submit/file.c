@@ -177,7 +177,10 @@ SubmitFile *submit_read(Arena *arena, const SubmitSource *source, Error *err)
     SubmitFile *file = ARENA_NEW(arena, SubmitFile);
     *file = (SubmitFile){
         .source = *source,
-        .macros = {.arena = arena, .find_default = find_variable, .default_context = file},
+        .macros = {.arena = arena,
+                   .version = source->config ? config_macros(source->config)->version : NULL,
+                   .find_default = find_variable,
+                   .default_context = file},
         .submit_time = clock_epoch_s(),
         .cluster = {"1"},
     };

@@ -6,7 +6,6 @@ import shutil
 import pytest
 from harness import ROOT, SHARED, TESTS, CondorPool, build_hog, eventually
 
-CONFORMANCE = TESTS / "conformance" / "check"
 GLIDEIN = TESTS / "scenarios" / "glidein-policy"
 
 
@@ -28,12 +27,13 @@ def mismatches(plimsoll, cases):
     parts = re.split(r"(?m)^=== (.+)\n", cases.read_text())[1:]
     assert parts
     wrong = {}
-    for name, marked in zip(parts[::2], parts[1::2]):
+    for heading, marked in zip(parts[::2], parts[1::2]):
+        name, *options = heading.split()
         if name.endswith(".sub"):
             marked = "executable = /bin/true\n" + as_submit_file(marked)
         expected = {(number, line.split(" <<< ")[1])
                     for number, line in enumerate(marked.splitlines(), 1) if " <<< " in line}
-        found = alarms(plimsoll, plimsoll.write(name, re.sub(r" <<< .*", "", marked)))
+        found = alarms(plimsoll, *options, plimsoll.write(name, re.sub(r" <<< .*", "", marked)))
         if not expected <= found or {line for line, _ in found} - {line for line, _ in expected}:
             wrong[name] = {"expected": expected, "found": found}
     return wrong
@@ -44,25 +44,28 @@ def test_own_cases(plimsoll, cases):
     assert mismatches(plimsoll, TESTS / "check" / cases) == {}
 
 
-def test_conformance_cases(plimsoll):
-    for case in json.loads((CONFORMANCE / "labels.json").read_text()):
-        found = alarms(plimsoll, CONFORMANCE / case["file"])
+@pytest.mark.parametrize("suite", ["check", "check-reported"])
+def test_conformance_cases(plimsoll, suite):
+    folder = TESTS / "conformance" / suite
+    for case in json.loads((folder / "labels.json").read_text()):
+        found = alarms(plimsoll, folder / case["file"])
         assert {(fault["line"], fault["kind"]) for fault in case["faults"]} <= found, case["file"]
         assert case["faults"] or not found, case["file"]
 
 
 def test_every_kind_has_a_wrong_and_a_right_example_in_the_manual(plimsoll):
-    kinds = re.findall(r'\{"([a-z-]+)"', (ROOT / "src" / "check" / "kinds.c").read_text())
+    kinds = re.findall(r'= \{"([a-z-]+)", [tf]', (ROOT / "src" / "check" / "kinds.c").read_text())
     manual = (ROOT / "docs" / "checks.md").read_text()
-    examples = re.findall(r"(?ms)^### `([a-z-]+)`$.*?^```diff\n# (\S+)\n(.*?)^```", manual)
+    examples = re.findall(r"(?ms)^### `([a-z-]+)`$.*?^```diff\n# ([^\n]+)\n(.*?)^```", manual)
     assert sorted(kind for kind, _, _ in examples) == sorted(kinds)
-    for kind, name, diff in examples:
+    for kind, heading, diff in examples:
+        name, *options = heading.split()
         found = {}
         for side in "-+":
             text = "".join(line[2:] + "\n" for line in diff.splitlines() if line[0] in (side, " "))
             if name.endswith(".sub"):
                 text = "executable = /bin/true\n" + as_submit_file(text)
-            found[side] = findings(plimsoll, plimsoll.write(name, text))
+            found[side] = findings(plimsoll, *options, plimsoll.write(name, text))
         assert kind in {each["kind"] for each in found["-"]}, kind
         assert all(each["severity"] == "note" for each in found["+"]), kind
         assert kind == "memory-limit" or kind not in {each["kind"] for each in found["+"]}, kind
@@ -118,6 +121,10 @@ def test_fix_changes_only_what_is_certain_and_keeps_every_other_byte(plimsoll):
 
 @pytest.mark.parametrize("before, after", [
     ("START = OpSys == ‘LINUX’\n", 'START = OpSys == "LINUX"\n'),
+    ("SYSTEM_PERIODIC_HOLD = isDefined(MemoryUsage) && MemoryUsage * 2 > RequestMemory\n", None),
+    ("SYSTEM_PERIODIC_REMOVE = NumJobStarts > 9 || RemoveMe != undefined\n", None),
+    ("WELL = Health != undefined\nSTART = $(WELL)\nPREEMPT = TotalJobRunTime > 9000 || $(WELL)\n", None),
+    ("ENABLE_RUNTIME_CONFIG = yes\n", "ENABLE_RUNTIME_CONFIG = true\n"),
     ("JOB_DEFAULT_REQUESTMEMORY = roundUp(100, 512)\n", None),
     ("OVER = (TARGET.MemoryUsage > 8000)\nPREEMPT = $(OVER)\nSYSTEM_PERIODIC_HOLD = $(OVER)\n", None)])
 def test_fix_neither_hides_a_fault_nor_changes_a_sound_rule(plimsoll, before, after):
@@ -144,7 +151,8 @@ def test_commands_run_only_when_allowed(plimsoll):
 def test_files_are_read_together_and_the_default_is_the_machines_config(plimsoll):
     plimsoll.write("config.d/10-limit", "LIMIT = 8000\n")
     plimsoll.write("config.d/20-rule", "SYSTEM_PERIODIC_HOLD = MemoryUsage > $(LIMIT)\n")
-    plimsoll("check", "config.d/20-rule", status=1)
+    plimsoll("check", "--strict", "config.d/20-rule")
+    plimsoll("check", "--whole", "config.d/20-rule", status=1)
     plimsoll("check", "config.d/10-limit", "config.d/20-rule")
     plimsoll.config.write_text("LOCAL_CONFIG_DIR = config.d\n")
     for arguments in [(), ("config.d",)]:
@@ -185,16 +193,27 @@ def test_a_pool_refuses_only_policy_that_cannot_be_evaluated(plimsoll, config, s
     assert (": error: " in done.stderr) != starts
 
 
+@pytest.mark.parametrize("config", [
+    "SYSTEM_PERIODIC_HOLD = NumJobStarts > 9 || isDefined(Flag)",
+    "SYSTEM_PERIODIC_HOLD = false && isDefined(Flag)",
+    "SYSTEM_PERIODIC_HOLD = NumJobStarts > 9\nSYSTEM_PERIODIC_HOLD_REASON = too many starts",
+    "Hours = 4\nSYSTEM_PERIODIC_HOLD = JobStatus == 2 && time() - JobCurrentStartDate > Hours * 3600",
+    "STARTD_CRON_JOBLIST = A\nSTARTD_CRON_A_EXECUTABLE = /a\nWell = false\nPREEMPT = Well =?= false",
+    "DEFRAG_REQUIREMENTS = (\nuse FEATURE : AssignProjectName(projects)",
+    "use FEATURE : TESTINGMODE_POLICY_VALUES\nSTART = $(TESTINGMODE_START) && $(MAX_JOBS_PER_OWNER) > 0"])
+def test_a_pool_takes_what_works_in_htcondor(plimsoll, config):
+    plimsoll.config.write_text(config + "\n")
+    plimsoll("submit", plimsoll.write("job.sub", "executable = /bin/true\nhold = true\nqueue\n"))
+
+
 @pytest.mark.skipif(not (SHARED / "corpus").exists(), reason="the corpus is not here")
 def test_real_files_draw_only_the_findings_that_were_read_and_found_true(plimsoll):
     found = {(path.stem, kind) for folder in ("config", "submit") for path in (SHARED / "corpus" / folder).iterdir()
-             for _, kind in alarms(plimsoll, path) if kind != "undefined-macro"}
+             for _, kind in alarms(plimsoll, path)}
     assert found == {
-        ("ce-router-defaults", "malformed-macro"), ("glideinwms-dedicated", "misspelt-knob"),
-        ("glideinwms-multi-schedd", "misspelt-knob"), ("chtc-llm", "overwritten-setting"),
-        ("glideinwms-pilot", "syntax-error"), ("htcondor-dag-a", "refused"),
+        ("ce-router-defaults", "malformed-macro"), ("chtc-llm", "overwritten-setting"), ("htcondor-dag-a", "refused"),
         ("htcondor-held-node", "unbounded-release"), ("htcondor-periodic-release", "unbounded-release"),
-        ("pegasus-stage-out", "environment-comma"), ("vscode-sleep", "refused")}
+        ("pegasus-pilot", "malformed-macro"), ("pegasus-stage-out", "environment-comma"), ("vscode-sleep", "refused")}
 
 
 @pytest.mark.full

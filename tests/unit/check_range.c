@@ -1,7 +1,7 @@
 /* "Never fires" is a proof only if a range holds whatever the real evaluator gives. */
 #include "unit.h"
 
-#include "check/range.h"
+#include "check/model/range.h"
 #include "classad/eval.h"
 
 static const char *const attributes[] = {"A", "B", "C"};
