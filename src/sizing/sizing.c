@@ -7,6 +7,8 @@
 /* A retry also costs a wait: call it a tenth of a usual job, and a gigabyte for a second. */
 static const double RETRY_SHARE_OF_PEAK = 0.1, RETRY_MIB_SECONDS = 1024;
 
+static const double CLEAR_GROWTH = 1.25;
+
 /* An exbibyte: sizes are capped here so that no sum or multiple of them overflows. */
 static const int64_t GREATEST_MIB = (int64_t)1 << 40;
 
@@ -83,17 +85,39 @@ static SizingLadder blind_ladder(const History *history, SizingQuery query)
     return ladder;
 }
 
+static double mean_peak_mib(const Views *views, View view)
+{
+    double mean_mib = 0;
+    for (int i = 0; (int)view < views->usable && i < views->count; i++)
+        mean_mib += views->weight[view][i] * views->peak_mib[i];
+    return mean_mib;
+}
+
 /* When jobs have lately grown, it is the recent ones that say what is usual. */
 static double retry_cost_mib(const Views *views)
 {
-    double usual_mib = 0;
-    for (int view = 0; view < MIN(views->usable, VIEW_RECENT + 1); view++) {
-        double mean_mib = 0;
-        for (int i = 0; i < views->count; i++)
-            mean_mib += views->weight[view][i] * views->peak_mib[i];
-        usual_mib = MAX(usual_mib, mean_mib);
-    }
+    double usual_mib = MAX(mean_peak_mib(views, VIEW_ALL), mean_peak_mib(views, VIEW_RECENT));
     return RETRY_SHARE_OF_PEAK * usual_mib + RETRY_MIB_SECONDS / MAX(views->mean_run_s, 0.05);
+}
+
+/*
+ * The recent view earned its share by foretelling the very next job to finish. But a job is sized
+ * while others still run, by when a passing streak is over. So unless jobs have clearly grown, the
+ * share is cubed, which leaves much only after a lasting change; the rest goes to the view of all.
+ */
+static Parts shares_looking_ahead(const Mixture *mixture, const Views *views)
+{
+    Parts shares = mixture_shares(mixture, views->usable);
+    if (mean_peak_mib(views, VIEW_RECENT) > CLEAR_GROWTH * mean_peak_mib(views, VIEW_ALL))
+        return shares;
+    double *recent = &shares.of[(size_t)VIEW_RECENT * BLUR_COUNT], total = 0;
+    for (int blur = 0; blur < BLUR_COUNT; blur++)
+        total += recent[blur];
+    for (int blur = 0; blur < BLUR_COUNT; blur++) {
+        shares.of[VIEW_ALL * BLUR_COUNT + blur] += recent[blur] * (1 - total * total);
+        recent[blur] *= total * total;
+    }
+    return shares;
 }
 
 static SizingLadder work_out(const SizingModel *model, SizingQuery query)
@@ -102,7 +126,7 @@ static SizingLadder work_out(const SizingModel *model, SizingQuery query)
     views_take(&views, &model->history, query);
     if (!views.count)
         return blind_ladder(&model->history, query);
-    Parts shares = mixture_shares(&model->mixture, views.usable);
+    Parts shares = shares_looking_ahead(&model->mixture, &views);
     size_t count = 0;
     AUTO_FREE Candidate *candidates =
         candidates_list(&views, &shares, &model->history, query, &count);
