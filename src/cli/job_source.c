@@ -89,8 +89,8 @@ static void start_scan(JobSource *source, ScanTable table)
     if (source->scan)
         job_scan_close(source->scan);
     source->table = table;
-    source->scan = job_scan_open(
-        source->store, (ScanSpec){table, query->only, query->status, query->newest_first});
+    source->scan = job_scan_open(source->store, (ScanSpec){table, query->only, query->status,
+                                                           query->newest_first, query->id_test});
 }
 
 static bool open_pool(JobSource *source, Error *err)

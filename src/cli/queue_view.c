@@ -142,6 +142,7 @@ static bool show_queue(QueueView *view, Error *err)
         return false;
 
     view->wanted.only = selection_scope(selection);
+    view->wanted.id_test = selection_id_test(selection);
     view->wanted.shown_whole = query->listing.whole;
     AUTO_JOB_SOURCE JobSource *source = job_source_open(view->wanted, err);
     if (!source || !gather(view, source, err))

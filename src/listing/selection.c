@@ -139,6 +139,37 @@ Str selection_text(const Selection *selection)
                           : constraint);
 }
 
+/* A function might look further, as eval does, or differ from call to call. */
+static bool reads_only_ids(const Expr *expr)
+{
+    if (expr->kind == EXPR_ATTR)
+        return (expr->scope == SCOPE_ANY || expr->scope == SCOPE_MY) &&
+               (name_equal(expr->name, NAME("ClusterId")) ||
+                name_equal(expr->name, NAME("ProcId")));
+    bool only = expr->kind == EXPR_LITERAL || expr->kind == EXPR_PARENS ||
+                expr->kind == EXPR_UNARY || expr->kind == EXPR_BINARY || expr->kind == EXPR_TERNARY;
+    for (uint32_t i = 0; only && i < expr->count; i++)
+        only = reads_only_ids(expr->children[i]);
+    return only;
+}
+
+/* Both sides of && must be true for it to be. */
+static const Expr *id_test_within(Arena *arena, const Expr *expr)
+{
+    if (expr->kind == EXPR_PARENS)
+        return id_test_within(arena, expr->children[0]);
+    if (expr->kind != EXPR_BINARY || expr->op != OP_AND)
+        return reads_only_ids(expr) ? expr : NULL;
+    const Expr *left = id_test_within(arena, expr->children[0]);
+    const Expr *right = id_test_within(arena, expr->children[1]);
+    return left && right ? expr_binary(arena, OP_AND, left, right) : left ? left : right;
+}
+
+const Expr *selection_id_test(const Selection *selection)
+{
+    return selection->constraint ? id_test_within(selection->arena, selection->constraint) : NULL;
+}
+
 JobId selection_scope(const Selection *selection)
 {
     const JobId all = {0, ANY_PROC};

@@ -39,6 +39,9 @@ Str selection_text(const Selection *selection);
 /* A job, a cluster or all (cluster 0): the least that holds all that can match. */
 JobId selection_scope(const Selection *selection);
 
+/* What the constraint demands of ClusterId and ProcId alone, or NULL: a test that needs no ad. */
+const Expr *selection_id_test(const Selection *selection);
+
 /* -1 stands for a number that the ad lacks. */
 JobId job_id_of(const Ad *job);
 

@@ -1,5 +1,6 @@
 #include "store/reader.h"
 
+#include "classad/eval.h"
 #include "classad/lines.h"
 #include "store/schema.h"
 #include "sys/path.h"
@@ -13,6 +14,11 @@ struct StoreReader {
     Db db;
     bool is_open;
     bool has_tables;
+
+    /* For the scan that is reading a page. */
+    const Expr *id_test;
+    Arena id_arena;
+    Ad *ids;
 };
 
 typedef struct {
@@ -42,6 +48,18 @@ struct JobScan {
     Map clusters;
 };
 
+/* Called from SQL, so that a row that fails is never fetched. */
+static void passes_id_test(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    (void)count;
+    StoreReader *reader = sqlite3_user_data(context);
+    JobId id = job_of_key(sqlite3_value_int64(values[0]));
+    ad_put(reader->ids, NAME("ProcId"), value_int(id.proc));
+    ad_put(reader->ids, NAME("ClusterId"), value_int(id.cluster));
+    Eval eval = {.arena = &reader->id_arena, .my = reader->ids};
+    sqlite3_result_int(context, value_is_true(expr_eval(&eval, reader->id_test)));
+}
+
 StoreReader *store_reader_open(const char *home, Error *err)
 {
     AUTO_ARENA Arena arena = {0};
@@ -52,6 +70,11 @@ StoreReader *store_reader_open(const char *home, Error *err)
     reader->is_open = true;
     db_open(&reader->db, home, SQLITE_OPEN_READONLY);
     reader->has_tables = schema_exists(&reader->db);
+    reader->ids = ad_new(&reader->id_arena, NULL);
+    if (!reader->db.failed &&
+        sqlite3_create_function(reader->db.sqlite, "passes_id_test", 1, SQLITE_UTF8, reader,
+                                passes_id_test, NULL, NULL) != SQLITE_OK)
+        db_note_failure(&reader->db);
     if (db_check(&reader->db, err))
         return reader;
     store_reader_close(reader);
@@ -68,8 +91,10 @@ void store_undo_torn_commit(const char *home)
 
 void store_reader_close(StoreReader *reader)
 {
-    if (reader && reader->is_open)
+    if (reader && reader->is_open) {
         db_close(&reader->db);
+        arena_free(&reader->id_arena);
+    }
     free(reader);
 }
 
@@ -105,7 +130,8 @@ void job_scan_close(JobScan *scan)
 /* A page begins at a position, and its rows have ids within a range and a status. */
 #define PAGE(position, table, order)                                                               \
     "SELECT " position ", id, status, attempt, ad FROM " table " WHERE " position                  \
-    " BETWEEN ?1 AND ?2 AND +id BETWEEN ?3 AND ?4 AND (?5 = 0 OR status = ?5)"                     \
+    " BETWEEN ?1 AND ?2 AND (?6 OR passes_id_test(id)) AND +id BETWEEN ?3 AND ?4 AND (?5 = 0 OR "  \
+    "status = ?5)"                                                                                 \
     " ORDER BY " position order
 
 static const char *const page_queries[2][2] = {
@@ -161,9 +187,10 @@ static void read_page(JobScan *scan)
 
     forget_page(scan);
     size_t bytes = 0;
+    scan->reader->id_test = spec.id_test;
     ROWS rows = db_query(&scan->reader->db, page_queries[spec.table][spec.newest_first],
                          ARGS(INT(scan->unread.first), INT(scan->unread.last), INT(ids.first),
-                              INT(ids.last), INT(spec.status)));
+                              INT(ids.last), INT(spec.status), INT(!spec.id_test)));
     while (scan->page.count < (size_t)scan->page_rows && bytes < PAGE_BYTES &&
            scan->clusters.count < CACHED_CLUSTERS) {
         scan->finished = !db_next(&rows);

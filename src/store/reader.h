@@ -26,9 +26,10 @@ typedef enum { SCAN_QUEUE, SCAN_HISTORY, SCAN_PENDING } ScanTable;
 
 typedef struct {
     ScanTable table;
-    JobId only;        /* a job, a cluster (ANY_PROC), or all (cluster 0) */
-    JobStatus status;  /* only jobs in this state, or 0 for all */
-    bool newest_first; /* the queue is in order of id, history in order of leaving */
+    JobId only;          /* a job, a cluster (ANY_PROC), or all (cluster 0) */
+    JobStatus status;    /* only jobs in this state, or 0 for all */
+    bool newest_first;   /* the queue is in order of id, history in order of leaving */
+    const Expr *id_test; /* of ClusterId and ProcId, or NULL; a job that fails it may be left out */
 } ScanSpec;
 
 typedef struct JobScan JobScan;

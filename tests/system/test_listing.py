@@ -124,6 +124,20 @@ def test_history_from_a_pipe_is_newest_first_too(files):
         files("history", "-file", "jobs.history", *flags).stdout == "116.1 farah\n116.0 farah\n115.3 divya\n"
 
 
+@pytest.mark.parametrize("constraint", [
+    "ProcId % 7 == 0 && RequestMemory > 64", "ProcId < 3 || Args == \"90\"", "ProcId",
+    "(MY.procid > 95 && ClusterId == 2) && true",
+    "10 / ProcId > 2", "!(ProcId > 1 && Args == \"5\")", "TARGET.ProcId =?= undefined && ProcId == 70", "false"])
+def test_a_test_of_ids_that_the_store_applies_finds_what_a_file_would(plimsoll, constraint):
+    plimsoll.write("a.sub",
+                   "executable = /bin/true\narguments = $(Process)\nrequest_memory = 128\nhold = true\nqueue 100")
+    plimsoll("submit", "a.sub")
+    plimsoll("submit", "a.sub")
+    plimsoll.write("ads", plimsoll("q", "-long").stdout)
+    question = ["-constraint", constraint, "-af:j", "Args"]
+    assert plimsoll("q", *question).stdout == plimsoll("q", "-jobads", "ads", *question).stdout
+
+
 def test_an_event_log_stands_in_for_a_queue(plimsoll):
     told = ["-userlog", TESTS / "samples" / "hold-release.log", "-af:j", "JobStatus", "NumJobStarts", "ExitCode",
             "HoldReasonSubCode", "ResidentSetSize"]

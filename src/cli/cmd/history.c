@@ -102,8 +102,10 @@ static bool list_jobs(Query *query, const Reading *reading, Error *err)
 {
     JobQuery wanted = {reading->file, FROM_HISTORY, .newest_first = !reading->forwards,
                        .is_log = reading->is_log, .shown_whole = query->listing.whole};
-    if (!reading->stops && !reading->scan_limit)
+    if (!reading->stops && !reading->scan_limit) {
         wanted.only = selection_scope(&query->selection);
+        wanted.id_test = selection_id_test(&query->selection);
+    }
     AUTO_JOB_SOURCE JobSource *source = job_source_open(wanted, err);
     if (!source)
         return false;
