@@ -20,6 +20,7 @@ static int add_bytes(const char *bytes, size_t count, void *out)
 
 void json_append(Buf *out, json_t *value)
 {
-    json_dump_callback(value, add_bytes, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    json_dump_callback(value, add_bytes, out,
+                       JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
     json_decref(value);
 }

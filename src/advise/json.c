@@ -1,92 +1,146 @@
+#include "adio/json_build.h"
 #include "advise/advice.h"
 #include "advise/histogram.h"
 #include "advise/text.h"
 #include "advise/wording.h"
-#include "base/escape.h"
 
-enum { JSON_BINS = 20 };
+#include <math.h>
 
-static void add_if_known(Buf *out, const char *name, double number, bool known)
+enum { JSON_BINS = 20, FLUSH_BYTES = 64 << 10 };
+
+/* A whole number is written without a decimal point. */
+static json_t *number_if(bool known, double number)
 {
-    buf_printf(out, ", \"%s\": ", name);
-    if (known)
-        buf_printf(out, "%.10g", number);
-    else
-        buf_add(out, STR("null"));
+    if (!known)
+        return json_null();
+    bool is_whole = fabs(number) < 1e15 && number == floor(number);
+    return is_whole ? json_integer((json_int_t)number) : json_real(number);
 }
 
-static void add_costs(Buf *out, const Costs *costs)
+static void set_count(json_t *object, const char *name, size_t count)
 {
-    add_if_known(out, "used_gb_hours", gb_hours(costs->used), true);
-    add_if_known(out, "waste_now_gb_hours", gb_hours(costs->waste_now), costs->requests);
-    add_if_known(out, "waste_after_gb_hours", gb_hours(costs_waste_after(costs)), costs->jobs);
-    add_if_known(out, "retry_share", (double)costs->would_retry / (double)MAX(costs->jobs, 1),
-                 costs->jobs);
+    json_object_set_new(object, name, json_integer((json_int_t)count));
 }
 
-static void add_advice(Buf *out, const Group *group)
+static json_t *text_value(void (*spell)(Buf *, const Group *), const Group *group)
 {
-    buf_printf(out, ",\n   \"peak_mb\": {\"min\": %u, \"median\": %u, \"p95\": %u, \"max\": %u}",
-               group_peak_mib(group, 0), group_peak_mib(group, 0.5), group_peak_mib(group, 0.95),
-               group_peak_mib(group, 1));
-    add_if_known(out, "requested_mb", group->usual_request_mib, group->usual_request_mib);
-    buf_printf(out, ",\n   \"request_memory\": %lld, \"retry_request_memory\": [",
-               (long long)group->ladder.step_mib[0]);
-    for (int i = 1; i < group->ladder.count; i++)
-        buf_printf(out, "%s%lld", i > 1 ? ", " : "", (long long)group->ladder.step_mib[i]);
-    buf_printf(out, "], \"tentative\": %s,\n   \"lines\": ",
-               advice_is_tentative(group) ? "true" : "false");
-    AUTO_BUF Buf lines = {0};
-    advice_add_lines(&lines, group, "");
-    escape_json(out, buf_str(&lines));
+    AUTO_BUF Buf text = {0};
+    spell(&text, group);
+    return json_of_text(buf_cstr(&text));
+}
 
+static void spell_name(Buf *out, const Group *group)
+{
+    buf_add(out, group->name);
+}
+
+static void spell_lines(Buf *out, const Group *group)
+{
+    advice_add_lines(out, group, "");
+}
+
+static void set_costs(json_t *object, const Costs *costs)
+{
+    set_count(object, "ever_stopped", costs->stopped);
+    json_object_update_new(
+        object, json_pack("{so so so so so}", "used_gb_hours",
+                          number_if(true, gb_hours(costs->used)), "waste_now_gb_hours",
+                          number_if(costs->requests, gb_hours(costs->waste_now)), "lost_gb_hours",
+                          number_if(costs->requests, gb_hours(costs->lost)), "waste_after_gb_hours",
+                          number_if(costs->jobs, gb_hours(costs_waste_after(costs))), "retry_share",
+                          number_if(costs->jobs,
+                                    (double)costs->would_retry / (double)MAX(costs->jobs, 1))));
+}
+
+static json_t *histogram_value(const Group *group)
+{
     Histogram histogram = histogram_of(group, JSON_BINS);
-    buf_add(out, STR(",\n   \"histogram\": ["));
+    json_t *bins = json_array();
     for (const Bin *bin = histogram.bins; bin < histogram.bins + histogram.count; bin++)
-        buf_printf(out, "%s{\"above_mb\": %lld, \"up_to_mb\": %lld, \"jobs\": %zu}",
-                   bin > histogram.bins ? ", " : "", (long long)bin->above_mib,
-                   (long long)bin->up_to_mib, bin->jobs);
-    buf_add_char(out, ']');
+        json_array_append_new(bins, json_pack("{sI sI sI}", "above_mb", (json_int_t)bin->above_mib,
+                                              "up_to_mb", (json_int_t)bin->up_to_mib, "jobs",
+                                              (json_int_t)bin->jobs));
+    return bins;
 }
 
-static void add_jobs(Buf *out, const Group *group)
+static void set_advice(json_t *object, const Group *group)
 {
-    const JobUse *first = group->jobs - group->count_of[USE_UNMEASURED];
-    buf_add(out, STR(",\n   \"job_list\": ["));
-    for (const JobUse *job = first; job < group->jobs + group->costs.jobs; job++) {
-        buf_printf(out, "%s\n    {\"job\": \"%s\", \"state\": \"%s\"", job > first ? "," : "",
-                   job_id_text(job->id).text, use_kind_name(job->kind));
-        add_if_known(out, "peak_mb", job->peak_mib, job->peak_mib);
-        add_if_known(out, "requested_mb", job->request_mib, job->request_mib);
-        buf_printf(out, ", \"runtime_s\": %.7g}", (double)job->run_s);
-    }
-    buf_add_char(out, ']');
+    json_t *peaks = json_object(), *retries = json_array();
+    set_count(peaks, "min", group_peak_mib(group, 0));
+    set_count(peaks, "median", group_peak_mib(group, 0.5));
+    set_count(peaks, "p95", group_peak_mib(group, 0.95));
+    set_count(peaks, "max", group_peak_mib(group, 1));
+    for (int i = 1; i < group->ladder.count; i++)
+        json_array_append_new(retries, json_integer(group->ladder.step_mib[i]));
+    json_object_update_new(
+        object,
+        json_pack("{so so sI so sb so so so}", "peak_mb", peaks, "requested_mb",
+                  number_if(group->usual_request_mib, group->usual_request_mib), "request_memory",
+                  (json_int_t)group->ladder.step_mib[0], "retry_request_memory", retries,
+                  "tentative", advice_is_tentative(group), "lines", text_value(spell_lines, group),
+                  "notes", text_value(advice_add_caveats, group), "histogram",
+                  histogram_value(group)));
 }
 
-void advice_json_open(Buf *out, const Survey *survey)
+static json_t *group_value(const Group *group)
 {
-    buf_printf(out, "{\"jobs\": %zu, \"measured\": %zu, \"quantum_mb\": %lld", survey->jobs.count,
-               survey->costs.jobs, (long long)survey->options.quantum_mib);
-    add_costs(out, &survey->costs);
-    buf_add(out, STR(",\n \"groups\": ["));
-}
-
-void advice_json_group(Buf *out, const Survey *survey, const Group *group, bool with_jobs)
-{
-    buf_printf(out, "%s\n  {\"group\": ", group > survey->groups.items ? "," : "");
-    escape_json(out, group->name);
-    buf_printf(out, ", \"jobs\": %zu", group->costs.jobs + group->count_of[USE_UNMEASURED]);
+    json_t *object = json_pack("{so}", "group", text_value(spell_name, group));
+    set_count(object, "jobs", group->costs.jobs + group->costs.unmeasured);
     for (UseKind kind = 0; kind < USE_KIND_COUNT; kind++)
-        buf_printf(out, ", \"%s\": %zu", use_kind_name(kind), group->count_of[kind]);
-    add_costs(out, &group->costs);
+        set_count(object, use_kind_name(kind), group->count_of[kind]);
+    set_costs(object, &group->costs);
     if (group->costs.jobs)
-        add_advice(out, group);
-    if (with_jobs)
-        add_jobs(out, group);
-    buf_add_char(out, '}');
+        set_advice(object, group);
+    return object;
 }
 
-void advice_json_close(Buf *out)
+static json_t *job_value(const JobUse *job)
 {
-    buf_add(out, STR("]}\n"));
+    return json_pack("{ss ss so so so}", "job", job_id_text(job->id).text, "state",
+                     use_kind_name(job->kind), "peak_mb", number_if(job->peak_mib, job->peak_mib),
+                     "requested_mb", number_if(job->request_mib, job->request_mib), "runtime_s",
+                     number_if(true, round((double)job->run_s * 1000) / 1000));
+}
+
+/* Appends the object with a last member that is a list, and leaves both open for its items. */
+static void open_list(Buf *out, json_t *object, const char *name)
+{
+    json_object_set_new(object, name, json_array());
+    json_append(out, object);
+    out->len -= strlen("]}");
+}
+
+static void add_jobs(Buf *out, const Group *group, void (*flush)(Buf *))
+{
+    const JobUse *first = group->jobs - group->costs.unmeasured;
+    for (const JobUse *job = first; job < group->jobs + group->costs.jobs; job++) {
+        buf_add_cstr(out, job > first ? ",\n  " : "\n  ");
+        json_append(out, job_value(job));
+        if (out->len >= FLUSH_BYTES)
+            flush(out);
+    }
+}
+
+void advice_write_json(const Survey *survey, bool with_jobs, void (*flush)(Buf *))
+{
+    AUTO_BUF Buf out = {0};
+    json_t *top = json_object();
+    set_count(top, "jobs", survey->jobs.count);
+    set_count(top, "measured", survey->costs.jobs);
+    set_count(top, "quantum_mb", (size_t)survey->options.quantum_mib);
+    set_costs(top, &survey->costs);
+    open_list(&out, top, "groups");
+    VEC_EACH(group, &survey->groups) {
+        buf_add_cstr(&out, group > survey->groups.items ? ",\n " : "\n ");
+        if (with_jobs) {
+            open_list(&out, group_value(group), "job_list");
+            add_jobs(&out, group, flush);
+            buf_add(&out, STR("]}"));
+        } else {
+            json_append(&out, group_value(group));
+        }
+        flush(&out);
+    }
+    buf_add(&out, STR("]}\n"));
+    flush(&out);
 }

@@ -13,7 +13,5 @@ void advice_write_group(Buf *out, const Group *group, bool with_jobs);
 /* For the end of a run: the lines to paste, for the groups whose request was far off, if any. */
 bool advice_write_if_far_off(Buf *out, const Survey *survey);
 
-/* One JSON object in three pieces, so that the caller can print it as it goes. */
-void advice_json_open(Buf *out, const Survey *survey);
-void advice_json_group(Buf *out, const Survey *survey, const Group *group, bool with_jobs);
-void advice_json_close(Buf *out);
+/* One JSON object, handed to `flush` a piece at a time. That must empty the buffer. */
+void advice_write_json(const Survey *survey, bool with_jobs, void (*flush)(Buf *));

@@ -84,18 +84,6 @@ static int replay(Options *options)
     return trace.bad_rows ? complain_of(&trace.first_fault, 2) : 0;
 }
 
-static void print_json(const Survey *survey, const Options *options)
-{
-    AUTO_BUF Buf out = {0};
-    advice_json_open(&out, survey);
-    VEC_EACH(group, &survey->groups) {
-        advice_json_group(&out, survey, group, options->with_jobs);
-        out_write(&out);
-    }
-    advice_json_close(&out);
-    out_write(&out);
-}
-
 static void print_text(const Survey *survey, const Options *options)
 {
     AUTO_BUF Buf out = {0};
@@ -147,7 +135,10 @@ static int advise(const Options *options)
             str_is(survey->groups.items[0].name, "undefined"))
             complain("%s is undefined for every job, so they all fall in one group",
                      options->by_text);
-        (options->json ? print_json : print_text)(survey, options);
+        if (options->json)
+            advice_write_json(survey, options->with_jobs, out_write);
+        else
+            print_text(survey, options);
     }
     survey_free(survey);
     return ok ? 0 : complain_of(&err, 2);
