@@ -1,9 +1,18 @@
 """Sizing and advice
 
 Each trace is replayed with `advise --replay` and scored by tests/peers/score: the waste is the geometric mean, over
-the traces, of ours over that of each trace's best baseline. The traces are not part of the project, and those rows
-are left out where they are absent. `advise` and `report` read a synthetic history of 100,000 ads, beside one
-`condor_history` scan of it; for their memory and the size of the page, that history is piped in ten times over.
+the traces, of ours over that of each trace's best baseline. The first row is as a pool runs: no input sizes, 16 jobs
+in flight and 128 MB slots; a trace whose groups are all too small for that is left out of it. The traces are not part
+of the project, and those rows are left out where they are absent.
+
+What favours us: the method was tuned on these traces; docs/sizing.md has scores on others. The baselines are written
+for the scorer, not run from their authors' programs. In the ideal row each job knows the peaks of all before it, and
+five traces take a job's input size from the bytes that it read, which no pool knows in advance. What favours the
+baselines: the best is picked for each trace afterwards, and the scorer charges nothing for a retry's wait.
+
+`advise` and `report` read a synthetic history of 100,000 ads from the page cache, beside one `condor_history` scan of
+it, which parses every attribute where we parse those that we use. For their memory and the size of the page, that
+history is piped in ten times over, as if from ten pools.
 """
 import json
 import subprocess
@@ -34,20 +43,26 @@ def trace_rows(folder: Path) -> Iterator[Row]:
     traces = sorted((SHARED / "traces").glob("*.csv"))
     if not traces:
         return
-    waste, retried = scored(folder, traces, [])
-    yield Row(f"Waste on {len(traces)} real traces", f"{waste:.2f}", "best baseline 1", "", "0.85", waste <= 0.85)
+    waste, retried = scored(folder, traces, ["--no-input", "--lag", "16", "--quantum", "128"])
+    yield Row("Waste on real traces, as a pool runs", f"{waste:.2f}", "best baseline 1", "", "0.85", waste <= 0.85)
     yield Row("Jobs retried on them", f"{retried:.1%}", target="4%", met=retried <= 0.04)
-    waste, _ = scored(folder, traces, ["--no-input", "--lag", "16", "--quantum", "128"])
-    yield Row("Waste with no input sizes, 16 jobs in flight and 128 MB slots", f"{waste:.2f}", "best baseline 1", "",
-              "below 1", waste < 1)
+    waste, _ = scored(folder, traces, [])
+    yield Row("Waste in the ideal case: input sizes known, one job at a time, 1 MB slots", f"{waste:.2f}",
+              "best baseline 1", "", "0.85", waste <= 0.85)
 
 
 def peak_mib(history: Path, *args: object) -> float:
     """The most memory that the command holds while it reads a million ads."""
-    with subprocess.Popen(["cat", *[history] * (1_000_000 // ADS)], stdout=subprocess.PIPE) as ads:
-        done = subprocess.run(["/usr/bin/time", "-f", "%M", PLIMSOLL, *map(str, args), "-"], stdin=ads.stdout,
-                              stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
-    return int(done.stderr.split()[-1]) / 1024
+    ads = history.read_bytes()
+    with subprocess.Popen(["/usr/bin/time", "-f", "%M", PLIMSOLL, *map(str, args), "-"], stdin=subprocess.PIPE,
+                          stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as command:
+        assert command.stdin and command.stderr
+        for pool in range(1_000_000 // ADS):
+            command.stdin.write(ads.replace(b'GlobalJobId = "', b'GlobalJobId = "%d' % pool))
+        command.stdin.close()
+        peak_kib = command.stderr.read()
+    assert command.returncode == 0
+    return int(peak_kib) / 1024
 
 
 def rows() -> Iterator[Row]:

@@ -4,6 +4,11 @@ The same command lines run with our `condor_*` links and with HTCondor's program
 100 attributes from `tests/peers/make-ads`, are in the page cache, and both outputs must be equal. The held jobs go to a
 running pool on each side. The million jobs are idle, in one cluster, with arguments of their own and requirements that
 no slot meets; a job's start is timed from its submit to the end of `/bin/true`, before and after they are queued.
+
+What favours us: the questions read four attributes of each ad, and we parse no others, where HTCondor parses all. Our
+`q` reads the store itself, where `condor_q` must reach a daemon and authenticate. A test of `ProcId` is applied before
+a job is fetched, which the row that tests the arguments does not enjoy. HTCondor's schedd also does more for a
+submission: it serves many users, and checks each.
 """
 import re
 from pathlib import Path
@@ -22,13 +27,14 @@ ONE_JOB = "executable = /bin/true\nrequest_memory = 128\nlog = one.log\nqueue\n"
 
 def files() -> Iterator[Row]:
     tools = tools_folder()
-    for command, flags in [("condor_history -file", "--history"), ("condor_q -jobads", "")]:
+    for command, flags, target in [("condor_history -file", "--history", 40), ("condor_q -jobads", "", 20)]:
         with Sandbox() as sandbox:
             make_ads(sandbox.work / "ads", 100_000, *flags.split())
             line = f"{command} ads {QUESTION}"
             peer_s = tool_time(sandbox, tools, f"{{ {line} >theirs; }}", runs=1)
             assert our_output(sandbox, line) == sandbox.read("theirs")
-            yield speedup(f"`{command[7:]}`, a constraint and `-af`", our_time(sandbox, line), "HTCondor", peer_s, 20)
+            yield speedup(f"`{command[7:]}`, a constraint and `-af`", our_time(sandbox, line), "HTCondor", peer_s,
+                          target)
 
 
 def held_jobs() -> Iterator[Row]:
@@ -37,11 +43,12 @@ def held_jobs() -> Iterator[Row]:
             (folder / "held.sub").write_text(HELD_JOBS)
         ours_s = our_time(sandbox, "condor_submit held.sub", runs=3, before="{ condor_rm -all || :; }")
         yield speedup("Submit 10,000 held jobs", ours_s, "HTCondor", pool_time(pool, "condor_submit held.sub", 1), 25)
-        for share, every, target in ("half", 2, 5), ("a hundredth", 100, 2):
-            question = (f"condor_q -constraint 'ProcId % {every} == 0 && RequestMemory > 64' "
-                        "-af ProcId RequestMemory HoldReasonCode")
-            yield speedup(f"`q -af` with a constraint that matches {share} of them", our_time(sandbox, question),
-                          "HTCondor", pool_time(pool, question), target)
+        for share, test, target in (("half of them", "ProcId % 2 == 0", 5),
+                                    ("a hundredth of them", "ProcId % 100 == 0", 5),
+                                    ("a hundredth, by their arguments", "int(Args) % 100 == 0", 5)):
+            question = f"condor_q -constraint '{test} && RequestMemory > 64' -af ProcId RequestMemory HoldReasonCode"
+            yield speedup(f"`q -af` with a constraint that matches {share}", our_time(sandbox, question, runs=21),
+                          "HTCondor", pool_time(pool, question, runs=21), target)
 
 
 def within(measure: str, seconds: float, target_s: float) -> Row:
