@@ -40,7 +40,7 @@ Config *config_load_text(Arena *arena, const char *name, Str text, ConfigOptions
 
 /*
  * Which config the environment names, without reading it: the absolute path (or "the defaults"),
- * then any _CONDOR_* settings, sorted. It is one line, fit to compare and to show.
+ * then the _CONDOR_* settings that bear on a pool. It is one line, fit to compare and to show.
  */
 const char *config_identity(Arena *arena);
 

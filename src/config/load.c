@@ -2,7 +2,9 @@
 #include "base/escape.h"
 #include "config/config.h"
 #include "config/defaults.h"
+#include "config/knobs.h"
 #include "config/templates.h"
+#include "config/vocabulary.h"
 #include "sys/folder.h"
 #include "sys/path.h"
 
@@ -253,6 +255,18 @@ Config *config_load_text(Arena *arena, const char *name, Str text, ConfigOptions
     return loaded ? loader.config : NULL;
 }
 
+/* A name that is no knob may be a macro that the policy uses. */
+static bool bears_on_pool(Str setting)
+{
+    Str name, value, daemon, rest;
+    str_cut(setting, '=', &name, &value);
+    name = str_cut(name, '.', &daemon, &rest) ? rest : name;
+    const Knob *knob = knob_find(name);
+    return !str_starts_with_nocase(name, STR("DAGMAN_")) &&
+           !str_ends_with_nocase(name, STR("_DEBUG")) &&
+           (knob ? knob->help != NULL : !vocabulary_find(VOCABULARY_KNOBS, name));
+}
+
 const char *config_identity(Arena *arena)
 {
     AUTO_BUF Buf identity = {0};
@@ -262,8 +276,11 @@ const char *config_identity(Arena *arena)
 
     StrVec settings = environment_settings(arena);
     VEC_SORT(&settings, compare_strs);
+    size_t count = 0;
     VEC_EACH(setting, &settings) {
-        buf_add_cstr(&identity, setting == settings.items ? " with _CONDOR_" : ", _CONDOR_");
+        if (!bears_on_pool(*setting))
+            continue;
+        buf_add_cstr(&identity, count++ == 0 ? " with _CONDOR_" : ", _CONDOR_");
         escape_printable(&identity, *setting);
     }
     return arena_cstr(arena, buf_str(&identity));

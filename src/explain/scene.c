@@ -4,10 +4,9 @@
 #include "job/job.h"
 #include "job/ladder.h"
 #include "policy/periodic.h"
+#include "policy/slot_ad.h"
 #include "policy/usage.h"
 #include "sys/clock.h"
-
-enum { MEMORY_QUANTUM_MIB = 128 };
 
 /* Bounded, so that sums of an ad's dates and sizes cannot overflow. */
 static int64_t whole_number(const Ad *ad, const char *name)
@@ -88,7 +87,7 @@ static Ad *slot_of(const SitePolicy *policy, const Ad *job, int64_t now, Arena *
     Ad *slot = ad_new(arena, policy->machine);
     int64_t mib = whole_number(job, "MemoryProvisioned");
     if (!mib)
-        mib = divide_up(job_request_mib(job, now), MEMORY_QUANTUM_MIB) * MEMORY_QUANTUM_MIB;
+        mib = divide_up(job_request_mib(job, now), USUAL_QUANTUM_MIB) * USUAL_QUANTUM_MIB;
     if (mib) {
         ad_put(slot, NAME("Memory"), value_int(mib));
         ad_put(slot, NAME("TotalSlotMemory"), value_int(mib));
@@ -97,14 +96,14 @@ static Ad *slot_of(const SitePolicy *policy, const Ad *job, int64_t now, Arena *
     if (policy->rules->startd_is_constant && policy->rules->limit_policy != LIMIT_CUSTOM)
         return slot;
 
+    /* What every dynamic slot says of itself costs time, so only rules that may read it get it. */
+    if (mib)
+        slot->parent =
+            slot_ad_new(arena, policy->machine, MAX(1, whole_number(job, "RequestCpus")), mib);
     copy_as(slot, NAME("Cpus"), job, NAME("CpusProvisioned"), NAME("RequestCpus"));
     copy_as(slot, NAME("Disk"), job, NAME("DiskProvisioned"), NAME("RequestDisk"));
     copy_as(slot, NAME("GPUs"), job, NAME("GPUsProvisioned"), NAME("RequestGPUs"));
-    copy_as(slot, NAME("RemoteOwner"), job, NAME("User"), NULL);
-    const Name *shared[] = {NAME("MemoryUsage"), NAME("ResidentSetSize"), NAME("ImageSize"),
-                            NAME("DiskUsage"),   NAME("CpusUsage"),       NAME("JobUniverse")};
-    for (size_t i = 0; i < COUNT_OF(shared); i++)
-        copy_as(slot, shared[i], job, shared[i], NULL);
+    slot_ad_show_job(slot, job);
     return slot;
 }
 

@@ -48,8 +48,7 @@ static bool is_held_for_memory(const Answer *answer)
 {
     const Ad *job = answer->question->job;
     int64_t code = ad_get_int(job, "HoldReasonCode", 0);
-    if (ad_get_bool(job, "PlimsollHeldForMemory", false) ||
-        ad_get_int(job, "HoldReasonSubCode", 0) == SUBCODE_MEMORY)
+    if (hold_is_for_memory(job, HOLD_PRESENT))
         return true;
     if (answer->past.action == ACTION_HOLD && (int64_t)answer->past.code == code)
         return answer->past.for_memory;

@@ -78,6 +78,12 @@ static void check_remaps(Checker *checker, Formula *setting)
 void check_command_value(Checker *checker, Formula *setting, const SubmitCommand *command)
 {
     Str text = str_trim(setting->text.text);
+    Str before, after;
+    if (str_cut(text, '=', &before, &after) && submit_command_find(str_trim(before)) == command &&
+        command != &submit_commands[CMD_ARGUMENTS] && command != &submit_commands[CMD_ENVIRONMENT])
+        report(checker, KIND_SYNTAX_ERROR, SEVERITY_WARNING, spot_of_value(setting->assignment),
+               "the name of %s is written twice, and the second is part of its value",
+               setting->name);
     if (command == &submit_commands[CMD_ENVIRONMENT])
         check_environment(checker, setting);
     else if (setting->faulty)

@@ -193,6 +193,18 @@ static bool is_composed_command(Str name)
     return str_find(name, STR("_oauth_")) >= 0;
 }
 
+/* WantScratch = true: commands are not written so, and macros seldom have such values. */
+static bool looks_like_attribute(const MacroAssignment *assignment)
+{
+    Str name = assignment->name, value = assignment->value.text;
+    bool has_hump = false;
+    for (size_t i = 1; i < name.len; i++)
+        has_hump |= name.ptr[i - 1] != ascii_upper(name.ptr[i - 1]) &&
+                    name.ptr[i] != ascii_lower(name.ptr[i]);
+    return has_hump &&
+           (str_is(value, "true") || str_is(value, "false") || str_starts_with(value, STR("\"")));
+}
+
 static void check_command_spelling(Checker *checker, const MacroAssignment *assignment)
 {
     Str name = assignment->name, resource;
@@ -208,6 +220,15 @@ static void check_command_spelling(Checker *checker, const MacroAssignment *assi
                           : nearest_command(name, LIKENESS_RECALL);
     if (is_resource && (!meant.len || habit_meaning(HABIT_RESOURCE, resource)))
         return;
+
+    if (!meant.len && looks_like_attribute(assignment)) {
+        Spot spot = spot_of_name(assignment);
+        propose(checker,
+                report(checker, KIND_MISSPELT_KNOB, SEVERITY_WARNING, spot,
+                       "without a + this sets a macro that no line refers to, and no attribute"),
+                spot, EDIT_LIKELY, "+" STR_FMT, STR_ARG(name));
+        return;
+    }
 
     /* The site may have commands of its own, and a macro that is not used does no harm. */
     Spot spot = spot_of_name(assignment);

@@ -49,7 +49,7 @@ World world_of_young_run(const Checker *checker, double seconds)
 
 World world_of_usage(const Checker *checker, double share)
 {
-    enum { MEMORY_MIB = 1024, DISK_KIB = 1 << 20, VANILLA = 5 };
+    enum { MEMORY_MIB = 1024, DISK_KIB = 1 << 20 };
     static const char *const memories[] = {"RequestMemory", "MemoryProvisioned", "Memory", NULL};
     static const char *const sizes[] = {"ResidentSetSize", "ResidentSetSize_RAW", "ImageSize",
                                         NULL};
@@ -63,6 +63,6 @@ World world_of_usage(const Checker *checker, double share)
     pin_each(&world, sizes, range_exactly(share * MEMORY_MIB * KIB));
     world_pin(&world, "MemoryUsage", range_exactly(share * MEMORY_MIB));
     world_pin(&world, "DiskUsage", range_exactly(share * DISK_KIB));
-    world_pin(&world, "JobUniverse", range_exactly(VANILLA));
+    world_pin(&world, "JobUniverse", range_exactly(UNIVERSE_VANILLA));
     return world;
 }
