@@ -199,6 +199,7 @@ def test_a_pool_refuses_only_policy_that_cannot_be_evaluated(plimsoll, config, s
     "SYSTEM_PERIODIC_HOLD = NumJobStarts > 9\nSYSTEM_PERIODIC_HOLD_REASON = too many starts",
     "Hours = 4\nSYSTEM_PERIODIC_HOLD = JobStatus == 2 && time() - JobCurrentStartDate > Hours * 3600",
     "STARTD_CRON_JOBLIST = A\nSTARTD_CRON_A_EXECUTABLE = /a\nWell = false\nPREEMPT = Well =?= false",
+    "LIMIT = 9\nJOB_TRANSFORM_NAMES = A\nJOB_TRANSFORM_A @=x\nREQUIREMENTS RequestCpus > $(LIMIT)\nSET A 1\n@x",
     "DEFRAG_REQUIREMENTS = (\nuse FEATURE : AssignProjectName(projects)",
     "use FEATURE : TESTINGMODE_POLICY_VALUES\nSTART = $(TESTINGMODE_START) && $(MAX_JOBS_PER_OWNER) > 0"])
 def test_a_pool_takes_what_works_in_htcondor(plimsoll, config):

@@ -123,4 +123,5 @@ def test_only_settings_that_bear_on_the_pool_make_its_config_another(plimsoll):
     job = plimsoll.write("job.sub", "executable = /bin/true\nhold = true\nqueue\n")
     plimsoll("submit", job)
     for name, differs in [("TOOL_DEBUG", False), ("DAGMAN_MAX_JOBS_IDLE", False), ("NUM_CPUS", True)]:
-        assert ("plimsoll off" in plimsoll("submit", job, env={f"_CONDOR_{name}": "1"}).stderr) == differs
+        done = plimsoll("submit", job, env={**plimsoll.env, f"_CONDOR_{name}": "1"})
+        assert ("plimsoll off" in done.stderr) == differs

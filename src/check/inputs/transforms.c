@@ -303,9 +303,13 @@ void transform_load_formulas(Checker *checker, MacroAssignment *assignment, Str 
             if (is_transform_knob(name_without_daemon((*each)->name)))
                 declare_own_macros(checker, (*each)->value.text);
     }
+    size_t earlier = checker->findings.count;
     if (transform_is_ad(assignment->value.text) || str_is(name, "JOB_ROUTER_ENTRIES") ||
         str_is(name, "JOB_ROUTER_DEFAULTS"))
         load_ads(&body, assignment);
     else
         load_steps(&body, &assignment->value);
+    /* As with a schedd, a broken transform refuses the jobs that it meets, and the pool runs. */
+    for (size_t i = earlier; i < checker->findings.count; i++)
+        checker->findings.items[i].stops_pool = false;
 }
