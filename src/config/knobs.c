@@ -47,6 +47,12 @@ const Knob all_knobs[] = {
     {"PLIMSOLL_SLURM_PACK_TIME", "60", KNOB_SECONDS, "A task younger than this takes another job; 0 is never"},
     {"PLIMSOLL_SLURM_MEMORY_MARGIN", "64", KNOB_MIB, "Asked of Slurm above the job's limit"},
     {"PLIMSOLL_SLURM_MEMORY_OPTION", "mem", KNOB_TEXT, "How `sbatch` is first asked for memory: `mem`, `mem-per-cpu` or `none`"},
+    {"PLIMSOLL_SLURM_WORKER_CPUS", NULL, KNOB_COUNT, "CPUs of each worker; with its memory, this turns workers on"},
+    {"PLIMSOLL_SLURM_WORKER_MEMORY", NULL, KNOB_MIB, "Memory that each worker has for jobs"},
+    {"PLIMSOLL_SLURM_WORKER_GPUS", NULL, KNOB_COUNT, "GPUs of each worker that is for jobs that need them"},
+    {"PLIMSOLL_SLURM_WORKER_TIME", NULL, KNOB_SECONDS, "How long a worker lasts; by default, the partition decides"},
+    {"PLIMSOLL_SLURM_WORKER_IDLE", "15", KNOB_SECONDS, "How long a worker waits for a job before it leaves"},
+    {"PLIMSOLL_SLURM_MAX_WORKERS", "10", KNOB_COUNT, "Workers at a time, running or in Slurm's queue"},
     {"PLIMSOLL_SLURM_RESULT_WAIT", "120", KNOB_SECONDS, "How long to wait for a finished task's result file"},
 
     /* The memory limit */

@@ -105,11 +105,11 @@ void engine_committed(Engine *engine);
  */
 void engine_forget_job(const char *home, JobId job);
 
-/* The most of each resource that any node has. Until Slurm has named them, nothing is too much. */
-NodeSize engine_slurm_largest_node(const Engine *engine);
+/* The most of each resource in the job's partition. Until Slurm has said, nothing is too much. */
+NodeSize engine_slurm_largest_node(const Engine *engine, const Ad *job);
 
-/* The same within the job's own partition. */
-NodeSize engine_slurm_largest_for(const Engine *engine, const Ad *job);
+/* Adds the slot ad of each of the pool's workers, as stored lines. It asks nobody. */
+void engine_slurm_workers(Arena *arena, const char *home, StrVec *ads);
 
 /* Asks Slurm for its nodes, and appends a slot ad for each: stored lines, then a blank line. */
 bool engine_slurm_nodes(Buf *ads, Error *err);

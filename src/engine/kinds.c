@@ -4,6 +4,7 @@ const EngineKind engine_kinds[] = {
     {.name = "local", .open = engine_open_local, .has_leases = true},
     {.name = "slurm",
      .open = engine_open_slurm,
+     .has_leases = true,
      .largest_node = engine_slurm_largest_node,
      .list_nodes = engine_slurm_nodes},
     {0},

@@ -15,13 +15,18 @@ const char *live_page_path(Arena *arena, const char *home, const char *name)
     return arena_printf(arena, "%s/" LIVE_FOLDER "/%s", home, name);
 }
 
-bool live_page_read(const char *path, LivePage *page)
+static bool read_next_page(int fd, LivePage *page)
 {
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     *page = (LivePage){0}; /* a guard of format 1 has no figures for a lease */
     return fd >= 0 &&
            read(fd, page, sizeof *page) >= (ssize_t)offsetof(LivePage, usage.lease_bytes) &&
            page->version == ENGINE_FORMAT_VERSION;
+}
+
+bool live_page_read(const char *path, LivePage *page)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return read_next_page(fd, page);
 }
 
 LivePage *live_page_map(const char *path, Error *err)
@@ -44,6 +49,20 @@ void live_page_unmap(LivePage *page)
         munmap(page, sizeof *page);
 }
 
+static void add_usage(Arena *arena, const LivePage *page, RunUsages *list)
+{
+    if (page->run.attempt)
+        VEC_PUSH_IN(arena, list,
+                    (RunUsage){.run = page->run,
+                               .memory_bytes = page->usage.memory_bytes,
+                               .peak_bytes = page->usage.peak_bytes,
+                               .user_cpu_us = page->usage.user_cpu_us,
+                               .system_cpu_us = page->usage.system_cpu_us,
+                               .lease_bytes = page->usage.lease_bytes,
+                               .is_held = page->usage.is_held});
+}
+
+/* A Slurm worker's file has the pages of all its guards. */
 RunUsages live_usage_list(Arena *arena, const char *home)
 {
     RunUsages list = {0};
@@ -51,17 +70,9 @@ RunUsages live_usage_list(Arena *arena, const char *home)
     Error ignored;
     folder_list(arena, path_join(arena, home, LIVE_FOLDER), &names, &ignored);
     VEC_EACH(name, &names) {
-        LivePage page;
-        if (!live_page_read(live_page_path(arena, home, name->ptr), &page) || !page.run.attempt)
-            continue;
-        VEC_PUSH_IN(arena, &list,
-                    (RunUsage){.run = page.run,
-                               .memory_bytes = page.usage.memory_bytes,
-                               .peak_bytes = page.usage.peak_bytes,
-                               .user_cpu_us = page.usage.user_cpu_us,
-                               .system_cpu_us = page.usage.system_cpu_us,
-                               .lease_bytes = page.usage.lease_bytes,
-                               .is_held = page.usage.is_held});
+        AUTO_CLOSE int fd = open(live_page_path(arena, home, name->ptr), O_RDONLY | O_CLOEXEC);
+        for (LivePage page; read_next_page(fd, &page);)
+            add_usage(arena, &page, &list);
     }
     return list;
 }

@@ -25,6 +25,9 @@ typedef struct {
 
     /* What is known of the program that an automatically sized job runs. */
     SizingModel *(*model_of)(void *context, const Ad *job);
+
+    /* Optional: the most that this job can be given, where that is less than the machine's. */
+    int64_t (*largest_mib_of)(void *context, const Ad *job);
     void *context;
 } Site;
 

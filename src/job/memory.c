@@ -12,9 +12,10 @@
 
 enum { MOST_STEPS_TRIED = 10000, MOST_STEPS_FORESEEN = 64, LONG_WAIT_S = 1 };
 
-static int64_t largest_mib(const Site *site)
+int64_t job_largest_mib(const Site *site, const Ad *job)
 {
-    return site->machine->total.of[RESOURCE_MEMORY];
+    int64_t machine_mib = site->machine->total.of[RESOURCE_MEMORY];
+    return site->largest_mib_of ? MIN(site->largest_mib_of(site->context, job), machine_mib) : machine_mib;
 }
 
 bool job_is_auto(const Ad *job)
@@ -64,13 +65,13 @@ static int64_t learnt_request_mib(const Site *site, const Ad *job, int64_t floor
                          .quantum_mib = machine_quantum_mib(site->machine),
                          .floor_mib = floor_mib};
     int64_t request_mib = sizing_ladder(site->model_of(site->context, job), query).step_mib[0];
-    return MIN(request_mib, largest_mib(site));
+    return MIN(request_mib, job_largest_mib(site, job));
 }
 
 int64_t job_auto_request_mib(const Site *site, const Ad *job)
 {
     /* A DAG's RETRY starts from what its node had reached. */
-    int64_t least_mib = MIN(ad_get_int(job, "PlimsollLeastRequestMemory", 0), largest_mib(site));
+    int64_t least_mib = MIN(ad_get_int(job, "PlimsollLeastRequestMemory", 0), job_largest_mib(site, job));
     int64_t learnt_mib = learnt_request_mib(site, job, 0);
     return MAX(learnt_mib, least_mib);
 }
@@ -105,7 +106,7 @@ static bool rules_allow(const Site *site, const Ad *job, int64_t slot_mib, int64
 static bool take_step(const Site *site, Ad *job)
 {
     int64_t request_mib = job_request_mib(job, site_now(site));
-    if (request_mib >= largest_mib(site))
+    if (request_mib >= job_largest_mib(site, job))
         return false;
 
     int64_t next_mib = 0;
@@ -114,7 +115,7 @@ static bool take_step(const Site *site, Ad *job)
     else if (job_is_auto(job))
         next_mib = learnt_request_mib(site, job, request_mib);
     if (next_mib > request_mib)
-        ad_set_int(job, "RequestMemory", MIN(next_mib, largest_mib(site)));
+        ad_set_int(job, "RequestMemory", MIN(next_mib, job_largest_mib(site, job)));
     return next_mib > request_mib;
 }
 
@@ -135,7 +136,7 @@ MemoryCeiling job_memory_ceiling(const Site *site, const Job *job)
     int64_t has_mib = job->state.limit_mib;
     if (!ladder_exists(job->ad))
         return job_is_auto(job->ad)
-                   ? (MemoryCeiling){has_mib < largest_mib(site), largest_mib(site)}
+                   ? (MemoryCeiling){has_mib < job_largest_mib(site, job->ad), job_largest_mib(site, job->ad)}
                    : (MemoryCeiling){false, has_mib};
 
     Ad *top = ad_new(job->ad->arena, job->ad);
@@ -144,7 +145,7 @@ MemoryCeiling job_memory_ceiling(const Site *site, const Job *job)
         steps++;
     int64_t top_mib = steps < MOST_STEPS_FORESEEN
                           ? machine_slot_mib(site->machine, top, site_now(site))
-                          : largest_mib(site);
+                          : job_largest_mib(site, job->ad);
     return (MemoryCeiling){steps > 0, MAX(top_mib, has_mib)};
 }
 
@@ -216,12 +217,12 @@ static bool find_request_after_loan(const Site *site, const Job *job, bool outgr
                                     MemoryStep *step)
 {
     int64_t had_mib = job->state.limit_mib;
-    if (outgrown && had_mib >= largest_mib(site))
+    if (outgrown && had_mib >= job_largest_mib(site, job->ad))
         return false;
     step->changes = ad_new(job->ad->arena, job->ad);
     ad_set_int(
         step->changes, "RequestMemory",
-        MIN(outgrown ? request_after_stop_mib(had_mib, had_mib) : had_mib, largest_mib(site)));
+        MIN(outgrown ? request_after_stop_mib(had_mib, had_mib) : had_mib, job_largest_mib(site, job->ad)));
     return true;
 }
 
@@ -283,7 +284,7 @@ void job_raise_request_by(const Site *site, Job *job, int64_t percent)
 {
     int64_t had_mib = MAX(job_request_mib(job->ad, site_now(site)), job->state.limit_mib);
     double mib = (double)had_mib * (double)percent / 100 + 0.999;
-    job_raise_request_to(site, job, (int64_t)MIN(mib, (double)largest_mib(site)));
+    job_raise_request_to(site, job, (int64_t)MIN(mib, (double)job_largest_mib(site, job->ad)));
 }
 
 int64_t job_suggested_request_mib(const Site *site, const Job *job)

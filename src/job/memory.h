@@ -6,6 +6,9 @@
 /* A job's own word on whether it is packed, which comes before the pool's. */
 #define JOB_PACK "PlimsollPack"
 
+/* Where its ladder ends. */
+int64_t job_largest_mib(const Site *site, const Ad *job);
+
 /* Whether the pool chooses its request. */
 bool job_is_auto(const Ad *job);
 

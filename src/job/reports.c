@@ -184,7 +184,7 @@ static void requeue(const Site *site, Job *job)
 
 static Str hold_reason(const Site *site, const Job *job, const RunReport *end)
 {
-    int64_t largest_mib = site->machine->total.of[RESOURCE_MEMORY];
+    int64_t largest_mib = job_largest_mib(site, job->ad);
     if (!end->for_memory || end->claim_mib < largest_mib)
         return end->reason;
     ad_remove(job->ad, "PlimsollAdvice");

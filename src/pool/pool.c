@@ -14,6 +14,14 @@
 
 enum { GROUP_COMMIT_MS = 10, SLICE_NS = 2000000 };
 
+static int64_t largest_mib_of(void *context, const Ad *job)
+{
+    const Pool *pool = context;
+    const EngineKind *kind = pool->settings->engine;
+    const Engine *engine = engine_of_kind(pool, kind);
+    return engine ? kind->largest_node(engine, job).memory_mib : INT64_MAX;
+}
+
 Site pool_site(Pool *pool)
 {
     return (Site){.rules = pool->settings->rules,
@@ -25,6 +33,7 @@ Site pool_site(Pool *pool)
                   .grows_in_place = pool->settings->grows_in_place,
                   .lends = pool->settings->lends_memory,
                   .model_of = autosize_model_of,
+                  .largest_mib_of = engine_kind_is_here(pool->settings->engine) ? NULL : largest_mib_of,
                   .context = pool};
 }
 

@@ -117,3 +117,10 @@ bool process_is_more_confined(pid_t pid)
     return read_limits(0, &own) && read_limits(pid, &other) && is_anywhere_tighter(&other, &own) &&
            !is_anywhere_tighter(&own, &other);
 }
+
+void descriptor_limit_raise(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}

@@ -32,3 +32,6 @@ void process_limits_fit(ProcessLimits *wanted, const ProcessLimits *own, Buf *na
 
 /* Whether that process is nicer than this one or has a lower hard limit, and is in no way freer. */
 bool process_is_more_confined(pid_t pid);
+
+/* Each guard and each client takes a descriptor. Jobs get their submitters' limits, not this. */
+void descriptor_limit_raise(void);

@@ -5,6 +5,7 @@ import pytest
 
 from gated_dags import set_up_dags
 from harness import PLIMSOLL, Sandbox
+from slurm_cluster import QUICK, SlurmCluster
 from staged import Pool
 
 SANITIZED = b"__asan_init" in PLIMSOLL.read_bytes()
@@ -51,3 +52,18 @@ def small_disk(plimsoll):
     yield SmallDisk(path)
     plimsoll("off", "-fast", status=None)
     subprocess.run(["umount", "--lazy", path], check=True)
+
+
+@pytest.fixture(scope="session")
+def slurm_cluster():
+    # By default, a task that was behind a cancelled one waits up to 30 s for the next pass.
+    with SlurmCluster("sched_interval=1,bf_interval=1") as real:
+        yield real
+
+
+@pytest.fixture
+def slurm(slurm_cluster, plimsoll):
+    slurm_cluster.attach(plimsoll, QUICK)
+    yield slurm_cluster
+    plimsoll("off", "-fast", status=None)  # or it would fill the queue again
+    slurm_cluster.empty()

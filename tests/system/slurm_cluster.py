@@ -11,6 +11,7 @@ from pathlib import Path
 from harness import PEERS, eventually
 from processes import kill
 
+QUICK = "PLIMSOLL_SLURM_POLL_INTERVAL = 1\n"
 COMMANDS = ("sbatch", "squeue", "scancel", "sinfo", "scontrol")
 
 # Notes the call, then runs the real command, or NAME.hook with the real command as its arguments.

@@ -9,27 +9,11 @@ from harness import PLIMSOLL, TESTS, eventually
 from jobs import events
 from processes import is_alive, kill_service, service_pid, start_service
 from runs import GATED, finished, held, queued, starts, submit
-from slurm_cluster import SlurmCluster, calls, hook
+from slurm_cluster import QUICK, calls, hook
 
 pytestmark = pytest.mark.full
 
-QUICK = "PLIMSOLL_SLURM_POLL_INTERVAL = 1\n"
 WHOLE_BIG_NODE = "request_memory = 3000"
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    # By default, a task that was behind a cancelled one waits up to 30 s for the next pass.
-    with SlurmCluster("sched_interval=1,bf_interval=1") as real:
-        yield real
-
-
-@pytest.fixture
-def slurm(cluster, plimsoll):
-    cluster.attach(plimsoll, QUICK)
-    yield cluster
-    plimsoll("off", "-fast", status=None)  # or it would fill the queue again
-    cluster.empty()
 
 
 def scenario(plimsoll, slurm, folder, config, name):

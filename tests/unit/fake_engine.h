@@ -161,8 +161,9 @@ static Engine *fake_open_afar(const EngineHost *host)
     return fake_open(host, &fake_kinds[1]);
 }
 
-static NodeSize fake_largest_node(const Engine *engine)
+static NodeSize fake_largest_node(const Engine *engine, const Ad *job)
 {
+    (void)job;
     (void)engine;
     return (NodeSize){.cpus = 1, .memory_mib = FAKE_NODE_MIB};
 }

@@ -7,6 +7,7 @@
 #include "cli/pool_client.h"
 #include "cli/pool_flags.h"
 #include "cli/query.h"
+#include "cli/workers.h"
 #include "engine/kinds.h"
 #include "listing/slot_tables.h"
 
@@ -145,7 +146,7 @@ static void plan(Query *query, Options *options)
 
 /* An engine that is elsewhere may be slow to answer, so it is asked from here and not by the
  * service. */
-static bool ask_engine(Arena *arena, Str *slots, Error *err)
+static bool ask_engine(Arena *arena, bool with_workers, Str *slots, Error *err)
 {
     AUTO_BUF Buf nodes = {0};
     Ad *first = ad_new(arena, NULL);
@@ -156,17 +157,19 @@ static bool ask_engine(Arena *arena, Str *slots, Error *err)
         return true;
     if (!kind->list_nodes(&nodes, err))
         return false;
+    if (with_workers)
+        workers_add_ads(&nodes);
     *slots = arena_str(arena, buf_str(&nodes));
     return true;
 }
 
-static AdReader *ask_pool(Arena *arena, Error *err)
+static AdReader *ask_pool(Arena *arena, bool with_workers, Error *err)
 {
     AUTO_CLIENT Client *client = pool_connect(START_ALWAYS, err);
     if (!client || !client_slots(client, err))
         return NULL;
     Str slots = arena_str(arena, client_reply(client)->text);
-    if (!ask_engine(arena, &slots, err))
+    if (!ask_engine(arena, with_workers, &slots, err))
         return NULL;
     return ad_reader_from_text(slots, "the pool's slots");
 }
@@ -219,6 +222,8 @@ static bool show_slots(Query *query, const Options *options, AdReader *reader, E
     lease_notes_finish(&leases, &meter);
     if (listed && !options->totals)
         buf_add(&listing->out, buf_str(&meter));
+    if (summed && !options->file && !options->totals)
+        workers_add_table(&listing->out);
     return true;
 }
 
@@ -233,7 +238,7 @@ static int run(Args *args)
     Error err;
     AUTO_AD_READER AdReader *reader = options.file
                                           ? ad_reader_open(options.file, AD_READ_FORWARDS, &err)
-                                          : ask_pool(&query.arena, &err);
+                                          : ask_pool(&query.arena, query.surroundings.no_summary, &err);
     return reader && show_slots(&query, &options, reader, &err) ? 0 : complain_of(&err, 1);
 }
 

@@ -52,7 +52,7 @@ bool link_reconnect(Link *link, Error *err)
     return connect_to_guard(link, err) || is_absent(err);
 }
 
-bool link_spawn(Link *link, Error *err)
+bool link_spawn(Link *link, const char *pool_home, Error *err)
 {
     Arena *arena = &link->arena;
     if (!folder_make(path_join(arena, link->home, GUARDS_FOLDER), 0700, err) ||
@@ -74,7 +74,7 @@ bool link_spawn(Link *link, Error *err)
         return false;
 
     Spawn guard = {.program = SPAWN_SELF,
-                   .argv = (const char *[]){"plimsoll", SLOT_COMMAND, link->home, link->name, NULL},
+                   .argv = (const char *[]){"plimsoll", SLOT_COMMAND, link->home, link->name, pool_home, NULL},
                    .folder = "/",
                    .fds = (int[]){-1, -1, log_fd, [GUARD_LISTEN_FD] = listen_fd},
                    .fd_count = GUARD_LISTEN_FD + 1,

@@ -26,8 +26,8 @@ typedef struct {
 Link *link_new(const char *home, const char *name);
 void link_free(Link *link);
 
-/* Makes a folder and starts a guard in it. Requests may be sent at once. */
-bool link_spawn(Link *link, Error *err);
+/* Makes a folder and starts a guard in it. Requests may be sent at once. See slot_serve. */
+bool link_spawn(Link *link, const char *pool_home, Error *err);
 
 /* A guard that is no longer there leaves the link with no socket. It fails if that is in doubt. */
 bool link_reconnect(Link *link, Error *err);

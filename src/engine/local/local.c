@@ -2,6 +2,8 @@
  * The local engine: a guard process for each run in progress, each reused for the next. A link
  * outlives its guard until the pool has committed all that the guard's journal says.
  */
+#include "engine/local/local.h"
+
 #include "engine/backend.h"
 #include "engine/local/link.h"
 #include "engine/settings.h"
@@ -46,6 +48,7 @@ typedef struct {
 struct Local {
     Engine engine;
     char *home;
+    const char *pool_home; /* NULL unless it is a worker's */
     Buf settings;
     Buf execute;
     VEC(Guard *) guards;
@@ -243,7 +246,7 @@ static Guard *spare_guard(Local *local)
     }
     Guard *guard = add_guard(local, NULL);
     Error err;
-    if (!link_spawn(guard->link, &err) || !begin_serving(guard, &err)) {
+    if (!link_spawn(guard->link, local->pool_home, &err) || !begin_serving(guard, &err)) {
         channel_close(&guard->link->channel);
         guard->failure = arena_cstr(&guard->link->arena, str_from(err.message));
         mark_failed(guard);
@@ -350,24 +353,29 @@ static void local_committed(Engine *engine)
         loop_arm(engine->host.loop, &local->tidy, TIDY_DELAY_MS);
 }
 
-static bool local_configure(Engine *engine, const Config *config, Str machine_ad, Error *err)
+bool local_take_settings(Engine *engine, Str bytes, Error *err)
 {
     Local *local = (Local *)engine;
     AUTO_ARENA Arena arena = {0};
-    AUTO_BUF Buf bytes = {0};
     RunSettings settings;
-    if (!settings_encode(&bytes, config, machine_ad, err) ||
-        !settings_decode(&settings, &arena, buf_str(&bytes), err))
+    if (!settings_decode(&settings, &arena, bytes, err))
         return false;
     if (!engine->meter.name && !meter_prepare(settings.meter, &engine->meter, err))
         return false;
     buf_clear(&local->execute);
     buf_add_cstr(&local->execute, settings.execute);
     buf_clear(&local->settings);
-    buf_add(&local->settings, buf_str(&bytes));
+    buf_add(&local->settings, bytes);
     VEC_EACH(each, &local->guards)
         send_settings(*each);
     return true;
+}
+
+static bool local_configure(Engine *engine, const Config *config, Str machine_ad, Error *err)
+{
+    AUTO_BUF Buf bytes = {0};
+    return settings_encode(&bytes, config, machine_ad, err) &&
+           local_take_settings(engine, buf_str(&bytes), err);
 }
 
 static bool shows_run_in_progress(Str journal)
@@ -520,4 +528,11 @@ Engine *engine_open_local(const EngineHost *host)
                      .tidy = {.due = tidy, .context = local},
                      .end_failed = {.due = end_failed_runs, .context = local}};
     return &local->engine;
+}
+
+Engine *local_open_on_node(const EngineHost *host, const char *pool_home)
+{
+    Engine *engine = engine_open_local(host);
+    ((Local *)engine)->pool_home = pool_home;
+    return engine;
 }

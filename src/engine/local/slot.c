@@ -1,5 +1,6 @@
 #include "engine/local/slot.h"
 
+#include "engine/allocation.h"
 #include "engine/codec.h"
 #include "engine/local/backlog.h"
 #include "engine/local/protocol.h"
@@ -34,6 +35,7 @@ typedef struct {
     Buf outbox;   /* entries for the next frame */
     Buf question; /* the RUN_WANTS_MEMORY that has had no answer */
     RunId run;
+    Interruption interruption; /* only a worker's guard has it */
     int64_t send_ms, give_up_ms;
 } Slot;
 
@@ -145,8 +147,13 @@ static bool talk(Slot *slot, Error *err)
         if (!take_request(slot, frame, err))
             return false;
     }
-    if (slot->channel.ended)
-        channel_close(&slot->channel);
+    if (!slot->channel.ended)
+        return true;
+    channel_close(&slot->channel);
+
+    /* Nobody would hear of its end, and the pool will run it again. */
+    if (slot->host.site.node_folder && is_busy(slot))
+        runner_stop(slot->runner, slot->run, STOP_AT_ONCE);
     return true;
 }
 
@@ -214,7 +221,12 @@ static bool serve(Slot *slot, Error *err)
     return true;
 }
 
-bool slot_serve(const char *home, const char *name, Error *err)
+static bool was_interrupted(void *context)
+{
+    return interruption_await(&((Slot *)context)->interruption);
+}
+
+bool slot_serve(const char *home, const char *name, const char *pool_home, Error *err)
 {
     spawn_name_self();
     signal(SIGXFSZ, SIG_IGN);
@@ -227,11 +239,12 @@ bool slot_serve(const char *home, const char *name, Error *err)
     const char *page_path = live_page_path(&arena, home, name);
     Slot slot = {.channel.fd = -1, .send_ms = NEVER, .give_up_ms = NEVER};
     slot.host = (RunnerHost){
-        .site = {.home = home, .name = name},
+        .site = pool_home ? allocation_site(&arena, pool_home, name, false) : (GuardSite){.home = home, .name = name},
+        .was_interrupted = pool_home ? was_interrupted : NULL,
         .report = take_report,
         .context = &slot,
     };
-    bool ok = backlog_open(&slot.backlog, path_join(&arena, folder, GUARD_JOURNAL), err) &&
+    bool ok = (!pool_home || interruption_open(&slot.interruption, err)) && backlog_open(&slot.backlog, path_join(&arena, folder, GUARD_JOURNAL), err) &&
               (slot.host.page = live_page_map(page_path, err)) && serve(&slot, err);
 
     runner_free(slot.runner);

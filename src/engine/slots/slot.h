@@ -12,6 +12,9 @@
 #include "job/job.h"
 #include "place/plan.h"
 
+/* For a Node's `patience_ms`, and between readings of its machine's memory. */
+enum { NODE_PATIENCE_MS = 600000, NODE_MEASURE_EVERY_MS = 50 };
+
 typedef struct {
     RunId run;
     Engine *engine;

@@ -1,4 +1,4 @@
-#include "engine/slurm/state.h"
+#include "engine/slurm/fleet/fleet.h"
 #include "sys/fd.h"
 #include "sys/file.h"
 #include "sys/folder.h"
@@ -19,10 +19,12 @@ Batch *batch_find(const Slurm *slurm, Str name)
     return map_get(&slurm->batches_by_name, name);
 }
 
-static Batch *batch_add(Slurm *slurm, const char *name, Str shape)
+static Batch *batch_add(Slurm *slurm, const char *name, Str shape, FleetWorker *worker)
 {
     Batch *batch = xcalloc(1, sizeof *batch);
     batch->name = xstrdup(name);
+    batch->worker = worker;
+    batch->is_backlog = worker != NULL;
     buf_add(&batch->shape, shape);
     VEC_PUSH(&slurm->batches, batch);
     map_put(&slurm->batches_by_name, str_from(batch->name), batch);
@@ -47,38 +49,50 @@ static void batch_free(Slurm *slurm, Batch *batch)
     free(batch);
 }
 
-/* The batch is on disk before sbatch is called, and its name is the name of its array. */
-static bool form_batch(Slurm *slurm, size_t first, Error *err)
+bool batch_make(Slurm *slurm, const char *name, const SlurmRuns *runs, FleetWorker *worker,
+                Error *err)
 {
-    AUTO_ARENA Arena arena = {0};
-    Str shape = buf_str(&slurm->waiting.items[first]->shape);
-    SlurmRuns members = {0};
-    StrVec orders = {0};
-    for (size_t i = first; i < slurm->waiting.count; i++) {
-        SlurmRun *run = slurm->waiting.items[i];
-        if (!run->batch && !run->has_news && str_equal(buf_str(&run->shape), shape) &&
-            (int64_t)members.count < slurm->limits.array_size) {
-            VEC_PUSH_IN(&arena, &members, run);
-            VEC_PUSH_IN(&arena, &orders, buf_str(&run->order));
-        }
-    }
-    uint64_t unique;
-    if (getrandom(&unique, sizeof unique, 0) != sizeof unique)
-        return fail_errno(err, "cannot name a batch");
-    const char *name = arena_printf(&arena, "plimsoll-%012" PRIx64, unique >> 16);
-    BatchHead head = {.count = (int64_t)members.count,
-                      .pack_ms = shape_may_be_packed(shape) ? slurm->options.pack_time_s * 1000 : 0,
+    AUTO_VEC StrVec orders = {0};
+    VEC_EACH(run, runs)
+        VEC_PUSH(&orders, buf_str(&(*run)->order));
+    Str shape = buf_str(&runs->items[0]->shape);
+    bool packs = shape_role(shape) == TAKES_RUNS_OF_ITS_BATCH;
+    BatchHead head = {.count = (int64_t)runs->count,
+                      .pack_ms = packs ? slurm->options.pack_time_s * 1000 : 0,
                       .shape = shape};
     if (!spool_write_batch(slurm->home, name, &head, orders.items, err)) {
         spool_remove_batch(slurm->home, name);
         return false;
     }
-    Batch *batch = batch_add(slurm, name, shape);
-    VEC_EACH(run, &members) {
+    Batch *batch = batch_add(slurm, name, shape, worker);
+    VEC_EACH(run, runs) {
         batch_take(batch, *run);
         (*run)->is_edited = false;
+        if (worker)
+            backlog_note_handed(slurm, *run);
     }
     return true;
+}
+
+/* The batch is on disk before sbatch is called, and its name is the name of its array. */
+static bool form_batch(Slurm *slurm, size_t first, Error *err)
+{
+    AUTO_ARENA Arena arena = {0};
+    const SlurmRun *leader = slurm->waiting.items[first];
+    SlurmRuns members = {0};
+    for (size_t i = first; i < slurm->waiting.count; i++) {
+        SlurmRun *run = slurm->waiting.items[i];
+        if (!run->batch && !run->has_news && run->stage == STAGE_OPEN &&
+            str_equal(buf_str(&run->shape), buf_str(&leader->shape)) &&
+            (int64_t)members.count < slurm->limits.array_size)
+            VEC_PUSH_IN(&arena, &members, run);
+    }
+    uint64_t unique;
+    if (getrandom(&unique, sizeof unique, 0) != sizeof unique)
+        return fail_errno(err, "cannot name a batch");
+    const char *name = arena_printf(&arena, "plimsoll-%s%012" PRIx64,
+                                    leader->is_worker ? "worker-" : "", unique >> 16);
+    return !members.count || batch_make(slurm, name, &members, NULL, err);
 }
 
 bool batch_form_next(Slurm *slurm, Error *err)
@@ -96,6 +110,7 @@ static bool load_run(Slurm *slurm, SlurmRun *run, LedgerItem item, Error *err)
     AUTO_ARENA Arena arena = {0};
     SpooledRun place = run_place(slurm, run);
     TaskId holder;
+    run->is_worker = !run->batch->is_backlog && shape_role(buf_str(&run->batch->shape)) == TAKES_BACKLOGS;
     if (item == LEDGER_DONE ||
         (spool_read_claim(place, &holder, &run->holder_job) && !holder.array)) {
         run->stage = STAGE_DONE;
@@ -112,18 +127,32 @@ static bool load_run(Slurm *slurm, SlurmRun *run, LedgerItem item, Error *err)
     run->array = item;
     run->phase = TASK_UNSURE;
     run_find_holder(slurm, run);
+    if (run->is_worker) {
+        fleet_add(slurm, run);
+        return true;
+    }
     map_put(&slurm->open_runs, MAP_KEY(run->id), run);
+    if (run->batch->is_backlog) {
+        RunOrder order = run_order(run);
+        run->need = run_likely_need(&order);
+        backlog_note_handed(slurm, run);
+    }
     return true;
 }
 
-static bool load_batch(Slurm *slurm, const char *name, Error *err)
+bool batch_load(Slurm *slurm, const char *name, FleetWorker *worker, Error *err)
 {
     AUTO_ARENA Arena arena = {0};
     BatchHead head;
     if (!spool_read_head(&arena, slurm->home, name, &head, err)) {
-        if (err->code == ENOENT) /* it was half made, or half removed */
+        /* It was half made or half removed; or, being a backlog, not on disk at a power cut. */
+        struct stat orders;
+        bool is_void = err->code == ENOENT ||
+                       (worker && stat(spool_batch_path(&arena, slurm->home, name, ORDERS_FILE), &orders) == 0 &&
+                        orders.st_size == 0);
+        if (is_void)
             spool_remove_batch(slurm->home, name);
-        return err->code == ENOENT;
+        return is_void;
     }
     Str ledger = STR("");
     if (!file_read(&arena, spool_batch_path(&arena, slurm->home, name, LEDGER_FILE),
@@ -131,8 +160,9 @@ static bool load_batch(Slurm *slurm, const char *name, Error *err)
         err->code != ENOENT) /* there is none until something has happened */
         return false;
 
-    Batch *batch = batch_add(slurm, name, head.shape);
-    batch->may_have_strays = true; /* which tasks the last service had cancelled is not recorded */
+    Batch *batch = batch_add(slurm, name, head.shape, worker);
+    batch->may_be_done = true;
+    batch->may_have_strays = !worker; /* which tasks the last service had cancelled is not recorded */
     for (int64_t index = 0; index < head.count; index++) {
         LedgerItem item = 0;
         if (ledger.len >= sizeof item)
@@ -153,10 +183,10 @@ bool batches_load(Slurm *slurm, Error *err)
     if (!folder_list(&arena, spool_path(&arena, slurm->home, BATCHES_FOLDER), &names, err))
         return err->code == ENOENT;
     VEC_EACH(name, &names) {
-        if (!load_batch(slurm, name->ptr, err))
+        if (!batch_load(slurm, name->ptr, NULL, err))
             return false;
     }
-    return true;
+    return fleet_load(slurm, err);
 }
 
 /* It is rewritten in place: any mixture of old and new items is true, if late. */
@@ -170,12 +200,18 @@ static bool write_ledger(const Slurm *slurm, const Batch *batch)
     }
     AUTO_CLOSE int fd = open(spool_batch_path(&arena, slurm->home, batch->name, LEDGER_FILE),
                              O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    return fd >= 0 && fd_write_all(fd, buf_str(&ledger)) && close(fd_take(&fd)) == 0;
+    if (fd < 0)
+        return errno == ENOENT; /* a backlog goes with its worker's folder */
+    return fd_write_all(fd, buf_str(&ledger)) && close(fd_take(&fd)) == 0;
 }
 
 void batches_note_commit(Slurm *slurm)
 {
     VEC_EACH(batch, &slurm->batches) {
+        if (!(*batch)->has_ended)
+            continue;
+        (*batch)->has_ended = false;
+        (*batch)->may_be_done = true;
         VEC_EACH(run, &(*batch)->runs) {
             if ((*run)->stage != STAGE_ENDED)
                 continue;
@@ -195,15 +231,27 @@ bool batch_is_done(const Batch *batch)
     return true;
 }
 
-static bool is_finished_with(const Slurm *slurm, const Batch *batch)
+static bool is_finished_with(const Slurm *slurm, Batch *batch)
 {
-    if (batch == slurm->submitting || batch->may_have_strays || !batch_is_done(batch))
+    batch->may_be_done = batch->may_be_done && batch_is_done(batch);
+    if (batch == slurm->submitting || batch->may_have_strays || !batch->may_be_done)
         return false;
     VEC_EACH(run, &batch->runs) {
         if (run_needs_cancel(*run))
             return false;
     }
     return true;
+}
+
+static void remove_files(const Slurm *slurm, const Batch *batch)
+{
+    AUTO_ARENA Arena arena = {0};
+    Error ignored; /* the next recovery tries again */
+    spool_remove_batch(slurm->home, batch->name);
+    VEC_EACH(run, &batch->runs) {
+        if ((*run)->is_worker)
+            folder_remove(worker_folder(&arena, run_place(slurm, *run)), &ignored);
+    }
 }
 
 bool batches_settle(Slurm *slurm)
@@ -215,7 +263,7 @@ bool batches_settle(Slurm *slurm)
         if (batch->ledger_is_stale)
             batch->ledger_is_stale = !write_ledger(slurm, batch);
         if (is_finished_with(slurm, batch)) {
-            spool_remove_batch(slurm->home, batch->name);
+            remove_files(slurm, batch);
             batch_free(slurm, batch);
         } else {
             recorded &= !batch->ledger_is_stale;
@@ -232,6 +280,10 @@ void batches_close(Slurm *slurm)
         batch_free(slurm, *batch);
     VEC_EACH(run, &slurm->waiting)
         run_free(*run);
+    VEC_EACH(run, &slurm->fleet.unhanded)
+        run_free(*run);
+    VEC_FREE(&slurm->fleet.unhanded);
+    VEC_FREE(&slurm->fleet.workers);
     VEC_FREE(&slurm->batches);
     VEC_FREE(&slurm->waiting);
     map_free(&slurm->batches_by_name);

@@ -1,5 +1,5 @@
 #include "classad/lines.h"
-#include "engine/slurm/state.h"
+#include "engine/slurm/fleet/fleet.h"
 #include "engine/slurm/task_log.h"
 #include "sys/clock.h"
 
@@ -46,6 +46,10 @@ void run_report_waiting(Slurm *slurm, SlurmRun *run, Str reason)
     if (hash == run->wait_hash || run->holder.array)
         return;
     run->wait_hash = hash;
+    if (run->is_worker) {
+        fleet_show_waiting(slurm, run->worker, str_is(reason, "None") ? STR("") : reason);
+        return;
+    }
     engine_report(&slurm->engine, &(RunReport){.run = run->id,
                                                .kind = RUN_QUEUED,
                                                .epoch_ms = clock_epoch_ms(),
@@ -88,7 +92,7 @@ static void end_with_task(Slurm *slurm, SlurmRun *run, const TaskRecord *shown, 
     AUTO_ARENA Arena arena = {0};
     RunReport ending = run->doubt.len ? report_get(&(WireReader){.rest = buf_str(&run->doubt)})
                                       : run_ending(run, ENDED_BY_LOSS, "");
-    bool stands = str_is(record->state, FORGOTTEN) && ending.ending != ENDED_BY_LOSS;
+    bool stands = str_is(record->state, FORGOTTEN) && (ending.ending != ENDED_BY_LOSS || run->is_worker);
     if (!stands && !apply_fate(&ending, record, task, &arena) && ending.ending == ENDED_BY_LOSS)
         ending.reason =
             str_from(arena_printf(&arena, "Slurm job %s ended (" STR_FMT ") before the job did",
@@ -159,6 +163,8 @@ static void follow_claimed(Slurm *slurm, SlurmRun *run, const ArrayRecords *seen
     run->silent_ms = is_over ? run->silent_ms ?: clock_steady_ms() : 0;
     if (!is_over)
         return;
+    if (run->is_worker)
+        bulletins_read_unlisted(slurm, run->worker);
 
     /* A task that ended well has written its result. One that Slurm ended may not have. */
     bool has_waited = clock_steady_ms() - run->silent_ms >= slurm->options.result_wait_s * 1000;
@@ -282,8 +288,10 @@ void tasks_follow(Slurm *slurm, Str squeue_output)
 {
     AUTO_ARENA Arena arena = {0};
     Map by_name = {.arena = &arena};
-    VEC_EACH(batch, &slurm->batches)
-        map_put(&by_name, str_from((*batch)->name), ARENA_NEW(&arena, ArrayRecords));
+    VEC_EACH(batch, &slurm->batches) {
+        if (!(*batch)->is_backlog)
+            map_put(&by_name, str_from((*batch)->name), ARENA_NEW(&arena, ArrayRecords));
+    }
 
     /* Tasks are known by name: a controller that has lost its state reuses ids. */
     for (TaskRecord record; task_record_next(&squeue_output, &record);) {
@@ -297,6 +305,8 @@ void tasks_follow(Slurm *slurm, Str squeue_output)
     VEC_EACH(each, &slurm->batches) {
         Batch *batch = *each;
         ArrayRecords *seen = map_get(&by_name, str_from(batch->name));
+        if (!seen)
+            continue;
         index_records(seen, batch, &arena);
         VEC_EACH(run, &batch->runs)
             follow_run(slurm, *run, seen);

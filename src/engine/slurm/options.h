@@ -18,10 +18,21 @@ typedef struct {
 
     NodeSize worker; /* all 0 if there are no workers */
     int64_t worker_time_s, worker_idle_s, max_workers;
+    const char *memory_rounding; /* these three are the pool's, for the workers */
+    bool grows_in_place;
+    int64_t grow_wait_ms;
 
     Str encoded_settings; /* for the tasks */
     RunSettings settings;
 } SlurmOptions;
+
+/* Only jobs that need GPUs get workers that have them. */
+static inline NodeSize worker_size(const SlurmOptions *options, int64_t gpus_needed)
+{
+    NodeSize size = options->worker;
+    size.gpus = gpus_needed ? size.gpus : 0;
+    return size;
+}
 
 /* The options live in `arena`, and borrow nothing. */
 bool slurm_options_load(SlurmOptions *options, Arena *arena, const Config *config, Str machine_ad,

@@ -1,5 +1,5 @@
 #include "engine/journal.h"
-#include "engine/slurm/state.h"
+#include "engine/slurm/fleet/fleet.h"
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/folder.h"
@@ -9,21 +9,16 @@
 #include <unistd.h>
 
 typedef struct {
-    Slurm *slurm;
-    Arena *arena;
-    RunReports *recovered; /* NULL outside recovery */
-} Scan;
-
-typedef struct {
     SlurmRun *run; /* NULL if it is of no batch that we have */
     bool is_last;
+    int64_t count; /* 0 for the last */
 } ResultName;
 
 /* False for a file that is still being written. */
 static bool read_name(const Slurm *slurm, Str name, ResultName *parsed)
 {
     Str batch_name, number, suffix;
-    int64_t index, count;
+    int64_t index;
     if (!str_cut(name, '.', &batch_name, &suffix) || !str_cut(suffix, '.', &number, &suffix) ||
         !str_to_int(number, &index))
         return false;
@@ -31,13 +26,13 @@ static bool read_name(const Slurm *slurm, Str name, ResultName *parsed)
     bool is_known = batch && index >= 0 && (size_t)index < batch->runs.count;
     *parsed = (ResultName){.run = is_known ? batch->runs.items[index] : NULL,
                            .is_last = str_is(suffix, LAST_RESULT)};
-    return parsed->is_last || str_to_int(suffix, &count) || !is_known;
+    return parsed->is_last || (str_to_int(suffix, &parsed->count) && parsed->count > 0) || !is_known;
 }
 
-static void pass_on(Scan *scan, SlurmRun *run, const RunReport *report)
+void result_pass_on(ResultScan *scan, SlurmRun *run, const RunReport *report)
 {
     bool ends = report->kind == RUN_ENDED;
-    if (ends && ending_is_in_doubt(report)) {
+    if (ends && !run->batch->is_backlog && ending_is_in_doubt(report)) {
         report_put(&run->doubt, report);
         run->doubt_ms = clock_steady_ms();
         return;
@@ -52,9 +47,11 @@ static void pass_on(Scan *scan, SlurmRun *run, const RunReport *report)
 }
 
 /* Returns whether the file was whole. One that is not yet may be on its way through a cache. */
-static bool read_result(Scan *scan, const char *path, const ResultName *name)
+static bool read_result(ResultScan *scan, const char *path, const ResultName *name)
 {
     SlurmRun *run = name->run;
+    if (run->is_worker)
+        return bulletins_read(scan, run->worker, name->count);
     Str entries;
     Error err;
     if (!file_read(scan->arena, path, SPOOL_FILE_LIMIT_BYTES, &entries, &err)) {
@@ -71,12 +68,12 @@ static bool read_result(Scan *scan, const char *path, const ResultName *name)
         if (entry.report.sequence && entry.report.sequence <= run->sequence)
             continue;
         run->sequence = MAX(run->sequence, entry.report.sequence);
-        pass_on(scan, run, &entry.report);
+        result_pass_on(scan, run, &entry.report);
     }
     return name->is_last ? has_ending : entries.len == 0;
 }
 
-static bool scan_file(Scan *scan, const char *folder, Str file)
+static bool scan_file(ResultScan *scan, const char *folder, Str file)
 {
     Slurm *slurm = scan->slurm;
     ResultName name;
@@ -98,7 +95,7 @@ static bool scan_file(Scan *scan, const char *folder, Str file)
 
 bool results_scan(Slurm *slurm, Arena *arena, RunReports *recovered)
 {
-    Scan scan = {.slurm = slurm, .arena = arena, .recovered = recovered};
+    ResultScan scan = {.slurm = slurm, .arena = arena, .recovered = recovered};
     const char *folder = spool_path(arena, slurm->home, RESULTS_FOLDER);
     StrVec files = {0};
     Error ignored; /* the next scan tries again */

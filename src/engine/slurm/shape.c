@@ -11,6 +11,7 @@
 enum {
     NAME_SEPARATOR = '@',
     LONGEST_NAME_BYTES = 64,
+    GUARD_MIB = 2, /* a worker has a guard for each job */
     MINUTE_S = 60,
     LONGEST_S = 365 * 86400,
     TIME_MARGIN_S = 60, /* for moving files, and for the guard to be the one that stops the job */
@@ -33,8 +34,9 @@ static void add_count(Buf *shape, const char *option, int64_t count)
 }
 
 /* The most that the rules let the job use: its slot's memory, or more if they have a margin. */
-static int64_t allowed_mib(const RunOrder *order, Ad *job, const RunSettings *settings)
+static int64_t allowed_mib(const RunOrder *order, const Ad *given, const RunSettings *settings)
 {
+    Ad *job = ad_new(given->arena, given);
     Ad *slot = ad_load(job->arena, order->slot_ad, settings->machine);
     Subject subject = {.rules = settings->rules, .job = job, .slot = slot, .now = clock_epoch_s()};
     run_begin(job, subject.now);
@@ -177,21 +179,53 @@ static void add_placement(Buf *shape, const Ad *job, const UserArguments *argume
         wire_put_str(shape, *word);
 }
 
-bool shape_of_order(Buf *shape, const RunOrder *order, const Asking *asking, Error *err)
+static bool suits_a_worker(const RunOrder *order, const Ad *job, const Asking *asking)
+{
+    NodeSize size = asking->options->worker;
+    return size.cpus && !asking->concessions.has_no_worker && order->cpus <= size.cpus &&
+           order->memory_mib <= size.memory_mib && order->gpus <= size.gpus &&
+           !ad_get_bool(job, RUNS_ALONE, false) && !*ad_get_string(job, "BatchExtraSubmitArgs", "") &&
+           ad_get_int(job, "BatchRuntime", 0) < (asking->options->worker_time_s ?: INT64_MAX);
+}
+
+static void shape_of_worker(Buf *shape, const RunOrder *order, const Ad *job,
+                            const UserArguments *arguments, Asking asking)
+{
+    const SlurmOptions *options = asking.options;
+    NodeSize size = worker_size(options, order->gpus);
+    Demand demand = {size, size.memory_mib + options->memory_margin_mib + size.cpus * GUARD_MIB,
+                     partition_of(job, arguments, options)};
+    asking.concessions.has_no_margin |= asking.for_workers.has_no_margin;
+    asking.concessions.memory_option =
+        MAX(asking.concessions.memory_option, asking.for_workers.memory_option);
+    wire_put_int(shape, TAKES_BACKLOGS);
+    wire_put_int(shape, 0);
+    add_size(shape, &demand, arguments, &asking);
+    add_count(shape, "--time=", divide_up(options->worker_time_s, MINUTE_S));
+    add_placement(shape, job, arguments, options);
+    add_gpus(shape, size.gpus, arguments);
+    add_name(shape, arguments->name ?: getenv("SBATCH_JOB_NAME"));
+}
+
+bool shape_of_order(Buf *shape, const RunOrder *order, const Ad *job, const Asking *asking,
+                    Error *err)
 {
     AUTO_ARENA Arena arena = {0};
     const SlurmOptions *options = asking->options;
-    Ad *job = ad_load(&arena, order->job_ad, NULL);
     UserArguments arguments;
     if (!read_arguments(&arguments, &arena, job, options, err))
         return false;
+    if (suits_a_worker(order, job, asking)) {
+        shape_of_worker(shape, order, job, &arguments, *asking);
+        return true;
+    }
 
     int64_t request_mib = ad_get_int(job, "RequestMemory", 0);
     Demand demand = {
         .needed = {order->cpus, MIN(request_mib ?: INT64_MAX, order->memory_mib), order->gpus},
         .wanted_mib = allowed_mib(order, job, &options->settings) + options->memory_margin_mib,
         .partition = partition_of(job, &arguments, options)};
-    wire_put_int(shape, !ad_get_bool(job, RUNS_ALONE, false));
+    wire_put_int(shape, ad_get_bool(job, RUNS_ALONE, false) ? TAKES_ONE_RUN : TAKES_RUNS_OF_ITS_BATCH);
     wire_put_int(shape, ad_get_int(job, "JobPrio", 0)); /* packing must not overtake it */
     add_size(shape, &demand, &arguments, asking);
     add_time(shape, job, options);
@@ -218,9 +252,9 @@ Str job_name_own_part(Str job_name)
     return separator ? str_skip(job_name, (size_t)(separator + 1 - job_name.ptr)) : job_name;
 }
 
-bool shape_may_be_packed(Str shape)
+TaskRole shape_role(Str shape)
 {
-    return wire_get_int(&(WireReader){.rest = shape});
+    return (TaskRole)wire_get_int(&(WireReader){.rest = shape});
 }
 
 void shape_add_arguments(Str shape, Arena *arena, Arguments *arguments)

@@ -21,15 +21,20 @@ typedef struct {
     const SlurmOptions *options;
     const SlurmSite *site;
     Concessions concessions;
+    Concessions for_workers;
 } Asking;
 
-/* Fails if the job's own arguments for sbatch cannot be used. */
-bool shape_of_order(Buf *shape, const RunOrder *order, const Asking *asking, Error *err);
+/* It is a worker's if the job suits one. Fails if its own arguments for sbatch cannot be used. */
+bool shape_of_order(Buf *shape, const RunOrder *order, const Ad *job, const Asking *asking,
+                    Error *err);
 
 /* The most that its partition grants; of any partition, if that one is unknown or `job` NULL. */
 NodeSize shape_largest(const Ad *job, const Asking *asking);
 
-bool shape_may_be_packed(Str shape);
+/* What a task of that shape runs. The spool keeps these numbers. */
+typedef enum { TAKES_ONE_RUN = 0, TAKES_RUNS_OF_ITS_BATCH = 1, TAKES_BACKLOGS = 2 } TaskRole;
+
+TaskRole shape_role(Str shape);
 
 /* Slurm's name for an array of this shape: the user's name for it, if any, then ours. */
 const char *shape_job_name(Arena *arena, Str shape, const char *own_name);

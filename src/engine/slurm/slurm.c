@@ -3,7 +3,7 @@
  * acts on news, and runs one of Slurm's commands if one is due. Results come by files, so
  * they need no call to Slurm, and keep coming while its controller is down.
  */
-#include "engine/slurm/state.h"
+#include "engine/slurm/fleet/fleet.h"
 #include "sys/clock.h"
 
 #include <errno.h>
@@ -56,19 +56,12 @@ static void pace_next(Slurm *slurm, CallKind kind, bool succeeded)
     pace->due_ms = clock_steady_ms() + (succeeded ? pause_ms : pace->backoff_ms);
 }
 
-/* A queued task is replaced if it must now ask for something else. */
-static void review_shapes(Slurm *slurm)
-{
-    MAP_EACH(entry, &slurm->open_runs)
-        ((SlurmRun *)entry->value)->has_news = true;
-}
-
 static void take_answer(Slurm *slurm, Question question, Str answer)
 {
     if (question == QUESTION_CONFIG)
         slurm->limits = limits_parse(answer);
     if (site_learn(&slurm->site, question, answer))
-        review_shapes(slurm);
+        runs_review_shapes(slurm);
 }
 
 void slurm_ask_again(Slurm *slurm)
@@ -93,8 +86,10 @@ static void take_failure(Slurm *slurm, const CallResult *result)
                                       call_complaint(&arena, result));
     engine_log(&slurm->engine, "%s", reason);
     report_waiting(slurm, &slurm->waiting, str_from(reason));
-    for (size_t i = 0; slurm->calling == CALL_POLL && i < slurm->batches.count; i++)
-        report_waiting(slurm, &slurm->batches.items[i]->runs, str_from(reason));
+    for (size_t i = 0; slurm->calling == CALL_POLL && i < slurm->batches.count; i++) {
+        if (!slurm->batches.items[i]->is_backlog)
+            report_waiting(slurm, &slurm->batches.items[i]->runs, str_from(reason));
+    }
 }
 
 static void finish_call(void *context, const CallResult *result)
@@ -134,12 +129,16 @@ typedef struct {
 static RunCounts count_runs(const Slurm *slurm)
 {
     RunCounts counts = {0};
-    MAP_EACH(entry, &slurm->open_runs) {
-        const SlurmRun *run = entry->value;
-        counts.pending_tasks += run->phase == TASK_PENDING;
-        counts.needs_poll |= run->phase != TASK_NEEDED || run->holder.array;
-        if (run->doubt.len)
-            counts.newest_doubt_ms = MAX(counts.newest_doubt_ms, run->doubt_ms);
+    VEC_EACH(batch, &slurm->batches) {
+        for (size_t i = 0; !(*batch)->is_backlog && i < (*batch)->runs.count; i++) {
+            const SlurmRun *run = (*batch)->runs.items[i];
+            if (run->stage != STAGE_OPEN)
+                continue;
+            counts.pending_tasks += run->phase == TASK_PENDING;
+            counts.needs_poll |= run->phase != TASK_NEEDED || run->holder.array;
+            if (run->doubt.len)
+                counts.newest_doubt_ms = MAX(counts.newest_doubt_ms, run->doubt_ms);
+        }
     }
     return counts;
 }
@@ -242,12 +241,14 @@ static void tick(void *context)
     settle(slurm);
     bool found = results_scan(slurm, &arena, NULL);
     runs_act_on_news(slurm);
+    found |= backlogs_refill(slurm);
+    fleet_follow_demand(slurm);
     if (!slurm->call.child)
         start_call(slurm);
 
     int64_t pause_ms = slurm->scan_pause_ms + slurm->scan_pause_ms / 8;
     slurm->scan_pause_ms = found ? SCAN_SOONEST_MS : MIN(pause_ms, SCAN_LATEST_MS);
-    if (!slurm->tick.armed && (slurm->batches.count || slurm->waiting.count))
+    if (!slurm->tick.armed && (slurm->batches.count || slurm->waiting.count || slurm->fleet.unhanded.count))
         loop_arm(slurm->engine.host.loop, &slurm->tick, slurm->scan_pause_ms);
 }
 
@@ -275,7 +276,8 @@ static void slurm_stop(Engine *engine, RunId id, StopManner manner)
     SlurmRun *run = map_get(&slurm->open_runs, MAP_KEY(id));
     if (!run || (run->stops && run->manner == STOP_AT_ONCE))
         return;
-    run->stops = run->has_news = true;
+    run->stops = true;
+    run_note_news(run);
     run->manner = manner;
     wake(slurm);
 }
@@ -294,20 +296,20 @@ static void slurm_committed(Engine *engine)
 static bool slurm_has_room(const Engine *engine)
 {
     const Slurm *slurm = (const Slurm *)engine;
-    return (int64_t)slurm->open_runs.count < window(slurm);
+    const Fleet *fleet = &slurm->fleet;
+    int64_t unhanded = (int64_t)fleet->unhanded.count;
+    int64_t outside = (int64_t)slurm->open_runs.count - fleet->handed;
+
+    /* Runs that wait for a worker are no burden on Slurm, but they count, so as to be bounded. */
+    return outside < slurm->options.max_jobs && outside - unhanded < window(slurm);
 }
 
-NodeSize engine_slurm_largest_for(const Engine *engine, const Ad *job)
+NodeSize engine_slurm_largest_node(const Engine *engine, const Ad *job)
 {
     const Slurm *slurm = (const Slurm *)engine;
     Asking asking = run_asking(slurm, NULL);
     return slurm->site.grants.count ? shape_largest(job, &asking)
                                     : (NodeSize){INT32_MAX, INT32_MAX, INT32_MAX};
-}
-
-NodeSize engine_slurm_largest_node(const Engine *engine)
-{
-    return engine_slurm_largest_for(engine, NULL);
 }
 
 /* The first submit must meet the real nodes and limits, so this waits for them, if briefly. */
@@ -344,7 +346,8 @@ static bool slurm_configure(Engine *engine, const Config *config, Str machine_ad
     Error retried;
     spool_prepare(slurm, &retried); /* running tasks read the new settings there */
     slurm->memory_option = MEMORY_PER_NODE;
-    review_shapes(slurm);
+    slurm->fleet.concessions = (Concessions){0};
+    runs_review_shapes(slurm);
     wake(slurm);
     return true;
 }
@@ -381,6 +384,7 @@ static void slurm_close(Engine *engine)
     call_abandon(&slurm->call);
     loop_disarm(engine->host.loop, &slurm->tick);
     cancellation_done(slurm, false); /* if that was the call */
+    fleet_release_idle(slurm);
     const char *const *cancellation = cancellation_command(slurm, &arena);
     if (cancellation)
         cancellation_done(slurm,

@@ -15,7 +15,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define ORDERS_FILE "orders"
 #define CLAIM_SUFFIX "claim"
 #define AMENDMENT_SUFFIX "word"
 
@@ -37,7 +36,8 @@ const char *spool_path(Arena *arena, const char *home, const char *name)
 
 const char *spool_batch_path(Arena *arena, const char *home, const char *batch, const char *name)
 {
-    return spool_path(arena, home, arena_printf(arena, BATCHES_FOLDER "/%s/%s", batch, name));
+    return arena_printf(arena, "%s/" SPOOL_FOLDER "/%s/%s/%s", home,
+                        batch_name_is_backlog(batch) ? WORKERS_FOLDER : BATCHES_FOLDER, batch, name);
 }
 
 const char *spool_result_path(Arena *arena, SpooledRun run, const char *suffix)
@@ -88,10 +88,11 @@ bool spool_write_batch(const char *home, const char *batch, const BatchHead *hea
     buf_add(&file, buf_str(&parts));
 
     AUTO_ARENA Arena arena = {0};
+    bool is_backlog = batch_name_is_backlog(batch);
     return folder_make(spool_batch_path(&arena, home, batch, ""), 0700, err) &&
            file_replace(spool_batch_path(&arena, home, batch, ORDERS_FILE), buf_str(&file), 0600,
-                        FILE_DURABLE, err) &&
-           folder_sync(spool_path(&arena, home, BATCHES_FOLDER), err);
+                        is_backlog ? FILE_ATOMIC : FILE_DURABLE, err) &&
+           (is_backlog || folder_sync(spool_path(&arena, home, BATCHES_FOLDER), err));
 }
 
 void spool_remove_batch(const char *home, const char *batch)
@@ -101,6 +102,14 @@ void spool_remove_batch(const char *home, const char *batch)
     Error ignored; /* the next recovery tries again */
     if (unlink(spool_batch_path(&arena, home, batch, ORDERS_FILE)) == 0 || errno == ENOENT)
         folder_remove(spool_batch_path(&arena, home, batch, ""), &ignored);
+}
+
+/* Opening a file makes NFS ask its server. */
+bool spool_has_batch(const char *home, const char *batch)
+{
+    AUTO_ARENA Arena arena = {0};
+    AUTO_CLOSE int fd = open(spool_batch_path(&arena, home, batch, ORDERS_FILE), O_RDONLY | O_CLOEXEC);
+    return fd >= 0;
 }
 
 static bool read_part(Arena *arena, const char *path, int64_t part, Str *bytes, Error *err)
@@ -137,6 +146,25 @@ bool spool_read_order(Arena *arena, SpooledRun run, Str *order, Error *err)
 {
     const char *path = spool_batch_path(arena, run.home, run.batch, ORDERS_FILE);
     return read_part(arena, path, run.index + 1, order, err);
+}
+
+bool spool_read_orders(Arena *arena, const char *home, const char *batch, StrVec *orders, Error *err)
+{
+    const char *path = spool_batch_path(arena, home, batch, ORDERS_FILE);
+    BatchHead head;
+    Str file;
+    if (!spool_read_head(arena, home, batch, &head, err) ||
+        !file_read(arena, path, SPOOL_FILE_LIMIT_BYTES, &file, err))
+        return false;
+    for (size_t part = 1; part <= (size_t)head.count; part++) {
+        Offset bounds[2] = {1, 0};
+        if ((part + 2) * sizeof(Offset) <= file.len)
+            memcpy(bounds, file.ptr + part * sizeof(Offset), sizeof bounds);
+        if (le64toh(bounds[0]) > le64toh(bounds[1]) || le64toh(bounds[1]) > file.len)
+            return fail(err, "%s is damaged", path);
+        VEC_PUSH_IN(arena, orders, str_slice(file, le64toh(bounds[0]), le64toh(bounds[1])));
+    }
+    return true;
 }
 
 bool spool_read_claim(SpooledRun run, TaskId *holder, int64_t *job_id)
@@ -215,6 +243,27 @@ bool spool_read_amendment(Arena *arena, SpooledRun run, Amendment *amendment)
     amendment->stops = wire_get_int(&reader);
     amendment->manner = (StopManner)wire_get_bounded(&reader, 0, STOP_NO_MEMORY);
     return !reader.broken;
+}
+
+bool spool_read_settings(Arena *arena, const char *home, Str *settings, Error *err)
+{
+    return file_read(arena, spool_path(arena, home, SETTINGS_FILE), SPOOL_FILE_LIMIT_BYTES,
+                     settings, err);
+}
+
+int64_t spool_look_pause_ms(int64_t age_ms)
+{
+    enum { SOONEST_MS = 250, LATEST_MS = 5000, LOOKS_PER_AGE = 20 };
+    return MAX(SOONEST_MS, MIN(age_ms / LOOKS_PER_AGE, LATEST_MS));
+}
+
+bool keep_if_changed(Buf *kept, Str bytes)
+{
+    if (str_equal(buf_str(kept), bytes))
+        return false;
+    buf_clear(kept);
+    buf_add(kept, bytes);
+    return true;
 }
 
 bool ending_is_in_doubt(const RunReport *ending)

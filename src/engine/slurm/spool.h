@@ -6,6 +6,7 @@
  *     slurm/batches/B/I.claim  who has run I
  *     slurm/batches/B/I.word   the service's latest amendment to it: a newer order, or a stop
  *     slurm/results/B.I.N      the reports of that run so far; N is a count, or "end"
+ *     slurm/workers/B.I/N/     a batch of the backlog of the worker that is run I of B
  *
  * Task I of the batch's array is there for run I, and a task that finishes early takes other runs,
  * from the far end. A claim is a symbolic link, which can be made only once, on NFS too. So no run
@@ -19,6 +20,8 @@
 #define SETTINGS_FILE "settings"
 #define BATCHES_FOLDER "batches"
 #define RESULTS_FOLDER "results"
+#define WORKERS_FOLDER "workers"
+#define ORDERS_FILE "orders"
 #define LAST_RESULT "end"
 #define TASK_LOG_FILE "tasks.log" /* what guards and Slurm itself print; never a job */
 
@@ -47,11 +50,23 @@ typedef struct {
     Str shape;       /* see shape.h */
 } BatchHead;
 
-/* Makes the batch, durably, from orders as order_put gives them. */
+/* A backlog's name is its worker's, a slash and a number. */
+static inline bool batch_name_is_backlog(const char *batch)
+{
+    return strchr(batch, '/');
+}
+
+/* Makes the batch (durably, if it is for sbatch) from orders as order_put gives them. */
 bool spool_write_batch(const char *home, const char *batch, const BatchHead *head,
                        const Str *orders, Error *err);
 
 void spool_remove_batch(const char *home, const char *batch);
+
+/* False, with errno set, once its removal has begun. */
+bool spool_has_batch(const char *home, const char *batch);
+
+/* All of its orders, in `arena`. */
+bool spool_read_orders(Arena *arena, const char *home, const char *batch, StrVec *orders, Error *err);
 
 /* What these two give lives in `arena`. Neither reads more of the file than it needs. */
 bool spool_read_head(Arena *arena, const char *home, const char *batch, BatchHead *head,
@@ -78,6 +93,14 @@ bool spool_write_amendment(SpooledRun run, const Amendment *amendment, Error *er
 
 /* False if there is none. */
 bool spool_read_amendment(Arena *arena, SpooledRun run, Amendment *amendment);
+
+bool spool_read_settings(Arena *arena, const char *home, Str *settings, Error *err);
+
+/* Between looks for a run's amendments, and for new settings. */
+int64_t spool_look_pause_ms(int64_t age_ms);
+
+/* For what those looks find. Returns whether `kept` was something else. */
+bool keep_if_changed(Buf *kept, Str bytes);
 
 /* The name of the run's page in the live folder. */
 const char *spool_live_path(Arena *arena, const char *home, RunId run);

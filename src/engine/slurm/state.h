@@ -1,7 +1,7 @@
 /*
  * The Slurm engine's state, shared by its parts: runs.c and batch.c keep runs and their files,
  * results.c reads what tasks report, submission.c calls sbatch and scancel, follow.c follows
- * squeue, and slurm.c sets their pace. One of Slurm's commands runs at a time, so each sees the
+ * squeue, fleet/ has the workers, and slurm.c sets their pace. One of Slurm's commands runs at a time, so each sees the
  * last one's work.
  */
 #pragma once
@@ -13,6 +13,7 @@
 #include "engine/slurm/spool.h"
 
 typedef struct Batch Batch;
+typedef struct FleetWorker FleetWorker;
 
 /* What is known of the task that was submitted for a run. Another task may end up with the run. */
 typedef enum {
@@ -55,6 +56,18 @@ typedef struct {
     Buf doubt;          /* its task's ending, as report_put gives it, until Slurm has had its say */
     int64_t doubt_ms;
     int64_t silent_ms; /* since when its task has been over with no result, or 0 */
+
+    /* Of a job's run that is for a worker. */
+    uint64_t kind; /* the hash of that worker's shape; or 0 */
+    NodeSize need;
+    int64_t priority;
+    int64_t needs_ms; /* as a worker that declined it expected */
+    bool is_queued;   /* in a backlog, and not known to have started */
+    bool is_shed;     /* its order lacks its ads, which are on disk */
+
+    /* Of a worker's own run. */
+    bool is_worker;
+    FleetWorker *worker; /* while it is open */
 } SlurmRun;
 
 typedef VEC(SlurmRun *) SlurmRuns;
@@ -63,6 +76,10 @@ struct Batch {
     char *name;
     Buf shape;
     SlurmRuns runs;
+    bool is_backlog;
+    FleetWorker *worker; /* whose it is, while that one lasts */
+    bool has_news, has_ended; /* one of its runs may have */
+    bool may_be_done;
     bool ledger_is_stale;
     bool was_refused;     /* by the last sbatch */
     bool may_have_strays; /* tasks that no run's phase accounts for; they are cancelled by name */
@@ -82,6 +99,18 @@ typedef struct {
 } Pace;
 
 typedef struct {
+    VEC(FleetWorker *) workers;
+    SlurmRuns unhanded; /* runs that wait for a worker, by priority */
+    int64_t handed;     /* open runs in backlogs */
+    int64_t last_backlog;
+    size_t turn;
+    Concessions concessions;
+    int failures;
+    int64_t next_order_ms, next_review_ms, next_refill_ms, balanced_ms;
+    int64_t surplus_ms; /* since when more have been in Slurm's queue than are wanted; or 0 */
+} Fleet;
+
+typedef struct {
     Engine engine;
     char *home;
     SlurmOptions options;
@@ -98,6 +127,7 @@ typedef struct {
 
     Map open_runs; /* by RunId */
     SlurmRuns waiting;
+    Fleet fleet;
     VEC(Batch *) batches;
     Map batches_by_name;
     Map results_read; /* names of files, each its own value, that go after the next commit */
@@ -126,6 +156,15 @@ RunOrder run_order(const SlurmRun *run);
 void run_set_order(SlurmRun *run, const RunOrder *order);
 void run_enqueue(Slurm *slurm, const RunOrder *order);
 
+void run_note_news(SlurmRun *run);
+
+/* A backlog may be long, so its runs keep only what every report needs. */
+void run_shed_order(SlurmRun *run);
+bool run_fetch_order(Slurm *slurm, SlurmRun *run);
+
+/* A queued task is replaced if it must now ask for something else. */
+void runs_review_shapes(Slurm *slurm);
+
 void run_empty(SlurmRun *run);
 void run_free(SlurmRun *run);
 
@@ -143,6 +182,7 @@ bool run_withdraw(Slurm *slurm, SlurmRun *run);
 /* Sends a run that has been withdrawn back to wait for a batch. */
 void run_requeue(Slurm *slurm, SlurmRun *run);
 
+NodeSize run_likely_need(const RunOrder *order);
 Asking run_asking(const Slurm *slurm, const SlurmRun *run);
 
 /* Asks for less, or in another way, if Slurm's words suggest that. False if nothing is left. */
@@ -150,6 +190,9 @@ bool run_concede(Slurm *slurm, SlurmRun *run, Str refusal);
 
 /* Acts on stops and changed orders. */
 void runs_act_on_news(Slurm *slurm);
+
+/* Returns whether the news has been dealt with. */
+bool run_act_on_news(Slurm *slurm, SlurmRun *run);
 
 /* Frees the waiting runs that have ended, and lets go of those that have a batch. */
 void runs_sift_waiting(Slurm *slurm);
@@ -160,6 +203,11 @@ Batch *batch_find(const Slurm *slurm, Str name);
 
 /* Makes a batch of the first waiting run and others of its shape. */
 bool batch_form_next(Slurm *slurm, Error *err);
+
+/* Makes a batch of runs of one shape: an array, or with a `worker` a backlog. */
+bool batch_make(Slurm *slurm, const char *name, const SlurmRuns *runs, FleetWorker *worker,
+                Error *err);
+bool batch_load(Slurm *slurm, const char *name, FleetWorker *worker, Error *err);
 bool batches_load(Slurm *slurm, Error *err);
 
 /* Whether all of its runs are over and committed, so that none of its tasks has work to do. */
@@ -172,6 +220,14 @@ bool batches_settle(Slurm *slurm);
 void batches_close(Slurm *slurm);
 
 /* results.c */
+
+typedef struct {
+    Slurm *slurm;
+    Arena *arena;
+    RunReports *recovered; /* NULL outside recovery */
+} ResultScan;
+
+void result_pass_on(ResultScan *scan, SlurmRun *run, const RunReport *report);
 
 /* Passes on what tasks have reported, or adds it to `recovered`. False if nothing is new. */
 bool results_scan(Slurm *slurm, Arena *arena, RunReports *recovered);

@@ -139,7 +139,7 @@ const char *const *submission_command(Slurm *slurm, Arena *arena)
 {
     for (size_t i = 0; i < slurm->batches.count; i++) {
         Batch *batch = slurm->batches.items[i];
-        const char *array = array_option(slurm, batch, arena);
+        const char *array = batch->is_backlog ? NULL : array_option(slurm, batch, arena);
         if (!array)
             continue;
 
@@ -315,7 +315,7 @@ const char *const *cancellation_command(Slurm *slurm, Arena *arena)
     VEC_PUSH_IN(arena, &argv, "scancel");
     VEC_EACH(batch, &slurm->batches) {
         for (const char *tasks;
-             argv.count <= CANCEL_LIMIT_ARRAYS && (tasks = idle_tasks(*batch, arena));)
+             !(*batch)->is_backlog && argv.count <= CANCEL_LIMIT_ARRAYS && (tasks = idle_tasks(*batch, arena));)
             VEC_PUSH_IN(arena, &argv, tasks);
     }
     VEC_PUSH_IN(arena, &argv, NULL);

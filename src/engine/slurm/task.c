@@ -1,19 +1,18 @@
 #include "engine/slurm/task.h"
 
 #include "classad/lines.h"
+#include "engine/allocation.h"
 #include "engine/journal.h"
-#include "engine/run/invocation.h"
 #include "engine/run/runner.h"
+#include "engine/slurm/shape.h"
 #include "engine/slurm/spool.h"
+#include "engine/slurm/worker/worker.h"
 #include "sys/clock.h"
 #include "sys/fd.h"
 #include "sys/file.h"
-#include "sys/identity.h"
-#include "sys/signals.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 enum {
@@ -21,14 +20,6 @@ enum {
     NUMBERED_DELAY_MS = 250,
     USAGE_DELAY_MS = 5000,
     WRITE_RETRY_MS = 1000,
-
-    /* The spool is looked at after a twentieth of the run's age, within these bounds. */
-    LOOK_SOONEST_MS = 250,
-    LOOK_LATEST_MS = 5000,
-    LOOKS_PER_AGE = 20,
-
-    /* Slurm sends SIGCONT to all of a job's processes just before it sends them SIGTERM. */
-    WARNING_MS = 1000,
 };
 
 #define NEVER INT64_MAX
@@ -39,9 +30,7 @@ typedef struct {
     Runner *runner;
     LivePage page;
     Buf settings;
-    int signal_fd;
-    int64_t warned_ms;
-    bool interrupted;
+    Interruption interruption;
     bool has_doubt;
 
     /* Of the present run. */
@@ -54,27 +43,9 @@ typedef struct {
     int64_t publish_ms;
 } Task;
 
-static void read_signals(Task *task)
-{
-    for (struct signalfd_siginfo info; read(task->signal_fd, &info, sizeof info) > 0;) {
-        if (info.ssi_signo == SIGCONT)
-            task->warned_ms = clock_steady_ms();
-        else
-            task->interrupted = true;
-    }
-}
-
-/* A job that Slurm stops may well exit, even with 0, before the same signal has reached us. */
 static bool was_interrupted(void *context)
 {
-    Task *task = context;
-    read_signals(task);
-    int64_t left_ms = task->warned_ms + WARNING_MS - clock_steady_ms();
-    if (!task->interrupted && left_ms > 0) {
-        poll(&(struct pollfd){.fd = task->signal_fd, .events = POLLIN}, 1, (int)left_ms);
-        read_signals(task);
-    }
-    return task->interrupted;
+    return interruption_await(&((Task *)context)->interruption);
 }
 
 static void add_place(Buf *lines, const Task *task, const char *host_attribute)
@@ -126,28 +97,12 @@ static bool publish(Task *task, Error *err)
     return ok;
 }
 
-/* Returns whether `kept` was something else. */
-static bool keep_if_changed(Buf *kept, Str bytes)
-{
-    if (str_equal(buf_str(kept), bytes))
-        return false;
-    buf_clear(kept);
-    buf_add(kept, bytes);
-    return true;
-}
-
-static bool read_settings(const char *home, Arena *arena, Str *settings, Error *err)
-{
-    return file_read(arena, spool_path(arena, home, SETTINGS_FILE), SPOOL_FILE_LIMIT_BYTES,
-                     settings, err);
-}
-
 static void follow_settings(Task *task)
 {
     AUTO_ARENA Arena arena = {0};
     Str settings;
     Error ignored; /* the old ones stay in force */
-    if (read_settings(task->run.home, &arena, &settings, &ignored) &&
+    if (spool_read_settings(&arena, task->run.home, &settings, &ignored) &&
         keep_if_changed(&task->settings, settings))
         runner_configure(task->runner, settings, &ignored);
 }
@@ -184,7 +139,7 @@ static void watch_run(Task *task, RunId run)
 {
     AUTO_ARENA Arena arena = {0};
     const char *live_path = spool_live_path(&arena, task->run.home, run);
-    int64_t began_ms = clock_steady_ms(), look_ms = began_ms + LOOK_SOONEST_MS;
+    int64_t began_ms = clock_steady_ms(), look_ms = began_ms + spool_look_pause_ms(0);
     bool is_stopping = false;
     Error ignored; /* each of these writes is soon made again */
     while (runner_is_busy(task->runner)) {
@@ -195,18 +150,17 @@ static void watch_run(Task *task, RunId run)
             follow_settings(task);
             follow_amendment(task, run);
             file_replace(live_path, MAP_KEY(task->page), 0600, FILE_ATOMIC, &ignored);
-            int64_t pause_ms = (now_ms - began_ms) / LOOKS_PER_AGE;
-            look_ms = now_ms + MAX(LOOK_SOONEST_MS, MIN(pause_ms, LOOK_LATEST_MS));
+            look_ms = now_ms + spool_look_pause_ms(now_ms - began_ms);
         }
-        if (task->interrupted && !is_stopping)
+        if (task->interruption.has_come && !is_stopping)
             runner_stop(task->runner, run, STOP_GENTLY);
-        is_stopping = task->interrupted;
+        is_stopping = task->interruption.has_come;
 
-        struct pollfd signals = {.fd = task->signal_fd, .events = POLLIN};
+        struct pollfd signals = {.fd = task->interruption.fd, .events = POLLIN};
         int64_t wait_ms = MIN(look_ms, task->publish_ms) - clock_steady_ms();
         runner_wait(task->runner, &signals, 1, (int)MAX(0, wait_ms));
         if (signals.revents)
-            read_signals(task);
+            interruption_read(&task->interruption);
     }
     unlink(live_path);
 }
@@ -233,10 +187,10 @@ static bool carry_out(Task *task, Error *err)
 
     /* Slurm's time limit ends this wait, if the disk stays full for so long. */
     while (!publish(task, err)) {
-        if (err->code == ENOENT || task->interrupted)
+        if (err->code == ENOENT || task->interruption.has_come)
             return false;
-        poll(&(struct pollfd){.fd = task->signal_fd, .events = POLLIN}, 1, WRITE_RETRY_MS);
-        read_signals(task);
+        poll(&(struct pollfd){.fd = task->interruption.fd, .events = POLLIN}, 1, WRITE_RETRY_MS);
+        interruption_read(&task->interruption);
     }
     return true;
 }
@@ -245,8 +199,8 @@ static bool take_other_runs(Task *task, const BatchHead *head, int64_t until_ms,
 {
     AUTO_FREE bool *claimed = NULL;
     for (int64_t index = head->count - 1; index >= 0; index--) {
-        read_signals(task);
-        if (task->interrupted || task->has_doubt || clock_steady_ms() >= until_ms)
+        interruption_read(&task->interruption);
+        if (task->interruption.has_come || task->has_doubt || clock_steady_ms() >= until_ms)
             break;
         if (!claimed) {
             claimed = xcalloc((size_t)head->count, sizeof *claimed);
@@ -271,53 +225,26 @@ static bool take_runs(Task *task, const BatchHead *head, Error *err)
     return carry_out(task, err) && take_other_runs(task, head, until_ms, err);
 }
 
-static const char *node_temporary_folder(void)
-{
-    static const char *const variables[] = {"SLURM_TMPDIR", "TMPDIR"};
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *folder = getenv(variables[i]);
-        if (folder && folder[0] == '/' && access(folder, W_OK) == 0)
-            return folder;
-    }
-    return "/tmp";
-}
-
 static bool make_runner(Task *task, Arena *arena, Error *err)
 {
-    static const char *const allocation_variables[] = {
-        "SLURM", "CUDA_VISIBLE_DEVICES=", "GPU_DEVICE_ORDINAL=", "ROCR_VISIBLE_DEVICES=", NULL};
     RunnerHost host = {
-        .site = {.home = task->run.home,
-                 .node_folder = node_temporary_folder(),
-                 .name =
-                     arena_printf(arena, "%s_%s", task->run.batch, task_id_text(task->id).text)},
+        .site = allocation_site(arena, task->run.home, arena_printf(arena, "%s_%s", task->run.batch, task_id_text(task->id).text), true),
         .page = &task->page,
         .report = take_report,
         .was_interrupted = was_interrupted,
         .context = task,
     };
-    inherit_variables(arena, allocation_variables, &host.site.variables);
     Str settings;
-    if (!read_settings(task->run.home, arena, &settings, err))
+    if (!spool_read_settings(arena, task->run.home, &settings, err))
         return false;
     buf_add(&task->settings, settings);
     task->runner = runner_new(&host, settings, err);
     return task->runner != NULL;
 }
 
-static bool catch_signals(Task *task, Error *err)
-{
-    signal(SIGXFSZ, SIG_IGN);
-    task->signal_fd = signals_open(SIGNALS(SIGTERM, SIGCONT), err);
-    return task->signal_fd >= 0;
-}
-
 bool task_serve(const char *home, const char *batch, Error *err)
 {
-    Task task = {.node = getenv("SLURMD_NODENAME") ?: host_name(),
-                 .page.version = ENGINE_FORMAT_VERSION,
-                 .warned_ms = -WARNING_MS,
-                 .signal_fd = -1};
+    Task task = {.node = allocation_node_name(), .page.version = ENGINE_FORMAT_VERSION};
     if (!str_to_int(str_from(getenv("SLURM_ARRAY_JOB_ID")), &task.id.array) ||
         !str_to_int(str_from(getenv("SLURM_ARRAY_TASK_ID")), &task.id.index))
         return fail(err, "this is not a task of a Slurm array");
@@ -330,10 +257,13 @@ bool task_serve(const char *home, const char *batch, Error *err)
     if (task.id.index < 0 || task.id.index >= head.count)
         return fail(err, "the batch %s has no run for this task", batch);
 
-    bool ok = catch_signals(&task, err) && make_runner(&task, &arena, err) &&
+    signal(SIGXFSZ, SIG_IGN);
+    if (shape_role(head.shape) == TAKES_BACKLOGS)
+        return worker_serve(task.run, task.id, err);
+    bool ok = interruption_open(&task.interruption, err) && make_runner(&task, &arena, err) &&
               take_runs(&task, &head, err);
     runner_free(task.runner);
-    fd_close(&task.signal_fd);
+    fd_close(&task.interruption.fd);
     buf_free(&task.settings);
     buf_free(&task.order);
     buf_free(&task.numbered);

@@ -61,7 +61,7 @@ bool engines_follow_size(Pool *pool, Settings *settings)
     if (engine_kind_is_here(settings->engine))
         return false;
 
-    NodeSize node = settings->engine->largest_node(engine_of_kind(pool, settings->engine));
+    NodeSize node = settings->engine->largest_node(engine_of_kind(pool, settings->engine), NULL);
     Machine *machine = &settings->machine;
     Amounts before = machine->total;
     machine_set_total(machine, RESOURCE_CPUS, node.cpus);

@@ -10,8 +10,6 @@
 enum {
     STARTS_PER_TURN = 256,
     SPARE_DESCRIPTORS = 24,
-    MEASURE_EVERY_MS = 50,
-    PATIENCE_MS = 600000,
 };
 
 /* Each guard takes one of the service's descriptors, and some must be left for commands. */
@@ -34,11 +32,11 @@ static void describe_node(Pool *pool, int64_t now_ms)
 {
     Node *node = &pool->node;
     node->total = pool->settings->machine.total;
-    node->patience_ms = PATIENCE_MS;
+    node->patience_ms = NODE_PATIENCE_MS;
     node->grow_wait_ms = pool->settings->grow_wait_ms;
     if (now_ms < pool->next_measure_ms || (!pool->shapes.count && !node->leases.count))
         return;
-    pool->next_measure_ms = now_ms + MEASURE_EVERY_MS;
+    pool->next_measure_ms = now_ms + NODE_MEASURE_EVERY_MS;
     MachineMemory memory = pool->host.measure(pool->host.context);
     node->spare_mib = memory.spare_mib;
     node->is_threatened = memory.is_threatened;

@@ -9,12 +9,12 @@
 #include "sys/file.h"
 #include "sys/filesystem.h"
 #include "sys/path.h"
+#include "sys/process_limits.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h> /* NOLINT(readability-duplicate-include): not our "sys/file.h" */
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -53,14 +53,6 @@ static bool take_lock(HomeLock *lock, const char *socket_path, HostHolder *holde
     return true;
 }
 
-/* Each slot and each client takes a descriptor. Jobs get their submitters' limits, not this. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
 bool home_lock_take(HomeLock *lock, const char *home, Error *err)
 {
     *lock = (HomeLock){.home = home, .lock_fd = -1, .listen_fd = -1};
@@ -68,7 +60,7 @@ bool home_lock_take(HomeLock *lock, const char *home, Error *err)
     const char *socket_path = path_join(arena, home, HOME_SOCKET);
     if (!folder_make(home, S_IRWXU, err))
         return false;
-    raise_descriptor_limit();
+    descriptor_limit_raise();
     lock->on_network = filesystem_of(home).is_shared;
 
     /* A folder that is local here may be exported, and then another host has left its claim. */
