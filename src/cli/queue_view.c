@@ -1,5 +1,6 @@
 #include "cli/queue_view.h"
 
+#include "cli/workers.h"
 #include "base/escape.h"
 #include "listing/batches.h"
 #include "listing/hold_codes.h"
@@ -111,8 +112,10 @@ static bool add_summary(QueueView *view, JobSource *source, Error *err)
         return false;
     buf_add_repeated(out, '\n', view->show != SHOW_TOTALS);
     job_totals_write(out, &view->totals, "query");
-    if (!view->wanted.file)
+    if (!view->wanted.file) {
         job_totals_write(out, &everybody, "all users");
+        workers_add_summary(out);
+    }
     buf_add_char(out, '\n');
     return true;
 }

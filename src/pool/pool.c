@@ -6,6 +6,7 @@
 #include "pool/queue/upkeep.h"
 #include "pool/runs/autosize.h"
 #include "pool/runs/engines.h"
+#include "pool/runs/pilots.h"
 #include "pool/runs/runs.h"
 #include "pool/runs/schedule.h"
 #include "pool/runs/shapes.h"
@@ -257,6 +258,7 @@ bool pool_has_work_in_hand(const Pool *pool)
 void pool_tick(Pool *pool)
 {
     upkeep_tick(pool);
+    pilots_tick(pool);
 }
 
 void pool_drain(Pool *pool, bool fast)
@@ -278,6 +280,14 @@ void pool_drain(Pool *pool, bool fast)
 size_t pool_count_runs(const Pool *pool, bool here_only)
 {
     return here_only ? runs_count(pool, pool->host.engines) : pool->runs.count;
+}
+
+bool pool_is_out_of_time(const Pool *pool)
+{
+    if (!pool->host.cutoff_ms || !engine_kind_is_here(pool->settings->engine))
+        return false;
+    bool are_all_withheld = pool->shapes.count && !pool->stale_shapes.count && !waiting_first(&pool->waiting);
+    return clock_steady_ms() >= pool->host.cutoff_ms || (are_all_withheld && !pool->node.leases.count);
 }
 
 bool pool_is_idle(Pool *pool)

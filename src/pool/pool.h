@@ -15,6 +15,7 @@ typedef uint64_t CallerId;
 typedef struct {
     const char *home;
     bool on_network;
+    int64_t cutoff_ms, span_ms; /* of its allocation's time for jobs; 0 if that has no end */
     Loop *loop;
     const EngineKind *engines; /* those with which the settings were loaded */
     MachineMemory (*measure)(void *context);
@@ -52,6 +53,9 @@ void pool_drain(Pool *pool, bool fast);
 bool pool_has_work_in_hand(const Pool *pool); /* pool_work must be called again without waiting */
 bool pool_is_committed(const Pool *pool);
 size_t pool_count_runs(const Pool *pool, bool here_only);
+
+/* Whether its allocation has no time left for the jobs that run, or for any that wait. */
+bool pool_is_out_of_time(const Pool *pool);
 
 /* Whether nothing will happen until a client asks for something. */
 bool pool_is_idle(Pool *pool);

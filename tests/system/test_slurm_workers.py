@@ -87,7 +87,7 @@ def test_a_backlog_goes_on_with_no_service_and_an_idle_worker_leaves(plimsoll, s
     use_workers(plimsoll, slurm, "PLIMSOLL_SLURM_WORKER_IDLE = 1")
     submit(plimsoll, GATED, count=8)
     starts(plimsoll, at_least=2)
-    eventually(lambda: plimsoll("status", "-af", "PlimsollBacklog").stdout.endswith("6\n"), "the backlog")
+    eventually(lambda: "6" in plimsoll("status", "-af", "PlimsollBacklog").stdout.split(), "the backlog")
     kill_service(plimsoll)
     plimsoll.write("go", "")
     starts(plimsoll, at_least=8)

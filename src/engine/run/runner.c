@@ -6,6 +6,7 @@
 #include "engine/run/match_macros.h"
 #include "engine/run/program.h"
 #include "engine/run/runner_state.h"
+#include "engine/run/steps.h"
 #include "guard/job_signal.h"
 #include "sizing/lease.h"
 #include "sys/clock.h"
@@ -384,6 +385,15 @@ static void watch_disk(Runner *runner)
     show_disk_to_rules(run);
 }
 
+/* As often as the disk is looked at. */
+static void watch_for_steps(Runner *runner)
+{
+    if (runner->watch.has_steps || !steps_are_running())
+        return;
+    runner->watch.has_steps = true;
+    report_warning(runner, "", STEPS_WARNING);
+}
+
 /* Does what is due, and gives the time of the next thing that will be. */
 static int64_t meet_deadlines(Runner *runner)
 {
@@ -406,8 +416,10 @@ static int64_t meet_deadlines(Runner *runner)
         next_ms = slow_ms;
     if (!runner->watch.is_supervised || runner->run.is_scheduler)
         return next_ms;
-    if (now_ms >= runner->disk.due_ms)
+    if (now_ms >= runner->disk.due_ms) {
         watch_disk(runner);
+        watch_for_steps(runner);
+    }
     return MIN(next_ms, runner->disk.due_ms);
 }
 

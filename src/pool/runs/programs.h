@@ -3,10 +3,18 @@
 
 #include "pool/state.h"
 
+/* See pilots.h. */
+typedef struct {
+    int64_t runs;
+    int64_t stirred_ms; /* when one last started or grew; 0 while none is known to run */
+    bool are_awaited, are_done;
+} Pilots;
+
 typedef struct {
     int64_t key;
     Forecast forecast;
     VEC(Shape *) sized_shapes; /* whose requests follow what its jobs use */
+    Pilots pilots;
     int users;
     bool is_dirty, is_unused;
 } Program;

@@ -1,5 +1,6 @@
 #include "pool/runs/reports.h"
 
+#include "pool/runs/pilots.h"
 #include "pool/runs/runs.h"
 #include "sys/clock.h"
 
@@ -38,6 +39,8 @@ static void follow(Pool *pool, const Site *site, ActiveRun *run, Job *job, const
 {
     Slot *slot = &run->slot;
     int64_t now_ms = clock_steady_ms();
+    if (run->program)
+        pilots_take_report(pool, run->program, report);
     if (job->state.run == RUN_OVER) {
         if (slot_teach(slot, job, report, now_ms))
             program_changed(pool, run->program);

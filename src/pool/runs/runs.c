@@ -26,6 +26,7 @@ static ActiveRun *add_run(Pool *pool, const Site *site, const Job *job, const En
     if (!job_is_unslotted(job->ad)) {
         run->program = program_take(pool, job->ad);
         run->slot.lease.forecast = &run->program->forecast;
+        run->program->pilots.runs++;
     }
     slot_describe(&run->slot, site, job);
     map_put(&pool->runs, MAP_KEY(run->slot.run.job), run);
@@ -80,6 +81,8 @@ ActiveRun *run_adopt(Pool *pool, const Site *site, const Job *job)
 static void release(Pool *pool, ActiveRun *run)
 {
     slot_release(&run->slot, clock_steady_ms());
+    if (run->program)
+        run->program->pilots.runs--;
     program_release(pool, run->program);
     free(run);
 }

@@ -1,5 +1,6 @@
 #include "pool/runs/schedule.h"
 
+#include "engine/allocation.h"
 #include "pool/runs/engines.h"
 #include "pool/runs/runs.h"
 #include "pool/runs/shapes.h"
@@ -63,11 +64,27 @@ static void obey(Pool *pool, const Site *site, const Order *order, int64_t now_m
     run_order_change(pool, slot->run.job);
 }
 
+static bool has_time_for(Pool *pool, const Job *job)
+{
+    const PoolHost *host = &pool->host;
+    if (!host->cutoff_ms || !engine_kind_is_here(pool->settings->engine) || job_is_unslotted(job->ad))
+        return true;
+    Program *program = program_take(pool, job->ad);
+    int64_t stated_s = ad_get_int(job->ad, "BatchRuntime", 0);
+    int64_t needs_ms = run_expected_ms(MIN(MAX(stated_s, 0), INT32_MAX) * 1000, &program->forecast, host->span_ms);
+    program_release(pool, program);
+    return needs_ms < host->cutoff_ms - clock_steady_ms();
+}
+
 static void start_first(Pool *pool, const Site *site, Shape *shape)
 {
     Entry entry;
     if (!shape_open_first(pool, shape, &entry))
         return;
+    if (!has_time_for(pool, &entry.job)) {
+        shape_withhold_first(shape);
+        return;
+    }
 
     /* What the rules said when the job was last saved may no longer hold. */
     if (entry.job.state.watched || pool->full_sweeps)

@@ -4,7 +4,7 @@
 #include "job/ladder.h"
 #include "job/memory.h"
 #include "job/program.h"
-#include "pool/runs/programs.h"
+#include "pool/runs/pilots.h"
 
 typedef struct {
     Shape shape; /* first */
@@ -15,6 +15,7 @@ typedef struct {
     JobRow row;
     Buf ad;
     int64_t sized_mib; /* the request that the pool chose for it, or 0 */
+    JobId withheld;
     char text[];
 } StoredShape;
 
@@ -116,7 +117,10 @@ static void list(Pool *pool, const Site *site, StoredShape *stored, const Entry 
     buf_clear(&stored->ad);
     buf_add(&stored->ad, entry->row.ad);
     stored->row = entry->row;
-    waiting_put(&pool->waiting, &stored->shape, &first);
+    if (job_id_equal(job->id, stored->withheld) || (is_sized && pilots_hold_back(pool, stored->program, job)))
+        waiting_remove(&pool->waiting, &stored->shape);
+    else
+        waiting_put(&pool->waiting, &stored->shape, &first);
 }
 
 /* Returns whether the shape still has a job. */
@@ -176,6 +180,11 @@ bool shape_open_first(Pool *pool, Shape *shape, Entry *entry)
     if (stored->sized_mib)
         ad_set_int(entry->job.ad, "RequestMemory", stored->sized_mib);
     return true;
+}
+
+void shape_withhold_first(Shape *shape)
+{
+    ((StoredShape *)shape)->withheld = shape->first.id;
 }
 
 void shapes_free(Pool *pool)

@@ -23,4 +23,7 @@ void shapes_refresh(Pool *pool, const Site *site);
 /* The first job of a shape that is up to date, sized if it is `auto`. It reads nothing. */
 bool shape_open_first(Pool *pool, Shape *shape, Entry *entry);
 
+/* After shape_open_first: the shape is not listed while that job is its first. */
+void shape_withhold_first(Shape *shape);
+
 void shapes_free(Pool *pool);

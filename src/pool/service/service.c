@@ -2,6 +2,7 @@
 
 #include "client/home.h"
 #include "client/origin.h"
+#include "engine/allocation.h"
 #include "pool/pool.h"
 #include "pool/service/home_lock.h"
 #include "pool/service/keeper.h"
@@ -50,6 +51,7 @@ struct Service {
     Timer tick;
     int64_t busy_ms; /* when it last had something to do */
     int64_t off_ms;  /* when it was told to go; or 0 */
+    int64_t cutoff_ms, span_ms; /* as in PoolHost */
     bool is_off_fast;
     int off_tries;      /* at opening the pool again, since then */
     bool has_late_work; /* it has taken some since then, which another service must run */
@@ -99,6 +101,8 @@ static bool open_pool(Service *service)
 {
     PoolHost host = {.home = service->lock.home,
                      .on_network = service->lock.on_network,
+                     .cutoff_ms = service->cutoff_ms,
+                     .span_ms = service->span_ms,
                      .loop = service->loop,
                      .engines = engine_kinds,
                      .measure = measure_machine,
@@ -300,6 +304,10 @@ static void on_tick(void *context)
     keep_listening(service);
     if (!open_pool(service))
         return;
+    if (!service->off_ms && pool_is_out_of_time(service->pool)) {
+        log_line(service, "this allocation has too little time left; the jobs wait for the next");
+        turn_off(service, false);
+    }
 
     if (service->start.stays || service->sessions.count || !pool_is_idle(service->pool))
         service->busy_ms = now_ms;
@@ -334,6 +342,15 @@ static bool take_folder(Service *service, Error *err)
     return true;
 }
 
+static void find_time_left(Service *service)
+{
+    int64_t left_ms = allocation_left_ms();
+    if (left_ms == INT64_MAX)
+        return;
+    service->span_ms = left_ms - allocation_grace_ms(left_ms);
+    service->cutoff_ms = clock_steady_ms() + service->span_ms;
+}
+
 static bool begin(Service *service, Buf *findings, Error *err)
 {
     const char *home = service->start.home;
@@ -341,6 +358,7 @@ static bool begin(Service *service, Buf *findings, Error *err)
         !(service->settings = settings_load(home, engine_kinds, findings, err)) ||
         !watch_signals(service, err) || !home_lock_listen(&service->lock, err))
         return false;
+    find_time_left(service);
     if (!open_pool(service)) {
         *err = service->failure;
         return false;
