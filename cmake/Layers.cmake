@@ -47,5 +47,6 @@ target_include_directories(plimsoll_cli PRIVATE ${PROJECT_BINARY_DIR}/generated)
 # The simulator drives `place`, for benchmarks and for a test that is declared later.
 if(PLIMSOLL_TESTS)
     add_subdirectory(bench/packing)
+    add_subdirectory(bench/slurm)
     cmake_language(DEFER CALL target_link_libraries unit_place_simulation PRIVATE packing_simulator)
 endif()

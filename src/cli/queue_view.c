@@ -1,7 +1,7 @@
 #include "cli/queue_view.h"
 
-#include "cli/workers.h"
 #include "base/escape.h"
+#include "cli/workers.h"
 #include "listing/batches.h"
 #include "listing/hold_codes.h"
 #include "listing/job_totals.h"

@@ -27,7 +27,8 @@ const char *allocation_temporary_folder(void)
 GuardSite allocation_site(Arena *arena, const char *home, const char *name, bool has_all_gpus)
 {
     static const char *const of_slurm[] = {"SLURM", NULL};
-    static const char *const of_gpus[] = {"CUDA_VISIBLE_DEVICES=", "GPU_DEVICE_ORDINAL=", "ROCR_VISIBLE_DEVICES=", NULL};
+    static const char *const of_gpus[] = {
+        "CUDA_VISIBLE_DEVICES=", "GPU_DEVICE_ORDINAL=", "ROCR_VISIBLE_DEVICES=", NULL};
     GuardSite site = {.home = home, .name = name, .node_folder = allocation_temporary_folder()};
     inherit_variables(arena, of_slurm, &site.variables);
     if (has_all_gpus)
@@ -97,8 +98,8 @@ int64_t run_expected_ms(int64_t stated_ms, const Forecast *forecast, int64_t who
 
 bool interruption_open(Interruption *interruption, Error *err)
 {
-    *interruption =
-        (Interruption){.fd = signals_open(SIGNALS(SIGTERM, SIGCONT), err), .warned_ms = -WARNING_MS};
+    *interruption = (Interruption){.fd = signals_open(SIGNALS(SIGTERM, SIGCONT), err),
+                                   .warned_ms = -WARNING_MS};
     return interruption->fd >= 0;
 }
 

@@ -15,8 +15,9 @@ typedef struct {
      * Both are NULL if its runs share this machine, where the pool plans their slots and leases.
      * Otherwise it places them itself, and is given the next in line whenever it has room.
      */
-    NodeSize (*largest_node)(const Engine *engine, const Ad *job); /* for that job, or NULL for any */
-    bool (*list_nodes)(Buf *ads, Error *err);       /* for `status`; it may be slow */
+    NodeSize (*largest_node)(const Engine *engine,
+                             const Ad *job);  /* for that job, or NULL for any */
+    bool (*list_nodes)(Buf *ads, Error *err); /* for `status`; it may be slow */
 } EngineKind;
 
 enum { MAX_ENGINE_KINDS = 4 };

@@ -15,7 +15,8 @@ enum { MOST_STEPS_TRIED = 10000, MOST_STEPS_FORESEEN = 64, LONG_WAIT_S = 1 };
 int64_t job_largest_mib(const Site *site, const Ad *job)
 {
     int64_t machine_mib = site->machine->total.of[RESOURCE_MEMORY];
-    return site->largest_mib_of ? MIN(site->largest_mib_of(site->context, job), machine_mib) : machine_mib;
+    return site->largest_mib_of ? MIN(site->largest_mib_of(site->context, job), machine_mib)
+                                : machine_mib;
 }
 
 bool job_is_auto(const Ad *job)
@@ -71,7 +72,8 @@ static int64_t learnt_request_mib(const Site *site, const Ad *job, int64_t floor
 int64_t job_auto_request_mib(const Site *site, const Ad *job)
 {
     /* A DAG's RETRY starts from what its node had reached. */
-    int64_t least_mib = MIN(ad_get_int(job, "PlimsollLeastRequestMemory", 0), job_largest_mib(site, job));
+    int64_t least_mib =
+        MIN(ad_get_int(job, "PlimsollLeastRequestMemory", 0), job_largest_mib(site, job));
     int64_t learnt_mib = learnt_request_mib(site, job, 0);
     return MAX(learnt_mib, least_mib);
 }
@@ -135,9 +137,9 @@ MemoryCeiling job_memory_ceiling(const Site *site, const Job *job)
 {
     int64_t has_mib = job->state.limit_mib;
     if (!ladder_exists(job->ad))
-        return job_is_auto(job->ad)
-                   ? (MemoryCeiling){has_mib < job_largest_mib(site, job->ad), job_largest_mib(site, job->ad)}
-                   : (MemoryCeiling){false, has_mib};
+        return job_is_auto(job->ad) ? (MemoryCeiling){has_mib < job_largest_mib(site, job->ad),
+                                                      job_largest_mib(site, job->ad)}
+                                    : (MemoryCeiling){false, has_mib};
 
     Ad *top = ad_new(job->ad->arena, job->ad);
     int steps = 0;
@@ -220,9 +222,9 @@ static bool find_request_after_loan(const Site *site, const Job *job, bool outgr
     if (outgrown && had_mib >= job_largest_mib(site, job->ad))
         return false;
     step->changes = ad_new(job->ad->arena, job->ad);
-    ad_set_int(
-        step->changes, "RequestMemory",
-        MIN(outgrown ? request_after_stop_mib(had_mib, had_mib) : had_mib, job_largest_mib(site, job->ad)));
+    ad_set_int(step->changes, "RequestMemory",
+               MIN(outgrown ? request_after_stop_mib(had_mib, had_mib) : had_mib,
+                   job_largest_mib(site, job->ad)));
     return true;
 }
 

@@ -34,7 +34,8 @@ Site pool_site(Pool *pool)
                   .grows_in_place = pool->settings->grows_in_place,
                   .lends = pool->settings->lends_memory,
                   .model_of = autosize_model_of,
-                  .largest_mib_of = engine_kind_is_here(pool->settings->engine) ? NULL : largest_mib_of,
+                  .largest_mib_of =
+                      engine_kind_is_here(pool->settings->engine) ? NULL : largest_mib_of,
                   .context = pool};
 }
 
@@ -286,8 +287,10 @@ bool pool_is_out_of_time(const Pool *pool)
 {
     if (!pool->host.cutoff_ms || !engine_kind_is_here(pool->settings->engine))
         return false;
-    bool are_all_withheld = pool->shapes.count && !pool->stale_shapes.count && !waiting_first(&pool->waiting);
-    return clock_steady_ms() >= pool->host.cutoff_ms || (are_all_withheld && !pool->node.leases.count);
+    bool are_all_withheld =
+        pool->shapes.count && !pool->stale_shapes.count && !waiting_first(&pool->waiting);
+    return clock_steady_ms() >= pool->host.cutoff_ms ||
+           (are_all_withheld && !pool->node.leases.count);
 }
 
 bool pool_is_idle(Pool *pool)

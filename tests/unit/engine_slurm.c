@@ -133,7 +133,8 @@ static void assert_arguments(const char *config_text, const char *job_ad, int64_
                       .cpus = 1,
                       .memory_mib = memory_mib};
     Arguments arguments = {0};
-    if (shape_of_order(&shape, &order, ad_load(&arena, order.job_ad, NULL), &(Asking){&options, &site}, &err))
+    if (shape_of_order(&shape, &order, ad_load(&arena, order.job_ad, NULL),
+                       &(Asking){&options, &site}, &err))
         shape_add_arguments(buf_str(&shape), &arena, &arguments);
     else
         buf_add_cstr(&joined, err.message);

@@ -236,9 +236,9 @@ static int run(Args *args)
     read_arguments(args, &query, &options);
     plan(&query, &options);
     Error err;
-    AUTO_AD_READER AdReader *reader = options.file
-                                          ? ad_reader_open(options.file, AD_READ_FORWARDS, &err)
-                                          : ask_pool(&query.arena, query.surroundings.no_summary, &err);
+    AUTO_AD_READER AdReader *reader =
+        options.file ? ad_reader_open(options.file, AD_READ_FORWARDS, &err)
+                     : ask_pool(&query.arena, query.surroundings.no_summary, &err);
     return reader && show_slots(&query, &options, reader, &err) ? 0 : complain_of(&err, 1);
 }
 

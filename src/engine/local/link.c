@@ -73,12 +73,13 @@ bool link_spawn(Link *link, const char *pool_home, Error *err)
     if (listen_fd < 0 || !connect_to_guard(link, err))
         return false;
 
-    Spawn guard = {.program = SPAWN_SELF,
-                   .argv = (const char *[]){"plimsoll", SLOT_COMMAND, link->home, link->name, pool_home, NULL},
-                   .folder = "/",
-                   .fds = (int[]){-1, -1, log_fd, [GUARD_LISTEN_FD] = listen_fd},
-                   .fd_count = GUARD_LISTEN_FD + 1,
-                   .new_session = true};
+    Spawn guard = {
+        .program = SPAWN_SELF,
+        .argv = (const char *[]){"plimsoll", SLOT_COMMAND, link->home, link->name, pool_home, NULL},
+        .folder = "/",
+        .fds = (int[]){-1, -1, log_fd, [GUARD_LISTEN_FD] = listen_fd},
+        .fd_count = GUARD_LISTEN_FD + 1,
+        .new_session = true};
     pid_t child = spawn_start(&guard, err);
     link->child = MAX(child, 0);
     return child > 0;

@@ -239,12 +239,14 @@ bool slot_serve(const char *home, const char *name, const char *pool_home, Error
     const char *page_path = live_page_path(&arena, home, name);
     Slot slot = {.channel.fd = -1, .send_ms = NEVER, .give_up_ms = NEVER};
     slot.host = (RunnerHost){
-        .site = pool_home ? allocation_site(&arena, pool_home, name, false) : (GuardSite){.home = home, .name = name},
+        .site = pool_home ? allocation_site(&arena, pool_home, name, false)
+                          : (GuardSite){.home = home, .name = name},
         .was_interrupted = pool_home ? was_interrupted : NULL,
         .report = take_report,
         .context = &slot,
     };
-    bool ok = (!pool_home || interruption_open(&slot.interruption, err)) && backlog_open(&slot.backlog, path_join(&arena, folder, GUARD_JOURNAL), err) &&
+    bool ok = (!pool_home || interruption_open(&slot.interruption, err)) &&
+              backlog_open(&slot.backlog, path_join(&arena, folder, GUARD_JOURNAL), err) &&
               (slot.host.page = live_page_map(page_path, err)) && serve(&slot, err);
 
     runner_free(slot.runner);

@@ -20,7 +20,7 @@ typedef struct {
     RunReport ending;   /* as the program's end gave it */
     const char *advice;
     const char *wait; /* what the pool was last told that it waits for */
-    bool has_steps; /* of srun's, and has said so */
+    bool has_steps;   /* of srun's, and has said so */
 } RunWatch;
 
 struct Runner {

@@ -110,7 +110,8 @@ static bool load_run(Slurm *slurm, SlurmRun *run, LedgerItem item, Error *err)
     AUTO_ARENA Arena arena = {0};
     SpooledRun place = run_place(slurm, run);
     TaskId holder;
-    run->is_worker = !run->batch->is_backlog && shape_role(buf_str(&run->batch->shape)) == TAKES_BACKLOGS;
+    run->is_worker =
+        !run->batch->is_backlog && shape_role(buf_str(&run->batch->shape)) == TAKES_BACKLOGS;
     if (item == LEDGER_DONE ||
         (spool_read_claim(place, &holder, &run->holder_job) && !holder.array)) {
         run->stage = STAGE_DONE;
@@ -147,9 +148,11 @@ bool batch_load(Slurm *slurm, const char *name, FleetWorker *worker, Error *err)
     if (!spool_read_head(&arena, slurm->home, name, &head, err)) {
         /* It was half made or half removed; or, being a backlog, not on disk at a power cut. */
         struct stat orders;
-        bool is_void = err->code == ENOENT ||
-                       (worker && stat(spool_batch_path(&arena, slurm->home, name, ORDERS_FILE), &orders) == 0 &&
-                        orders.st_size == 0);
+        bool is_void =
+            err->code == ENOENT ||
+            (worker &&
+             stat(spool_batch_path(&arena, slurm->home, name, ORDERS_FILE), &orders) == 0 &&
+             orders.st_size == 0);
         if (is_void)
             spool_remove_batch(slurm->home, name);
         return is_void;
@@ -162,7 +165,8 @@ bool batch_load(Slurm *slurm, const char *name, FleetWorker *worker, Error *err)
 
     Batch *batch = batch_add(slurm, name, head.shape, worker);
     batch->may_be_done = true;
-    batch->may_have_strays = !worker; /* which tasks the last service had cancelled is not recorded */
+    batch->may_have_strays =
+        !worker; /* which tasks the last service had cancelled is not recorded */
     for (int64_t index = 0; index < head.count; index++) {
         LedgerItem item = 0;
         if (ledger.len >= sizeof item)

@@ -64,7 +64,10 @@ void worker_status_write(SpooledRun worker, const WorkerStatus *status)
     ad_set_string(ad, "Machine", node);
     ad_set_bool(ad, "PlimsollWorker", true);
     ad_set_string(ad, "SlurmJobId", task.text);
-    ad_set_string(ad, "State", !status->node ? "Matched" : status->running ? "Claimed" : "Unclaimed");
+    ad_set_string(ad, "State",
+                  !status->node     ? "Matched"
+                  : status->running ? "Claimed"
+                                    : "Unclaimed");
     ad_set_string(ad, "Activity", status->running ? "Busy" : "Idle");
     if (status->wait_reason.len)
         ad_set_str(ad, "PlimsollWaitReason", status->wait_reason);

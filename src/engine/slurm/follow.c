@@ -92,7 +92,8 @@ static void end_with_task(Slurm *slurm, SlurmRun *run, const TaskRecord *shown, 
     AUTO_ARENA Arena arena = {0};
     RunReport ending = run->doubt.len ? report_get(&(WireReader){.rest = buf_str(&run->doubt)})
                                       : run_ending(run, ENDED_BY_LOSS, "");
-    bool stands = str_is(record->state, FORGOTTEN) && (ending.ending != ENDED_BY_LOSS || run->is_worker);
+    bool stands =
+        str_is(record->state, FORGOTTEN) && (ending.ending != ENDED_BY_LOSS || run->is_worker);
     if (!stands && !apply_fate(&ending, record, task, &arena) && ending.ending == ENDED_BY_LOSS)
         ending.reason =
             str_from(arena_printf(&arena, "Slurm job %s ended (" STR_FMT ") before the job did",

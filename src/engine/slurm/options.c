@@ -53,11 +53,12 @@ static bool load_workers(SlurmOptions *options, Arena *arena, const Config *conf
                     &options->worker_time_s, err) ||
         !config_int(config, "PLIMSOLL_SLURM_WORKER_IDLE", 0, LONGEST_S, &options->worker_idle_s,
                     err) ||
-        !config_int(config, "PLIMSOLL_SLURM_MAX_WORKERS", 0, MOST_JOBS, &options->max_workers, err) ||
+        !config_int(config, "PLIMSOLL_SLURM_MAX_WORKERS", 0, MOST_JOBS, &options->max_workers,
+                    err) ||
         !config_bool(config, "GROW_IN_PLACE", &options->grows_in_place, err) ||
         !config_int(config, "PLIMSOLL_GROW_WAIT", 0, INT32_MAX, &grow_wait_s, err) ||
-        !load_text(config_for_subsystem(config, "STARTD"), "MODIFY_REQUEST_EXPR_REQUESTMEMORY", arena,
-                   &options->memory_rounding, err))
+        !load_text(config_for_subsystem(config, "STARTD"), "MODIFY_REQUEST_EXPR_REQUESTMEMORY",
+                   arena, &options->memory_rounding, err))
         return false;
     options->grow_wait_ms = grow_wait_s < 0 ? 0 : MAX(grow_wait_s * 1000, 1);
     if (!size->cpus != !size->memory_mib)

@@ -26,7 +26,8 @@ static bool read_name(const Slurm *slurm, Str name, ResultName *parsed)
     bool is_known = batch && index >= 0 && (size_t)index < batch->runs.count;
     *parsed = (ResultName){.run = is_known ? batch->runs.items[index] : NULL,
                            .is_last = str_is(suffix, LAST_RESULT)};
-    return parsed->is_last || (str_to_int(suffix, &parsed->count) && parsed->count > 0) || !is_known;
+    return parsed->is_last || (str_to_int(suffix, &parsed->count) && parsed->count > 0) ||
+           !is_known;
 }
 
 void result_pass_on(ResultScan *scan, SlurmRun *run, const RunReport *report)

@@ -170,7 +170,8 @@ void run_requeue(Slurm *slurm, SlurmRun *run)
 
 Asking run_asking(const Slurm *slurm, const SlurmRun *run)
 {
-    Asking asking = {&slurm->options, &slurm->site, run ? run->concessions : (Concessions){0}, slurm->fleet.concessions};
+    Asking asking = {&slurm->options, &slurm->site, run ? run->concessions : (Concessions){0},
+                     slurm->fleet.concessions};
     asking.concessions.memory_option = MAX(asking.concessions.memory_option, slurm->memory_option);
     return asking;
 }
@@ -197,7 +198,8 @@ static bool reshape(Slurm *slurm, SlurmRun *run, Error *err)
 NodeSize run_likely_need(const RunOrder *order)
 {
     bool is_elastic = str_find(order->slot_ad, STR(SLOT_TERMS)) >= 0;
-    return (NodeSize){order->cpus, is_elastic ? order->memory_mib / 3 : order->memory_mib, order->gpus};
+    return (NodeSize){order->cpus, is_elastic ? order->memory_mib / 3 : order->memory_mib,
+                      order->gpus};
 }
 
 static bool mentions(Str text, const char *const *words)
@@ -288,8 +290,10 @@ bool run_act_on_news(Slurm *slurm, SlurmRun *run)
         run_requeue(slurm, run);
         return true;
     }
-    Amendment amendment = {.order = buf_str(&run->order), .stops = run->stops, .manner = run->manner};
-    if ((run->is_edited || run->stops) && !spool_write_amendment(run_place(slurm, run), &amendment, &err))
+    Amendment amendment = {
+        .order = buf_str(&run->order), .stops = run->stops, .manner = run->manner};
+    if ((run->is_edited || run->stops) &&
+        !spool_write_amendment(run_place(slurm, run), &amendment, &err))
         return false;
     if (run->batch->is_backlog)
         run_shed_order(run);

@@ -184,7 +184,8 @@ static bool suits_a_worker(const RunOrder *order, const Ad *job, const Asking *a
     NodeSize size = asking->options->worker;
     return size.cpus && !asking->concessions.has_no_worker && order->cpus <= size.cpus &&
            order->memory_mib <= size.memory_mib && order->gpus <= size.gpus &&
-           !ad_get_bool(job, RUNS_ALONE, false) && !*ad_get_string(job, "BatchExtraSubmitArgs", "") &&
+           !ad_get_bool(job, RUNS_ALONE, false) &&
+           !*ad_get_string(job, "BatchExtraSubmitArgs", "") &&
            ad_get_int(job, "BatchRuntime", 0) < (asking->options->worker_time_s ?: INT64_MAX);
 }
 
@@ -225,7 +226,8 @@ bool shape_of_order(Buf *shape, const RunOrder *order, const Ad *job, const Aski
         .needed = {order->cpus, MIN(request_mib ?: INT64_MAX, order->memory_mib), order->gpus},
         .wanted_mib = allowed_mib(order, job, &options->settings) + options->memory_margin_mib,
         .partition = partition_of(job, &arguments, options)};
-    wire_put_int(shape, ad_get_bool(job, RUNS_ALONE, false) ? TAKES_ONE_RUN : TAKES_RUNS_OF_ITS_BATCH);
+    wire_put_int(shape,
+                 ad_get_bool(job, RUNS_ALONE, false) ? TAKES_ONE_RUN : TAKES_RUNS_OF_ITS_BATCH);
     wire_put_int(shape, ad_get_int(job, "JobPrio", 0)); /* packing must not overtake it */
     add_size(shape, &demand, &arguments, asking);
     add_time(shape, job, options);

@@ -248,7 +248,8 @@ static void tick(void *context)
 
     int64_t pause_ms = slurm->scan_pause_ms + slurm->scan_pause_ms / 8;
     slurm->scan_pause_ms = found ? SCAN_SOONEST_MS : MIN(pause_ms, SCAN_LATEST_MS);
-    if (!slurm->tick.armed && (slurm->batches.count || slurm->waiting.count || slurm->fleet.unhanded.count))
+    if (!slurm->tick.armed &&
+        (slurm->batches.count || slurm->waiting.count || slurm->fleet.unhanded.count))
         loop_arm(slurm->engine.host.loop, &slurm->tick, slurm->scan_pause_ms);
 }
 

@@ -37,7 +37,8 @@ const char *spool_path(Arena *arena, const char *home, const char *name)
 const char *spool_batch_path(Arena *arena, const char *home, const char *batch, const char *name)
 {
     return arena_printf(arena, "%s/" SPOOL_FOLDER "/%s/%s/%s", home,
-                        batch_name_is_backlog(batch) ? WORKERS_FOLDER : BATCHES_FOLDER, batch, name);
+                        batch_name_is_backlog(batch) ? WORKERS_FOLDER : BATCHES_FOLDER, batch,
+                        name);
 }
 
 const char *spool_result_path(Arena *arena, SpooledRun run, const char *suffix)
@@ -108,7 +109,8 @@ void spool_remove_batch(const char *home, const char *batch)
 bool spool_has_batch(const char *home, const char *batch)
 {
     AUTO_ARENA Arena arena = {0};
-    AUTO_CLOSE int fd = open(spool_batch_path(&arena, home, batch, ORDERS_FILE), O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd =
+        open(spool_batch_path(&arena, home, batch, ORDERS_FILE), O_RDONLY | O_CLOEXEC);
     return fd >= 0;
 }
 
@@ -148,7 +150,8 @@ bool spool_read_order(Arena *arena, SpooledRun run, Str *order, Error *err)
     return read_part(arena, path, run.index + 1, order, err);
 }
 
-bool spool_read_orders(Arena *arena, const char *home, const char *batch, StrVec *orders, Error *err)
+bool spool_read_orders(Arena *arena, const char *home, const char *batch, StrVec *orders,
+                       Error *err)
 {
     const char *path = spool_batch_path(arena, home, batch, ORDERS_FILE);
     BatchHead head;

@@ -66,7 +66,8 @@ void spool_remove_batch(const char *home, const char *batch);
 bool spool_has_batch(const char *home, const char *batch);
 
 /* All of its orders, in `arena`. */
-bool spool_read_orders(Arena *arena, const char *home, const char *batch, StrVec *orders, Error *err);
+bool spool_read_orders(Arena *arena, const char *home, const char *batch, StrVec *orders,
+                       Error *err);
 
 /* What these two give lives in `arena`. Neither reads more of the file than it needs. */
 bool spool_read_head(Arena *arena, const char *home, const char *batch, BatchHead *head,

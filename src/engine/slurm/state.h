@@ -1,8 +1,8 @@
 /*
  * The Slurm engine's state, shared by its parts: runs.c and batch.c keep runs and their files,
  * results.c reads what tasks report, submission.c calls sbatch and scancel, follow.c follows
- * squeue, fleet/ has the workers, and slurm.c sets their pace. One of Slurm's commands runs at a time, so each sees the
- * last one's work.
+ * squeue, fleet/ has the workers, and slurm.c sets their pace. One of Slurm's commands runs at a
+ * time, so each sees the last one's work.
  */
 #pragma once
 
@@ -77,7 +77,7 @@ struct Batch {
     Buf shape;
     SlurmRuns runs;
     bool is_backlog;
-    FleetWorker *worker; /* whose it is, while that one lasts */
+    FleetWorker *worker;      /* whose it is, while that one lasts */
     bool has_news, has_ended; /* one of its runs may have */
     bool may_be_done;
     bool ledger_is_stale;

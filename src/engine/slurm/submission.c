@@ -314,8 +314,8 @@ const char *const *cancellation_command(Slurm *slurm, Arena *arena)
     Arguments argv = {0};
     VEC_PUSH_IN(arena, &argv, "scancel");
     VEC_EACH(batch, &slurm->batches) {
-        for (const char *tasks;
-             !(*batch)->is_backlog && argv.count <= CANCEL_LIMIT_ARRAYS && (tasks = idle_tasks(*batch, arena));)
+        for (const char *tasks; !(*batch)->is_backlog && argv.count <= CANCEL_LIMIT_ARRAYS &&
+                                (tasks = idle_tasks(*batch, arena));)
             VEC_PUSH_IN(arena, &argv, tasks);
     }
     VEC_PUSH_IN(arena, &argv, NULL);

@@ -228,7 +228,9 @@ static bool take_runs(Task *task, const BatchHead *head, Error *err)
 static bool make_runner(Task *task, Arena *arena, Error *err)
 {
     RunnerHost host = {
-        .site = allocation_site(arena, task->run.home, arena_printf(arena, "%s_%s", task->run.batch, task_id_text(task->id).text), true),
+        .site = allocation_site(
+            arena, task->run.home,
+            arena_printf(arena, "%s_%s", task->run.batch, task_id_text(task->id).text), true),
         .page = &task->page,
         .report = take_report,
         .was_interrupted = was_interrupted,

@@ -23,7 +23,8 @@ static void let_rest_go(Pool *pool, Program *program)
 void pilots_take_report(Pool *pool, Program *program, const RunReport *report)
 {
     Pilots *pilots = &program->pilots;
-    bool is_found_running = (report->kind == RUN_USAGE || report->kind == RUN_ALIVE) && !pilots->stirred_ms;
+    bool is_found_running =
+        (report->kind == RUN_USAGE || report->kind == RUN_ALIVE) && !pilots->stirred_ms;
     if (report->kind == RUN_STARTED || report->kind == RUN_GREW || is_found_running)
         pilots->stirred_ms = clock_steady_ms();
     if (report->kind != RUN_ENDED)

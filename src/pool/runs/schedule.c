@@ -67,11 +67,13 @@ static void obey(Pool *pool, const Site *site, const Order *order, int64_t now_m
 static bool has_time_for(Pool *pool, const Job *job)
 {
     const PoolHost *host = &pool->host;
-    if (!host->cutoff_ms || !engine_kind_is_here(pool->settings->engine) || job_is_unslotted(job->ad))
+    if (!host->cutoff_ms || !engine_kind_is_here(pool->settings->engine) ||
+        job_is_unslotted(job->ad))
         return true;
     Program *program = program_take(pool, job->ad);
     int64_t stated_s = ad_get_int(job->ad, "BatchRuntime", 0);
-    int64_t needs_ms = run_expected_ms(MIN(MAX(stated_s, 0), INT32_MAX) * 1000, &program->forecast, host->span_ms);
+    int64_t needs_ms =
+        run_expected_ms(MIN(MAX(stated_s, 0), INT32_MAX) * 1000, &program->forecast, host->span_ms);
     program_release(pool, program);
     return needs_ms < host->cutoff_ms - clock_steady_ms();
 }

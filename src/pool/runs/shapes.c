@@ -117,7 +117,8 @@ static void list(Pool *pool, const Site *site, StoredShape *stored, const Entry 
     buf_clear(&stored->ad);
     buf_add(&stored->ad, entry->row.ad);
     stored->row = entry->row;
-    if (job_id_equal(job->id, stored->withheld) || (is_sized && pilots_hold_back(pool, stored->program, job)))
+    if (job_id_equal(job->id, stored->withheld) ||
+        (is_sized && pilots_hold_back(pool, stored->program, job)))
         waiting_remove(&pool->waiting, &stored->shape);
     else
         waiting_put(&pool->waiting, &stored->shape, &first);

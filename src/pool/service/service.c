@@ -49,8 +49,8 @@ struct Service {
     Watch listener, signals;
     bool is_deaf; /* the listener is not being watched */
     Timer tick;
-    int64_t busy_ms; /* when it last had something to do */
-    int64_t off_ms;  /* when it was told to go; or 0 */
+    int64_t busy_ms;            /* when it last had something to do */
+    int64_t off_ms;             /* when it was told to go; or 0 */
     int64_t cutoff_ms, span_ms; /* as in PoolHost */
     bool is_off_fast;
     int off_tries;      /* at opening the pool again, since then */

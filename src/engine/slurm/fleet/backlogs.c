@@ -80,7 +80,8 @@ static bool hand_out(Slurm *slurm, FleetWorker *worker, int64_t count, int64_t n
     int passed_over = 0;
     VEC_EACH(each, &slurm->fleet.unhanded) {
         SlurmRun *run = *each;
-        if (count ? (int64_t)chosen.count == count : room.cpus <= 0 || passed_over > MOST_PASSED_OVER)
+        if (count ? (int64_t)chosen.count == count
+                  : room.cpus <= 0 || passed_over > MOST_PASSED_OVER)
             break;
         if (run->kind != worker->kind || run->batch || run->has_news || run->stage != STAGE_OPEN ||
             !has_time_for(worker, run, now_ms))
@@ -99,9 +100,9 @@ static bool hand_out(Slurm *slurm, FleetWorker *worker, int64_t count, int64_t n
     AUTO_ARENA Arena arena = {0};
     Fleet *fleet = &slurm->fleet;
     fleet->last_backlog = MAX(fleet->last_backlog + 1, clock_epoch_ms() * 1000);
-    const char *name = arena_printf(&arena, "%s/%" PRId64,
-                                    worker_name(&arena, run_place(slurm, worker->run)),
-                                    fleet->last_backlog);
+    const char *name =
+        arena_printf(&arena, "%s/%" PRId64, worker_name(&arena, run_place(slurm, worker->run)),
+                     fleet->last_backlog);
     worker->priority = VEC_LAST(&chosen)->priority;
     worker->handed_ms = now_ms;
     Error err;

@@ -144,7 +144,8 @@ void fleet_follow_demand(Slurm *slurm)
     VEC_EACH(need, &needs)
         has_surplus |= lacking(need) < 0;
     fleet->surplus_ms = has_surplus ? fleet->surplus_ms ?: now_ms : 0;
-    if (!has_surplus || (has_all && now_ms - fleet->surplus_ms < slurm->options.worker_idle_s * 1000))
+    if (!has_surplus ||
+        (has_all && now_ms - fleet->surplus_ms < slurm->options.worker_idle_s * 1000))
         return;
     VEC_EACH(need, &needs)
         withdraw_pending(slurm, need->kind, -lacking(need));

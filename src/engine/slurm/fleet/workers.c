@@ -158,8 +158,8 @@ static void take_failure(Slurm *slurm, uint64_t kind, const RunReport *ending)
     }
     if ((!is_refusal && fleet->failures < MOST_FAILURES) || kind_is_running(slurm, kind))
         return;
-    const char *reason = arena_printf(&arena, "No worker could be started: " STR_FMT,
-                                      STR_ARG(ending->reason));
+    const char *reason =
+        arena_printf(&arena, "No worker could be started: " STR_FMT, STR_ARG(ending->reason));
     size_t at = 0;
     for (SlurmRun *run; (run = next_of_kind(slurm, kind, &at));)
         run_hold(slurm, run, reason);

@@ -167,7 +167,8 @@ static bool read_batch(NodeWorker *worker, int64_t number)
 static bool is_removed(const NodeWorker *worker, int64_t number)
 {
     AUTO_ARENA Arena arena = {0};
-    return !spool_has_batch(worker->own.home, batch_name(&arena, worker, number)) && errno == ENOENT;
+    return !spool_has_batch(worker->own.home, batch_name(&arena, worker, number)) &&
+           errno == ENOENT;
 }
 
 static bool has_read(const NodeWorker *worker, int64_t number)
@@ -189,8 +190,8 @@ bool backlog_read(NodeWorker *worker)
     bool found = false;
     VEC_EACH(name, &names) {
         int64_t number;
-        found |= str_to_int(*name, &number) && !has_read(worker, number) &&
-                 read_batch(worker, number);
+        found |=
+            str_to_int(*name, &number) && !has_read(worker, number) && read_batch(worker, number);
     }
     size_t count = worker->batches_read.count;
     for (size_t i = count > names.count + SPARE_NUMBERS ? count : 0; i-- > 0;) {

@@ -79,9 +79,9 @@ static void pass_on(NodeWorker *worker, WorkerJob *job, RunReport report, Str mo
     if (report.sequence && report.sequence != LAST_SEQUENCE)
         report.sequence = ++job->sequence;
     news_add(worker, &report,
-               report.kind == RUN_ENDED ? 0
-               : report.sequence        ? NUMBERED_DELAY_MS
-                                        : USAGE_DELAY_MS);
+             report.kind == RUN_ENDED ? 0
+             : report.sequence        ? NUMBERED_DELAY_MS
+                                      : USAGE_DELAY_MS);
 }
 
 static void tell_of_growth(NodeWorker *worker, WorkerJob *job, int64_t earlier_growths)
@@ -234,7 +234,8 @@ static void take_ask(NodeWorker *worker, WorkerJob *job, Site site, const RunRep
 {
     MemoryStep step;
     int64_t growths = job->job.state.growths;
-    if (job->slot.lease.terms != TERMS_AUTO && job_find_step(&site, &job->job, ask->used_mib, &step) &&
+    if (job->slot.lease.terms != TERMS_AUTO &&
+        job_find_step(&site, &job->job, ask->used_mib, &step) &&
         step.slot_mib > worker->size.memory_mib)
         site.grows_in_place = false;
     if (!slot_take_ask(&job->slot, &site, &job->job, ask, clock_steady_ms()))
@@ -344,7 +345,8 @@ static void follow_amendment(NodeWorker *worker, WorkerJob *job)
     if (amendment.stops) {
         if (!job->is_stopped_by_pool || amendment.manner != job->manner)
             stop_for_pool(job, &site, amendment.manner);
-    } else if (job->job.state.run == RUN_ORDERED && keep_if_changed(&job->amended, amendment.order)) {
+    } else if (job->job.state.run == RUN_ORDERED &&
+               keep_if_changed(&job->amended, amendment.order)) {
         RunOrder order = order_get(&(WireReader){.rest = amendment.order});
         job->job.ad = ad_load(&job->arena, order.job_ad, NULL);
         ad_add_lines(job->job.ad, arena_str(&job->arena, buf_str(&job->own_lines)), SYNTAX_STORED);
@@ -371,8 +373,8 @@ void jobs_stop_all(NodeWorker *worker, bool at_once)
     Site site = site_of(worker);
     MAP_EACH(entry, &worker->jobs) {
         WorkerJob *job = entry->value;
-        job->is_cut_off |= job_vacate(&site, &job->job, REASON_VACATE_SHUTDOWN,
-                                      STR("Its worker's time was up"));
+        job->is_cut_off |=
+            job_vacate(&site, &job->job, REASON_VACATE_SHUTDOWN, STR("Its worker's time was up"));
         job->slot.stops_fast |= at_once;
         send_change(job, &site);
     }
