@@ -9,6 +9,8 @@ ShortText gb_hours_text(double mib_seconds)
     double amount = gb_hours(mib_seconds);
     if (amount == 0 || amount >= 99.95)
         return count_text((size_t)MIN(amount + 0.5, 1e18));
+    if (amount < 0.00005)
+        return (ShortText){"<0.0001"};
     ShortText spelt;
     int places = amount >= 1 ? 1 : amount >= 0.1 ? 2 : amount >= 0.01 ? 3 : 4;
     (void)snprintf(spelt.text, sizeof spelt.text, "%.*f", places, amount);
@@ -92,7 +94,7 @@ static const char *why_it_wastes_more(const Group *group)
                "reserves it";
     if (group->count_of[USE_STOPPED])
         return "the jobs that were stopped have yet to finish, and the advice pays for that";
-    if (advice_is_tentative(group) && !group->requests_vary)
+    if (advice_is_tentative(group))
         return "it leaves room for what so few jobs cannot show";
     if (group->costs.stopped || group->raised)
         return "a retry is priced at a whole run, and these jobs were stopped sooner or grew in "

@@ -32,6 +32,10 @@ void stops_add(Stops *stops, const Ad *job, const Survey *survey)
                       .group = VEC_LAST(&survey->jobs).group,
                       .status = status > 0 && status < JOB_STATUS_COUNT ? (uint8_t)status : 0};
     Interruptions interruptions = job_interruptions(job);
+    /* A site's rule may not say what it is about, where the job's figures show it. */
+    if (VEC_LAST(&survey->jobs).kind == USE_STOPPED && interruptions.count == 1 &&
+        interruption_is_vague(interruptions.items[0].kind))
+        interruptions.items[0].kind = INTERRUPTED_FOR_MEMORY;
     VEC_EACH(each, &interruptions) {
         record.what = *each;
         VEC_PUSH(&stops->records, record);

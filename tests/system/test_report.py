@@ -50,7 +50,8 @@ def test_causes_are_plain_and_apart_and_add_up(plimsoll):
         return job(10, JobStatus=5, HoldReasonCode=code, HoldReasonSubCode=subcode, HoldReason=reason, **counts)
     causes = {
         "Ran out of memory": [held(34, "JobOutOfResources", 102), held(21, "StartdHeldJob", 0, "memory was exceeded"),
-                              held(3, None, 0, "expression 'MemoryUsage > RequestMemory' evaluated to TRUE")],
+                              held(3, None, 0, "expression 'MemoryUsage > RequestMemory' evaluated to TRUE"),
+                              job(5000, JobStatus=5, HoldReasonCode=26, HoldReason="see the site's rules")],
         "Ran out of disk": [held(34, "JobOutOfResources", 104), held(26, None, 0, "Disk usage exceeded request")],
         "Ran out of time": [held(46, "JobDurationExceeded"), held(47), held(26, None, 0, "Job ran too long")],
         "Submitted on hold": [held(15), held(15, "SubmittedOnHold"), held(15, "Unspecified")],
@@ -63,7 +64,7 @@ def test_causes_are_plain_and_apart_and_add_up(plimsoll):
     page = page_of(plimsoll, [*jobs, job(10)])
     assert {cause: cells[:2] for cause, cells in table(page, "stops").items()} == {
         cause: [str(len(some))] * 2 for cause, some in {**causes, "In all": jobs}.items()}
-    assert "Of 16 jobs, 15 were held or had to start again, and 1 did not." in page
+    assert "Of 17 jobs, 16 were held or had to start again, and 1 did not." in page
 
 
 def test_a_hold_that_a_later_record_outdates_is_counted_once(plimsoll):
