@@ -40,8 +40,8 @@ def worker_rates(slurm: SlurmCluster) -> Row:
         pairs = [(median_time(lambda: plimsoll("run", "all.sub"), 1), command_time(xargs, 1, env=plimsoll.env))
                  for _ in range(3)]
     ours, floor = (WORKER_JOBS / statistics.median(column) for column in zip(*pairs))
-    return Row(f"{WORKER_JOBS:,} trivial jobs through a worker", f"{ours:.0f} jobs/s", f"`xargs -P2` {floor:.0f} jobs/s",
-               f"{ours / floor:.2f}x", "0.7x", ours >= 0.7 * floor)
+    return Row(f"{WORKER_JOBS:,} trivial jobs through a worker", f"{ours:.0f} jobs/s",
+               f"`xargs -P2` {floor:.0f} jobs/s", f"{ours / floor:.2f}x", "0.7x", ours >= 0.7 * floor)
 
 
 def packing(slurm: SlurmCluster, seconds: int = 30) -> Row:

@@ -40,7 +40,8 @@ def test_the_margin_costs_no_cpu_and_tasks_bear_the_batchs_name(plimsoll, slurm,
 
 def test_a_site_that_forbids_mem_is_asked_in_its_own_way(plimsoll, slurm):
     plimsoll.env["SBATCH_OUTPUT"] = "mine"
-    hook(plimsoll, "sbatch", 'case "$*" in *--mem=*) echo "sbatch: error: Please use --mem-per-cpu" >&2; exit 1;; esac\n'
+    hook(plimsoll, "sbatch",
+         'case "$*" in *--mem=*) echo "sbatch: error: Please use --mem-per-cpu" >&2; exit 1;; esac\n'
          'exec "$@"')
     submit(plimsoll, "#!/bin/sh\n")
     assert finished(plimsoll, "ExitCode") == ["0"]

@@ -156,13 +156,14 @@ bool site_learn(SlurmSite *site, Question question, Str answer)
     buf_clear(&site->answers[question]);
     (question == QUESTION_RESERVES ? keep_reserves : buf_add)(&site->answers[question], answer);
 
-    AUTO_ARENA Arena old_arena = site->arena;
+    Arena old_arena = site->arena;
     Grants old = site->grants;
     site->arena = (Arena){0};
     site->grants = work_out_grants(&site->arena, site->answers);
     bool has_changed = old.count != site->grants.count;
     VEC_EACH(grant, &old)
         has_changed |= !grants_have(&site->grants, grant);
+    arena_free(&old_arena);
     return has_changed;
 }
 
