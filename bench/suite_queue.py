@@ -2,8 +2,8 @@
 
 The same command lines run with our `condor_*` links and with HTCondor's programs. The files hold 100,000 ads of about
 100 attributes from `tests/peers/make-ads`, are in the page cache, and both outputs must be equal. The held jobs go to a
-running pool on each side. The million jobs are idle, in one cluster, with arguments of their own and requirements that
-no slot meets; a job's start is timed from its submit to the end of `/bin/true`, before and after they are queued.
+running pool on each side. The million jobs are in one cluster, with arguments of their own. All can match, and two run at
+a time while the rest wait for memory; a small job is timed from its submit to the end of `/bin/true`, before and after.
 
 What favours us: the questions read four attributes of each ad, and we parse no others, where HTCondor parses all. Our
 `q` reads the store itself, where `condor_q` must reach a daemon and authenticate. A test of `ProcId` is applied before
@@ -20,8 +20,7 @@ from measure import Row, duration, speedup
 
 QUESTION = "-constraint 'MemoryUsage > RequestMemory' -af:j Owner MemoryUsage RequestMemory"
 HELD_JOBS = "executable = /bin/true\narguments = $(Process)\nrequest_memory = 128\nhold = true\nqueue 10000\n"
-MILLION_JOBS = ("executable = /bin/true\narguments = $(Process)\nrequest_memory = 128\n"
-                "requirements = TARGET.HasTelescope =?= true\nqueue 1000000\n")
+MILLION_JOBS = "executable = /bin/sleep\narguments = 3600.$(Process)\nrequest_memory = 512\nqueue 1000000\n"
 ONE_JOB = "executable = /bin/true\nrequest_memory = 128\nlog = one.log\nqueue\n"
 
 
@@ -62,6 +61,7 @@ def peak_mib_of_service(sandbox: Sandbox) -> float:
 
 def million_jobs() -> Iterator[Row]:
     with Sandbox() as sandbox:
+        sandbox.config.write_text("NUM_CPUS = 3\nMEMORY = 1152\n")
         sandbox.write("million.sub", MILLION_JOBS)
         sandbox.write("one.sub", ONE_JOB)
         run_one = "{ condor_submit one.sub && condor_wait one.log; }"

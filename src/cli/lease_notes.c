@@ -33,9 +33,7 @@ void lease_notes_add(LeaseNotes *notes, const Ad *slot)
         return;
     int64_t lease_mib = mib_of(slot, "PlimsollLease");
     notes->total_mib = mib_of(slot, "TotalMemory");
-    if (terms_of_name(ad_get_string(slot, "PlimsollTerms", "")) == TERMS_RESERVED) {
-        notes->reserved_mib += lease_mib;
-    } else {
+    if (terms_of_name(ad_get_string(slot, "PlimsollTerms", "")) != TERMS_RESERVED) {
         notes->requested_mib += mib_of(slot, "Memory");
         notes->leased_mib += lease_mib;
         notes->used_mib += mib_of(slot, "MemoryInUse");
@@ -49,13 +47,9 @@ void lease_notes_add(LeaseNotes *notes, const Ad *slot)
 void lease_notes_finish(LeaseNotes *notes, Buf *out)
 {
     if (out && notes->leased_mib)
-        buf_printf(
-            out,
-            "Memory: of %s, %s is reserved and %s is leased. Jobs with leases request %s and "
-            "use %s.\n",
-            mib_text(notes->total_mib).text, mib_text(notes->reserved_mib).text,
-            mib_text(notes->leased_mib).text, mib_text(notes->requested_mib).text,
-            mib_text(notes->used_mib).text);
+        buf_printf(out, "Leases: %s of %s, to jobs that request %s and use %s.\n",
+                   mib_text(notes->leased_mib).text, mib_text(notes->total_mib).text,
+                   mib_text(notes->requested_mib).text, mib_text(notes->used_mib).text);
     if (out) {
         buf_add(out, buf_str(&notes->waiters));
         buf_add(out, buf_str(&notes->next));

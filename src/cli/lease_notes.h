@@ -6,7 +6,7 @@
 
 /* Start it zeroed. */
 typedef struct {
-    int64_t total_mib, reserved_mib;
+    int64_t total_mib;
     int64_t requested_mib, leased_mib, used_mib; /* of the jobs that have leases */
     Buf waiters, next;
 } LeaseNotes;

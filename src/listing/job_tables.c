@@ -54,9 +54,9 @@ static const ColumnSpec RUNNING_JOB[] = {
 static const ColumnSpec JOB_MEMORY[] = {
     {"TERMS", "PlimsollTerms ?: \"reserved\"", -8, FIT_GROW, render_string},
     {"REQUEST", "RequestMemory", 7, FIT_GROW, .format = "%d"},
-    {"LEASE", "PlimsollLease ?: MemoryProvisioned", 7, FIT_GROW, .format = "%d"},
-    {"IN_USE", "MemoryInUse", 7, FIT_GROW, .format = "%d"},
-    {"PEAK", "MemoryUsage", 7, FIT_GROW, .format = "%d"},
+    {"  LEASE", "PlimsollLease ?: MemoryProvisioned", 7, FIT_GROW, .format = "%d"},
+    {" IN_USE", "MemoryInUse", 7, FIT_GROW, .format = "%d"},
+    {"   PEAK", "MemoryUsage", 7, FIT_GROW, .format = "%d"},
     OPTIONAL_TEXT("WAITS_FOR", WAITS_FOR),
     {0},
 };

@@ -34,6 +34,41 @@ def test_a_store_of_every_release_opens_whole(pool, dump):
     assert job == "5.0" and int(pool.values(job, "RequestMemory")[0]) >= 256
 
 
+# As the first release wrote them: status, whether a run is in progress, shape, and the job's own ad.
+STATES_IN_ADS = [
+    (5, 0, None, """JobStatus = 5\nHoldReason = "too big"\nHoldReasonCode = 21\nHoldReasonSubCode = 7
+PlimsollHeldForMemory = true\nPlimsollAdvice = "ask for more"\nPlimsollWarnings = [ RULE = "beware" ]
+PlimsollStops = [ PREEMPT = 2 ]\nPlimsollFirstRequestMemory = 32\nPlimsollGrowths = 2\nPlimsollRetries = 1
+RequestMemory = 100\nMemoryProvisioned = 128"""),
+    (2, 1, None, """JobStatus = 2\nRequestMemory = 128\nCpusProvisioned = 1\nMemoryProvisioned = 384\nPlimsollLoan = 256
+DSlotId = 1\nRemoteHost = "slot1_1@localhost"\nPlimsollStartMs = 1798875694000"""),
+    (1, 0, "f1 128 21 ", "JobStatus = 1\nRequestMemory = 128\nPlimsollGoesFirst = true"),
+]
+
+
+def test_what_format_1_kept_in_a_jobs_ad_is_still_acted_on(pool):
+    pool.configure(NUM_CPUS=1)
+    change_store(pool.plimsoll, STORES[0].read_text())
+    with contextlib.closing(sqlite3.connect(pool.plimsoll.home / "pool.db")) as store, store:
+        store.execute("DELETE FROM jobs WHERE id >> 32 = 2")
+        store.execute("UPDATE tallies SET submitted = 3, idle = 1, running = 1 WHERE cluster = 2")
+        for proc, (status, active, shape, ad) in enumerate(STATES_IN_ADS):
+            store.execute("INSERT INTO jobs VALUES(?, ?, ?, 0, ?, 0, ?, 0, ?, ?)",
+                          (2 << 32 | proc, status, status != 1, active, status == 5, shape,
+                           f"ProcId = {proc}\nPlimsollAutoMemory = false\n{ad}\n"))
+    kept = ["PlimsollFirstRequestMemory", "PlimsollGrowths", "PlimsollRetries", "PlimsollWarnings.RULE"]
+    assert pool.values("2.0", *kept, "PlimsollAdvice") == ["32 2 1 beware ask for more"]
+
+    # The favoured job goes first. The borrower, whose run was lost, comes back asking for what it had.
+    pool.plimsoll("status")
+    assert pool.result("2.1", "RequestMemory", "PlimsollLoan", "PlimsollRetries") == "384 undefined 1"
+    assert pool.values("2", "ProcId", "PlimsollGoesFirst", command="history") == ["2 undefined", "1 undefined"]
+
+    assert pool.values("2.0", *kept, "PlimsollAdvice") == ["32 2 1 beware ask for more"]
+    pool.plimsoll("release", "2.0", "--memory", "2x")
+    assert pool.result("2.0", "RequestMemory", "PlimsollHeldForMemory", *kept) == "256 undefined 32 2 1 beware"
+
+
 def test_the_newest_format_has_a_store_to_test(pool):
     pool.plimsoll("status")
     with contextlib.closing(sqlite3.connect(pool.plimsoll.home / "pool.db")) as store:

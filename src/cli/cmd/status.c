@@ -251,7 +251,7 @@ const Command status_command = {
         "Lists the slots of your pool, or a file of slot ads. The first slot holds what is free, "
         "and "
         "each running job has one of its own. Below the table it says which meter measures the "
-        "memory of jobs, and why; what is reserved, leased and in use; and which jobs wait for "
+        "memory of jobs, and why; what is leased and in use; and which jobs wait for "
         "what.",
     .examples = "plimsoll status\n"
                 "plimsoll status -af:h Name Cpus Memory",

@@ -1,0 +1,143 @@
+"""Packed and `auto` jobs as real processes: what starts, what waits, and what the commands show of it."""
+import os
+import re
+import signal
+
+import pytest
+
+from harness import eventually
+
+PACK = "+PlimsollPack = true"
+
+
+def teach(pool, **commands):
+    """Two jobs of the program use next to nothing."""
+    pool.run("exit:0", queue=2, **commands)
+
+
+def submit(pool, *args, flags=(), **commands):
+    return pool.plimsoll("submit", *flags, "-", input=pool.describe(*args, **commands))
+
+
+@pytest.mark.parametrize("knobs, flags", [({}, ["--pack"]), ({"PLIMSOLL_PACK": "true"}, [])], ids=["flag", "knob"])
+def test_jobs_that_request_half_the_machine_all_run_at_once(pool, knobs, flags):
+    pool.configure(**knobs)
+    submit(pool, "mark:up wait:gate", flags=flags, request_memory=1024, queue=4)
+    pool.marked("up", 4)
+    pool.open("gate")
+    assert pool.result("1.3", "NumJobStarts", "RequestMemory", "MemoryProvisioned") == "1 1024 1024"
+
+
+def test_a_packed_job_is_still_held_at_its_request(pool):
+    job = pool.submit("take:200", PACK)
+    pool.reaches(job, "JobStatus == 5 && HoldReasonSubCode == 102")
+
+
+def test_the_nodes_of_a_packed_dag_are_packed(pool):
+    pool.plimsoll.write("node.sub", pool.describe("exit:0", log=None))
+    pool.plimsoll.write("other.sub", pool.describe("exit:0", "+PlimsollPack = false", log=None))
+    pool.plimsoll("run", "--pack", pool.plimsoll.write("two.dag", "JOB a node.sub\nJOB b other.sub\nPARENT a CHILD b\n"))
+    assert pool.values("-all", "DAGNodeName", "PlimsollPack", command="history")[:2] == ["a true", "b false"]
+
+
+@pytest.fixture
+def crowded(pool):
+    """Two packed jobs that each need most of the machine. The first has it, and the second waits."""
+    pool.configure(MEMORY=512)
+    teach(pool)
+    first = pool.submit("mark:up wait:go take:300 mark:full wait:gate", PACK, request_memory=384)
+    second = pool.submit("mark:up wait:full take:300", PACK, request_memory=384)
+    pool.marked("up", 2)
+    pool.open("go")
+    pool.slot_reaches(second, "Suspended")
+    return first, second
+
+
+def both_end_with_no_restart(pool, jobs):
+    pool.open("gate")
+    return [pool.result(job, "NumJobStarts", "ExitCode") for job in jobs] == ["1 0", "1 0"]
+
+
+def test_a_wait_can_be_seen_and_costs_no_restart(pool, crowded):
+    first, second = crowded
+    later = pool.submit("exit:0", PACK, request_memory=384)
+    assert sum(map(int, pool.values("-run", "PlimsollLease"))) <= 512
+    assert re.search(rf"^ *{second} +\S+ +packed +384( +\d+){{3}} +memory$", pool.plimsoll("q", "-memory").stdout, re.M)
+    assert re.search(rf"^ *{first} .* 384 MB +3\d\d MB +3\d\d MB *$", pool.plimsoll("q", "-run").stdout, re.M)
+    status = pool.plimsoll("status").stdout
+    assert "to jobs that request 768 MB and use " in status and f"Job {second} waits for room to grow" in status
+    assert f"Job {later} is next to start, and waits: a running job waits for memory" in status
+    assert "for room to grow; it is paused" in pool.plimsoll("why", second).stdout
+    assert "a running job waits for memory" in pool.plimsoll("why", later).stdout
+    assert both_end_with_no_restart(pool, crowded)
+
+
+def test_leases_outlast_a_crash_and_a_reconfig(pool, crowded):
+    os.kill(int((pool.plimsoll.home / "pool.pid").read_text()), signal.SIGKILL)
+    pool.slot_reaches(crowded[1], "Suspended")
+    pool.plimsoll("reconfig")
+    assert sum(map(int, pool.values("-run", "PlimsollLease"))) <= 512
+    assert both_end_with_no_restart(pool, crowded)
+
+
+def test_a_job_that_waits_at_its_lease_can_be_removed(pool, crowded):
+    pool.plimsoll("rm", crowded[1])
+    assert pool.result(crowded[1], "JobStatus") == "3"
+
+
+def test_a_packed_job_that_cannot_be_held_comes_back_with_its_reservation(pool):
+    pool.configure(MEMORY=512)
+    teach(pool)
+    pool.submit("mark:up wait:go take:300 mark:full wait:gate", PACK, request_memory=384)
+    pool.plimsoll.write("traced", "#!/bin/sh\n./staged mark:up wait:full\n[ -e gate ] || PATH=/usr/bin "
+                                  "strace -o /dev/null dd if=/dev/zero of=/dev/null bs=300M count=1000000\n")
+    job = pool.submit("", PACK, executable="traced", request_memory=384)
+    pool.marked("up", 2)
+    pool.open("go")
+    pool.reaches(job, "JobStatus == 1 && PlimsollReserved =?= true")
+    pool.open("gate")
+    assert pool.result(job, "NumJobStarts", "ExitCode") == "2 0"
+
+
+def test_run_submit_and_why_tell_what_packing_would_gain(pool):
+    pool.configure(NUM_CPUS=8)
+    out = pool.run("exit:0", request_memory=1024, queue=8).stdout
+    assert "Mean use: " in out and "With --pack, these jobs would finish about 4.0 times sooner" in out
+    assert "about 4.0 times sooner" in submit(pool, "mark:up wait:gate", request_memory=1024, queue=8).stderr
+    pool.marked("up", 2)
+    assert "plimsoll qedit 2 PlimsollPack true" in pool.plimsoll("why", "2.7").stdout
+    assert "sooner" not in submit(pool, "exit:0", queue=8, hold="true").stderr
+    pool.plimsoll("qedit", "2", "PlimsollPack", "true")
+    pool.open("gate")
+    assert pool.result("2.7", "ExitCode") == "0"
+
+
+def test_auto_jobs_that_cannot_all_grow_all_finish(pool):
+    pool.configure(MEMORY=512)
+    teach(pool, request_memory=None)
+    pool.submit("mark:up wait:go take:300", request_memory=None, queue=3)
+    pool.marked("up", 3)
+    pool.open("go")
+    eventually(lambda: pool.values("2", "ExitCode", command="history") == ["0"] * 3, "all three to end")
+
+
+NEXTFLOW = "# NEXTFLOW TASK: {rule} (sample {n})"
+
+
+@pytest.mark.parametrize("path, head", [
+    (".snakemake/tmp.a{n}b/snakejob.{rule}.{n}.sh", ""),
+    ("work/{n}f/9c0e{n}{rule}/.command.run", NEXTFLOW),
+    ("work/{n}f/9c0e{n}{rule}/.command.run", "### ---\n### name: '{rule} ({n})'"),
+    ("cromwell-executions/wf/{n}aa7-41c2/call-{rule}/shard-{n}/execution/script", ""),
+], ids=["snakemake", "nextflow", "nextflow 24", "cromwell"])
+def test_a_workflow_managers_scripts_are_siblings_by_their_rule(pool, path, head):
+    def script(rule, n):
+        name = path.format(rule=rule, n=n)
+        (pool.work / name).parent.mkdir(parents=True, exist_ok=True)
+        pool.plimsoll.write(name, f"#!/bin/sh\n{head.format(rule=rule, n=n)}\nexec {pool.work}/staged take:200\n")
+        return name
+
+    pool.run("", executable=script("fit", 1), request_memory=None)
+    sibling, stranger = (pool.submit("", executable=script(rule, n), request_memory=None, hold="true")
+                         for rule, n in (("fit", 2), ("plot", 3)))
+    assert int(pool.values(sibling, "RequestMemory")[0]) > 200 and pool.values(stranger, "RequestMemory") == ["128"]
