@@ -73,7 +73,8 @@ static int64_t claim_from(const Evidence *evidence, double log_peak, double vari
         return evidence->limit_mib;
     const Spread *plain = &evidence->forecast->peak_mib;
     double own_mib = (double)evidence->peak_mib;
-    double most_mib = 2 * fmax(plain->mean + CLAIM_DEVIATIONS * sqrtf(plain->variance), own_mib);
+    double top_mib = plain->mean + CLAIM_DEVIATIONS * sqrtf(plain->variance);
+    double most_mib = fmax(1.25 * top_mib, 2 * own_mib);
     double mib = fmin(exp(log_peak + CLAIM_DEVIATIONS * sqrt(variance)), most_mib);
     return within_limit(evidence, fmax(mib, own_mib + own_mib / 32));
 }

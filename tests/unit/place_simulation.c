@@ -1,6 +1,7 @@
 /* What must hold of any workload, and the speed that must be reached on plain ones. */
 #include "unit.h"
 
+#include "place/outlook.h"
 #include "simulator.h"
 
 #include <math.h>
@@ -121,6 +122,15 @@ TEST(a_large_job_is_not_starved_by_a_stream_of_small_ones)
     }
 }
 
+TEST(a_program_of_two_sizes_does_not_claim_the_whole_machine)
+{
+    Forecast forecast = {0};
+    for (int i = 0; i < 8; i++)
+        forecast_learn_timeline(&forecast, i % 2 ? STR("1000:2") : STR("1000:200"), 1000);
+    assert_in_range(outlook_first_claim_mib(&(Evidence){&forecast, .limit_mib = MEMORY_MIB}, 0),
+                    200, 400);
+}
+
 TEST(jobs_finish_beside_one_that_never_ends)
 {
     for (Terms terms = TERMS_PACKED; terms <= TERMS_AUTO; terms++) {
@@ -164,6 +174,7 @@ int main(void)
         cmocka_unit_test(jobs_with_no_request_all_finish),
         cmocka_unit_test(no_job_within_its_request_restarts_for_one_that_steps_borrows_or_has_none),
         cmocka_unit_test(a_large_job_is_not_starved_by_a_stream_of_small_ones),
+        cmocka_unit_test(a_program_of_two_sizes_does_not_claim_the_whole_machine),
         cmocka_unit_test(jobs_finish_beside_one_that_never_ends),
         cmocka_unit_test(packing_gains_where_it_can_and_loses_nothing_elsewhere),
     };
