@@ -38,11 +38,12 @@ void runs_review_shapes(Slurm *slurm)
 
 void run_shed_order(SlurmRun *run)
 {
-    AUTO_BUF Buf whole = run->order;
+    Buf whole = run->order;
     RunOrder order = run_order(run);
     order.job_ad = order.slot_ad = STR("");
     run->order = (Buf){0};
     order_put(&run->order, &order);
+    buf_free(&whole);
     buf_free(&run->shape);
     run->is_shed = true;
     run->is_edited = false;
