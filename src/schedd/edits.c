@@ -121,7 +121,7 @@ static void set_request(Arena *arena, Assignments *to, const Remedy *remedy)
     if (!remedy->steps.count) {
         set(arena, to, "RequestMemory",
             is_plain ? arena_printf(arena, "%" PRId64, remedy->to_mib)
-                     : arena_printf(arena, "max({%" PRId64 ", (%s) ?: 0})", remedy->to_mib,
+                     : arena_printf(arena, "max({%" PRId64 ", %s})", remedy->to_mib,
                                     expr_text(arena, request)));
         return;
     }

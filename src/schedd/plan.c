@@ -246,10 +246,12 @@ static Remedy plan_held(const Planner *planner, const Tended *job, Arena *arena)
     return raised(arena, job, REMEDY_RAISE_HELD, MAX(next_mib, job->request_mib));
 }
 
-static bool may_shrink(const Planner *planner, const Tended *job)
+/* Without being asked, it only takes back what it has itself given on a guess. */
+static bool may_shrink(const Planner *planner, const Tended *job, int64_t to_mib)
 {
+    bool was_raised = ad_has(job->ad, ATTR_FIRST_REQUEST) && to_mib >= job->first_mib;
     const Expr *request = ad_lookup(job->ad, NAME("RequestMemory"));
-    return (planner->options.shrinks || ad_get_bool(job->ad, "PlimsollAutoMemory", false)) &&
+    return (planner->options.shrinks || was_raised || ad_get_bool(job->ad, "PlimsollAutoMemory", false)) &&
            !job->shown.outgrown_mib && request &&
            (job->steps.count || request->kind == EXPR_LITERAL);
 }
@@ -261,7 +263,7 @@ static Remedy plan_idle(const Planner *planner, const Tended *job, Arena *arena)
         return raised(arena, job, REMEDY_RAISE_IDLE, need_mib);
 
     int64_t enough_mib = family_enough_mib(job->family);
-    if (!enough_mib || enough_mib * 3 > job->request_mib * 2 || !may_shrink(planner, job))
+    if (!enough_mib || enough_mib * 3 > job->request_mib * 2 || !may_shrink(planner, job, enough_mib))
         return remedy_of(job, REMEDY_NONE, 0);
     Remedy remedy = remedy_of(job, REMEDY_SHRINK, enough_mib);
     remedy.steps = steps_from(arena, job, enough_mib);

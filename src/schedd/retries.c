@@ -5,13 +5,17 @@
 
 #define ATTR_SUSPECTED "PlimsollHoldSuggestsMemory"
 
+/* Not `?:`, which a negotiator can turn into ERROR as it simplifies a job's Requirements. */
+#define OR_ELSE(value, fallback) "ifThenElse(isUndefined(" value "), " fallback ", " value ")"
+
 /* A release renames the three attributes of a hold. */
-#define CODE "(HoldReasonCode ?: LastHoldReasonCode ?: 0)"
-#define SUBCODE "(HoldReasonSubCode ?: LastHoldReasonSubCode ?: 0)"
+#define LATEST(name) "ifThenElse(isUndefined(HoldReasonCode), Last" name ", " name ")"
+#define CODE LATEST("HoldReasonCode")
+#define SUBCODE LATEST("HoldReasonSubCode")
 
 /* The name of the machine, with which a startd's reason begins, is no evidence. */
 #define REASON_HAS(words)                                                                          \
-    "regexp(\"^(Error from [^:]*:)?+.*(" words ")\", HoldReason ?: LastHoldReason ?: \"\", \"i\")"
+    "regexp(\"^(Error from [^:]*:)?+.*(" words ")\", " LATEST("HoldReason") ", \"i\")"
 
 #define NAMES_MEMORY REASON_HAS("memory|resident|(?<![a-z])(mem|ram|rss|oom)(?![a-z])")
 #define NAMES_OTHER_CAUSE                                                                          \
@@ -23,24 +27,26 @@
  * cgroup's (34). A site may choose any subcode and reason, but 102 is memory and 104 is disk. This
  * test reads no figures, so its answer does not change when the job runs again.
  */
+/* clang-format off */
 static const char suspected[] =
-    "member(" CODE ", {3, 21, 26, 34}) && (" SUBCODE " == 102 || " SUBCODE " != 104 && (" //
-    NAMES_MEMORY " || " CODE " != 3 && !" NAMES_OTHER_CAUSE "))";
+    "(member(" CODE ", {3, 21, 26, 34}) && (" SUBCODE " =?= 102 || " SUBCODE " =!= 104 && ("
+    NAMES_MEMORY " || " CODE " != 3 && !" NAMES_OTHER_CAUSE "))) =?= true";
+/* clang-format on */
 
 /* A rule that names memory may act a little below the request; far below, it is about waste. */
 static const char *confirmed_text(Arena *arena, const char *had)
 {
     return arena_printf(arena,
-                        "(" CODE " == 34 || " SUBCODE " == 102 || (MemoryUsage ?: 0) > "
+                        "(" CODE " == 34 || " SUBCODE " =?= 102 || (MemoryUsage ?: 0) > "
                         "(" NAMES_MEMORY
                         " ? 0.75 : 1) * min({%s, MemoryProvisioned ?: 1000000000}))",
                         had);
 }
 
-#define HOLDS(kind) "(NumHoldsByReason." kind " ?: 0)"
+#define HOLDS(kind) OR_ELSE("NumHoldsByReason." kind, "0")
 #define SITE_HOLDS                                                                                 \
     HOLDS("StartdHeldJob") " + " HOLDS("SystemPolicy") " + " HOLDS("JobOutOfResources")
-#define STEP "(" ATTR_CLIMBED " - (" ATTR_LADDER_FOOT " ?: 0))"
+#define STEP "(" ATTR_CLIMBED " - " OR_ELSE(ATTR_LADDER_FOOT, "0") ")"
 #define ITEM(index) ATTR_LADDER "[max({0, min({" index ", size(" ATTR_LADDER ") - 1})})]"
 
 /*
@@ -70,7 +76,7 @@ static const char *assign_ladder(Arena *arena, Assignments *to, bool has_guard)
 {
     assign(arena, to, ATTR_SUSPECTED, suspected);
     assign(arena, to, ATTR_CLIMBED,
-           has_guard ? "(" ATTR_GUARD_STOP ".Steps ?: 0) + (" ATTR_SUSPECTED " ? " SITE_HOLDS
+           has_guard ? OR_ELSE(ATTR_GUARD_STOP ".Steps", "0") " + (" ATTR_SUSPECTED " ? " SITE_HOLDS
                        " : 0)"
                      : ATTR_SUSPECTED " ? " SITE_HOLDS " + " HOLDS("JobPolicy") " : 0");
     assign(arena, to, ATTR_STEP_MIB, ITEM(STEP));

@@ -12,6 +12,8 @@ static const char opening[] =
     "  PLIMSOLL_PROGRAM = ";
 
 /*
+ * A request may refer to MemoryUsage, so that has no `?:`: a negotiator can turn one into ERROR.
+ *
  * HTCondor's WANT_HOLD_IF would do much of this, but it pastes the site's rules in without
  * brackets, and its reason cannot be an expression.
  */
@@ -50,12 +52,12 @@ static const char rest[] =
     "\n"
     "  # After a stop, MemoryUsage is the figure in the hold's reason: the starter never saw it.\n"
     "  PLIMSOLL_SEARCH = \"usage: ([0-9]+)" STOP_REASON_AFTER_USAGE "\", \\\n"
-    "    (MY.HoldReason ?: MY.LastHoldReason ?: \"\")\n"
+    "    ifThenElse(isString(MY.HoldReason), MY.HoldReason, MY.LastHoldReason)\n"
     "  if ! defined MEMORY_USAGE_METRIC\n"
     "    MEMORY_USAGE_METRIC = ((ResidentSetSize+1023)/1024)\n"
     "  endif\n"
     "  MEMORY_USAGE_METRIC = max({$(MEMORY_USAGE_METRIC), \\\n"
-    "    ifThenElse(MY.JobPid =?= undefined && regexp($(PLIMSOLL_SEARCH)), \\\n"
+    "    ifThenElse(MY.JobPid =?= undefined && regexp($(PLIMSOLL_SEARCH)) =?= true, \\\n"
     "      int(regexps($(PLIMSOLL_SEARCH), \"\\1\")), 0)})\n"
     "\n"
     "  # The startd holds a stopped job at once, and treats every other as it did before.\n"
