@@ -12,6 +12,7 @@
 #include "job/ladder.h"
 #include "policy/guard_report.h"
 #include "sys/clock.h"
+#include "sys/file.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -64,10 +65,19 @@ static bool has_succeeded(const Ad *job)
            ad_get_int(job, "ExitCode", 0) == 0;
 }
 
+/* After a hold, a ladder follows the rounded usage, which at the very end may pass the last request. */
+static int64_t last_request_mib(const Ad *job)
+{
+    int64_t request_mib = job_request_mib(job, 0);
+    return status_of(job) == JOB_COMPLETED && ad_has(job, ATTR_LADDER)
+               ? MIN(request_mib, ad_get_int(job, "MemoryProvisioned", request_mib))
+               : request_mib;
+}
+
 static bool was_retried(const Ad *job)
 {
-    return ad_get_int(job, ATTR_CLIMBED, 0) > 0 &&
-           job_request_mib(job, 0) > plan_first_request_mib(job);
+    return (ad_has(job, ATTR_GUARD_STOP) || ad_has(job, "LastHoldReasonCode")) &&
+           last_request_mib(job) > plan_first_request_mib(job);
 }
 
 static bool is_manager(const Following *following, const Ad *job)
@@ -79,11 +89,11 @@ static bool is_manager(const Following *following, const Ad *job)
 static void summarise(Following *following, const Ad *job)
 {
     Ad *shown = ad_flatten(job->arena, guard_report_apply(job->arena, job));
-    ad_set_int(shown, "RequestMemory", job_request_mib(job, 0));
+    ad_set_int(shown, "RequestMemory", last_request_mib(job));
     ad_remove(shown, ATTR_FIRST_REQUEST);
     if (was_retried(job)) {
         ad_set_int(shown, ATTR_FIRST_REQUEST, plan_first_request_mib(job));
-        ad_set_int(shown, "PlimsollRetries", ad_get_int(job, ATTR_CLIMBED, 0));
+        ad_set_int(shown, "PlimsollRetries", 1);
     }
     summary_add(following->summary, shown);
 }
@@ -226,17 +236,41 @@ static void rest(Following *following, const Progress *progress)
     }
 }
 
+/* DAGMan gives its reason for refusing a DAG only in its own account of the run. */
+static void print_first_error(const Following *following)
+{
+    enum { LONGEST_ACCOUNT_BYTES = 16 << 20 };
+    AUTO_ARENA Arena arena = {0};
+    Str text, line, first = STR("");
+    Error ignored;
+    if (!file_read(&arena, arena_printf(&arena, "%s.dagman.out", following->path),
+                   LONGEST_ACCOUNT_BYTES, &text, &ignored))
+        return;
+    while (str_next_line(&text, &line)) {
+        ptrdiff_t at = str_find(line, STR("ERROR:"));
+        if (str_find(line, STR("STARTING UP")) >= 0)
+            first = STR("");
+        else if (at >= 0 && !first.len)
+            first = str_skip(line, (size_t)at);
+    }
+    if (first.len)
+        say(STR_FMT, STR_ARG(first));
+}
+
 static bool report_dag(const Following *following)
 {
     const Ad *manager = following->manager_ad;
+    putchar('\n');
     if (!manager) {
-        say("\n%s has left the queue, and the schedd has no record of it: see %s.dagman.out",
+        say("%s has left the queue, and the schedd has no record of it: see %s.dagman.out",
             following->path, following->path);
         return false;
     }
+    if (has_ended(manager) && !has_succeeded(manager) && !following->ended.failed)
+        print_first_error(following);
     AUTO_BUF Buf quoted = {0};
     escape_shell(&quoted, str_from(following->path));
-    say("\n%s: %" PRId64 " of %" PRId64 " nodes are done.", following->path,
+    say("%s: %" PRId64 " of %" PRId64 " nodes are done.", following->path,
         ad_get_int(manager, "DAG_NodesDone", 0), ad_get_int(manager, "DAG_NodesTotal", 0));
     if (status_of(manager) == JOB_HELD)
         say("Its manager, job %d, is held: %s", following->manager,

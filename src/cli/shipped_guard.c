@@ -2,7 +2,6 @@
 
 #include "cli/output.h"
 #include "cli/wrapping.h"
-#include "job/ladder.h"
 #include "policy/guard_report.h"
 #include "schedd/retries.h"
 #include "sys/fd.h"
@@ -21,7 +20,7 @@ enum {
 
     /* A shadow applies the job's rules once a minute by default, and whenever the starter reports.
      */
-    EVICTION_PATIENCE_MS = 660 * 1000,
+    HOLD_PATIENCE_MS = 660 * 1000,
 };
 
 /* If we were transferred so was the program, as an input, which need not be executable. */
@@ -54,50 +53,17 @@ static void take_notice(void *context, const Notice *notice)
         complain("%s", notice->text);
 }
 
-static const char *stop_record(Arena *arena, const Ad *job, Overrun overrun, int64_t steps,
-                               bool retries)
-{
-    return arena_printf(
-        arena, "[Run=%" PRId64 ";Used=%" PRId64 ";Limit=%" PRId64 ";Steps=%" PRId64 ";Retry=%d]",
-        ad_get_int(job, "JobCurrentStartDate", 0), overrun.used_mib, overrun.limit_mib, steps,
-        retries);
-}
-
-/*
- * The job climbs past every step that its slot already covered, as a static slot may. Here
- * RequestMemory is a number, which differs from the step if somebody has set it by hand.
- */
-static const char *describe_stop(Arena *arena, const Ad *job, Overrun overrun)
-{
-    int64_t steps = guard_report_stop(job, "Steps");
-    const Expr *ladder = ad_get_expr(job, ATTR_LADDER);
-    bool is_on_ladder = ladder && ad_get_int(job, ATTR_STEP_MIB, -1) == job_request_mib(job, 0);
-    Ad *after = ad_new(arena, job);
-    for (uint32_t more = 0; is_on_ladder && more < ladder->count; more++) {
-        const char *record = stop_record(arena, job, overrun, steps + more, true);
-        ad_set_text(after, ATTR_GUARD_STOP, record);
-        if (ad_get_int(after, ATTR_STEP_MIB, 0) > overrun.limit_mib)
-            return record;
-    }
-    return stop_record(arena, job, overrun, steps, false);
-}
-
-/* An exit would have the starter send what output there is, so we wait to be evicted. */
+/* An exit would have the starter send what output there is, so we wait to be held. */
 static void report_stop(Arena *arena, const Site *site, const GuardedRun *run)
 {
     const Ad *job = site->submitted;
     int64_t slot_mib = ad_get_int(site->terms.slot, "Memory", 0);
     Overrun overrun = {run->verdict->used_mib, MAX(run->verdict->limit_mib, slot_mib)};
-    const char *record = describe_stop(arena, job, overrun);
+    const char *record = arena_printf(arena, "[Run=%" PRId64 ";Used=%" PRId64 ";Limit=%" PRId64 "]", ad_get_int(job, "JobCurrentStartDate", 0), overrun.used_mib, overrun.limit_mib);
     AUTO_CLOSE int fd = chirp_open();
-
-    /* A request of the job's own making may follow MemoryUsage. */
-    if (!ad_has(job, ATTR_LADDER))
-        chirp_set_now(fd, "ResidentSetSize",
-                      arena_printf(arena, "%" PRId64, overrun.used_mib * KIB));
     bool is_reported = chirp_set_now(fd, ATTR_GUARD_STOP, record);
     is_reported |= chirp_set_later(fd, ATTR_GUARD_STOP, record);
-    if (!is_reported || !await_order_to_stop(run->signal_fd, EVICTION_PATIENCE_MS))
+    if (!is_reported || !await_order_to_stop(run->signal_fd, HOLD_PATIENCE_MS))
         starter_abandon_run("plimsoll stopped the job for memory, and the shadow did not answer");
 }
 

@@ -10,9 +10,8 @@
 #define ATTR_GUARD_WARNING "ChirpPlimsollWarning"   /* what a warn-only rule would have done */
 
 /*
- * The latest stop: [Run; Used; Limit; Steps; Retry]. `Run` is the JobCurrentStartDate of that run,
- * `Limit` the request that proved too small, and `Steps` how far all stops have taken the job up
- * its ladder. `Retry` is 1 if that has brought it to a larger request.
+ * The latest stop: [Run; Used; Limit]. `Run` is the JobCurrentStartDate of that run, and `Limit` the
+ * size that proved too small.
  */
 #define ATTR_GUARD_STOP "ChirpPlimsollStop"
 

@@ -128,12 +128,9 @@ static void set_request(Arena *arena, Assignments *to, const Remedy *remedy)
     set(arena, to, ATTR_LADDER, retries_list_text(arena, &remedy->steps));
     if (is_plain) {
         const Expr *release = ad_get_expr(job, "PeriodicRelease");
-        retries_assign(arena, to, true, ad_has(job, "PlimsollCmd") ? GUARD_ANSWERED : GUARD_NONE,
+        retries_assign(arena, to, true, false,
                        (OwnRules){.release = release ? expr_text(arena, release) : NULL});
     }
-    int64_t climbed = ad_get_int(job, ATTR_CLIMBED, 0);
-    if (climbed || ad_has(job, ATTR_LADDER_FOOT))
-        set_number(arena, to, ATTR_LADDER_FOOT, climbed);
 }
 
 /* Each change has an attribute of its own, named after its time, so none overwrites another. */

@@ -5,13 +5,14 @@
 #include "policy/guard_report.h"
 #include "schedd/query.h"
 
+/* clang-format off */
 const char plan_attributes[] =
     "ClusterId ProcId JobStatus JobUniverse EnteredCurrentStatus PeriodicRelease "
-    "ResidentSetSize_RAW LastRemoteWallClockTime RemoteWallClockTime NumHoldsByReason "
-    "JobCurrentStartDate PlimsollAutoMemory PlimsollHoldSuggestsMemory " FAMILY_ATTRIBUTES
-    " " HOLD_TEST_ATTRIBUTES " " ATTR_FIRST_REQUEST " " ATTR_RAISED_FOR " " ATTR_LADDER
-    " " ATTR_CLIMBED " " ATTR_LADDER_FOOT " " ATTR_SHRUNK_AT " " ATTR_GUARD_PEAK " " ATTR_GUARD_STOP
-    " " ATTR_STEP_MIB " " ATTR_STOPPED_NOW;
+    "ResidentSetSize_RAW LastRemoteWallClockTime RemoteWallClockTime JobCurrentStartDate "
+    "PlimsollAutoMemory " FAMILY_ATTRIBUTES " " HOLD_TEST_ATTRIBUTES " "
+    ATTR_FIRST_REQUEST " " ATTR_RAISED_FOR " " ATTR_LADDER " " ATTR_OUTGROWN " " ATTR_STEP_MIB " "
+    ATTR_SHRUNK_AT " " ATTR_STOPPED_NOW " " ATTR_GUARD_PEAK " " ATTR_GUARD_STOP;
+/* clang-format on */
 
 enum { VANILLA = 5, JAVA = 10, NO_CAP_MIB = 1 << 20 };
 
@@ -62,8 +63,12 @@ static int64_t held_request_mib(const Tended *job)
         return job->first_mib;
     if (!job->steps.count)
         return job->request_mib;
-    int64_t step = figure(job->ad, ATTR_CLIMBED) - figure(job->ad, ATTR_LADDER_FOOT) - 1;
-    return job->steps.items[MIN(MAX(step, 0), (int64_t)job->steps.count - 1)];
+    int64_t had_mib = job->steps.items[0];
+    VEC_EACH(step, &job->steps) {
+        if (*step <= job->used_mib + job->used_mib / 3 && *step <= figure(job->ad, "MemoryProvisioned"))
+            had_mib = *step;
+    }
+    return had_mib;
 }
 
 /* A schedd's rule that acted on a job within its slot has compared it with its request. */
@@ -83,7 +88,7 @@ static void read_stops(const Planner *planner, Tended *job)
     shown->outgrown_mib = guard_report_stop(job->ad, "Limit");
     int64_t had_mib = held_request_mib(job);
     if ((!ad_has(job->ad, "HoldReasonCode") && !ad_has(job->ad, "LastHoldReasonCode")) ||
-        !hold_test_blames_memory(&planner->hold_test, job->ad, had_mib))
+        !hold_test_blames_memory(planner->hold_test, job->ad, had_mib))
         return;
     job->is_held_for_memory = job->status == JOB_HELD && ad_has(job->ad, "HoldReasonCode");
 
@@ -242,7 +247,8 @@ static Remedy plan_held(const Planner *planner, const Tended *job, Arena *arena)
                          most_mib);
     Evidence stop = job->shown;
     stop.outgrown_mib = least_mib - 1;
-    int64_t next_mib = MIN(family_next_mib(job->family, &stop), most_mib);
+    int64_t next_mib = family_next_mib(job->family, &stop);
+    next_mib = MIN(MAX(next_mib, family_need(job->family).likely_mib), most_mib);
     return raised(arena, job, REMEDY_RAISE_HELD, MAX(next_mib, job->request_mib));
 }
 

@@ -46,7 +46,7 @@ typedef VEC(Remedy) Remedies;
 typedef struct {
     PlanOptions options;
     Families families;
-    HoldTest hold_test;
+    const Expr *hold_test;
     int64_t now;
 } Planner;
 

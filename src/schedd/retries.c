@@ -3,7 +3,7 @@
 #include "classad/eval.h"
 #include "policy/guard_report.h"
 
-#define ATTR_SUSPECTED "PlimsollHoldSuggestsMemory"
+/* clang-format off */
 
 /* Not `?:`, which a negotiator can turn into ERROR as it simplifies a job's Requirements. */
 #define OR_ELSE(value, fallback) "ifThenElse(isUndefined(" value "), " fallback ", " value ")"
@@ -24,42 +24,58 @@
 
 /*
  * Only policy holds a job for memory: the job's own (3), a startd's (21), a schedd's (26) or a
- * cgroup's (34). A site may choose any subcode and reason, but 102 is memory and 104 is disk. This
- * test reads no figures, so its answer does not change when the job runs again.
+ * cgroup's (34). A site may choose any subcode and reason, but 102 is memory and 104 is disk.
  */
-/* clang-format off */
-static const char suspected[] =
-    "(member(" CODE ", {3, 21, 26, 34}) && (" SUBCODE " =?= 102 || " SUBCODE " =!= 104 && ("
-    NAMES_MEMORY " || " CODE " != 3 && !" NAMES_OTHER_CAUSE "))) =?= true";
-/* clang-format on */
+#define MAY_BE_FOR_MEMORY \
+    "member(" CODE ", {3, 21, 26, 34}) && (" SUBCODE " =?= 102 || " SUBCODE " =!= 104 && (" \
+    NAMES_MEMORY " || " CODE " != 3 && !" NAMES_OTHER_CAUSE "))"
 
 /* A rule that names memory may act a little below the request; far below, it is about waste. */
-static const char *confirmed_text(Arena *arena, const char *had)
-{
-    return arena_printf(arena,
-                        "(" CODE " == 34 || " SUBCODE " =?= 102 || (MemoryUsage ?: 0) > "
-                        "(" NAMES_MEMORY
-                        " ? 0.75 : 1) * min({%s, MemoryProvisioned ?: 1000000000}))",
-                        had);
-}
+#define FIGURES_AGREE \
+    "(" CODE " == 34 || " SUBCODE " =?= 102 || MemoryUsage > (" NAMES_MEMORY " ? 0.75 : 1) * " \
+    "min({TARGET.Had, MemoryProvisioned}))"
 
-#define HOLDS(kind) OR_ELSE("NumHoldsByReason." kind, "0")
-#define SITE_HOLDS                                                                                 \
-    HOLDS("StartdHeldJob") " + " HOLDS("SystemPolicy") " + " HOLDS("JobOutOfResources")
-#define STEP "(" ATTR_CLIMBED " - " OR_ELSE(ATTR_LADDER_FOOT, "0") ")"
-#define ITEM(index) ATTR_LADDER "[max({0, min({" index ", size(" ATTR_LADDER ") - 1})})]"
+/* A cgroup can end a run before any usage is read, but its reason has the limit, as a wrapper's has. */
+#define LIMIT_SEARCH "\"memory limit of ([0-9]+) megabytes\", " LATEST("HoldReason")
+
+static const char outgrown[] =
+    "max({" OR_ELSE(ATTR_GUARD_STOP ".Limit", "0") ", "
+    "ifThenElse(isUndefined(" CODE "), 0, " OR_ELSE("MemoryUsage", "0") " - 1), "
+    "ifThenElse(regexp(" LIMIT_SEARCH ") =?= true, int(regexps(" LIMIT_SEARCH ", \"\\1\")), 0)})";
+
+static const char step[] =
+    "min({quantize(" ATTR_OUTGROWN " + 1, " ATTR_LADDER "), " ATTR_LADDER "[size(" ATTR_LADDER ") - 1]})";
 
 /*
  * A schedd gives a slot that it has claimed to job after job, however much too large it is, so a
  * lower request would free nothing. Here the job asks for more than such a slot has.
  */
-#define SLOT_IS_FROM_BEFORE                                                                        \
-    "(TARGET.DynamicSlot && TARGET.EnteredCurrentState < " ATTR_SHRUNK_AT " && "                   \
-    "TARGET.Memory > 1.5 * " ATTR_STEP_MIB ") =?= true"
+static const char request[] =
+    "(TARGET.DynamicSlot && TARGET.EnteredCurrentState < " ATTR_SHRUNK_AT " && "
+    "TARGET.Memory > 1.5 * " ATTR_STEP_MIB ") =?= true ? TARGET.Memory + 1 : " ATTR_STEP_MIB;
+
+/*
+ * A run is released only into a larger slot, so there is an end. A schedd's rule compares usage with
+ * the request, even in a static slot that is larger than any step; those runs are counted instead.
+ */
+static const char ladder_release[] =
+    "(" MAY_BE_FOR_MEMORY " && RequestMemory == " ATTR_STEP_MIB " && " ATTR_STEP_MIB " > " ATTR_OUTGROWN
+    " && NumHolds <= 8 * size(" ATTR_LADDER ") && (" ATTR_STEP_MIB " > MemoryProvisioned || "
+    "member(HoldReasonCode, {3, 26}) && MemoryUsage > " ATTR_LADDER "[0] && "
+    "NumJobStarts < size(" ATTR_LADDER "))) =?= true";
 
 #define OF_THIS_RUN(record) "(" record ".Run == JobCurrentStartDate) =?= true"
-#define HAS_GROWN "(RequestMemory > " ATTR_GUARD_STOP ".Limit) =?= true"
 #define FAILED "JobStatus == 2 && " OF_THIS_RUN(ATTR_GUARD_FAILURE)
+
+static const char guard_release[] =
+    "(HoldReasonCode == 3 && HoldReasonSubCode == 102 && " ATTR_GUARD_STOP ".Run == JobCurrentStartDate"
+    " && RequestMemory > " ATTR_GUARD_STOP ".Limit) =?= true";
+
+static const char stop_reason[] =
+    "strcat(\"" STOP_REASON_BEFORE_LIMIT "\", " ATTR_GUARD_STOP ".Limit, \"" STOP_REASON_BEFORE_USAGE
+    "\", " ATTR_GUARD_STOP ".Used, \"" STOP_REASON_AFTER_USAGE ", and may need more.\")";
+
+/* clang-format on */
 
 static void assign(Arena *arena, Assignments *to, const char *name, const char *value)
 {
@@ -71,56 +87,40 @@ static const char *either(Arena *arena, const char *ours, const char *own)
     return !own ? ours : !ours ? own : arena_printf(arena, "(%s) || (%s)", ours, own);
 }
 
-/* Returns when to release. A guard's holds are the job's own, and it counts those itself. */
-static const char *assign_ladder(Arena *arena, Assignments *to, bool has_guard)
+static const char *by_cause(Arena *arena, const char *stopped, const char *failed_to_run, const char *own)
 {
-    assign(arena, to, ATTR_SUSPECTED, suspected);
-    assign(arena, to, ATTR_CLIMBED,
-           has_guard ? OR_ELSE(ATTR_GUARD_STOP ".Steps", "0") " + (" ATTR_SUSPECTED " ? " SITE_HOLDS
-                       " : 0)"
-                     : ATTR_SUSPECTED " ? " SITE_HOLDS " + " HOLDS("JobPolicy") " : 0");
-    assign(arena, to, ATTR_STEP_MIB, ITEM(STEP));
-    assign(arena, to, "RequestMemory", SLOT_IS_FROM_BEFORE " ? TARGET.Memory + 1 : " ATTR_STEP_MIB);
-    return arena_printf(arena, "%s" ATTR_SUSPECTED " && " STEP " < size(" ATTR_LADDER ") && %s",
-                        has_guard ? "HoldReasonCode =!= 3 && " : "",
-                        confirmed_text(arena, ITEM(STEP " - 1")));
+    return arena_printf(arena, ATTR_STOPPED_NOW " ? %s : " FAILED " ? %s : (%s)", stopped,
+                        failed_to_run, own ? own : "undefined");
 }
 
 /*
- * A guard that has stopped its job stays until the shadow applies these. So a stop is an eviction:
- * it is no exit for on_exit_* or max_retries, and no half-written output is fetched. A schedd from
- * before PeriodicVacate holds the job, and releases it. Returns when to release.
+ * A guard that has stopped its job stays until the shadow holds it. So a stop is no exit for on_exit_*
+ * or max_retries, and no half-written output is fetched. PeriodicVacate would spare the hold, but 23.0
+ * lacks it, and a schedd may take five minutes to ask for a slot after it.
  */
-static const char *assign_guard(Arena *arena, Assignments *to, OwnRules own)
+static void assign_guard(Arena *arena, Assignments *to, OwnRules own)
 {
     assign(arena, to, ATTR_STOPPED_NOW, "JobStatus == 2 && " OF_THIS_RUN(ATTR_GUARD_STOP));
-    assign(arena, to, "PeriodicVacate",
-           either(arena, ATTR_STOPPED_NOW " && " ATTR_GUARD_STOP ".Retry =?= 1", own.vacate));
     assign(arena, to, "PeriodicHold", either(arena, ATTR_STOPPED_NOW " || " FAILED, own.hold));
     assign(arena, to, "PeriodicHoldSubCode",
-           arena_printf(
-               arena, ATTR_STOPPED_NOW " ? 102 : " FAILED " ? " ATTR_GUARD_FAILURE ".Errno : (%s)",
-               own.hold_subcode ? own.hold_subcode : "undefined"));
+           by_cause(arena, "102", ATTR_GUARD_FAILURE ".Errno", own.hold_subcode));
     assign(arena, to, "PeriodicHoldReason",
-           arena_printf(arena,
-                        ATTR_STOPPED_NOW
-                        " ? strcat(\"" STOP_REASON_BEFORE_LIMIT "\", " ATTR_GUARD_STOP
-                        ".Limit, \"" STOP_REASON_BEFORE_USAGE "\", " ATTR_GUARD_STOP
-                        ".Used, \"" STOP_REASON_AFTER_USAGE ", and may need more.\") : " FAILED
-                        " ? " ATTR_GUARD_FAILURE ".Reason : (%s)",
-                        own.hold_reason ? own.hold_reason : "undefined"));
+           by_cause(arena, stop_reason, ATTR_GUARD_FAILURE ".Reason", own.hold_reason));
     assign(arena, to, "WantRemoteUpdates", "true");
-    return "HoldReasonCode =?= 3 && HoldReasonSubCode =?= 102 && " OF_THIS_RUN(
-        ATTR_GUARD_STOP) " && " HAS_GROWN;
 }
 
-void retries_assign(Arena *arena, Assignments *to, bool has_ladder, GuardState guard, OwnRules own)
+void retries_assign(Arena *arena, Assignments *to, bool has_ladder, bool has_guard, OwnRules own)
 {
-    const char *by_ladder = has_ladder ? assign_ladder(arena, to, guard != GUARD_NONE) : NULL;
-    const char *by_guard = guard == GUARD_UNANSWERED ? assign_guard(arena, to, own) : NULL;
-    if (by_ladder || by_guard)
-        assign(arena, to, "PeriodicRelease",
-               either(arena, either(arena, by_guard, by_ladder), own.release));
+    if (has_ladder) {
+        assign(arena, to, ATTR_OUTGROWN, outgrown);
+        assign(arena, to, ATTR_STEP_MIB, step);
+        assign(arena, to, "RequestMemory", request);
+    }
+    if (has_guard)
+        assign_guard(arena, to, own);
+    const char *ours = either(arena, has_guard ? guard_release : NULL, has_ladder ? ladder_release : NULL);
+    if (ours)
+        assign(arena, to, "PeriodicRelease", either(arena, ours, own.release));
 }
 
 static bool note_stop_test(const Expr *node, void *found)
@@ -139,9 +139,9 @@ bool retries_answer_stops(const Expr *periodic_hold)
 const char *retries_list_text(Arena *arena, const Steps *steps)
 {
     AUTO_BUF Buf text = {0};
-    VEC_EACH(step, steps) {
+    VEC_EACH(mib, steps) {
         buf_add_cstr(&text, text.len ? ", " : "");
-        buf_add_int(&text, *step);
+        buf_add_int(&text, *mib);
     }
     return arena_printf(arena, "{%s}", buf_cstr(&text));
 }
@@ -149,13 +149,13 @@ const char *retries_list_text(Arena *arena, const Steps *steps)
 Steps retries_steps_of(Arena *arena, const Ad *job)
 {
     Steps steps = {0};
-    const Expr *list = ad_lookup(job, NAME(ATTR_LADDER)), *request;
+    const Expr *list = ad_lookup(job, NAME(ATTR_LADDER));
     if (!list || list->kind != EXPR_LIST)
         return steps;
 
     /* Whoever edits the request to a number has taken the job off its ladder. */
-    request = ad_lookup(job, NAME("RequestMemory"));
-    for (uint32_t i = 0; request && request->kind != EXPR_LITERAL && i < list->count; i++) {
+    const Expr *written = ad_lookup(job, NAME("RequestMemory"));
+    for (uint32_t i = 0; written && written->kind != EXPR_LITERAL && i < list->count; i++) {
         int64_t mib;
         if (!value_to_int(expr_eval(&(Eval){.arena = arena, .my = job}, list->children[i]), &mib))
             return (Steps){0};
@@ -164,20 +164,16 @@ Steps retries_steps_of(Arena *arena, const Ad *job)
     return steps;
 }
 
-HoldTest hold_test_new(Arena *arena)
+const Expr *hold_test_new(Arena *arena)
 {
-    return (HoldTest){
-        expr_parse_or_error(arena, str_from(suspected), SYNTAX_OLD),
-        expr_parse_or_error(arena, str_from(confirmed_text(arena, "TARGET.Had")), SYNTAX_OLD),
-    };
+    return expr_parse_or_error(arena, STR(MAY_BE_FOR_MEMORY " && " FIGURES_AGREE), SYNTAX_OLD);
 }
 
-bool hold_test_blames_memory(const HoldTest *test, const Ad *job, int64_t had_mib)
+bool hold_test_blames_memory(const Expr *test, const Ad *job, int64_t had_mib)
 {
     AUTO_ARENA Arena scratch = {0};
     Ad *run = ad_new(&scratch, NULL);
     ad_set_int(run, "Had", had_mib);
     Eval eval = {.arena = &scratch, .my = job, .target = run};
-    return value_is_true(expr_eval(&eval, test->suspected)) &&
-           value_is_true(expr_eval(&eval, test->confirmed));
+    return value_is_true(expr_eval(&eval, test));
 }

@@ -4,6 +4,12 @@
 #include "submit/commands.h"
 #include "sys/path.h"
 
+/*
+ * It comes to nothing. Under max_idle the schedd makes the jobs, and for each it sets again only what
+ * may differ among them; so a command that differs would undo an attribute that does not.
+ */
+#define FOR_EACH_JOB "$(plimsoll_nothing_$(Row))"
+
 typedef struct {
     SubmitFile *file;
     Arena *arena;
@@ -24,7 +30,8 @@ static void write_guard(Writer *writer, const Queue *queue, const Statement *sta
     bool is_relative = statement->sends_program && !statement->program_is_absolute;
     const char *program = arena_printf(writer->arena, "%s%s%s", is_relative ? writer->folder : "",
                                        is_relative ? "/" : "", raw(writer, queue, "executable"));
-    buf_printf(out, "MY.Cmd = \"%s\"\nMY.TransferExecutable = true\n", writer->guard);
+    buf_printf(out, "MY.Cmd = \"%s\"%s\nMY.TransferExecutable = true\n", writer->guard,
+               strstr(program, "$(") ? FOR_EACH_JOB : "");
     buf_printf(out, "MY." ATTR_OWN_CMD " = \"%s\"\nMY." ATTR_OWN_CMD_IS_SENT " = %s\n", program,
                statement->sends_program ? "true" : "false");
 
@@ -67,7 +74,7 @@ static void write_ladder(Writer *writer, const Queue *queue, const Statement *st
         buf_printf(&references, "$(%s)", submit_commands[id].name);
     }
     buf_printf(out, "MY." ATTR_LADDER " = %s%s\n",
-               statement->job_wishes.count ? "$(plimsoll_ladder_$(ItemIndex)_$(Step))"
+               statement->job_wishes.count ? "$(plimsoll_ladder_$(Row)_$(Step))"
                                            : list_text(writer, first),
                buf_cstr(&references));
     buf_printf(out, "MY.PlimsollAutoMemory = %s\n", is_auto ? "true" : "false");
@@ -106,15 +113,15 @@ static void write_additions(Writer *writer, const Queue *queue, const Statement 
         write_ladder(writer, queue, statement);
 
     OwnRules own = {.release = own_rule(writer, queue, "periodic_release"),
-                    .vacate = own_rule(writer, queue, "periodic_vacate"),
                     .hold = own_rule(writer, queue, "periodic_hold"),
                     .hold_reason = own_rule(writer, queue, "periodic_hold_reason"),
                     .hold_subcode = own_rule(writer, queue, "periodic_hold_subcode")};
     Assignments assignments = {0};
     retries_assign(writer->arena, &assignments, writer->has_ladder,
-                   writer->guard ? GUARD_UNANSWERED : GUARD_NONE, own);
+                   writer->guard, own);
     VEC_EACH(each, &assignments)
-        buf_printf(out, "MY.%s = %s\n", each->name, each->value);
+        buf_printf(out, "MY.%s = %s%s\n", each->name, each->value,
+                   statement->job_wishes.count && str_is(str_from(each->name), "RequestMemory") ? FOR_EACH_JOB : "");
     buf_add_char(out, '\n');
 }
 

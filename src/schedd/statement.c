@@ -112,8 +112,10 @@ static const char *find_obstacle(Reader *reader, MacroScope *scope)
         return "the file arranges the transfer of its executable or inputs itself";
     if (may_leave_platform(reader, value_of(reader, scope, "requirements")))
         return "they may run on another platform";
-    if (strcasestr(value_of(reader, scope, "request_memory"), "Hold"))
-        return "their request_memory follows the site's own holds";
+    const char *request = value_of(reader, scope, "request_memory");
+    if (strcasestr(request, "Hold") || strcasestr(request, "MemoryUsage") ||
+        strcasestr(request, "ResidentSetSize"))
+        return "their request_memory follows HTCondor's own measure or holds";
     return NULL;
 }
 
@@ -262,7 +264,7 @@ static bool read_each_job(Reader *reader, QueueCursor *cursor, Statement *statem
 
         AUTO_BUF Buf key = {0};
         const MemoryWish *wish = find_wish(reader, &cursor->scope, err);
-        if (!wish || !macro_append_text(&cursor->scope, STR("$(ItemIndex)_$(Step)"), &key, err))
+        if (!wish || !macro_append_text(&cursor->scope, STR("$(Row)_$(Step)"), &key, err))
             return false;
         statement->wish = proc ? statement->wish : wish;
         agree &= wish == statement->wish;

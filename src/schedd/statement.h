@@ -19,7 +19,7 @@ typedef struct {
 } MemoryWish;
 
 typedef struct {
-    const char *key; /* the job's $(ItemIndex)_$(Step) */
+    const char *key; /* the job's $(Row)_$(Step) */
     const MemoryWish *wish;
 } JobWish;
 
