@@ -36,7 +36,7 @@ static const char shown_attributes[] =
 
 typedef struct {
     Arena *arena;
-    const char *path;
+    const char *named, *path; /* the file that the user gave, and that which DAGMan runs */
     int32_t manager; /* of a DAG; or 0 */
     Tending tending;
     Summary *summary;
@@ -45,6 +45,7 @@ typedef struct {
     Map counted;          /* those jobs */
     const Ad *manager_ad; /* of this pass, until it has ended */
     bool manager_has_ended;
+    int64_t nodes_succeeded;
     int64_t stalled_since_ms;
     int interrupts_obeyed;
 } Following;
@@ -117,6 +118,8 @@ static void take_if_ended(Following *following, const Ad *job)
     if (!has_ended(job))
         return;
     map_put(&following->counted, arena_str(following->arena, MAP_KEY(id)), following);
+    following->nodes_succeeded += has_succeeded(job) && id.proc == 0 &&
+        ad_get_int(job, "DAGManJobId", -1) == following->manager;
     if (is_manager(following, job))
         return;
     following->ended.done++;
@@ -136,12 +139,15 @@ static bool will_be_released(const Ad *job)
                                       value_is_true(eval_attr(&later, NAME("PeriodicRelease")))));
 }
 
-static void count_nodes(const Ad *manager, Progress *progress)
+/* DAGMan brings its ad up to date only every few minutes. */
+static void count_nodes(const Following *following, Progress *progress)
 {
+    const Ad *manager = following->manager_ad;
     progress->total = ad_get_int(manager, "DAG_NodesTotal", 0);
     progress->failed =
         ad_get_int(manager, "DAG_NodesFailed", 0) + ad_get_int(manager, "DAG_NodesFutile", 0);
-    progress->done = ad_get_int(manager, "DAG_NodesDone", 0) + progress->failed;
+    int64_t succeeded = MAX(ad_get_int(manager, "DAG_NodesDone", 0), following->nodes_succeeded);
+    progress->done = MIN(succeeded + progress->failed, progress->total);
 }
 
 /* A job that is about to be released counts as idle. */
@@ -168,7 +174,7 @@ static Progress count_jobs(Following *following, const TendingPass *pass)
             progress.running++;
     }
     if (following->manager_ad)
-        count_nodes(following->manager_ad, &progress);
+        count_nodes(following, &progress);
     return progress;
 }
 
@@ -269,7 +275,7 @@ static bool report_dag(const Following *following)
     if (has_ended(manager) && !has_succeeded(manager) && !following->ended.failed)
         print_first_error(following);
     AUTO_BUF Buf quoted = {0};
-    escape_shell(&quoted, str_from(following->path));
+    escape_shell(&quoted, str_from(following->named));
     say("%s: %" PRId64 " of %" PRId64 " nodes are done.", following->path,
         ad_get_int(manager, "DAG_NodesDone", 0), ad_get_int(manager, "DAG_NodesTotal", 0));
     if (status_of(manager) == JOB_HELD)
@@ -334,6 +340,7 @@ static bool submit_and_follow(Following *following, HtcondorRequest *request, in
     if (!clusters.count)
         return fail(err, "HTCondor queued no jobs");
 
+    following->path = request->source.path;
     AUTO_BUF Buf whom = {0};
     VEC_EACH(each, &clusters) {
         buf_printf(&whom, "%sClusterId == %d", whom.len ? " || " : "", each->cluster);
@@ -372,7 +379,7 @@ int htcondor_run_command(Args *args)
 
     Following following = {
         .arena = &arena,
-        .path = request.source.path,
+        .named = request.source.path,
         .tending = {.schedd = request.schedd, .options.within_ladders = true, .follows_all = true},
         .summary = summary_new(),
         .counted.arena = &arena,

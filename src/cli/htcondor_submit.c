@@ -1,5 +1,6 @@
 #include "cli/htcondor_submit.h"
 
+#include "cli/htcondor_dag.h"
 #include "cli/output.h"
 #include "cli/tending.h"
 #include "schedd/rewrite.h"
@@ -12,9 +13,6 @@
 enum { FLAG_HTCONDOR = 900, LARGEST_FILE_BYTES = 256 << 20, STEPS_SHOWN = 6 };
 
 #define SITE_CONFIG "/etc/condor/condor_config"
-
-/* DAGMan hands on the variables whose names begin so, and so its nodes need not ask again. */
-#define LARGEST_SLOT_VARIABLE "_CONDOR_PLIMSOLL_LARGEST_SLOT"
 
 const Flag htcondor_flags[] = {
     {FLAG_HTCONDOR, "--htcondor", NULL,
@@ -245,33 +243,6 @@ static ToolCommand command_for(Arena *arena, const char *program, const char *fl
     return command;
 }
 
-/*
- * The real DAGMan runs the user's own DAG file, and calls the staged copy for each node. So nodes
- * that a script writes, splices, sub-DAGs and rescue files need nothing special.
- */
-static void enlist_for_nodes(Arena *arena, const HtcondorRequest *request, Buf *settings)
-{
-    Staged staged;
-    Error err;
-    if (!staging_prepare(arena, !request->is_dry_run, &staged, &err)) {
-        complain("the nodes go as they are, without the guard or retries: %s", err.message);
-        return;
-    }
-    SlotSurvey survey;
-    LargestSlot asked = slot_survey_begin(&survey, &request->schedd);
-    const char *const variables[][2] = {
-        {"_CONDOR_DAGMAN_USE_DIRECT_SUBMIT", "false"},
-        {"_CONDOR_DAGMAN_CONDOR_SUBMIT_EXE", staged.submitter},
-        {LARGEST_SLOT_VARIABLE, arena_printf(arena, "%lld", (long long)find_largest_mib(&asked))},
-    };
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        setenv(variables[i][0], variables[i][1], true);
-        buf_printf(settings, "%s=", variables[i][0]);
-        tool_format(settings, &(ToolCommand){(const char *[]){variables[i][1]}, 1, 1});
-        buf_add_char(settings, ' ');
-    }
-}
-
 static bool show(const HtcondorRequest *request, Str text, Error *err)
 {
     if (request->dry_run_path)
@@ -291,7 +262,7 @@ int htcondor_submit(Arena *arena, HtcondorRequest *request)
     if (!request->is_dry_run && !tool_find(arena, program, &err))
         return complain_of(&err, 1);
     if (request->is_dag)
-        enlist_for_nodes(arena, request, &dag_line);
+        htcondor_dag_prepare(arena, request, &dag_line);
     else if (!compose(arena, request, &text, &err))
         return complain_of(&err, 1);
 
@@ -326,7 +297,7 @@ bool htcondor_queue(Arena *arena, HtcondorRequest *request, QueuedClusters *clus
     AUTO_BUF Buf said = {0};
     Str text = STR("");
     if (request->is_dag)
-        enlist_for_nodes(arena, request, &said);
+        htcondor_dag_prepare(arena, request, &said);
     else if (!compose(arena, request, &text, err))
         return false;
     ToolCommand command = request->is_dag
