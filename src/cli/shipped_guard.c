@@ -46,13 +46,6 @@ static bool stop_can_be_answered(const Ad *job)
            chirp_set_later(fd, ATTR_GUARD_VERSION, "\"" PLIMSOLL_VERSION "\"");
 }
 
-static void take_notice(void *context, const Notice *notice)
-{
-    (void)context;
-    if (notice->kind == NOTICE_REMARK)
-        complain("%s", notice->text);
-}
-
 /* An exit would have the starter send what output there is, so we wait to be held. */
 static void report_stop(Arena *arena, const Site *site, const GuardedRun *run)
 {
@@ -93,7 +86,7 @@ int shipped_guard_run(char **argv)
         return STATUS_REFUSED;
     }
     RunPlan plan = {
-        .program = find_program(&arena, job, argv[0]), .terms = &site.terms, .notice = take_notice};
+        .program = find_program(&arena, job, argv[0]), .terms = &site.terms, .remark = wrapping_print_remark};
     argv[0] = arena_cstr(&arena, str_from(plan.program));
     plan.argv = (const char *const *)argv;
 

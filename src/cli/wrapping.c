@@ -33,28 +33,23 @@ static void tell_of_fault(const Site *site, const char *text)
     tidings_send(site->watcher, TIDING_FAULT, text);
 }
 
-typedef struct {
-    const Site *site;
-    char *warning; /* the first */
-} Notices;
-
-static void take_notice(void *context, const Notice *notice)
+/* A job is judged by its peak, once it has ended: a rule that only warns is not watched for. */
+static void record_warning(Arena *arena, const Site *site, const GuardedRun *run)
 {
-    Notices *notices = context;
-    if (notice->kind != NOTICE_UNEVALUABLE)
-        complain("%s", notice->text);
-    if (notice->kind == NOTICE_WARN_ONLY && !notices->warning) {
-        notices->warning = strdup(notice->text);
-        tidings_send(notices->site->watcher, TIDING_WARNING, "");
-    }
-}
-
-static void record_warning(const char *warning)
-{
+    const Notice *warning = site_warning_at(arena, site, supervisor_usage(run->supervisor));
+    if (!warning)
+        return;
+    complain("%s", warning->text);
+    tidings_send(site->watcher, TIDING_WARNING, "");
     AUTO_CLOSE int fd = chirp_open();
     AUTO_BUF Buf text = {0};
-    chirp_quote(&text, warning);
+    chirp_quote(&text, warning->text);
     chirp_set_later(fd, ATTR_GUARD_WARNING, buf_cstr(&text));
+}
+
+void wrapping_print_remark(const char *text)
+{
+    complain("%s", text);
 }
 
 void wrapping_tell_of_stop(const char *what, const Verdict *verdict)
@@ -70,7 +65,7 @@ static void ask_for_hold(const Site *site, const GuardedRun *run)
     tidings_send(site->watcher, TIDING_STOP, "");
     if (!site->can_hold)
         error_set(&err, NO_ORIGIN, 0, "a later PREEMPT has replaced that of wrapper-config");
-    else if (beacon_show((Overrun){run->verdict->used_mib, run->verdict->limit_mib}, run->signal_fd,
+    else if (beacon_show((Overrun){run->verdict->used_mib, run->verdict->limit_mib}, site->watcher, run->signal_fd,
                          &err))
         return;
     complain("it cannot be held: %s", err.message);
@@ -99,12 +94,10 @@ int wrapping_run(char **job_argv)
     Site site;
     if (!site_read(&arena, &site, &err))
         tell_of_fault(&site, err.message);
-    Notices notices = {.site = &site};
     RunPlan plan = {.argv = command_line(&arena, &site, job_argv),
                     .terms = &site.terms,
                     .is_login = is_login(job_argv),
-                    .notice = take_notice,
-                    .context = &notices};
+                    .remark = wrapping_print_remark};
 
     GuardedRun run;
     if (!site.terms.slot || !guarded_run_open(&run, &err)) {
@@ -116,9 +109,8 @@ int wrapping_run(char **job_argv)
     }
     if (!guarded_run_follow(&run, &plan, &err))
         complain_of(&err, 0);
-    if (notices.warning && !plan.is_login)
-        record_warning(notices.warning);
-    free(notices.warning);
+    else if (!plan.is_login)
+        record_warning(&arena, &site, &run);
     if (run.verdict)
         wrapping_tell_of_stop(plan.is_login ? "login" : "job", run.verdict);
     if (run.verdict && !plan.is_login)

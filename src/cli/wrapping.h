@@ -6,4 +6,6 @@
 /* `job_argv` ends in NULL. Returns the exit status, or dies as the job did. */
 int wrapping_run(char **job_argv);
 
+/* What it prints on a job's standard error. */
 void wrapping_tell_of_stop(const char *what, const Verdict *verdict);
+void wrapping_print_remark(const char *text);

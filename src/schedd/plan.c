@@ -225,12 +225,14 @@ static Remedy plan_held(const Planner *planner, const Tended *job, Arena *arena)
     bool has_grown = job->request_mib > job->shown.outgrown_mib;
     if (has_been_answered(job))
         return remedy_of(job, REMEDY_RELEASE, job->request_mib);
-    if (ad_get_bool(job->ad, "PeriodicRelease", false) && (job->steps.count || has_grown)) {
+    bool releases_itself = ad_get_bool(job->ad, "PeriodicRelease", false);
+    if (releases_itself && job->steps.count) {
         int64_t need_mib = sibling_need_mib(planner, job);
-        if (need_mib)
-            return raised(arena, job, REMEDY_RAISE_HELD, need_mib);
-        return remedy_of(job, job->steps.count ? REMEDY_RELEASE : REMEDY_NONE, job->request_mib);
+        return need_mib ? raised(arena, job, REMEDY_RAISE_HELD, need_mib)
+                        : remedy_of(job, REMEDY_RELEASE, job->request_mib);
     }
+    if (releases_itself && has_grown)
+        return remedy_of(job, REMEDY_NONE, 0);
     if (planner->options.within_ladders)
         return remedy_of(job, REMEDY_NONE, 0);
     if (rule_ignores_request(job))

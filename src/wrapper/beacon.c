@@ -7,6 +7,7 @@
 #include "sys/kernel_file.h"
 #include "sys/procfs.h"
 #include "wrapper/attributes.h"
+#include "wrapper/tidings.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -23,6 +24,7 @@
 enum {
     BACKLOG = 64,
     WATCHER_PATIENCE_MS = 30 * 1000,
+    LOOK_EVERY_MS = 1000,
 
     /* The startd may learn a JobPid only from the starter's next report, one in 300 s. */
     HOLD_PATIENCE_MS = 360 * 1000,
@@ -79,24 +81,25 @@ bool await_order_to_stop(int signal_fd, int64_t patience_ms)
     return true;
 }
 
-bool beacon_show(Overrun overrun, int signal_fd, Error *err)
+bool beacon_show(Overrun overrun, const char *watcher, int signal_fd, Error *err)
 {
     AUTO_CLOSE int beacon_fd = open_beacon(overrun);
     if (beacon_fd < 0)
         return fail_errno(err, "cannot open a socket for the startd's watcher");
 
-    int64_t began_ms = clock_steady_ms();
-    bool was_seen = false;
+    int64_t began_ms = clock_steady_ms(), watched_ms = began_ms;
     while (!is_told_to_stop(signal_fd)) {
-        int64_t left_ms =
-            began_ms + (was_seen ? HOLD_PATIENCE_MS : WATCHER_PATIENCE_MS) - clock_steady_ms();
-        if (left_ms <= 0)
-            return fail(err, was_seen ? "the startd did not answer"
-                                      : "the startd's cron job PLIMSOLL is not running");
+        if (clock_steady_ms() - watched_ms > WATCHER_PATIENCE_MS)
+            return fail(err, "the startd's cron job PLIMSOLL is not running");
+        if (clock_steady_ms() - began_ms > HOLD_PATIENCE_MS)
+            return fail(err, "the startd did not answer");
         struct pollfd fds[] = {{signal_fd, POLLIN}, {beacon_fd, POLLIN}};
-        poll(fds, COUNT_OF(fds), (int)left_ms);
+        poll(fds, COUNT_OF(fds), LOOK_EVERY_MS);
+
+        /* A visitor may be the watcher of another startd on this machine. */
         AUTO_CLOSE int visitor_fd = accept4(beacon_fd, NULL, NULL, SOCK_CLOEXEC);
-        was_seen |= visitor_fd >= 0;
+        if (watcher && *watcher ? tidings_send(watcher, TIDING_NONE, "") : visitor_fd >= 0)
+            watched_ms = clock_steady_ms();
     }
     return true;
 }

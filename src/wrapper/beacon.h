@@ -28,9 +28,9 @@ bool await_order_to_stop(int signal_fd, int64_t patience_ms);
 
 /*
  * Shows a beacon until `signal_fd`, a signalfd, brings the starter's order to stop. Fails if that
- * does not come in good time.
+ * does not come in good time. `watcher` names its socket for tidings, or is NULL.
  */
-bool beacon_show(Overrun overrun, int signal_fd, Error *err);
+bool beacon_show(Overrun overrun, const char *watcher, int signal_fd, Error *err);
 
 /*
  * Appends the beacons now showing, as a line of an ad each. The third figure is the time.

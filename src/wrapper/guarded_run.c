@@ -74,8 +74,8 @@ bool guarded_run_follow(GuardedRun *run, const RunPlan *plan, Error *err)
 
     GuardEvent event;
     while ((event = relay_next(run->supervisor, run->signal_fd)).kind != GUARD_ENDED) {
-        if (event.kind == GUARD_NOTICE)
-            plan->notice(plan->context, event.notice);
+        if (event.kind == GUARD_NOTICE && event.notice->kind == NOTICE_REMARK)
+            plan->remark(event.notice->text);
     }
     run->verdict = event.verdict;
     run->wait_status = event.verdict ? W_EXITCODE(0, SIGKILL) : event.wait_status;

@@ -9,8 +9,7 @@ typedef struct {
     const char *const *argv;
     const GuardTerms *terms;
     bool is_login; /* of condor_ssh_to_job, whose figures are not the job's */
-    void (*notice)(void *context, const Notice *notice);
-    void *context;
+    void (*remark)(const char *text);
 } RunPlan;
 
 typedef struct {

@@ -122,6 +122,25 @@ static bool is_about_memory(const Rules *rules, const char *name)
     return false;
 }
 
+static Verdict judge_at(Arena *arena, const GuardTerms *terms, Usage usage)
+{
+    Ad *job = ad_new(arena, terms->job), *slot = ad_new(arena, terms->slot);
+    usage_write(job, slot, &usage);
+    Subject subject = {.rules = terms->rules, .job = job, .slot = slot, .now = clock_epoch_s()};
+    Claim claim = claim_begin(subject.now);
+    return claim_step(&claim, &subject, arena);
+}
+
+const Notice *site_warning_at(Arena *arena, const Site *site, Usage usage)
+{
+    Verdict verdict = judge_at(arena, &site->terms, usage);
+    VEC_EACH(notice, &verdict.notices) {
+        if (notice->kind == NOTICE_WARN_ONLY)
+            return notice;
+    }
+    return NULL;
+}
+
 /*
  * Many a sound PREEMPT is UNDEFINED for a job that behaves, and what is said here goes into the
  * job's own error file. So a rule is called broken only if it is still so for a huge job.
@@ -129,13 +148,9 @@ static bool is_about_memory(const Rules *rules, const char *name)
 static bool can_be_evaluated(const GuardTerms *terms, Error *err)
 {
     AUTO_ARENA Arena arena = {0};
-    Ad *job = ad_new(&arena, terms->job), *slot = ad_new(&arena, terms->slot);
-    usage_write(job, slot, &(Usage){.memory_bytes = 1024 * TIB, .wall_seconds = 1});
-    Subject subject = {.rules = terms->rules, .job = job, .slot = slot, .now = clock_epoch_s()};
-    Claim claim = claim_begin(subject.now);
-    Verdict verdict = claim_step(&claim, &subject, &arena);
+    Verdict verdict = judge_at(&arena, terms, (Usage){.memory_bytes = 1024 * TIB, .wall_seconds = 1});
     VEC_EACH(notice, &verdict.notices) {
-        if (is_about_memory(terms->rules, notice->rule))
+        if (notice->kind == NOTICE_UNEVALUABLE && is_about_memory(terms->rules, notice->rule))
             return fail(err, "%s cannot be evaluated: %s", notice->rule, notice->cause);
     }
     return true;

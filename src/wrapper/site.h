@@ -22,3 +22,6 @@ typedef struct {
  * or no slot at all, and `err` says which.
  */
 bool site_read(Arena *arena, Site *site, Error *err);
+
+/* What a rule that only warns has to say of this usage; or NULL. */
+const Notice *site_warning_at(Arena *arena, const Site *site, Usage usage);

@@ -5,6 +5,7 @@
 #include "wrapper/beacon.h"
 #include "wrapper/chirp.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -16,17 +17,16 @@ static int new_socket(void)
     return socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
-void tidings_send(const char *watcher, TidingKind kind, const char *text)
+bool tidings_send(const char *watcher, TidingKind kind, const char *text)
 {
     if (!watcher)
-        return;
+        return false;
     AUTO_BUF Buf message = {0};
     buf_printf(&message, "%c%s", kind, text);
     struct sockaddr_un address;
     socklen_t length = abstract_address(&address, str_from(watcher));
     AUTO_CLOSE int fd = new_socket();
-    if (fd >= 0)
-        sendto(fd, message.ptr, message.len, MSG_NOSIGNAL, (struct sockaddr *)&address, length);
+    return fd >= 0 && (sendto(fd, message.ptr, message.len, MSG_NOSIGNAL, (struct sockaddr *)&address, length) >= 0 || errno == EAGAIN);
 }
 
 void tidings_listen(Tidings *tidings)
@@ -61,9 +61,6 @@ void tidings_publish(const Tidings *tidings, Buf *out)
     buf_printf(out, ATTR_STOP_COUNT " = %" PRId64 "\n", tidings->stops);
     buf_printf(out, ATTR_WARNING_COUNT " = %" PRId64 "\n", tidings->warnings);
     buf_add_cstr(out, ATTR_POLICY_ERROR " = ");
-    if (tidings->fault[0])
-        chirp_quote(out, tidings->fault);
-    else
-        buf_add_cstr(out, "undefined");
+    chirp_quote(out, tidings->fault);
     buf_add_char(out, '\n');
 }

@@ -6,10 +6,10 @@
 
 #include "base/buf.h"
 
-typedef enum { TIDING_STOP = 'S', TIDING_WARNING = 'W', TIDING_FAULT = 'F' } TidingKind;
+typedef enum { TIDING_STOP = 'S', TIDING_WARNING = 'W', TIDING_FAULT = 'F', TIDING_NONE = '-' } TidingKind;
 
-/* Never waits. `watcher` may be NULL. */
-void tidings_send(const char *watcher, TidingKind kind, const char *text);
+/* Never waits. `watcher` may be NULL. False if nobody listens under that name. */
+bool tidings_send(const char *watcher, TidingKind kind, const char *text);
 
 typedef struct {
     int fd; /* -1 if the name was taken */

@@ -310,3 +310,17 @@ def test_htcondor_accepts_the_lines(plimsoll):
     assert done.returncode == 0 and "WARNING" not in done.stderr
     assert f"RequestMemory={group['request_memory']}\n" in done.stdout
     assert ",".join(map(str, group["retry_request_memory"])) in done.stdout
+
+
+def test_an_early_sample_is_no_peak_but_a_guards_figure_is(plimsoll):
+    def history(more):
+        return plimsoll.write("history", "".join(
+            f'ClusterId = 1\nProcId = {proc}\nCmd = "/x/plimsoll-job"\nJobStatus = 4\nRequestMemory = 512\n'
+            f"ResidentSetSize_RAW = 4532\nResidentSetSize = 5000\nRemoteWallClockTime = 20.0\n{more}\n\n"
+            for proc in range(12)))
+    said = plimsoll("advise", history("")).stdout
+    assert "only as they started" in said and "request_memory" not in said
+    assert "may be higher" in " ".join(plimsoll("advise", history("ResidentSetSize_RAW = 200000")).stdout.split())
+    assert "request_memory = 128MB" in plimsoll("advise", history("RemoteWallClockTime = 3600.0")).stdout
+    said = plimsoll("advise", history('PlimsollCmd = "/x/fit"\nChirpPlimsollPeak = 400')).stdout
+    assert said.startswith("/x/fit\n") and "peak 400 MB" in said and "sampled" not in said

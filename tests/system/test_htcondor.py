@@ -1,12 +1,16 @@
 """The wrapper inside real HTCondor, at its default timers: on a pool's own startd, and on a glide-in under Slurm."""
+import json
 import re
 import shlex
 import shutil
 import subprocess
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
-from harness import PEERS, PLIMSOLL, CondorPool, build_hog, eventually
+from at_once import at_once
+from harness import PATIENCE_S, PEERS, PLIMSOLL, ROOT, CondorPool, Sandbox, build_hog, eventually
 from slurm_cluster import SlurmCluster
 
 pytestmark = [pytest.mark.full, pytest.mark.unsanitized]
@@ -17,6 +21,17 @@ ROOMY = "NUM_CPUS = 8\nMEMORY = 2048\n"
 JOB = """#!/bin/sh
 mkdir "ran.$1" 2>/dev/null || exec sleep 16
 echo "$SITE_WRAPPER"; ./hog "$2" 4; exit 3
+"""
+
+# The startd learns the pid of its first start, and that of its second only five minutes later.
+CHECKPOINTS = """#!/bin/sh
+mkdir checkpoint 2>/dev/null || exec ./hog "$2" 600
+sleep 10; exit 85
+"""
+
+WAITS = """#!/bin/sh
+mkdir began 2>/dev/null || exit 0
+until [ -e go ]; do sleep 0.1; done; exec ./hog "$2" 600
 """
 
 SITE_POLICY = """
@@ -84,8 +99,8 @@ def assert_held_at(limit_mb, outcome):
     assert found and limit_mb < int(found[1]), outcome
 
 
-@pytest.fixture
-def guarded(plimsoll):
+@contextmanager
+def guarded_pool(plimsoll):
     """A pool with a policy and a wrapper of its own, which reads our lines twice."""
     folder = plimsoll.work / "a site"
     folder.mkdir()
@@ -96,14 +111,18 @@ def guarded(plimsoll):
         yield condor
 
 
-def test_a_guarded_pool(guarded):
+def jobs_are_held_at_the_sites_limit(guarded, _):
     over = submit(guarded, "over", 300)
     innocent = submit(guarded, "innocent", 100)
     within_margin = submit(guarded, "margin", 140)
+    write(guarded.work / "checkpoints", CHECKPOINTS)
+    restarted = submit(guarded, "restarted", 300, "executable = checkpoints", "checkpoint_exit_code = 85",
+                       "should_transfer_files = yes", "transfer_input_files = hog")
     guarded("mkdir", "ran.unwelcome")
     unwelcome = submit(guarded, "unwelcome", 1, "+Unwelcome = true")
 
     assert_held_at(160, fate(guarded, over))
+    assert int(guarded("condor_q", over, "-af", "MemoryUsage").stdout) > 160
     assert "over its limit of 160 MB" in (guarded.work / "over.err").read_text()
     guarded("condor_qedit", over, "ResidentSetSize", 175000)  # as if the starter had looked just before the stop
     guarded("condor_release", over)
@@ -111,6 +130,65 @@ def test_a_guarded_pool(guarded):
     assert [(guarded.work / f"innocent.{stream}").read_text() for stream in ("out", "err")] == ["once\n", ""]
     assert re.fullmatch("held 21/7 .*not here", fate(guarded, unwelcome))
     assert fate(guarded, over) == "exit 0"
+    assert_held_at(160, fate(guarded, restarted))
+    assert guarded("condor_q", innocent, "-af", "ChirpPlimsollPeak / 10").stdout == "10\n"
+    eventually(lambda: "2" in guarded("condor_status", "-af", "PlimsollStopCount").stdout.split(), "the count")
+
+
+def a_job_that_is_stopped_after_the_guard_is_removed_runs_again(guarded, _):
+    write(guarded.work / "waits", WAITS)
+    job = submit(guarded, "late", 300, "executable = waits")
+    eventually((guarded.work / "began").exists, "the job's start")
+    watcher = guarded("condor_status", "-af", "PlimsollWatcher").stdout.split()[0]
+    for lines in (guarded.base / "config.d").glob("9?-guard"):
+        lines.unlink()
+    guarded("condor_reconfig")
+    eventually(lambda: f"@{watcher}\n" not in Path("/proc/net/unix").read_text(), "the watcher's end")
+    (guarded.work / "go").touch()
+    eventually(lambda: guarded("condor_q", job, "-af", "JobStatus != 2 || NumJobStarts > 1").stdout == "true\n",
+               "the end of its first run")
+    guarded("condor_reschedule")
+    assert fate(guarded, job) == "exit 0"
+
+
+def tend_sees_cromwell_to_its_end(guarded, plimsoll):
+    example, folder = ROOT / "examples" / "cromwell", guarded.work / "cromwell"
+    folder.mkdir()
+    for name in ("condor_submit", "condor_q", "condor_rm", "condor_qedit", "condor_release", "condor_history",
+                 "condor_status"):
+        plimsoll.write(f"bin/{name}", f'#!/bin/sh\nexec {PEERS}/htcondor in {guarded.base} {name} "$@"\n')
+    plimsoll.env["PATH"] = f"{plimsoll.work}/bin:{plimsoll.env['PATH']}"
+    subprocess.run([PEERS / "clients", "install"], check=True)
+    with plimsoll.start("tend", "nobody") as tend:
+        try:
+            subprocess.run([PEERS / "clients", "run", "cromwell", "-XX:TieredStopAtLevel=1",
+                            f"-Dconfig.file={example}/cromwell.conf", "run", example / "scatter.wdl",
+                            "--metadata-output", "metadata.json"],
+                           cwd=folder, env=plimsoll.env, check=True, timeout=PATIENCE_S, umask=0)
+        finally:
+            tend.kill()
+        assert "held for memory" in tend.stdout.read()
+    assert json.loads((folder / "metadata.json").read_text())["outputs"] == {"sizes.filled": [10, 20, 200]}
+
+
+CASES = [jobs_are_held_at_the_sites_limit, a_job_that_is_stopped_after_the_guard_is_removed_runs_again,
+         tend_sees_cromwell_to_its_end]
+
+
+def on_a_pool_of_its_own(case):
+    with Sandbox() as plimsoll, guarded_pool(plimsoll) as guarded:
+        case(guarded, plimsoll)
+
+
+@pytest.fixture(scope="module")
+def outcomes():
+    build_hog()
+    yield from at_once(CASES, on_a_pool_of_its_own)
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.__name__)
+def test_a_guarded_pool(outcomes, case):
+    outcomes[case].result()
 
 
 @pytest.fixture

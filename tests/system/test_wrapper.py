@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -18,6 +19,8 @@ USER_JOB_WRAPPER = /opt/site wrapper
 STARTD_CRON_JOBLIST = BENCH
 use POLICY : HOLD_IF_MEMORY_EXCEEDED
 """
+STOP_REASON = '"Job has gone over memory limit of 128 megabytes. Last measured usage: 129 megabytes. ' \
+              'It was stopped there, and may need more."'
 KNOBS = ("PREEMPT", "WANT_SUSPEND", "WANT_HOLD", "WANT_HOLD_REASON", "WANT_HOLD_SUBCODE", "MAXJOBRETIREMENTTIME")
 
 
@@ -50,10 +53,13 @@ def limit_of(plimsoll, mb):
 
 
 class Watcher:
-    def __init__(self, plimsoll):
+    def __init__(self, plimsoll, *arguments, **options):
         self.path = plimsoll.work / "published"
         with self.path.open("w") as out:
-            self.process = plimsoll.start("wrapper-watcher", stdout=out)
+            self.process = plimsoll.start("wrapper-watcher", *arguments, stdout=out, **options)
+
+    def value(self, name):
+        return eventually(lambda: re.findall(rf"^{name} = (.*)\n", self.path.read_text(), re.M), name)[-1]
 
     def last_ad(self):
         ads = eventually(lambda: re.findall(r"^(PlimsollStopped = .*)\n-", self.path.read_text(), re.M), "an ad")
@@ -225,6 +231,96 @@ def test_a_job_can_publish_only_figures_and_only_as_itself(plimsoll):
         with Watcher(plimsoll) as watcher:
             assert watcher.figures(pid) in ([("5", "4")], [("7", "6")])
             assert not watcher.figures(1) and not watcher.figures(wrapper.pid)
+
+
+@pytest.mark.parametrize("slot, names", [
+    ("", "CGROUP_MEMORY_LIMIT_POLICY"),
+    ("", "SYSTEM_PERIODIC_HOLD, cgroup_memory_limit_policy"),
+    ("", "CGROUP_MEMORY_LIMIT_POLCY"),
+    ('PlimsollLimitPolicy = "custom"\nPlimsollCustomLimit = Memory + 20', "CGROUP_MEMORY_LIMIT_POLICY"),
+    ("PREEMPT = MemoryUsage > Memory * 1.25", "WANT_HOLD CGROUP_MEMORY_LIMIT_POLICY"),
+    ("PREEMPT = MemoryUsage > request_memory", "CGROUP_MEMORY_LIMIT_POLICY"),
+])
+def test_a_rule_that_only_warns_stops_nothing(plimsoll, slot, names):
+    enter_slot(plimsoll, f'PlimsollWarnOnly = "{names}"\n{slot}')
+    assert "but only warns" in plimsoll("./hog", 200, 0.2).stderr
+
+
+def test_the_limit_stands_while_other_rules_only_warn(plimsoll):
+    enter_slot(plimsoll, 'PlimsollWarnOnly = "SYSTEM_PERIODIC_HOLD_DISK"')
+    assert limit_of(plimsoll, 250) == 128
+
+
+@pytest.mark.parametrize("knob", ["SLOT_TYPE_1_PREEMPT", "SLOT_TYPE_10_WANT_HOLD", "STARTD.PREEMPT_VANILLA"])
+def test_the_lines_add_to_the_policy_of_a_slot_type(plimsoll, knob):
+    rule = startd_knobs(plimsoll, f"{knob} = TARGET.Old\n" + plimsoll("wrapper-config").stdout, knob)
+    assert [judge(plimsoll, rule, "PlimsollStopped = [p41={129,128};]", job) for job in (
+        "JobPid = 41\nOld = false", "JobPid = 4\nOld = false", "JobPid = 4\nOld = true")] == [
+        ["true"], ["false"], ["true"]]
+
+
+def test_a_stop_is_known_by_its_slot_but_not_taken_for_the_next_jobs(plimsoll):
+    preempt = startd_knobs(plimsoll, plimsoll("wrapper-config").stdout, "PREEMPT")
+    slot = 'PlimsollStoppedSlots = [slot1_2={129,128,1000};]\nName = "%s@host"\nJobStart = %d'
+    assert [judge(plimsoll, preempt, slot % each, "JobPid = 4") for each in (
+        ("slot1_2", 990), ("slot1_2", 1000), ("slot1_3", 990))] == [["true"], ["false"], ["false"]]
+
+
+def test_the_usage_of_a_stopped_job_is_that_of_its_stop(plimsoll):
+    metric = startd_knobs(plimsoll, plimsoll("wrapper-config").stdout, "MEMORY_USAGE_METRIC")
+    assert [judge(plimsoll, metric, f"ResidentSetSize = 3000\n{job}", "Memory = 128") for job in (
+        f"HoldReason = {STOP_REASON}", f"LastHoldReason = {STOP_REASON}", f"LastHoldReason = {STOP_REASON}\nJobPid = 4",
+        'HoldReason = "by hand"', "")] == [["129"], ["129"], ["3"], ["3"], ["3"]]
+
+
+def test_why_names_the_wrapper_and_the_true_peak(plimsoll):
+    plimsoll.write("job.ad", "ClusterId = 1\nProcId = 0\nJobStatus = 5\nRequestMemory = 128\nMemoryProvisioned = 128\n"
+                             "ResidentSetSize_RAW = 3000\nHoldReasonCode = 21\nHoldReasonSubCode = 102\n"
+                             f"HoldReason = {STOP_REASON}\n")
+    said = plimsoll("why", "1.0", "--jobs", "job.ad").stdout
+    assert "peaked at 129 MB" in said and "job wrapper, plimsoll, stopped it" in said and "person" not in said
+
+
+def test_a_login_that_passes_the_limit_ends_and_holds_nothing(plimsoll):
+    enter_guarded_slot(plimsoll)
+    plimsoll.env["_CONDOR_JOB_PIDS"] = "41"
+    said = plimsoll("/bin/sh", "-c", "./hog 250 600", "/scratch/.condor_ssh_to_job_1/sshd_config",
+                    status=-signal.SIGKILL).stderr
+    assert "stopped the login" in said and "held" not in said
+
+
+def test_a_container_is_the_wrappers_first_child(plimsoll):
+    enter_slot(plimsoll)
+    plimsoll.write(".docker_sock", "")
+    with plimsoll.start("/bin/sh", "-c", "echo $$; read line", stdin=subprocess.PIPE) as wrapper:
+        job, children = wrapper.stdout.readline().strip(), Path(f"/proc/{wrapper.pid}/task/{wrapper.pid}/children")
+        eventually(lambda: children.read_text().split()[:1] == [job], "the sentinel to step back")
+
+
+def test_the_administrator_hears_of_stops_warnings_and_a_broken_policy(plimsoll):
+    mail = plimsoll.write("mail", '#!/bin/sh\n{ echo "$@"; cat; } > draft; mv draft mailed\n')
+    with Watcher(plimsoll, mail, "ada, root") as watcher:
+        name = f"PlimsollWatcher = {watcher.value('PlimsollWatcher')}"
+        assert watcher.value("PlimsollVersion").strip('"') in plimsoll("--version").stdout
+        enter_slot(plimsoll, f'{name}\nPREEMPT = MemoryUsage > Memroy\nPlimsollWarnOnly = "CGROUP_MEMORY_LIMIT_POLICY"')
+        plimsoll("./hog", 200, 0.2)
+        eventually((plimsoll.work / "mailed").exists, "the mail")
+        assert " ada root\n" in plimsoll.read("mailed") and "Memroy" in plimsoll.read("mailed")
+        eventually(lambda: "Memroy" in watcher.value("PlimsollPolicyError"), "the error")
+        watcher.process.send_signal(signal.SIGHUP)
+        eventually(lambda: watcher.value("PlimsollPolicyError") == '""', "a reconfig to clear it")
+
+        enter_slot(plimsoll, name)
+        assert limit_of(plimsoll, 250) == 128
+        eventually(lambda: watcher.value("PlimsollStopCount") == watcher.value("PlimsollWarningCount") == "1", "counts")
+
+
+def test_an_upgrade_reaches_the_watcher(plimsoll):
+    installed = shutil.copy(PLIMSOLL, plimsoll.work / "installed")
+    with Watcher(plimsoll, executable=installed) as watcher:
+        watcher.last_ad()
+        plimsoll.write("newer", "#!/bin/sh\necho 'PlimsollVersion = \"99\"'\n").rename(installed)
+        eventually(lambda: watcher.value("PlimsollVersion") == '"99"', "the new program")
 
 
 def test_the_watcher_ends_with_its_reader(plimsoll):

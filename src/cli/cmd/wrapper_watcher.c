@@ -16,7 +16,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { INTERVAL_MS = 500, SHORTEST_INTERVAL_MS = 20 };
+enum { INTERVAL_MS = 500, SHORTEST_INTERVAL_MS = 100 };
 
 /* "STOPS WARNINGS", from the watcher that this one replaces. */
 #define COUNTS_VARIABLE "PLIMSOLL_WATCHER_COUNTS"
