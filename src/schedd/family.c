@@ -6,7 +6,6 @@
 #include <inttypes.h>
 
 enum {
-    QUANTUM_MIB = 128, /* by default a startd rounds each request up to this */
     LEAST_FINISHED = 2,
     REMEMBERED_S = 24 * 3600,
     UNKNOWN = -1,
@@ -105,7 +104,7 @@ void family_note_peak(Family *family, int64_t peak_mib)
 /* Up by at most a quarter. With few sizes to choose from, many jobs can be changed by one edit. */
 static int64_t round_request(int64_t mib)
 {
-    int64_t grain_mib = QUANTUM_MIB;
+    int64_t grain_mib = USUAL_QUANTUM_MIB;
     while (grain_mib * 8 <= mib)
         grain_mib *= 2;
     return divide_up(mib, grain_mib) * grain_mib;
@@ -122,7 +121,7 @@ static int64_t step_above(Family *family, int64_t floor_mib)
         }
     }
     if (family->last_floor_mib != floor_mib) {
-        SizingQuery query = {.quantum_mib = QUANTUM_MIB, .floor_mib = floor_mib, .for_batch = true};
+        SizingQuery query = {.quantum_mib = USUAL_QUANTUM_MIB, .floor_mib = floor_mib, .for_batch = true};
         family->last_step_mib = sizing_ladder(family->model, query).step_mib[0];
         family->last_floor_mib = floor_mib;
     }

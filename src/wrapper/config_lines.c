@@ -31,7 +31,7 @@ static const char rest[] =
     "  " ATTR_SITE_WRAPPER " = \"$(USER_JOB_WRAPPER)\"\n"
     "  " ATTR_LIMIT_POLICY " = \"$(CGROUP_MEMORY_LIMIT_POLICY)\"\n"
     "  " ATTR_CUSTOM_LIMIT " = $(CGROUP_HARD_MEMORY_LIMIT_EXPR:undefined)\n"
-    "  " ATTR_WARN_ONLY " = \"$(PLIMSOLL_WARN_ONLY)\"\n"
+    "  " ATTR_WARN_ONLY " = \"$(PLIMSOLL_WARN_ONLY:)\"\n"
     "  STARTD_ATTRS = $(STARTD_ATTRS) " ATTR_SITE_WRAPPER " " ATTR_LIMIT_POLICY
     " " ATTR_CUSTOM_LIMIT " " ATTR_WARN_ONLY "\n"
     "\n"

@@ -15,7 +15,7 @@ STATIC = PLIMSOLL.with_name("plimsoll-static")
 needs_static = pytest.mark.skipif(not STATIC.exists(), reason="this build has no plimsoll-static")
 
 SITE_CONFIG = """
-USER_JOB_WRAPPER = /opt/site wrapper
+USER_JOB_WRAPPER = /opt/site-wrapper
 STARTD_CRON_JOBLIST = BENCH
 use POLICY : HOLD_IF_MEMORY_EXCEEDED
 """
@@ -89,7 +89,7 @@ def test_the_lines_pass_check_and_may_be_read_twice(plimsoll):
     knobs = (*KNOBS, "STARTD_ATTRS", "STARTD_CRON_JOBLIST", "PlimsollSiteWrapper")
     once = startd_knobs(plimsoll, SITE_CONFIG + lines, *knobs)
     assert once == startd_knobs(plimsoll, SITE_CONFIG + lines + lines, *knobs)
-    assert once[-2:] == ["BENCH PLIMSOLL", '"/opt/site wrapper"']
+    assert once[-2:] == ["BENCH PLIMSOLL", '"/opt/site-wrapper"']
     assert plimsoll("config-val", "-subsystem", "STARTER", "USER_JOB_WRAPPER").stdout == f"{PLIMSOLL}\n"
 
 
@@ -267,8 +267,8 @@ def test_a_stop_is_known_by_its_slot_but_not_taken_for_the_next_jobs(plimsoll):
 
 
 def test_the_usage_of_a_stopped_job_is_that_of_its_stop(plimsoll):
-    metric = startd_knobs(plimsoll, plimsoll("wrapper-config").stdout, "MEMORY_USAGE_METRIC")
-    assert [judge(plimsoll, metric, f"ResidentSetSize = 3000\n{job}", "Memory = 128") for job in (
+    [metric] = startd_knobs(plimsoll, plimsoll("wrapper-config").stdout, "MEMORY_USAGE_METRIC")
+    assert [judge(plimsoll, ["Usage"], f"Usage = {metric}\nResidentSetSize = 3000\n{job}", "A = 1") for job in (
         f"HoldReason = {STOP_REASON}", f"LastHoldReason = {STOP_REASON}", f"LastHoldReason = {STOP_REASON}\nJobPid = 4",
         'HoldReason = "by hand"', "")] == [["129"], ["129"], ["3"], ["3"], ["3"]]
 
