@@ -1,9 +1,9 @@
 """On a real HTCondor pool
 
-HTCondor 23.9 on loopback, without cgroups, tuned to read and judge each job's memory every second. Each batch has a pool of
-its own, and they run side by side. The first has 40 jobs of 400 MB that ask for 128 MB, on four slots. The second has 20 jobs of
-100 MB that ask for 1,000 MB, on a machine of 1,100 MB. The schedd's cost is its CPU time, with that of its forks, over 10,000
-idle jobs.
+HTCondor 23.9 on loopback, without cgroups, tuned to read and judge each job's memory every second. Each batch has a
+pool of its own, and they run side by side. The first has 40 jobs of 400 MB that ask for 128 MB, on four slots. The
+second has 20 jobs of 100 MB that ask for 1,000 MB, on a machine of 1,100 MB. The schedd's cost is its CPU time, with
+that of its forks, for a pass that changes none of 10,000 idle jobs.
 """
 import re
 import shutil
@@ -94,7 +94,8 @@ def rows() -> Iterator[Row]:
         (plain_done, _), *routes = small
         shrunk_s, plain_s = large
     for name, (done, starts) in zip(("`run --htcondor`", "`tend`"), routes):
-        yield Row(f"Jobs that ask for too little, with {name}", f"{done} finish, {starts / SMALL_COUNT:.2f} starts each",
+        yield Row(f"Jobs that ask for too little, with {name}",
+                  f"{done} finish, {starts / SMALL_COUNT:.2f} starts each",
                   f"HTCondor: {plain_done} finish", "", f"all, under {MOST_STARTS} starts",
                   done == SMALL_COUNT and starts < MOST_STARTS * SMALL_COUNT)
     yield speedup("Jobs that ask for ten times their need, with `tend --shrink`", shrunk_s, "HTCondor", plain_s)

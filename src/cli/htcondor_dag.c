@@ -29,8 +29,9 @@ static void find_inline(const char *path, const char *folder, int depth, InlineU
     VEC_EACH(each, &dag.nodes) {
         const Node *node = *each;
         if (node->description) {
-            bool is_main = depth == 0 && strcmp(node->description->place.source->name, path) == 0 &&
-                           strcmp(node->place.source->name, path) == 0;
+            Str main_file = str_from(depth == 0 ? path : NULL);
+            bool is_main = str_equal(str_from(node->description->place.source->name), main_file) &&
+                           str_equal(str_from(node->place.source->name), main_file);
             *(is_main ? &use->in_main_file : &use->elsewhere) = true;
         } else if (node->kind == NODE_SUBDAG && depth < DEEPEST_SUB_DAG && !use->elsewhere) {
             const char *within = *node->folder ? node->folder : ".";
@@ -43,7 +44,8 @@ static void find_inline(const char *path, const char *folder, int depth, InlineU
 static bool use_copy(Arena *arena, HtcondorRequest *request, Error *err)
 {
     const char *path = request->source.path;
-    const char *copy = arena_printf(arena, "%.*s.plimsoll.dag", (int)(strlen(path) - strlen(".dag")), path);
+    const char *copy =
+        arena_printf(arena, "%.*s.plimsoll.dag", (int)(strlen(path) - strlen(".dag")), path);
     if (!request->is_dry_run && !inline_nodes_move_out(path, copy, err))
         return false;
     complain("DAGMan runs %s, a copy that has the inline descriptions in files", copy);

@@ -10,7 +10,7 @@
 #define LARGEST_SLOT_VARIABLE "_CONDOR_PLIMSOLL_LARGEST_SLOT"
 
 /*
- * Sets the variables that have condor_submit_dag do that, and appends them as a shell would set them.
- * It may put another DAG file into the request. If the nodes must go as they are, it says so.
+ * Sets the variables that have condor_submit_dag do that, and appends them as a shell would set
+ * them. It may put another DAG file into the request. If the nodes must go as they are, it says so.
  */
 void htcondor_dag_prepare(Arena *arena, HtcondorRequest *request, Buf *settings);

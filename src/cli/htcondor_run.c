@@ -37,7 +37,7 @@ static const char shown_attributes[] =
 typedef struct {
     Arena *arena;
     const char *named, *path; /* the file that the user gave, and that which DAGMan runs */
-    int32_t manager; /* of a DAG; or 0 */
+    int32_t manager;          /* of a DAG; or 0 */
     Tending tending;
     Summary *summary;
     ProgressView view;
@@ -66,7 +66,8 @@ static bool has_succeeded(const Ad *job)
            ad_get_int(job, "ExitCode", 0) == 0;
 }
 
-/* After a hold, a ladder follows the rounded usage, which at the very end may pass the last request. */
+/* After a hold, a ladder follows the rounded usage, which at the very end may pass the last
+ * request. */
 static int64_t last_request_mib(const Ad *job)
 {
     int64_t request_mib = job_request_mib(job, 0);
@@ -119,7 +120,7 @@ static void take_if_ended(Following *following, const Ad *job)
         return;
     map_put(&following->counted, arena_str(following->arena, MAP_KEY(id)), following);
     following->nodes_succeeded += has_succeeded(job) && id.proc == 0 &&
-        ad_get_int(job, "DAGManJobId", -1) == following->manager;
+                                  ad_get_int(job, "DAGManJobId", -1) == following->manager;
     if (is_manager(following, job))
         return;
     following->ended.done++;

@@ -52,7 +52,9 @@ static void report_stop(Arena *arena, const Site *site, const GuardedRun *run)
     const Ad *job = site->submitted;
     int64_t slot_mib = ad_get_int(site->terms.slot, "Memory", 0);
     Overrun overrun = {run->verdict->used_mib, MAX(run->verdict->limit_mib, slot_mib)};
-    const char *record = arena_printf(arena, "[Run=%" PRId64 ";Used=%" PRId64 ";Limit=%" PRId64 "]", ad_get_int(job, "JobCurrentStartDate", 0), overrun.used_mib, overrun.limit_mib);
+    const char *record = arena_printf(arena, "[Run=%" PRId64 ";Used=%" PRId64 ";Limit=%" PRId64 "]",
+                                      ad_get_int(job, "JobCurrentStartDate", 0), overrun.used_mib,
+                                      overrun.limit_mib);
     AUTO_CLOSE int fd = chirp_open();
     bool is_reported = chirp_set_now(fd, ATTR_GUARD_STOP, record);
     is_reported |= chirp_set_later(fd, ATTR_GUARD_STOP, record);
@@ -85,8 +87,9 @@ int shipped_guard_run(char **argv)
         complain("this copy runs only as a job that `plimsoll submit --htcondor` sent");
         return STATUS_REFUSED;
     }
-    RunPlan plan = {
-        .program = find_program(&arena, job, argv[0]), .terms = &site.terms, .remark = wrapping_print_remark};
+    RunPlan plan = {.program = find_program(&arena, job, argv[0]),
+                    .terms = &site.terms,
+                    .remark = wrapping_print_remark};
     argv[0] = arena_cstr(&arena, str_from(plan.program));
     plan.argv = (const char *const *)argv;
 

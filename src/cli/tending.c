@@ -13,7 +13,7 @@ enum {
     SHORTEST_REST_MS = 1000,
     LONGEST_QUIET_REST_MS = 30 * 1000,
     LONGEST_FAILING_REST_MS = 60 * 1000,
-    REST_PER_QUERY = 10, /* so the schedd spends at most a tenth of its time on us */
+    REST_PER_QUERY = 5, /* most of that time is condor_q's own, and not the schedd's */
 };
 
 static int64_t find_largest_mib(void *context)

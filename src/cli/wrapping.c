@@ -65,8 +65,8 @@ static void ask_for_hold(const Site *site, const GuardedRun *run)
     tidings_send(site->watcher, TIDING_STOP, "");
     if (!site->can_hold)
         error_set(&err, NO_ORIGIN, 0, "a later PREEMPT has replaced that of wrapper-config");
-    else if (beacon_show((Overrun){run->verdict->used_mib, run->verdict->limit_mib}, site->watcher, run->signal_fd,
-                         &err))
+    else if (beacon_show((Overrun){run->verdict->used_mib, run->verdict->limit_mib}, site->watcher,
+                         run->signal_fd, &err))
         return;
     complain("it cannot be held: %s", err.message);
     error_add_context(&err, NO_ORIGIN, "a job that plimsoll stopped for memory could not be held");

@@ -10,8 +10,8 @@
 #define ATTR_GUARD_WARNING "ChirpPlimsollWarning"   /* what a warn-only rule would have done */
 
 /*
- * The latest stop: [Run; Used; Limit]. `Run` is the JobCurrentStartDate of that run, and `Limit` the
- * size that proved too small.
+ * The latest stop: [Run; Used; Limit]. `Run` is the JobCurrentStartDate of that run, and `Limit`
+ * the size that proved too small.
  */
 #define ATTR_GUARD_STOP "ChirpPlimsollStop"
 

@@ -121,19 +121,20 @@ static int64_t step_above(Family *family, int64_t floor_mib)
         }
     }
     if (family->last_floor_mib != floor_mib) {
-        SizingQuery query = {.quantum_mib = USUAL_QUANTUM_MIB, .floor_mib = floor_mib, .for_batch = true};
+        SizingQuery query = {
+            .quantum_mib = USUAL_QUANTUM_MIB, .floor_mib = floor_mib, .for_batch = true};
         family->last_step_mib = sizing_ladder(family->model, query).step_mib[0];
         family->last_floor_mib = floor_mib;
     }
     return family->last_step_mib;
 }
 
+/* A figure past the limit says more than a stop at it, but may be from a job that was still
+ * growing. */
 int64_t family_next_mib(Family *family, const Evidence *stopped)
 {
     int64_t floor_mib = stopped->outgrown_mib;
-    if (stopped->overshot)
-        return round_request(floor_mib + floor_mib / 4);
-    return round_request(MAX(step_above(family, floor_mib), floor_mib + floor_mib / 4));
+    return round_request(MAX(step_above(family, stopped->limit_mib), floor_mib + floor_mib / 4));
 }
 
 static int64_t need_of(Family *family, const Evidence *job)

@@ -17,7 +17,7 @@ typedef struct {
     int64_t peak_mib;     /* of a finished job that was measured; or 0 */
     int64_t fitted_mib;   /* the request with which it finished; or 0 */
     int64_t outgrown_mib; /* it needs more than this; or 0 */
-    bool overshot;        /* it was not stopped at that figure, but measured there */
+    int64_t limit_mib;    /* what it had then, which is less if HTCondor found it well past that */
     double run_s;
 } Evidence;
 

@@ -17,8 +17,8 @@ static bool read_definition(Str line, Definition *found)
 {
     static const char *const keywords[] = {"JOB",     "NODE",        "FINAL",
                                            "SERVICE", "PROVISIONER", "SUBMIT-DESCRIPTION"};
-    if (!str_next_token(&line, " \t", &found->keyword) || !str_next_token(&line, " \t", &found->name) ||
-        !str_next_token(&line, " \t", &found->file))
+    if (!str_next_token(&line, " \t", &found->keyword) ||
+        !str_next_token(&line, " \t", &found->name) || !str_next_token(&line, " \t", &found->file))
         return false;
     found->rest = line;
     for (size_t i = 0; i < COUNT_OF(keywords); i++) {
@@ -44,7 +44,8 @@ static bool write_description(Arena *arena, const char *folder, Str closing, Str
     Str line = STR("");
     while (str_next_line(text, &line) && !str_starts_with(str_trim(line), closing))
         buf_printf(&body, STR_FMT "\n", STR_ARG(line));
-    const char *path = arena_printf(arena, "%s/%016" PRIx64 ".sub", folder, str_hash(buf_str(&body)));
+    const char *path =
+        arena_printf(arena, "%s/%016" PRIx64 ".sub", folder, str_hash(buf_str(&body)));
     definition->file = str_from(path);
     definition->rest = str_skip(str_trim(line), closing.len);
     return file_replace(path, buf_str(&body), 0666, FILE_ATOMIC, err);
@@ -65,8 +66,9 @@ static bool move_out(Arena *arena, const char *folder, Str text, Map *shared, Bu
         if (str_is(found.keyword, "SUBMIT-DESCRIPTION"))
             map_put(shared, found.name, arena_cstr(arena, found.file));
         else
-            buf_printf(out, STR_FMT " " STR_FMT " " STR_FMT " " STR_FMT "\n", STR_ARG(found.keyword),
-                       STR_ARG(found.name), STR_ARG(named ? str_from(named) : found.file),
+            buf_printf(out, STR_FMT " " STR_FMT " " STR_FMT " " STR_FMT "\n",
+                       STR_ARG(found.keyword), STR_ARG(found.name),
+                       STR_ARG(named ? str_from(named) : found.file),
                        STR_ARG(str_trim(found.rest)));
     }
     return true;

@@ -65,7 +65,8 @@ static int64_t held_request_mib(const Tended *job)
         return job->request_mib;
     int64_t had_mib = job->steps.items[0];
     VEC_EACH(step, &job->steps) {
-        if (*step <= job->used_mib + job->used_mib / 3 && *step <= figure(job->ad, "MemoryProvisioned"))
+        if (*step <= job->used_mib + job->used_mib / 3 &&
+            *step <= figure(job->ad, "MemoryProvisioned"))
             had_mib = *step;
     }
     return had_mib;
@@ -85,7 +86,7 @@ static int64_t held_limit_mib(const Tended *job, int64_t had_mib)
 static void read_stops(const Planner *planner, Tended *job)
 {
     Evidence *shown = &job->shown;
-    shown->outgrown_mib = guard_report_stop(job->ad, "Limit");
+    shown->limit_mib = shown->outgrown_mib = guard_report_stop(job->ad, "Limit");
     int64_t had_mib = held_request_mib(job);
     if ((!ad_has(job->ad, "HoldReasonCode") && !ad_has(job->ad, "LastHoldReasonCode")) ||
         !hold_test_blames_memory(planner->hold_test, job->ad, had_mib))
@@ -96,12 +97,10 @@ static void read_stops(const Planner *planner, Tended *job)
     Overrun stop = {.limit_mib = had_mib};
     if (!guard_report_hold(job->ad, &stop) && job->status == JOB_HELD)
         stop.limit_mib = held_limit_mib(job, had_mib);
-    shown->outgrown_mib = MAX(shown->outgrown_mib, stop.limit_mib);
-    bool was_stopped_by_guard = guard_report_peak_mib(job->ad) + 1 >= job->used_mib;
-    if (!was_stopped_by_guard && job->used_mib > shown->outgrown_mib) {
-        shown->overshot = job->used_mib > shown->outgrown_mib + shown->outgrown_mib / 4;
-        shown->outgrown_mib = job->used_mib;
-    }
+    shown->limit_mib = MAX(shown->limit_mib, stop.limit_mib);
+    shown->outgrown_mib = shown->limit_mib;
+    if (job->used_mib > guard_report_peak_mib(job->ad) + 1)
+        shown->outgrown_mib = MAX(shown->limit_mib, job->used_mib);
 }
 
 static bool read_job(Planner *planner, const Ad *ad, Arena *arena, Tended *job)
@@ -259,7 +258,8 @@ static bool may_shrink(const Planner *planner, const Tended *job, int64_t to_mib
 {
     bool was_raised = ad_has(job->ad, ATTR_FIRST_REQUEST) && to_mib >= job->first_mib;
     const Expr *request = ad_lookup(job->ad, NAME("RequestMemory"));
-    return (planner->options.shrinks || was_raised || ad_get_bool(job->ad, "PlimsollAutoMemory", false)) &&
+    return (planner->options.shrinks || was_raised ||
+            ad_get_bool(job->ad, "PlimsollAutoMemory", false)) &&
            !job->shown.outgrown_mib && request &&
            (job->steps.count || request->kind == EXPR_LITERAL);
 }
@@ -271,7 +271,8 @@ static Remedy plan_idle(const Planner *planner, const Tended *job, Arena *arena)
         return raised(arena, job, REMEDY_RAISE_IDLE, need_mib);
 
     int64_t enough_mib = family_enough_mib(job->family);
-    if (!enough_mib || enough_mib * 3 > job->request_mib * 2 || !may_shrink(planner, job, enough_mib))
+    if (!enough_mib || enough_mib * 3 > job->request_mib * 2 ||
+        !may_shrink(planner, job, enough_mib))
         return remedy_of(job, REMEDY_NONE, 0);
     Remedy remedy = remedy_of(job, REMEDY_SHRINK, enough_mib);
     remedy.steps = steps_from(arena, job, enough_mib);

@@ -87,16 +87,17 @@ static const char *either(Arena *arena, const char *ours, const char *own)
     return !own ? ours : !ours ? own : arena_printf(arena, "(%s) || (%s)", ours, own);
 }
 
-static const char *by_cause(Arena *arena, const char *stopped, const char *failed_to_run, const char *own)
+static const char *by_cause(Arena *arena, const char *stopped, const char *failed_to_run,
+                            const char *own)
 {
     return arena_printf(arena, ATTR_STOPPED_NOW " ? %s : " FAILED " ? %s : (%s)", stopped,
                         failed_to_run, own ? own : "undefined");
 }
 
 /*
- * A guard that has stopped its job stays until the shadow holds it. So a stop is no exit for on_exit_*
- * or max_retries, and no half-written output is fetched. PeriodicVacate would spare the hold, but 23.0
- * lacks it, and a schedd may take five minutes to ask for a slot after it.
+ * A guard that has stopped its job stays until the shadow holds it. So a stop is no exit for
+ * on_exit_* or max_retries, and no half-written output is fetched. PeriodicVacate would spare the
+ * hold, but 23.0 lacks it, and a schedd may take five minutes to ask for a slot after it.
  */
 static void assign_guard(Arena *arena, Assignments *to, OwnRules own)
 {
@@ -118,7 +119,8 @@ void retries_assign(Arena *arena, Assignments *to, bool has_ladder, bool has_gua
     }
     if (has_guard)
         assign_guard(arena, to, own);
-    const char *ours = either(arena, has_guard ? guard_release : NULL, has_ladder ? ladder_release : NULL);
+    const char *ours =
+        either(arena, has_guard ? guard_release : NULL, has_ladder ? ladder_release : NULL);
     if (ours)
         assign(arena, to, "PeriodicRelease", either(arena, ours, own.release));
 }

@@ -5,8 +5,8 @@
 #include "sys/path.h"
 
 /*
- * It comes to nothing. Under max_idle the schedd makes the jobs, and for each it sets again only what
- * may differ among them; so a command that differs would undo an attribute that does not.
+ * It comes to nothing. Under max_idle the schedd makes the jobs, and for each it sets again only
+ * what may differ among them; so a command that differs would undo an attribute that does not.
  */
 #define FOR_EACH_JOB "$(plimsoll_nothing_$(Row))"
 
@@ -117,11 +117,12 @@ static void write_additions(Writer *writer, const Queue *queue, const Statement 
                     .hold_reason = own_rule(writer, queue, "periodic_hold_reason"),
                     .hold_subcode = own_rule(writer, queue, "periodic_hold_subcode")};
     Assignments assignments = {0};
-    retries_assign(writer->arena, &assignments, writer->has_ladder,
-                   writer->guard, own);
+    retries_assign(writer->arena, &assignments, writer->has_ladder, writer->guard, own);
     VEC_EACH(each, &assignments)
         buf_printf(out, "MY.%s = %s%s\n", each->name, each->value,
-                   statement->job_wishes.count && str_is(str_from(each->name), "RequestMemory") ? FOR_EACH_JOB : "");
+                   statement->job_wishes.count && str_is(str_from(each->name), "RequestMemory")
+                       ? FOR_EACH_JOB
+                       : "");
     buf_add_char(out, '\n');
 }
 

@@ -148,7 +148,8 @@ const Notice *site_warning_at(Arena *arena, const Site *site, Usage usage)
 static bool can_be_evaluated(const GuardTerms *terms, Error *err)
 {
     AUTO_ARENA Arena arena = {0};
-    Verdict verdict = judge_at(&arena, terms, (Usage){.memory_bytes = 1024 * TIB, .wall_seconds = 1});
+    Verdict verdict =
+        judge_at(&arena, terms, (Usage){.memory_bytes = 1024 * TIB, .wall_seconds = 1});
     VEC_EACH(notice, &verdict.notices) {
         if (notice->kind == NOTICE_UNEVALUABLE && is_about_memory(terms->rules, notice->rule))
             return fail(err, "%s cannot be evaluated: %s", notice->rule, notice->cause);

@@ -26,7 +26,9 @@ bool tidings_send(const char *watcher, TidingKind kind, const char *text)
     struct sockaddr_un address;
     socklen_t length = abstract_address(&address, str_from(watcher));
     AUTO_CLOSE int fd = new_socket();
-    return fd >= 0 && (sendto(fd, message.ptr, message.len, MSG_NOSIGNAL, (struct sockaddr *)&address, length) >= 0 || errno == EAGAIN);
+    return fd >= 0 && (sendto(fd, message.ptr, message.len, MSG_NOSIGNAL,
+                              (struct sockaddr *)&address, length) >= 0 ||
+                       errno == EAGAIN);
 }
 
 void tidings_listen(Tidings *tidings)

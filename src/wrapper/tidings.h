@@ -6,7 +6,12 @@
 
 #include "base/buf.h"
 
-typedef enum { TIDING_STOP = 'S', TIDING_WARNING = 'W', TIDING_FAULT = 'F', TIDING_NONE = '-' } TidingKind;
+typedef enum {
+    TIDING_STOP = 'S',
+    TIDING_WARNING = 'W',
+    TIDING_FAULT = 'F',
+    TIDING_NONE = '-'
+} TidingKind;
 
 /* Never waits. `watcher` may be NULL. False if nobody listens under that name. */
 bool tidings_send(const char *watcher, TidingKind kind, const char *text);

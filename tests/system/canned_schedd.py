@@ -51,8 +51,9 @@ class CannedSchedd:
     def matching(self, call, jobs):
         """The ids of the jobs that a call's constraint is true of."""
         ads = "\n".join("".join(f"{key} = {as_text(value)}\n" for key, value in job.items()) for job in jobs)
-        return self.plimsoll("q", "-jobads", self.plimsoll.write("jobs.ads", ads), "-all", "-constraint",
-                             call[call.index("-constraint") + 1], "-af", 'strcat(ClusterId, ".", ProcId)').stdout.split()
+        constraint = call[call.index("-constraint") + 1]
+        return self.plimsoll("q", "-jobads", self.plimsoll.write("jobs.ads", ads), "-all", "-constraint", constraint,
+                             "-af", 'strcat(ClusterId, ".", ProcId)').stdout.split()
 
     def edited(self, jobs):
         """The jobs, by id, as the recorded edits leave them."""

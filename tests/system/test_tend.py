@@ -132,7 +132,7 @@ def test_a_request_that_is_an_expression_is_kept(schedd):
     after = schedd.edited([own, other])
     assert after["1.0"] == own and "Threads" in schedd.calls("condor_q")[-1][-1].split(",")
     assert [schedd.evaluate({**after["2.0"], "Threads": count}, "RequestMemory") for count in (2, 16)] == [
-        ["2560"], ["8192"]]
+        ["2048"], ["8192"]]
 
 
 def test_shrinking_keeps_the_old_request_as_a_step(schedd):
