@@ -186,7 +186,8 @@ def test_a_job_with_a_gpu_gets_the_drivers_and_its_own_device(box, folder):
 
 
 @full
-@pytest.mark.parametrize("command, ending", [("exit 255", "255 undefined"), ("kill -SEGV $$", "undefined 11")])
+@pytest.mark.parametrize("command, ending", [("exit 255", "255 undefined"), ("rm $0; exit 255", "255 undefined"),
+                                             ("kill -SEGV $$", "undefined 11")])
 def test_a_jobs_ending_is_its_own(box, folder, command, ending):
     submit(box, f"#!/bin/sh\n{command}\n", f"container_image = {folder}")
     assert finished(box, "ExitCode", "ExitSignal") == [ending]

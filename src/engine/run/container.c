@@ -259,17 +259,22 @@ static bool begin_command(const Run *run, const char *verb, StrVec *words, Error
     return true;
 }
 
-/* It is empty if the job has none, and so runs what its image names. */
-static const char *program_within(const Run *run)
+/* Where the user's own program lies on the machine. */
+static const char *program_outside(const Run *run)
 {
     Arena *arena = run->job->arena;
     const char *program = run->launch.program;
+    if (run->progress.container.program != PROGRAM_COPIED)
+        return program;
+    return arena_printf(arena, "%s/program/%s", temporary_folder(run), path_name(arena, program));
+}
+
+/* It is empty if the job has none, and so runs what its image names. */
+static const char *program_within(const Run *run)
+{
     if (run->progress.container.program == PROGRAM_IN_IMAGE)
         return ad_get_string(run->job, "Cmd", "");
-    if (run->progress.container.program == PROGRAM_COPIED)
-        program =
-            arena_printf(arena, "%s/program/%s", temporary_folder(run), path_name(arena, program));
-    return seen_within(run, program);
+    return seen_within(run, program_outside(run));
 }
 
 /* The job's variables are handed in by name, so that LD_PRELOAD and its like act only there. */
@@ -295,16 +300,22 @@ static const char *const *runtime_environment(const Run *run)
     return variables_settle(arena, &handed);
 }
 
+/* Docker hands the executable to the image's entry point, if it has one. */
+static bool uses_entry_point(const Run *run)
+{
+    return !*ad_get_string(run->job, "Cmd", "") ||
+           (ad_get_bool(run->job, "WantDocker", false) &&
+            !ad_get_bool(run->job, "DockerOverrideEntrypoint", false));
+}
+
 void container_wrap(Run *run)
 {
     Arena *arena = run->job->arena;
     Launch *launch = &run->launch;
     const char *program = program_within(run);
-    /* Docker hands the executable to the image's entry point, if it has one. */
-    bool has_entry_point = !*program || (ad_get_bool(run->job, "WantDocker", false) &&
-                                         !ad_get_bool(run->job, "DockerOverrideEntrypoint", false));
     StrVec words = {0};
-    if (!begin_command(run, has_entry_point ? "run" : "exec", &words, &run->progress.failure.err)) {
+    if (!begin_command(run, uses_entry_point(run) ? "run" : "exec", &words,
+                       &run->progress.failure.err)) {
         fail_container(run, REASON_CANNOT_EXECUTE);
         return;
     }
@@ -324,13 +335,13 @@ bool container_may_have_failed(const Run *run)
 }
 
 /* Exits with 0 unless it finds the program, or the interpreter that it names, to be missing. */
-#define TRIAL_SCRIPT                                                                               \
-    "[ -n \"$0\" ] || exit 0\n"                                                                    \
-    "found=$(command -v -- \"$0\") && [ -e \"$found\" ] || [ \"$found\" = \"$0\" -a \"${0##*/}\" " \
-    "= \"$0\" ] || { echo \"it has no program $0\"; exit 2; }\n"                                   \
-    "[ \"$(head -c 2 \"$found\")\" = '#!' ] || exit 0\n"                                           \
-    "read -r line <\"$found\"; set -- ${line#??}\n"                                                \
-    "[ -x \"$1\" ] || { echo \"it has no $1, which is the interpreter of $0\"; exit 2; }"
+static const char trial_script[] =
+    "[ -n \"$0\" ] || exit 0\n"
+    "case $0 in */*) [ -e \"$0\" ] && found=$0 ;; *) found=$(command -v -- \"$0\") ;; esac ||\n"
+    "    { echo \"it has no program $0\"; exit 2; }\n"
+    "[ \"$(head -c 2 \"$found\" 2>/dev/null)\" = '#!' ] || exit 0\n"
+    "read -r line <\"$found\"; set -- ${line#??}\n"
+    "[ -x \"$1\" ] || { echo \"it has no $1, which is the interpreter of $0\"; exit 2; }";
 
 enum { TRIAL_FOUND_CAUSE = 2 };
 
@@ -342,8 +353,13 @@ void container_try(Run *run)
     StrVec words = {0};
     if (!program_describe(run) || !begin_command(run, "exec", &words, err))
         return;
-    const char *program = program_within(run);
-    words_add(arena, &words, "/bin/sh", "-c", TRIAL_SCRIPT, program, NULL);
+    /* A job that has cleared its folder has run. */
+    if (access(temporary_folder(run), F_OK) != 0 ||
+        (progress->container.program != PROGRAM_IN_IMAGE &&
+         access(program_outside(run), X_OK) != 0))
+        return;
+    const char *program = uses_entry_point(run) ? "" : program_within(run);
+    words_add(arena, &words, "/bin/sh", "-c", trial_script, program, NULL);
     AUTO_BUF Buf output = {0};
     Tool tool = {.argv = words_as_array(arena, &words),
                  .env = runtime_environment(run),
