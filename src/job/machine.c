@@ -91,7 +91,7 @@ static bool counts_limits(const Machine *machine, Eval *eval, Buf *why)
     Str rest = machine->uncounted_limits.count ? concurrency_limits(eval) : STR(""), name;
     for (double count; concurrency_next(&rest, &name, &count);) {
         const char *limit = arena_cstr(eval->arena, name);
-        if (ad_has(machine->ad, arena_printf(eval->arena, "%s" LIMIT_SUFFIX, limit)))
+        if (ad_has(machine->ad, arena_printf(eval->arena, LIMIT_PREFIX "%s", limit)))
             continue;
         VEC_EACH(pattern, &machine->uncounted_limits) {
             if (fnmatch(pattern->ptr, limit, FNM_CASEFOLD) != 0)

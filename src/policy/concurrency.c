@@ -19,9 +19,9 @@ Str concurrency_limits(Eval *eval)
 Value resource_request(Eval *eval, Str resource, const Name *request)
 {
     Value requested = eval_attr(eval, request);
-    if (requested.type != VALUE_UNDEFINED || !str_ends_with(resource, STR(LIMIT_SUFFIX)))
+    if (requested.type != VALUE_UNDEFINED || !str_starts_with(resource, STR(LIMIT_PREFIX)))
         return requested;
-    Str limit = str_slice(resource, 0, resource.len - strlen(LIMIT_SUFFIX)), name;
+    Str limit = str_skip(resource, strlen(LIMIT_PREFIX)), name;
     double total = 0, count;
     for (Str rest = concurrency_limits(eval); concurrency_next(&rest, &name, &count);)
         total += str_equal_nocase(name, limit) ? count : 0;

@@ -3,8 +3,8 @@
 
 #include "classad/eval.h"
 
-/* A limit is counted as a resource of the machine, whose name ends in this. */
-#define LIMIT_SUFFIX "_Limit"
+/* A limit is counted as a resource of the machine, whose name begins with this. */
+#define LIMIT_PREFIX "ConcurrencyLimit_"
 
 /* Takes the next from a list. A count that is missing, or not above 0, is 1. */
 bool concurrency_next(Str *rest, Str *name, double *count);

@@ -2,6 +2,7 @@
 
 #include "policy/concurrency.h"
 
+#define LIMIT_SUFFIX "_LIMIT"
 #define DEFAULT_KNOB "CONCURRENCY_LIMIT_DEFAULT"
 
 /* An allocation of Slurm's is no part of this machine, so nothing counts what runs there. */
@@ -33,7 +34,7 @@ void limits_add(Machine *machine, const Config *config)
             continue;
         const char *name = arena_cstr(arena, str_slice(*knob, 0, knob->len - strlen(LIMIT_SUFFIX)));
         if (!name_is_plain(*knob) || !runs_jobs_here(config) ||
-            !machine_add_resource(machine, arena_printf(arena, "%s" LIMIT_SUFFIX, name), total))
+            !machine_add_resource(machine, arena_printf(arena, LIMIT_PREFIX "%s", name), total))
             VEC_PUSH_IN(arena, &machine->uncounted_limits, str_from(name));
     }
 }

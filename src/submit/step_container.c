@@ -42,6 +42,8 @@ void step_container(Draft *draft, size_t id __attribute__((unused)))
         draft_fail(draft, image_id, "it cannot be used with docker_image");
     else if (!image.len && !has_docker_image)
         draft_fail(draft, draft_gives(draft, image_id) ? image_id : docker_id, "it is empty");
+    if (has_docker_image && ad_has(draft->ad, "WantContainer"))
+        draft_put(draft, NAME("WantDockerImage"), value_bool(true));
     if (!image.len)
         return;
     check_image(draft, image_id, image);

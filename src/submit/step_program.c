@@ -63,10 +63,8 @@ void step_universe(Draft *draft, size_t id)
         draft_refuse(draft, id, universes[found].lack);
     if (needed && !draft_gives_named(draft, needed) && !(flag && has_image))
         draft_fail(draft, id, "this universe needs %s", needed);
-    if (!flag && has_image)
-        flag = draft_gives_named(draft, "container_image") ? "WantContainer" : "WantDocker";
-    if (flag)
-        draft_put(draft, name_intern(str_from(flag)), value_bool(true));
+    if (flag || has_image)
+        draft_put(draft, name_intern(str_from(flag ? flag : "WantContainer")), value_bool(true));
 
     draft->facts.universe = universes[found].universe;
     draft->facts.in_container = has_image;

@@ -61,13 +61,13 @@ def test_a_concurrency_limit_is_shared_by_all_that_name_it(plimsoll):
     submit(plimsoll, GATED, "concurrency_limits = unlimited")
     starts(plimsoll, 3)
     eventually(lambda: queued(plimsoll, "JobStatus") == ["2", "1", "2", "1", "2"])
-    assert "DB_Limit is 2, and 0 of 3 are free" in why(plimsoll, "1.1")
+    assert "Limit_DB is 2, and 0 of 3 are free" in why(plimsoll, "1.1")
     plimsoll.write("go", "")
     assert finished(plimsoll, "ExitCode", count=5) == ["0"] * 5
 
 
 @pytest.mark.parametrize("config, limit, cause", [
-    ("DB_LIMIT = 3", "db:4", "DB_Limit is 4"), ("CONCURRENCY_LIMIT_DEFAULT = 2", "db", "cannot be counted"),
+    ("DB_LIMIT = 3", "db:4", "Limit_DB is 4"), ("CONCURRENCY_LIMIT_DEFAULT = 2", "db", "cannot be counted"),
     ("CONCURRENCY_LIMIT_DEFAULT_BIG = 2", "big.db", "cannot be counted"),
     ("\n".join(f"L{number}_LIMIT = 1" for number in range(20)), "l19", "cannot be counted"),
 ])
@@ -75,6 +75,14 @@ def test_a_limit_that_cannot_be_kept_is_named(plimsoll, config, limit, cause):
     plimsoll.config.write_text(config + "\n")
     plimsoll.write("job.sub", f"executable = /bin/true\nconcurrency_limits = {limit}\nqueue\n")
     assert cause in plimsoll("submit", "job.sub", status=None).stderr
+
+
+def test_a_macro_that_only_looks_like_a_limit_keeps_its_meaning(plimsoll):
+    plimsoll.config.write_text("MEM_LIMIT = 4000\nSTARTD_ATTRS = MEM_LIMIT\n")
+    submit(plimsoll, "#!/bin/sh\necho $1\n", "arguments = $$(MEM_LIMIT)", "output = out")
+    assert finished(plimsoll, "ExitCode") == ["0"] and plimsoll.read("out") == "4000\n"
+    eventually(lambda: "terminated" in plimsoll.read("log"))
+    assert "Limit" not in plimsoll.read("log")
 
 
 def test_a_spooled_job_stays_until_it_is_removed(plimsoll):

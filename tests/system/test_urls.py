@@ -1,5 +1,7 @@
 """Inputs and outputs that are URLs, with a real curl and a real server."""
+import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -89,6 +91,16 @@ def test_a_download_is_stopped_with_its_job_and_shows_no_secret_meanwhile(plimso
     plimsoll("rm", "1")
     eventually(web.left.is_set, "curl to end")
     assert finished(plimsoll, "JobStatus") == ["3"]
+
+
+def test_all_that_a_plugin_started_ends_if_its_guard_is_killed(plimsoll):
+    plimsoll.write("plugin", f"#!/bin/sh\nsleep 1000 & echo $! >> {plimsoll.work}/pids; wait\n")
+    submit(plimsoll, "#!/bin/sh\n", "transfer_input_files = box://in", "transfer_plugins = box=plugin")
+    line = [int(eventually(lambda: (plimsoll.work / "pids").exists() and plimsoll.read("pids")))]
+    for _ in ("plugin", "keeper", "worker", "guard"):
+        line.append(int(Path(f"/proc/{line[-1]}/stat").read_text().rpartition(")")[2].split()[1]))
+    os.kill(line[-1], signal.SIGKILL)
+    eventually(lambda: not any(Path(f"/proc/{pid}/cwd").exists() for pid in line), "them to end")
 
 
 def test_remaps_send_files_and_folders_to_urls(plimsoll, web):
