@@ -1,9 +1,11 @@
 """Jobs in containers
 
-50 jobs run `/bin/true` one after another in a BusyBox image, from `plimsoll run` to its exit, on a pool that has the image
-unpacked. The peer is a shell loop of `apptainer exec` with the same isolation, on the SIF file and on a folder.
+25 jobs run `/bin/true` one after another in a BusyBox image, from `plimsoll run` to its exit, on a pool that has the image
+unpacked. The peer is a shell loop of `apptainer exec` with the same isolation, on the SIF file and on a folder. The three
+take turns, and each figure is the median of five.
 """
 import os
+import statistics
 import subprocess
 from typing import Iterator
 
@@ -11,7 +13,7 @@ from harness import PLIMSOLL, Sandbox
 from images import apptainer, make_folder, make_sif
 from measure import Row, command_time, duration
 
-JOBS = 50
+JOBS, ROUNDS = 25, 5
 
 
 def rows() -> Iterator[Row]:
@@ -24,12 +26,13 @@ def rows() -> Iterator[Row]:
         box("run", "count=1", "job.sub")
         folder = next(box.home.glob("images/*/image"))
 
-        def each(*command: object) -> float:
-            return command_time(command, 3, cwd=box.work, env=box.env, stderr=subprocess.DEVNULL) / JOBS
-
-        ours = each(PLIMSOLL, "run", f"count={JOBS}", "job.sub")
         flags = "--contain --ipc --cleanenv" + (" --userns" if os.geteuid() == 0 else "")
-        for name, image in (("folder", folder), ("SIF file", sif)):
-            peer = each("sh", "-ec", f"for _ in $(seq {JOBS}); do apptainer -s exec {flags} {image} /bin/true; done")
+        loop = f'for _ in $(seq {JOBS}); do apptainer -s exec {flags} "$0" /bin/true; done'
+        commands: list[list[object]] = [[PLIMSOLL, "run", f"count={JOBS}", "job.sub"],
+                                        ["sh", "-ec", loop, folder], ["sh", "-ec", loop, sif]]
+        rounds = [[command_time(command, 1, cwd=box.work, env=box.env, stderr=subprocess.DEVNULL) / JOBS
+                   for command in commands] for _ in range(ROUNDS)]
+        ours, *peers = map(statistics.median, zip(*rounds))
+        for name, peer in zip(("folder", "SIF file"), peers):
             yield Row(f"A job, beside Apptainer on a {name}", duration(ours), f"apptainer exec {duration(peer)}",
                       f"{ours / peer - 1:+.0%}", "within 10%", ours <= peer * 1.1)
