@@ -1,8 +1,8 @@
 """Jobs in containers
 
-25 jobs run `/bin/true` one after another in a BusyBox image, from `plimsoll run` to its exit, on a pool that has the image
-unpacked. The peer is a shell loop of `apptainer exec` with the same isolation, on the SIF file and on a folder. The three
-take turns, and each figure is the median of five.
+25 jobs run `/bin/true` one after another in a BusyBox image, from `plimsoll run` to its exit, on a pool that has the
+image unpacked. The peer is a shell loop of `apptainer exec` with the same isolation, on the SIF file and on a folder.
+The three take turns, and each figure is the median of five.
 """
 import os
 import statistics

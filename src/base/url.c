@@ -62,7 +62,7 @@ const char *url_local_path(Arena *arena, const char *text)
         if (*at == '%' && strspn(at + 1, "0123456789abcdefABCDEF") >= 2)
             memcpy(digits, at + 1, 2);
         char decoded = (char)strtol(digits, NULL, 16);
-        buf_add_char(&path, decoded ?: *at);
+        buf_add_char(&path, (char)(decoded ?: *at));
         at += decoded ? 2 : 0;
     }
     return arena_cstr(arena, buf_str(&path));

@@ -74,8 +74,8 @@ def test_with_no_runtime_the_hold_says_what_to_install(plimsoll):
 
 
 @full
-@pytest.mark.parametrize("line", ["container_image = {folder}/", "container_image = {sif}", "container_image = file://{sif}",
-                                  '+SingularityImage = "{sif}"',
+@pytest.mark.parametrize("line", ["container_image = {folder}/", "container_image = {sif}",
+                                  "container_image = file://{sif}", '+SingularityImage = "{sif}"',
                                   '+SingularityImage = "./image.sif"\ntransfer_input_files = {sif}'])
 def test_jobs_run_in_the_image_which_is_unpacked_once(box, folder, sif, line):
     submit(box, LABEL, line.format(folder=folder, sif=sif), OUTPUT, count=4)
@@ -153,7 +153,8 @@ def test_a_job_has_its_folder_variables_and_private_tmp(box, folder, mode, targe
     iwd = 'odd, "dir: 1'
     box.write(f"{iwd}/sub/in", "read\n")
     box.write("unseen", "")
-    box.write("run.sh", f'#!/bin/sh\ncat in sub/in - 2>/dev/null; echo "$TEXT|$1|$OMP_NUM_THREADS"; ls {box.work}/unseen\n'
+    box.write("run.sh", '#!/bin/sh\ncat in sub/in - 2>/dev/null; echo "$TEXT|$1|$OMP_NUM_THREADS"\n'
+                        f'ls {box.work}/unseen\n'
                         'grep -c ^ClusterId $_CONDOR_JOB_AD; touch /tmp/t /var/tmp/t $TMPDIR/.t made; pwd > where\n')
     queue(box, "executable = run.sh", f"initialdir = {iwd}", f"container_image = {folder}", "input = sub/in",
           f"should_transfer_files = {mode}", "" if mode == "NO" else "transfer_input_files = sub/in",
@@ -161,7 +162,8 @@ def test_a_job_has_its_folder_variables_and_private_tmp(box, folder, mode, targe
     assert finished(box, "ExitCode") == ["0"]
     assert box.read(f"{iwd}/out1.0") == 'read\nread\n`id` $HOME,"|$HOME|1\n1\n'
     assert box.read(f"{iwd}/err").count("\n") == 1 and box.read(f"{iwd}/where").startswith(target)
-    assert {path.name for path in (box.work / iwd).iterdir()} - {".t"} == {"sub", "out1.0", "err", "log", "made", "where"}
+    names = {path.name for path in (box.work / iwd).iterdir()}
+    assert names - {".t"} == {"sub", "out1.0", "err", "log", "made", "where"}
 
 
 @full
@@ -169,7 +171,8 @@ def test_the_sites_folders_are_bound_if_they_exist(box, folder):
     data = box.base / "data"
     data.mkdir()
     (data / "file").write_text("shared\n")
-    configure(box, f'SINGULARITY_BIND_EXPR = "/absent {data}:/data:ro"\nSINGULARITY_EXTRA_ARGUMENTS = --env SITE=here\n')
+    configure(box, f'SINGULARITY_BIND_EXPR = "/absent {data}:/data:ro"\n')
+    configure(box, 'SINGULARITY_EXTRA_ARGUMENTS = --env SITE=here\n')
     queue(box, f"container_image = {folder}", "mount_under_scratch = /room",
           "shell = cat /data/file; echo $SITE; touch /room/new && ! touch /data/new")
     assert finished(box, "ExitCode") == ["0"] and box.read("out1.0") == "shared\nhere\n"

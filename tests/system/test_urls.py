@@ -47,7 +47,8 @@ def test_inputs_arrive_by_their_last_names_and_do_not_come_back(plimsoll, web):
     web.faults["/two[1]"].append("/elsewhere")
     local = plimsoll.write("far away/three", "3\n")
     submit(plimsoll, "#!/bin/sh\ncat one two* three - > made\n", f"input = {web.url}/typed",
-           f"transfer_input_files = {web.url}/a/one?token=x, {web.url}/two[1], {local.as_uri()}")
+           f"transfer_input_files = {web.url}/a/one?token=x, {local.as_uri()}",
+           f"transfer_common_input = {web.url}/two[1]")
     assert finished(plimsoll, "ExitCode") == ["0"]
     assert plimsoll.read("made") == "1\n2\n3\n4\n"
     assert {path.name for path in plimsoll.work.iterdir()} == {"far away", "made", "log", "job0.sh", "job0.sub"}

@@ -11,10 +11,9 @@ bool url_move_fail(const UrlMove *move, const char *url, Error *err)
                         url_shown(move->run->job->arena, url));
 }
 
-/* They all have one scheme. */
-static bool move_alike(const UrlMove *move, const UrlFiles *files, Error *err)
+/* They all have the scheme of `first`. */
+static bool move_alike(const UrlMove *move, const char *first, const UrlFiles *files, Error *err)
 {
-    const char *first = files->items[0].url;
     Str scheme = url_scheme(str_from(first));
     Plugin plugin;
     if (!plugin_find(move, scheme, &plugin, err))
@@ -48,7 +47,7 @@ bool url_move_all(const UrlMove *move, const UrlFiles *files, Error *err)
             VEC_PUSH_IN(arena, list, *file);
         }
         Error later;
-        is_whole &= move_alike(move, &alike, is_whole ? err : &later);
+        is_whole &= move_alike(move, rest.items[0].url, &alike, is_whole ? err : &later);
         rest = others;
     }
     return is_whole;
