@@ -32,7 +32,7 @@ def rows() -> Iterator[Row]:
                                         ["sh", "-ec", loop, folder], ["sh", "-ec", loop, sif]]
         rounds = [[command_time(command, 1, cwd=box.work, env=box.env, stderr=subprocess.DEVNULL) / JOBS
                    for command in commands] for _ in range(ROUNDS)]
-        ours, *peers = map(statistics.median, zip(*rounds))
+        ours, *peers = (statistics.median(times[turn] for times in rounds) for turn in range(len(commands)))
         for name, peer in zip(("folder", "SIF file"), peers):
             yield Row(f"A job, beside Apptainer on a {name}", duration(ours), f"apptainer exec {duration(peer)}",
                       f"{ours / peer - 1:+.0%}", "within 10%", ours <= peer * 1.1)
