@@ -21,6 +21,7 @@ enum {
     /* A shadow applies the job's rules once a minute by default, and whenever the starter reports.
      */
     HOLD_PATIENCE_MS = 660 * 1000,
+    REPORT_AGAIN_MS = 10 * 1000,
 };
 
 /* If we were transferred so was the program, as an input, which need not be executable. */
@@ -55,11 +56,17 @@ static void report_stop(Arena *arena, const Site *site, const GuardedRun *run)
     const char *record = arena_printf(arena, "[Run=%" PRId64 ";Used=%" PRId64 ";Limit=%" PRId64 "]",
                                       ad_get_int(job, "JobCurrentStartDate", 0), overrun.used_mib,
                                       overrun.limit_mib);
-    AUTO_CLOSE int fd = chirp_open();
-    bool is_reported = chirp_set_now(fd, ATTR_GUARD_STOP, record);
-    is_reported |= chirp_set_later(fd, ATTR_GUARD_STOP, record);
-    if (!is_reported || !await_order_to_stop(run->signal_fd, HOLD_PATIENCE_MS))
-        starter_abandon_run("plimsoll stopped the job for memory, and the shadow did not answer");
+
+    /* What is sent while the starter has lost its shadow is lost too. */
+    bool is_in_ad = false;
+    for (int waited_ms = 0; waited_ms < HOLD_PATIENCE_MS; waited_ms += REPORT_AGAIN_MS) {
+        AUTO_CLOSE int fd = is_in_ad ? -1 : chirp_open();
+        is_in_ad = is_in_ad || chirp_set_now(fd, ATTR_GUARD_STOP, record);
+        chirp_set_later(fd, ATTR_GUARD_STOP, record);
+        if (await_order_to_stop(run->signal_fd, REPORT_AGAIN_MS))
+            return;
+    }
+    starter_abandon_run("plimsoll stopped the job for memory, and the shadow did not answer");
 }
 
 /* HTCondor holds a job that cannot be run. */
