@@ -138,7 +138,7 @@ static const char *find_program(Arena *arena, const DagOptions *options, Error *
         error_set(err, NO_ORIGIN, EAGAIN, "cannot run %s: %s", options->program, strerror(errno));
         return NULL;
     }
-    if (options->program)
+    if (options->program && strcmp(path_name(arena, options->program), "condor_dagman") != 0)
         return options->program;
     const char *called = (const char *)getauxval(AT_EXECFN); /* NOLINT(performance-no-int-to-ptr) */
     const char *named = path_join(arena, path_folder(arena, called), "plimsoll");

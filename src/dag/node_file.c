@@ -8,14 +8,15 @@
 
 enum { PARENT_NAMES_MAX_BYTES = 2000 };
 
-static bool add_parent_names(Buf *names, const Dag *dag, const Node *node)
+static bool add_parent_names(Buf *names, Map *seen, const Dag *dag, const Node *node)
 {
     VEC_EACH(id, &node->parents) {
         const Node *parent = dag->nodes.items[*id];
         if (parent->kind == NODE_JOIN)
-            add_parent_names(names, dag, parent);
-        else
+            add_parent_names(names, seen, dag, parent);
+        else if (!map_get(seen, parent->name))
             buf_printf(names, "%s%s", names->len ? "," : "", parent->name.ptr);
+        map_put(seen, parent->name, seen);
         if (names->len > PARENT_NAMES_MAX_BYTES)
             return false;
     }
@@ -25,7 +26,8 @@ static bool add_parent_names(Buf *names, const Dag *dag, const Node *node)
 Str node_parent_names(Arena *arena, const Dag *dag, const Node *node)
 {
     AUTO_BUF Buf names = {0};
-    return add_parent_names(&names, dag, node) ? arena_str(arena, buf_str(&names)) : STR("");
+    Map seen = {.arena = arena};
+    return add_parent_names(&names, &seen, dag, node) ? arena_str(arena, buf_str(&names)) : STR("");
 }
 
 static void add_variable(Arena *arena, SubmitSource *source, const char *name, Str value)

@@ -117,6 +117,28 @@ static bool name_unhonoured(Dag *dag, Configs configs, Error *err)
     return true;
 }
 
+static bool find_in_general(void *general, Str name, Str *value)
+{
+    Setting setting;
+    Error ignored;
+    const char *knob = arena_cstr(config_macros(general)->arena, name);
+    if (!config_get(general, knob, &setting, &ignored))
+        return false;
+    *value = setting.text;
+    return value->len > 0;
+}
+
+/* The DAG's own file may refer to what the general config has. */
+static const Config *load_own(Arena *arena, const char *path, const Config *general, Error *err)
+{
+    Config *own = config_load_files(arena, &path, 1, (ConfigOptions){0}, err);
+    if (own) {
+        own->macros->find_default = find_in_general;
+        own->macros->default_context = arena_copy(arena, general, sizeof *general);
+    }
+    return own;
+}
+
 bool dag_settings_load(DagSettings *settings, const DagOptions *options, Dag *dag,
                        const Config *config, Error *err)
 {
@@ -125,7 +147,7 @@ bool dag_settings_load(DagSettings *settings, const DagOptions *options, Dag *da
     if (!read_text(configs, "DAGMAN_CONFIG_FILE", &named, err))
         return false;
     const char *path = options->config_path ?: dag->config_path ?: named.ptr;
-    if (*path && !(configs.own = config_load_files(dag->arena, &path, 1, (ConfigOptions){0}, err)))
+    if (*path && !(configs.own = load_own(dag->arena, path, config, err)))
         return false;
     *settings = options->flagged;
     for (DagSetting i = 0; i < DAG_SETTING_COUNT; i++) {

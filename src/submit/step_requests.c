@@ -193,13 +193,16 @@ static const char *ladder_from_increase(Draft *draft)
 }
 
 /* "1,5GB" is a ladder to HTCondor, and one and a half to a spreadsheet; "1,024" is no better. */
-static void doubt_comma(Draft *draft, size_t id, Str text)
+static void doubt_marks(Draft *draft, size_t id, Str text)
 {
     Str whole, after;
+    bool is_from_table = draft->queue->is_table && draft->scope->varied;
+    if (is_from_table && number_length(text) == text.len && str_cut(text, '.', &whole, &after) &&
+        after.len == strlen("024"))
+        draft_fail(draft, id, "write a size with no thousands mark, or give it a unit");
     if (!str_cut(text, ',', &whole, &after) || !whole.len || number_length(whole) < whole.len ||
         !number_length(after) || str_find_char(after, ',') >= 0)
         return;
-    bool is_from_table = draft->queue->is_table && draft->scope->varied;
     if (is_from_table || whole.len < strlen("100") || after.ptr[0] == '0')
         (is_from_table ? draft_fail : draft_warn)(
             draft, id,
@@ -213,7 +216,7 @@ static Str put_request(Draft *draft, const Resource *resource, Str text)
     const Name *name = draft_attribute(draft, resource->id);
     Str first, steps;
     int64_t size;
-    doubt_comma(draft, resource->id, text);
+    doubt_marks(draft, resource->id, text);
     str_cut(text, ',', &first, &steps);
     if (read_size(draft, resource, resource->id, first, &size)) {
         draft_put(draft, name, value_int(size));
@@ -252,7 +255,7 @@ static const char *put_memory(Draft *draft)
     size_t id = steps.len ? memory.id : CMD_RETRY_REQUEST_MEMORY;
     if (!steps.len) {
         steps = draft_text(draft, id);
-        doubt_comma(draft, id, steps);
+        doubt_marks(draft, id, steps);
     }
     if (!ad_find(draft->ad, NAME("RequestMemory"), NULL))
         return NULL;
@@ -290,7 +293,7 @@ void step_disk(Draft *draft, size_t id)
     if (!steps.len) {
         id = CMD_RETRY_REQUEST_DISK;
         steps = draft_text(draft, id);
-        doubt_comma(draft, id, steps);
+        doubt_marks(draft, id, steps);
     }
     const char *ladder = ladder_from_list(draft, &disk, id, steps);
     put_transform(draft, &disk, ladder);

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from gated_dags import await_start, chain, done_in_rescue, exit_code, kill_manager, started, submit
-from harness import eventually
+from harness import PLIMSOLL, eventually
 
 # Job N exits with the Nth word.
 CODES = "shell = exit $(code)\nqueue code in {}\n"
@@ -122,8 +122,8 @@ def test_a_node_is_its_first_queue_statement(dags, more, flags, runs, warns):
 
 
 def test_what_a_manager_hands_to_its_nodes_and_theirs(dags):
-    dags.config.write_text("DAGMAN_INHERIT_ATTRS = Tier\nDAGMAN_INHERIT_ATTRS_PREFIX = Top_\n")
-    dags.write("own", "DAGMAN_DEFAULT_PRIORITY = 7\nDAGMAN_DEFAULT_NODE_LOG = @(DAG_DIR)/n.@(CLUSTER)\n")
+    dags.config.write_text("SEVEN = 7\nDAGMAN_INHERIT_ATTRS = Tier\nDAGMAN_INHERIT_ATTRS_PREFIX = Top_\n")
+    dags.write("own", "DAGMAN_DEFAULT_PRIORITY = $(SEVEN)\nDAGMAN_DEFAULT_NODE_LOG = @(DAG_DIR)/n.@(CLUSTER)\n")
     dags.write("sub.dag", chain("B"))
     submit(dags, chain("A") + 'SUBDAG EXTERNAL S sub.dag\nCONFIG own\nSET_JOB_ATTR Tier = "gold"\n',
            "-append", "accounting_group = lab", "-append", "batch_name = mine")
@@ -153,3 +153,25 @@ def test_a_dag_runs_again_from_a_save_point(dags):
     dags("submit-dag", "-load_save", "B-w.dag.save", "w.dag")
     assert exit_code(dags) == 0
     assert "".join(started(dags)) == "ABCBC"
+
+
+def test_a_submit_file_that_was_written_for_condor_dagman(dags):
+    dags.write("w.dag", chain("A", "B") + "SUBDAG EXTERNAL S sub.dag\nPARENT B CHILD S\n")
+    dags.write("sub.dag", chain("C"))
+    dags("submit", "-", input=f"""universe = scheduler
+        executable = {PLIMSOLL.parent}/condor/condor_dagman
+        getenv = true
+        log = w.dag.dagman.log
+        arguments = "-p 0 -f -l . -Lockfile w.dag.lock -AutoRescue 1 -DoRescueFrom 0 -Dag w.dag -MaxJobs 1 \\
+            -Suppress_notification -CsdVersion $CondorVersion:' '25.7.2' '$ -Dagman condor_dagman"
+        queue""")
+    assert exit_code(dags) == 0
+    assert started(dags) == ["A", "B", "C"]
+
+
+def test_an_abort_leaves_the_status_that_dagman_does(dags):
+    dags.write("P.gate", "")
+    dags.write("A.code", "5")
+    submit(dags, chain("A", "B") + "JOB P node.sub\nSCRIPT PRE P node P\nABORT-DAG-ON A 5\nNODE_STATUS_FILE status\n")
+    assert exit_code(dags) == 5
+    assert node_statuses(dags) == {"A": 6, "B": 0, "P": 6} and "Was STATUS_PRERUN" in dags.read("status")

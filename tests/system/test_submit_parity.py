@@ -39,6 +39,7 @@ def test_a_table_as_a_spreadsheet_saves_it(plimsoll, options, rows, cells):
 @pytest.mark.parametrize("rows, status, cause", [
     ("name;size\nx;1,5GB\n", 1, "decimal point"),
     ('name,size\nx,1GB\ny,"1,024"\n', 1, "decimal point"),
+    ("name;size\nx;1.024\n", 1, "thousands mark"),
     ('name,size\n"two\nlines",1\n', 1, "line 2 of the table opens a quote"),
     ("name,size,Name\nx,1,y\n", 1, "two columns named"),
     ("name,size (MB)\nx,1\n", 1, "`size (MB)`"),

@@ -5,11 +5,29 @@
 
 #include <signal.h>
 
-enum { FLAG_ID = 1, FLAG_SETTING };
+enum { FLAG_ID = 1, FLAG_SETTING, FLAG_DAG, FLAG_MOOT };
 
 static const Flag flags[] = {
     {FLAG_ID, MANAGER_ID_FLAG, "CLUSTER", "the job that this process is"},
     {FLAG_SETTING, MANAGER_SETTING_FLAG, "KNOB=N", "what a flag of submit-dag set"},
+
+    /* The rest are for a submit file that another program has written for condor_dagman. */
+    {FLAG_DAG, "-dag", "FILE"},
+    {FLAG_MOOT, "-p", "PORT"},
+    {FLAG_MOOT, "-l", "FOLDER"},
+    {FLAG_MOOT, "-f|orce"},
+    {FLAG_MOOT, "-lock|file", "FILE"},
+    {FLAG_MOOT, "-csd|version", "VERSION"},
+    {FLAG_MOOT, "-dagm|an", "PROGRAM"},
+    {FLAG_MOOT, "-de|bug", "LEVEL"},
+    {FLAG_MOOT, "-not|ification", "WHEN"},
+    {FLAG_MOOT, "-v|erbose"},
+    {FLAG_MOOT, "-allowver|sionmismatch"},
+    {FLAG_MOOT, "-up|date_submit"},
+    {FLAG_MOOT, "-imp|ort_env"},
+    {FLAG_MOOT, "-inc|lude_env", "NAMES"},
+    {FLAG_MOOT, "-insert_e|nv", "NAME=VALUE;..."},
+    {FLAG_MOOT, "-dorec|overy"},
     {0},
 };
 
@@ -30,13 +48,16 @@ static int run(Args *args)
 {
     AUTO_ARENA Arena arena = {0};
     DagOptions options = {0};
-    int64_t id = 0;
+    JobId job = {0};
+    job_id_parse(str_from(getenv("CONDOR_ID")), &job);
+    int64_t id = job.cluster;
     while (args_next(args)) {
+        args->id = args->id == FLAG_DAG ? ARG_OPERAND : args->id;
         if (args->id == FLAG_ID)
             id = args_int(args);
         else if (args->id == FLAG_SETTING)
             take_setting(&options, args);
-        else
+        else if (args->id != FLAG_MOOT)
             dag_flags_take(&arena, &options, args);
     }
     if (!id || id > INT32_MAX || !options.files.paths.count)
@@ -56,6 +77,7 @@ static int run(Args *args)
 
 const Command dagman_command = {
     .name = MANAGER_COMMAND,
+    .condor_name = "condor_dagman",
     .usage = "-id CLUSTER [OPTION...] FILE.dag...",
     .flags = {flags, dag_flags},
     .run = run,

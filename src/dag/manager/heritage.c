@@ -38,6 +38,7 @@ void heritage_settle(DagRun *run)
 {
     run->batch_name = ad_get_string(run->own_job, "JobBatchName", run->batch_name);
     run->batch_id = ad_get_string(run->own_job, "JobBatchId", run->batch_id);
+    add(run, &run->handed_down, "batch_name", run->batch_name);
     hand_down(run, "accounting_group", "AcctGroup");
     hand_down(run, "accounting_group_user", "AcctGroupUser");
     hand_down_inherited(run);

@@ -58,14 +58,13 @@ static int64_t node_priority(const NodeJobs *jobs)
     return MAX(INT32_MIN, MIN(sum, INT32_MAX));
 }
 
-/* A later line overrides an earlier one, so the file may name its own batch, and nothing else. */
+/* A later line overrides an earlier one, so the file cannot change these. */
 static void take_cluster(void *context, int32_t cluster __attribute__((unused)), Str text)
 {
     NodeJobs *jobs = context;
     const DagRun *run = jobs->run;
     const Node *node = jobs->node;
     Buf *ad = &jobs->ad;
-    add_string(ad, "JobBatchName", run->batch_name);
     buf_add(ad, text);
     add_string(ad, "JobBatchId", run->batch_id);
     line_store_value(ad, "DAGManJobId", value_int(run->id));
@@ -128,7 +127,8 @@ static const char *prepare_subdag(NodeJobs *jobs, Error *err)
     /* Limits are not inherited. */
     options.is_flagged[DAG_ALWAYS_RUN_POST] = run->options->is_flagged[DAG_ALWAYS_RUN_POST];
     options.is_flagged[DAG_AUTO_RESCUE] = run->options->is_flagged[DAG_AUTO_RESCUE];
-    options.is_flagged[DAG_NO_NOTIFICATION] = run->options->is_flagged[DAG_NO_NOTIFICATION];
+    if (run->settings.of[DAG_NO_NOTIFICATION])
+        dag_options_flag(&options, DAG_NO_NOTIFICATION, true);
     VEC_PUSH_IN(&jobs->arena, &options.files.paths, str_from(jobs->node->file));
     if (!run->settings.of[DAG_PREPARE_SUBDAGS])
         return dag_file(&jobs->arena, &options, ".condor.sub");

@@ -36,18 +36,18 @@ static const struct {
     {"STATUS_FUTILE", "I", ""},
 };
 
+static const NodeStatus of_stage[] = {
+    [STAGE_PRE] = STATUS_PRERUN,       [STAGE_READY] = STATUS_READY, [STAGE_POST] = STATUS_POSTRUN,
+    [STAGE_QUEUED] = STATUS_SUBMITTED, [STAGE_DONE] = STATUS_DONE,   [STAGE_FAILED] = STATUS_ERROR,
+    [STAGE_FUTILE] = STATUS_FUTILE};
+
 /* A node waits again once the DAG has been stopped under it. */
 static NodeStatus status_of(const DagProgress *progress, const Node *node)
 {
-    static const NodeStatus of_stage[] = {
-        [STAGE_PRE] = STATUS_PRERUN,   [STAGE_READY] = STATUS_READY,
-        [STAGE_POST] = STATUS_POSTRUN, [STAGE_QUEUED] = STATUS_SUBMITTED,
-        [STAGE_DONE] = STATUS_DONE,    [STAGE_FAILED] = STATUS_ERROR,
-        [STAGE_FUTILE] = STATUS_FUTILE};
     const NodeState *state = &progress->nodes[node->id];
     if (state->stage != STAGE_WAITING)
         return of_stage[state->stage];
-    if (state->cluster > 0)
+    if (state->cut_at != STAGE_WAITING)
         return STATUS_ERROR;
     return state->parents_left || node->kind == NODE_FINAL ? STATUS_NOT_READY : STATUS_READY;
 }
@@ -63,8 +63,9 @@ static const char *details_of(Arena *arena, const DagProgress *progress, const N
     case STATUS_DONE:
         return node->done ? "User defined as DONE" : "";
     case STATUS_ERROR:
-        return state->stage == STAGE_FAILED ? failure_text(arena, progress, node)
-                                            : "Was STATUS_SUBMITTED";
+        return state->stage == STAGE_FAILED
+                   ? failure_text(arena, progress, node)
+                   : arena_printf(arena, "Was %s", statuses[of_stage[state->cut_at]].name);
     case STATUS_FUTILE:
         return "Had an ancestor node fail";
     default:

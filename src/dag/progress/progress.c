@@ -115,7 +115,11 @@ static void stop(DagProgress *progress, DagStatus status)
     progress->status = status;
     progress->stopped = progress->must_clear = true;
     VEC_EACH(node, &progress->dag->nodes) {
-        if (state_of(progress, *node)->stage < STAGE_QUEUED)
+        NodeState *state = state_of(progress, *node);
+        if (state->stage <= STAGE_QUEUED && state->stage != STAGE_READY &&
+            state->stage != STAGE_WAITING && status != DAG_HALTED)
+            state->cut_at = state->stage;
+        if (state->stage < STAGE_QUEUED)
             set_stage(progress, *node, STAGE_WAITING);
     }
 }
@@ -152,7 +156,8 @@ static void end_attempt(DagProgress *progress, const Node *node, int value, bool
     }
     tell(progress, "Node %s has failed: it returned %d.", node->name.ptr, value);
     set_stage(progress, node, STAGE_FAILED);
-    abandon_descendants(progress, node);
+    if (!progress->stopped)
+        abandon_descendants(progress, node);
     release_children(progress, node);
     if (progress->status == DAG_OK && node_counts(node))
         progress->status = DAG_NODE_FAILED;

@@ -48,6 +48,7 @@ typedef struct {
     uint32_t parents_left;
     int retry;                  /* 0 at the first attempt */
     bool in_line[STAGE_QUEUED]; /* it is in the line of that stage */
+    Stage cut_at;               /* where a stop of the DAG found it, if it was under way */
     bool gave_up;               /* by UNLESS-EXIT */
     int pre_value;              /* -1 with no PRE script */
     int job_value;              /* `first_failure`, once more jobs have failed than may; else 0 */
