@@ -23,6 +23,7 @@ target_link_libraries(plimsoll PRIVATE plimsoll_cli)
 include(cmake/Static.cmake)
 include(cmake/Install.cmake)
 include(cmake/Links.cmake)
+include(cmake/Python.cmake)
 
 if(PLIMSOLL_TESTS)
     enable_testing()

@@ -1,0 +1,13 @@
+"""The parts of htcondor2 that speak to daemons, done over plimsoll's commands. Import htcondor2, not this."""
+from .collector import Collector
+from .commands import real
+from .dags import from_dag
+from .schedd import Schedd
+
+
+def install() -> None:
+    real.Collector = Collector
+    real.Schedd = Schedd
+    real.Submit.from_dag = staticmethod(from_dag)
+    # It would look for a credd. A job that needs credentials is refused when it is submitted.
+    real.Submit.issue_credentials = lambda self: None
