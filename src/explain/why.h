@@ -14,4 +14,4 @@ typedef struct {
     const Ad *vacant; /* the pool's partitionable slot, which has what is free; or NULL */
 } Question;
 
-void why_print(Page *page, const Question *question);
+void why_print(Page *page, const Question *asked);

@@ -42,7 +42,8 @@ def test_a_config_is_whole_when_it_is_read_from_its_main_file(plimsoll):
 
 
 def test_a_repository_declares_names_and_silences_kinds(plimsoll):
-    site = plimsoll.write("roles/pool/site.conf", "if version < 24.0\n  START = $(SITE_START) && ImageSize > Memory\nendif\n")
+    site = plimsoll.write("roles/pool/site.conf",
+                          "if version < 24.0\n  START = $(SITE_START) && ImageSize > Memory\nendif\n")
     assert kinds(plimsoll, "--whole", site) == []
     plimsoll.write(".plimsoll-check", "htcondor_version = 23.0\n")
     assert kinds(plimsoll, "--whole", site) == ["undefined-macro"]
@@ -64,7 +65,8 @@ def test_the_sites_own_commands_count(plimsoll):
 
 def test_every_command_and_knob_of_htcondor_is_known(plimsoll):
     def names(table):
-        return re.findall(r'KNOWN\("(\w+)", \w+, \d+, 0, (?!SET_BY)', (ROOT / "src/config/vocabulary" / table).read_text())
+        return re.findall(r'KNOWN\("(\w+)", \w+, \d+, 0, (?!SET_BY)',
+                          (ROOT / "src/config/vocabulary" / table).read_text())
 
     commands = [name for name in names("commands.def") if name.lower() not in ("queue", "request_cpu", "request_gpu")]
     assert len(commands) > 450 and len(names("knobs.def")) > 2000
@@ -90,9 +92,10 @@ def test_what_only_looks_like_a_template_is_checked(plimsoll):
 
 @pytest.mark.parametrize("later, defeats", [
     ("", False), ("PREEMPT = ($(PREEMPT)) || TotalJobRunTime > 9000", False), ("USER_JOB_WRAPPER = /opt/wrap", False),
-    ("PREEMPT = TotalJobRunTime > 9000", True), ("PREEMPT_VANILLA = false", True), ("SLOT_TYPE_2_WANT_HOLD = false", True),
-    ("PREEMPT = ($(PREEMPT)) && Owner =!= \"ops\"", True), ("WANT_SUSPEND = true", True), ("MAXJOBRETIREMENTTIME = 9000", True),
-    ("STARTER.USER_JOB_WRAPPER = /opt/wrap", True), ("STARTD_CRON_JOBLIST = MINE", True), ("STARTD_ATTRS = Mine", True)])
+    ("PREEMPT = TotalJobRunTime > 9000", True), ("PREEMPT_VANILLA = false", True),
+    ("SLOT_TYPE_2_WANT_HOLD = false", True), ("MAXJOBRETIREMENTTIME = 9000", True), ("STARTD_ATTRS = Mine", True),
+    ("PREEMPT = ($(PREEMPT)) && Owner =!= \"ops\"", True), ("WANT_SUSPEND = true", True),
+    ("STARTER.USER_JOB_WRAPPER = /opt/wrap", True), ("STARTD_CRON_JOBLIST = MINE", True)])
 def test_what_defeats_the_wrapper_is_noticed(plimsoll, later, defeats):
     plimsoll.write("config.d/90-plimsoll", plimsoll("wrapper-config").stdout)
     plimsoll.write("config.d/99-site", later + "\n")
