@@ -201,7 +201,7 @@ bool knob_pattern_covers(const char *pattern, Str name)
 const Knob *knob_find(Str name)
 {
     for (const Knob *knob = all_knobs; knob->name; knob++)
-        if (knob_pattern_covers(knob->name, name))
+        if (knob_pattern_may_cover(knob->name, name) && knob_pattern_covers(knob->name, name))
             return knob;
     return NULL;
 }

@@ -28,6 +28,12 @@ extern const Knob all_knobs[];
 /* Whether `name` fits a pattern such as "SUBMIT_REQUIREMENT_*_REASON", in any letter case. */
 bool knob_pattern_covers(const char *pattern, Str name);
 
+/* By the first letter alone, to pass quickly over most of a long table. */
+static inline bool knob_pattern_may_cover(const char *pattern, Str name)
+{
+    return pattern[0] == '*' || (name.len && ascii_lower(pattern[0]) == ascii_lower(name.ptr[0]));
+}
+
 /* The first row that covers `name`, or NULL. */
 const Knob *knob_find(Str name);
 

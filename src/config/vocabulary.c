@@ -118,7 +118,8 @@ const KnownName *vocabulary_find_knob(Str name)
     if (known && !(known->flags & SET_BY_TEMPLATE))
         return known;
     for (size_t i = 0; i < COUNT_OF(knob_families); i++)
-        if (knob_pattern_covers(knob_families[i].name, name))
+        if (knob_pattern_may_cover(knob_families[i].name, name) &&
+            knob_pattern_covers(knob_families[i].name, name))
             return &knob_families[i];
     return NULL;
 }

@@ -172,6 +172,8 @@ def test_standard_input_and_files_that_cannot_be_read(plimsoll):
     assert "-:1:11: error" in plimsoll("check", "-", input="PREEMPT = now() > 1\n", status=1).stdout
     assert "-:2:18: warning" in plimsoll("check", "-", input="executable = x\nrequest_memory = 8\nqueue\n").stdout
     assert "absent.conf" in plimsoll("check", "absent.conf", status=2).stderr
+    assert "--host needs" in plimsoll("check", "--host", "", status=2).stderr
+    plimsoll("check", plimsoll.write("core.conf", b"\x7fELF\0\n{{ a }}\n"), status=1)
     assert "UTF-8" in plimsoll("check", plimsoll.write("wide.conf", "A = 1\n".encode("utf-16")), status=1).stdout
 
 

@@ -15,7 +15,7 @@ typedef struct {
 } IndexedKnob;
 
 struct KnobIndex {
-    StrVec familiar; /* plimsoll's own, which are also written from memory */
+    VEC(IndexedKnob) familiar; /* plimsoll's own, which are also written from memory */
     VEC(IndexedKnob) by_length[LONGEST];
 };
 
@@ -32,25 +32,29 @@ static bool is_read_now(const KnownName *known)
     return !known->last_series && !(known->flags & SET_BY_TEMPLATE);
 }
 
+static IndexedKnob indexed(const char *name)
+{
+    return (IndexedKnob){name, letter_set(str_from(name))};
+}
+
 static struct KnobIndex *index_knobs(Arena *arena)
 {
     static const char *const parts[] = {"NAMES", "REASON", "SUBCODE"};
     struct KnobIndex *index = ARENA_NEW(arena, struct KnobIndex);
     for (const Knob *knob = all_knobs; knob->name; knob++)
         if (!strchr(knob->name, '*'))
-            VEC_PUSH_IN(arena, &index->familiar, str_from(knob->name));
+            VEC_PUSH_IN(arena, &index->familiar, indexed(knob->name));
     for (PeriodicKind kind = 0; kind < PERIODIC_KIND_COUNT; kind++)
         for (size_t i = 0; i < COUNT_OF(parts); i++)
             VEC_PUSH_IN(arena, &index->familiar,
-                        str_from(arena_printf(arena, "%s_%s", system_knobs[kind], parts[i])));
-    VEC_PUSH_IN(arena, &index->familiar, STR("PARTITIONABLE"));
+                        indexed(arena_printf(arena, "%s_%s", system_knobs[kind], parts[i])));
+    VEC_PUSH_IN(arena, &index->familiar, indexed("PARTITIONABLE"));
 
     KnownNames all = vocabulary_all(VOCABULARY_KNOBS);
     for (const KnownName *known = all.items; known < all.items + all.count; known++) {
         Str name = str_from(known->name);
         if (is_read_now(known))
-            VEC_PUSH_IN(arena, &index->by_length[count_letters(name)],
-                        (IndexedKnob){known->name, letter_set(name)});
+            VEC_PUSH_IN(arena, &index->by_length[count_letters(name)], indexed(known->name));
     }
     return index;
 }
@@ -63,10 +67,7 @@ static void offer_slips(const struct KnobIndex *index, Resemblance *nearest)
     for (size_t each = length - (size_t)allowed; each <= length + (size_t)allowed && each < LONGEST;
          each++) {
         VEC_EACH(knob, &index->by_length[each]) {
-            uint32_t differing = knob->letters ^ letters;
-            for (int i = 0; i < 2 * allowed; i++)
-                differing &= differing - 1;
-            if (differing)
+            if (!letters_are_near(letters, knob->letters))
                 continue;
             Resemblance offer = {.typed = nearest->typed};
             resemblance_offer(&offer, str_from(knob->name), LIKENESS_SLIP);
@@ -76,12 +77,10 @@ static void offer_slips(const struct KnobIndex *index, Resemblance *nearest)
     }
 }
 
-/* A long name with a word left out, moved or cut short, among those with the same first word. */
-static Str recalled_knob(Str name)
+/* A long name with a word left out, moved or cut short. */
+static Str recalled_knob(KnownNames alike, Str name)
 {
     Resemblance nearest = {.typed = name};
-    KnownNames alike = vocabulary_starting(
-        VOCABULARY_KNOBS, str_slice(name, 0, (size_t)str_find_char(name, '_') + 1));
     for (const KnownName *known = alike.items; known < alike.items + alike.count; known++) {
         if (is_read_now(known) && str_is(name, known->name))
             return str_from(known->name);
@@ -96,19 +95,27 @@ Str nearest_knob(Checker *checker, Str name)
     if (!checker->knob_index)
         checker->knob_index = index_knobs(checker->arena);
     Resemblance nearest = {.typed = name};
+    VEC_EACH(member, &checker->unset_members)
+        resemblance_offer(&nearest, *member, LIKENESS_SLIP);
+    uint32_t letters = letter_set(name);
     VEC_EACH(known, &checker->knob_index->familiar)
-        resemblance_offer(&nearest, *known, LIKENESS_RECALL);
+        if ((letters & ~known->letters) == 0 || letters_are_near(letters, known->letters))
+            resemblance_offer(&nearest, str_from(known->name), LIKENESS_RECALL);
     offer_slips(checker->knob_index, &nearest);
     if (nearest.best.len || name.len - count_letters(name) < 2)
         return nearest.best;
 
+    Str first_word = str_slice(name, 0, (size_t)str_find_char(name, '_') + 1);
+    KnownNames alike = vocabulary_starting(VOCABULARY_KNOBS, first_word);
+    if (alike.count == 0)
+        return STR("");
     Str stem =
         str_slice(name, 0, (size_t)((const char *)memrchr(name.ptr, '_', name.len) - name.ptr));
-    Str meant = recalled_knob(name);
+    Str meant = recalled_knob(alike, name);
     if (!meant.len && habit_meaning(HABIT_KNOB_SUFFIX, str_skip(name, stem.len + 1)))
-        meant = recalled_knob(stem);
+        meant = recalled_knob(alike, stem);
     if (!meant.len && str_ends_with_nocase(name, STR("S")))
-        meant = recalled_knob(str_slice(name, 0, name.len - 1));
+        meant = recalled_knob(alike, str_slice(name, 0, name.len - 1));
     return meant;
 }
 

@@ -42,6 +42,7 @@ static bool may_be_set_otherwise(const Checker *checker, const Family *family, S
 
 Families families_read(Checker *checker)
 {
+    enum { MOST_UNSET_MEMBERS = 100 };
     Families families = {.listed = {.ignore_case = true, .arena = checker->arena}};
     for (size_t i = 0; i < FAMILY_COUNT; i++) {
         Family family = family_at(checker->arena, i);
@@ -53,11 +54,14 @@ Families families_read(Checker *checker)
             Str knob = str_from(
                 arena_printf(checker->arena, "%s_%s%s", family.prefix, name->ptr, family.ending));
             map_put(&families.listed, knob, checker);
-            if (!macro_is_defined(&checker->scope, knob) &&
-                !may_be_set_otherwise(checker, &family, knob))
-                report(checker, KIND_INERT_SETTING, unless_unseen(checker, SEVERITY_WARNING),
-                       spot_of_name(listing), "%s lists %s, but %s is not set here", family.list,
-                       name->ptr, knob.ptr);
+            if (macro_is_defined(&checker->scope, knob) ||
+                may_be_set_otherwise(checker, &family, knob))
+                continue;
+            if (checker->unset_members.count < MOST_UNSET_MEMBERS)
+                VEC_PUSH_IN(checker->arena, &checker->unset_members, knob);
+            report(checker, KIND_INERT_SETTING, unless_unseen(checker, SEVERITY_WARNING),
+                   spot_of_name(listing), "%s lists %s, but %s is not set here", family.list,
+                   name->ptr, knob.ptr);
         }
     }
     return families;

@@ -30,6 +30,8 @@ MacroPlace find_template_tag(const MacroSource *source)
 {
     enum { MOST_TAG_BYTES = 1000 };
     MacroPlace place = {source, 0, 1};
+    if (str_find_char(source->text, '\0') >= 0)
+        return (MacroPlace){0};
     for (Str rest = source->text, line; str_next_line(&rest, &line); place.line++) {
         line = str_trim(line);
         for (size_t at = 0; at < line.len && line.ptr[0] != '#'; at++) {

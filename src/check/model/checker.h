@@ -106,6 +106,7 @@ typedef struct Checker {
     VEC(const MacroAssignment *) long_statements;
     Map site_words;               /* see site_mentions */
     struct KnobIndex *knob_index; /* made when first needed */
+    StrVec unset_members;         /* the knobs of rules and the like that are listed, and not set */
     VEC(Formula *) erring;        /* of each finding, or NULL */
     Map reported;
     size_t counts[SEVERITY_ERROR + 1];

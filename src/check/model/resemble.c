@@ -91,12 +91,6 @@ uint32_t letter_set(Str name)
     return letters & ~(1U << ('_' & 31));
 }
 
-static bool has_at_most_two(uint32_t bits)
-{
-    bits &= bits - 1;
-    return (bits & (bits - 1)) == 0;
-}
-
 /* Names that resemble each other share most of their letters, which is quick to see. */
 static bool may_resemble(Resemblance *resemblance, Str known, Likeness likeness)
 {
@@ -108,14 +102,13 @@ static bool may_resemble(Resemblance *resemblance, Str known, Likeness likeness)
         return false;
     if (!resemblance->letters)
         resemblance->letters = letter_set(typed);
-    uint32_t letters = letter_set(known), added = resemblance->letters & ~letters,
-             lost = letters & ~resemblance->letters;
+    uint32_t letters = letter_set(known);
     bool shares_an_end = typed.len && (ascii_lower(typed.ptr[0]) == ascii_lower(known.ptr[0]) ||
                                        ascii_lower(typed.ptr[typed.len - 1]) ==
                                            ascii_lower(known.ptr[known.len - 1]));
     /* A missing word loses letters and adds none. */
-    return added == 0 ? shares_an_end || has_at_most_two(lost)
-                      : has_at_most_two(added) && has_at_most_two(lost);
+    return letters_are_near(resemblance->letters, letters) ||
+           (shares_an_end && (resemblance->letters & ~letters) == 0);
 }
 
 void resemblance_offer(Resemblance *resemblance, Str known, Likeness likeness)

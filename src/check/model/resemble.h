@@ -20,3 +20,12 @@ void resemblance_offer(Resemblance *resemblance, Str known, Likeness likeness);
 
 /* A bit for each letter that the name has. */
 uint32_t letter_set(Str name);
+
+/* Each set has at most two letters that the other lacks. */
+static inline bool letters_are_near(uint32_t a, uint32_t b)
+{
+    uint32_t added = a & ~b, lost = b & ~a;
+    added &= added - 1;
+    lost &= lost - 1;
+    return ((added & (added - 1)) | (lost & (lost - 1))) == 0;
+}

@@ -51,6 +51,8 @@ static bool read_request(Args *args, Arena *arena, CheckRequest *request, bool *
         } else if (args->id == FLAG_HOST) {
             VEC_PUSH_IN(arena, &request->hosts, (StrVec){0});
             words_split_plain(arena, value, ",", &VEC_LAST(&request->hosts));
+            if (VEC_LAST(&request->hosts).count == 0)
+                args_refuse(args, "--host needs a file or a folder");
         } else if (args->id == FLAG_DECLARE || args->id == FLAG_IGNORE) {
             Preferences *preferences = &request->preferences;
             words_split_plain(arena, value, CONFIG_LIST_SEPARATORS,
