@@ -16,9 +16,12 @@ static int64_t shared_room_mib(const Node *node)
     return room_mib >= LEAST_ROOM_MIB ? room_mib : 0;
 }
 
+/* A run that was found, and has no lease, may have a guard too old to be told that room is gone. */
 static int64_t room_mib(const Slot *slot, int64_t shared_mib)
 {
-    return lease_is_held(&slot->lease) || slot->lease.is_lowering ? 0 : shared_mib;
+    const Lease *lease = &slot->lease;
+    bool may_be_deaf = lease->was_found && lease->terms == TERMS_RESERVED;
+    return lease_is_held(lease) || lease->is_lowering || may_be_deaf ? 0 : shared_mib;
 }
 
 int64_t slot_room_mib(const Slot *slot)
