@@ -159,7 +159,7 @@ JobUse job_use(const Ad *job)
     use.sampled = use.kind != USE_STOPPED && use.peak_mib && is_sampled(job, run_s);
     if (!use.peak_mib || (use.sampled && use.peak_mib < STARTUP_MIB))
         use.kind = USE_UNMEASURED;
-    if (use.kind == USE_UNMEASURED && lost_s > 0 && use.lost_mib_s > 0) {
+    if (use.kind == USE_UNMEASURED && lost_s > 0 && use.lost_mib_s >= lost_s) {
         /* All that is known of it is the slot that it outgrew. */
         uint32_t outgrown = whole_mib(round(use.lost_mib_s / lost_s));
         use = (JobUse){use.id, outgrown, outgrown, seconds_of(lost_s), .kind = USE_STOPPED};
