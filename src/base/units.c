@@ -1,5 +1,7 @@
 #include "base/units.h"
 
+#include "base/alloc.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -57,6 +59,45 @@ ShortText size_argument(int64_t size_mib)
     snprintf(out.text, sizeof out.text, "%" PRId64 "%s", whole_gib ? size_mib / 1024 : size_mib,
              whole_gib ? "GB" : "MB");
     return out;
+}
+
+static double unit_seconds(Str unit)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"seconds", 1}, {"secs", 1},     {"minutes", 60},
+                 {"mins", 60},   {"hours", 3600}, {"days", 86400}};
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (str_starts_with_nocase(str_from(units[i].name), unit))
+            return units[i].seconds;
+    }
+    return 0;
+}
+
+bool duration_parse(Str text, int64_t *duration_ms)
+{
+    const double longest_s = 3650 * 86400.0;
+    double total_s = 0;
+    text = str_trim(text);
+    for (bool is_first = true; is_first || text.len; is_first = false) {
+        size_t digits = 0;
+        while (digits < text.len && (ascii_is_digit(text.ptr[digits]) || text.ptr[digits] == '.'))
+            digits++;
+        size_t end = digits;
+        while (end < text.len && (ascii_is_alpha(text.ptr[end]) || text.ptr[end] == ' '))
+            end++;
+        Str unit = str_trim(str_slice(text, digits, end));
+        double count, each_s = unit_seconds(unit);
+        bool is_alone = is_first && end == text.len;
+        if (!str_to_double(str_slice(text, 0, digits), &count) || each_s == 0 ||
+            (!unit.len && !is_alone))
+            return false;
+        total_s += count * each_s;
+        text = str_skip(text, end);
+    }
+    *duration_ms = (int64_t)ceil(fmin(total_s, longest_s) * 1000);
+    return total_s <= longest_s;
 }
 
 ShortText duration_text(double seconds)

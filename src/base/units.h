@@ -20,6 +20,10 @@ static inline int64_t divide_up(int64_t value, int64_t step)
  */
 bool size_parse(Str text, int64_t unit_bytes, int64_t *size);
 
+/* Reads "90", "1.5s", "10 min" or "1h30m", rounded up. A bare number is seconds. At most 10 years.
+ */
+bool duration_parse(Str text, int64_t *duration_ms);
+
 /* Short text returned by value: printf("%s", size_text(bytes).text). */
 typedef struct {
     char text[32];

@@ -254,7 +254,7 @@ static const AttrGroup groups[] = {
     /* Ours */
     {IN_JOB, TYPE_STRING, UNIT_NONE, DEFINED_SOMETIMES,
      "MemoryTimeline PlimsollAdvice PlimsollRemark PlimsollTerms PlimsollWaitReason "
-     "PlimsollTransforms SlurmJobId"},
+     "PlimsollErrorTail PlimsollItem PlimsollTransforms SlurmJobId"},
     {IN_JOB, TYPE_INT, UNIT_COUNT, DEFINED_SOMETIMES, "PlimsollGrowths PlimsollRetries"},
     {IN_JOB, TYPE_REAL, UNIT_SECONDS, DEFINED_SOMETIMES, "PlimsollMemoryWait"},
     {IN_MACHINE, TYPE_AD, UNIT_NONE, DEFINED_SOMETIMES, "PlimsollStopped"},

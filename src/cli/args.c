@@ -182,6 +182,14 @@ int64_t args_size_mib(const Args *args)
     return size_mib;
 }
 
+int64_t args_duration_ms(const Args *args)
+{
+    int64_t duration_ms;
+    if (!duration_parse(str_from(args->value), &duration_ms) || duration_ms == 0)
+        refuse_value(args, "a time such as 90s, 10m or 1h30m");
+    return duration_ms;
+}
+
 void args_refuse(const Args *args, const char *format, ...)
 {
     Buf text = {0};

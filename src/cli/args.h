@@ -40,6 +40,9 @@ int64_t args_int(const Args *args);
 /* The value just read, as a size in MiB above 0: "512", "4GB". */
 int64_t args_size_mib(const Args *args);
 
+/* The value just read, as a time above 0: "90", "10m", "1h30m". */
+int64_t args_duration_ms(const Args *args);
+
 /* Says what is wrong and where help is, then exits: 1 as HTCondor's tools do, else 2. */
 _Noreturn void args_refuse(const Args *args, const char *format, ...) PRINTF_LIKE(2);
 

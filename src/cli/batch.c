@@ -61,7 +61,7 @@ static bool read_progress(const Batch *batch, Progress *progress, Error *err)
     *progress = (Progress){.total = total,
                            .done = sum.succeeded + sum.failed + sum.removed,
                            .failed = sum.failed + sum.removed,
-                           .running = sum.queued[JOB_RUNNING],
+                           .running = sum.queued[JOB_RUNNING] + sum.queued[JOB_SUSPENDED],
                            .idle = sum.queued[JOB_IDLE] + sum.pending,
                            .held = sum.queued[JOB_HELD],
                            .retried = sum.retried};

@@ -14,6 +14,8 @@ static const struct {
     {"guard"},
 
     {"q", "Look at jobs"},
+    {"top"},
+    {"tail"},
     {"why"},
     {"history"},
     {"advise"},
@@ -23,6 +25,9 @@ static const struct {
     {"release"},
     {"rm"},
     {"qedit"},
+    {"prio"},
+    {"suspend"},
+    {"continue"},
     {"vacate-job"},
     {"tend"},
 

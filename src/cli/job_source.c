@@ -118,6 +118,11 @@ static void add_usage(Ad *job, const RunUsage *usage)
     ad_put(job, NAME("MemoryInUse"), value_int(divide_up(usage->memory_bytes, MIB)));
     if (usage->lease_bytes)
         ad_put(job, NAME("PlimsollLease"), value_int(usage->lease_bytes / MIB));
+    if (usage->timeline.count) {
+        AUTO_BUF Buf timeline = {0};
+        timeline_format(&timeline, &usage->timeline);
+        ad_put(job, NAME("MemoryTimeline"), value_string(buf_str(&timeline)));
+    }
     if (usage->is_held)
         ad_put(job, NAME("PlimsollWaitsForMemory"), value_bool(true));
     ad_put(job, NAME("RemoteUserCpu"), value_real((double)usage->user_cpu_us / us_per_s));

@@ -54,7 +54,8 @@ void wrapping_print_remark(const char *text)
 
 void wrapping_tell_of_stop(const char *what, const Verdict *verdict)
 {
-    complain("stopped the %s: it used %" PRId64 " MB of memory, over its limit of %" PRId64 " MB",
+    complain("stopped the %s at %" PRId64 " MB of memory, over its limit of %" PRId64
+             " MB; " NEED_IS_UNKNOWN,
              what, verdict->used_mib, verdict->limit_mib);
 }
 

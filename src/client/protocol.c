@@ -45,7 +45,7 @@ static void encode_change(Buf *out, const Change *change)
 
 static void decode_change(WireReader *reader, Change *change)
 {
-    change->kind = (ChangeKind)wire_get_bounded(reader, CHANGE_HOLD, CHANGE_EDIT);
+    change->kind = (ChangeKind)wire_get_bounded(reader, CHANGE_HOLD, CHANGE_CONTINUE);
     change->only.cluster = (int32_t)wire_get_bounded(reader, 0, INT32_MAX);
     change->only.proc = (int32_t)wire_get_bounded(reader, ANY_PROC, INT32_MAX);
     change->constraint = wire_get_str(reader);

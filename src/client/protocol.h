@@ -14,6 +14,8 @@ typedef enum {
     CHANGE_REMOVE,
     CHANGE_VACATE,
     CHANGE_EDIT,
+    CHANGE_SUSPEND,
+    CHANGE_CONTINUE,
 } ChangeKind;
 
 typedef enum {

@@ -59,7 +59,9 @@ static void add_usage(Arena *arena, const LivePage *page, RunUsages *list)
                                .user_cpu_us = page->usage.user_cpu_us,
                                .system_cpu_us = page->usage.system_cpu_us,
                                .lease_bytes = page->usage.lease_bytes,
-                               .is_held = page->usage.is_held});
+                               .is_held = page->usage.is_held,
+                               .timeline = page->usage.timeline});
+    VEC_LAST(list).timeline.count = MIN(VEC_LAST(list).timeline.count, TIMELINE_STEPS);
 }
 
 /* A Slurm worker's file has the pages of all its guards. */

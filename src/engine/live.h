@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "guard/meter/timeline.h"
 #include "job/run.h"
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
     int64_t system_cpu_us;
     int64_t lease_bytes; /* 0 if it has none */
     bool is_held;        /* for want of memory */
+    Timeline timeline;
 } RunUsage;
 
 typedef VEC(RunUsage) RunUsages;

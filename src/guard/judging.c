@@ -127,6 +127,16 @@ void yield_to_backstop(Supervisor *supervisor)
         run->verdict = events_keep_verdict(&supervisor->events, &verdict);
 }
 
+/* A job that is being vacated must run, to clean up. */
+static void follow_suspension(Supervisor *supervisor)
+{
+    const Run *run = &supervisor->run;
+    if (run->terms.is_suspended && run->claim.activity < ACTIVITY_VACATING)
+        tree_suspend(&supervisor->monitor.tree);
+    else if (run->claim.activity != ACTIVITY_SUSPENDED)
+        tree_continue(&supervisor->monitor.tree);
+}
+
 void judge(Supervisor *supervisor)
 {
     Run *run = &supervisor->run;
@@ -142,8 +152,7 @@ void judge(Supervisor *supervisor)
         return;
     aim(supervisor);
     tell_of_growth(supervisor);
-    if (run->claim.activity != ACTIVITY_SUSPENDED)
-        tree_continue(&supervisor->monitor.tree);
+    follow_suspension(supervisor);
 
     /* Rules read the clock in whole seconds, so they can change only as one begins. */
     int64_t now_ns = clock_steady_ns();

@@ -1,5 +1,6 @@
 #include "guard/relay.h"
 
+#include "sys/clock.h"
 #include "sys/fd.h"
 #include "sys/signals.h"
 
@@ -69,12 +70,13 @@ static void pass_on(Supervisor *supervisor, int relay_fd)
     }
 }
 
-GuardEvent relay_next(Supervisor *supervisor, int relay_fd)
+GuardEvent relay_next_until(Supervisor *supervisor, int relay_fd, int64_t deadline_ms)
 {
     for (;;) {
         struct pollfd signals = {.fd = relay_fd, .events = POLLIN};
-        GuardEvent event = supervisor_next(supervisor, &signals, 1, -1);
-        if (event.kind != GUARD_WOKEN)
+        int64_t left_ms = MAX(deadline_ms - clock_steady_ms(), 0);
+        GuardEvent event = supervisor_next(supervisor, &signals, 1, (int)MIN(left_ms, INT32_MAX));
+        if (event.kind != GUARD_WOKEN || !left_ms)
             return event;
         pass_on(supervisor, relay_fd);
     }

@@ -13,8 +13,14 @@ int relay_open(Error *err);
  */
 void relay_stand_aside(void);
 
-/* As supervisor_next, but it passes on signals meanwhile, and never gives GUARD_WOKEN. */
-GuardEvent relay_next(Supervisor *supervisor, int relay_fd);
+/* As supervisor_next, but it passes on signals meanwhile. GUARD_WOKEN says that the deadline has
+ * come. */
+GuardEvent relay_next_until(Supervisor *supervisor, int relay_fd, int64_t deadline_ms);
+
+static inline GuardEvent relay_next(Supervisor *supervisor, int relay_fd)
+{
+    return relay_next_until(supervisor, relay_fd, INT64_MAX);
+}
 
 /* Dies of the signal that the job died of, without a core; or gives the status to exit with. */
 int relay_status(int wait_status);

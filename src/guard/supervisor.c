@@ -25,6 +25,7 @@ void publish_usage(const Supervisor *supervisor)
     live->memory_bytes = reading->memory_bytes;
     live->lease_bytes = supervisor_standing(supervisor).lease_mib * MIB;
     live->is_held = memory_wait_is_on(&supervisor->wait);
+    live->timeline = supervisor->monitor.timeline;
     live->image_bytes = reading->image_bytes;
     live->user_cpu_us = reading->user_cpu_us;
     live->system_cpu_us = reading->system_cpu_us;

@@ -17,6 +17,7 @@
 
 #include "guard/launch.h"
 #include "guard/meter.h"
+#include "guard/meter/timeline.h"
 #include "guard/process/sweep.h"
 #include "policy/usage.h"
 #include "policy/verdict.h"
@@ -33,6 +34,7 @@ typedef struct {
     _Atomic int64_t user_cpu_us, system_cpu_us;
     _Atomic int64_t lease_bytes; /* 0 if it has none */
     _Atomic bool is_held;        /* for want of memory */
+    Timeline timeline;           /* a reader may meet a mix of two, so it is only for showing */
 } LiveUsage;
 
 /* Where a job is held, in MiB. */
@@ -47,6 +49,7 @@ typedef struct {
     Ad *job;                    /* the supervisor writes usage into both ads */
     Ad *slot;                   /* NULL for a job with no limit and no startd policy */
     bool may_grow;              /* over its memory, ask for more rather than stop */
+    bool is_suspended;          /* by its owner, so no CONTINUE rule lets it go on */
     int64_t ceiling_mib;        /* the most that it may ever have, if that is above its limit */
     const Allowance *allowance; /* may be NULL */
 } GuardTerms;
@@ -99,7 +102,7 @@ GuardMark supervisor_mark(const Supervisor *supervisor);
 LaunchResult supervisor_start(Supervisor *supervisor, const Launch *launch, const GuardTerms *terms,
                               Error *err);
 
-enum { SUPERVISOR_MAX_FDS = 7 };
+enum { SUPERVISOR_MAX_FDS = 8 };
 
 /*
  * Watches the job until there is something to tell. `fds` are as for poll, and `revents` is set

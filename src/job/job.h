@@ -61,6 +61,8 @@ typedef enum {
     ON_RELEASE,
     ON_REMOVE,
     ON_VACATE,
+    ON_SUSPEND,
+    ON_CONTINUE,
     ON_ORDER, /* of a run */
     ON_GROW,
     ON_BORROW,

@@ -6,7 +6,8 @@ typedef enum {
     STAGE_IDLE,
     STAGE_ORDERED, /* an engine has it, and its program has not started */
     STAGE_RUNNING,
-    STAGE_RECALLED, /* idle, while a run that it no longer wants is stopped */
+    STAGE_SUSPENDED, /* by a command */
+    STAGE_RECALLED,  /* idle, while a run that it no longer wants is stopped */
     STAGE_VACATING,
     STAGE_ENDED,   /* for a moment: its run is over, and what follows is being decided */
     STAGE_HOLDING, /* held, while its run is stopped */
@@ -29,6 +30,8 @@ static Stage stage_of(const JobState *state)
         return is_over ? STAGE_REMOVED : STAGE_REMOVING;
     case JOB_COMPLETED:
         return STAGE_COMPLETED;
+    case JOB_SUSPENDED:
+        return is_over ? STAGE_ENDED : is_stopping ? STAGE_VACATING : STAGE_SUSPENDED;
     default:
         return is_over ? STAGE_ENDED : is_stopping ? STAGE_VACATING : STAGE_RUNNING;
     }
@@ -43,8 +46,12 @@ static Transition *const transitions[STAGE_COUNT][JOB_EVENT_COUNT] = {
     [STAGE_ORDERED] =
         {MAY_BE_STOPPED,
          HEARS_ITS_RUN, [ON_VACATE] = on_vacate, [ON_START] = on_start, [ON_END] = on_end},
-    [STAGE_RUNNING] = {MAY_BE_STOPPED, HEARS_ITS_RUN, MAY_HAVE_MORE, [ON_VACATE] = on_vacate,
+    [STAGE_RUNNING] = {MAY_BE_STOPPED, HEARS_ITS_RUN,
+                       MAY_HAVE_MORE, [ON_VACATE] = on_vacate, [ON_SUSPEND] = on_suspend,
                        [ON_SUSPENSION] = on_suspension, [ON_END] = on_end},
+    [STAGE_SUSPENDED] =
+        {MAY_BE_STOPPED, HEARS_ITS_RUN,
+         MAY_HAVE_MORE, [ON_VACATE] = on_vacate, [ON_CONTINUE] = on_continue, [ON_END] = on_end},
     [STAGE_RECALLED] = {MAY_BE_STOPPED,
                         HEARS_ITS_RUN, [ON_START] = on_start, [ON_END] = on_end_stopped},
     [STAGE_VACATING] = {MAY_BE_STOPPED,

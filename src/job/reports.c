@@ -65,16 +65,35 @@ static void end_suspension(const Site *site, Job *job)
     ad_set_int(job->ad, "LastSuspensionTime", 0);
 }
 
-/* As in HTCondor, a job that the startd suspends still counts as running. */
-void on_suspension(const Site *site, Job *job, const JobEvent *event)
+static void note_suspension(const Site *site, Job *job, bool suspended)
 {
-    bool suspended = event->report->kind == RUN_SUSPENDED;
     end_suspension(site, job);
     if (suspended) {
         attribute_increment(job->ad, "TotalSuspensions");
         ad_set_int(job->ad, "LastSuspensionTime", site_now(site));
     }
     job_log(site, job, suspended ? EVENT_SUSPENDED : EVENT_UNSUSPENDED, STR(""))->process_count = 1;
+}
+
+/* As in HTCondor, a job that the startd suspends still counts as running. */
+void on_suspension(const Site *site, Job *job, const JobEvent *event)
+{
+    note_suspension(site, job, event->report->kind == RUN_SUSPENDED);
+}
+
+/* Its guard obeys the status in its ad, so the order survives a crash as any edit does. */
+void on_suspend(const Site *site, Job *job, const JobEvent *event)
+{
+    (void)event;
+    job_enter(site, job, JOB_SUSPENDED);
+    note_suspension(site, job, true);
+}
+
+void on_continue(const Site *site, Job *job, const JobEvent *event)
+{
+    (void)event;
+    job_enter(site, job, JOB_RUNNING);
+    note_suspension(site, job, false);
 }
 
 static void account_for_run(const Site *site, Job *job)

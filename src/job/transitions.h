@@ -10,7 +10,7 @@ Transition on_hold, on_release, on_remove, on_remove_completed, on_vacate;
 
 /* reports.c */
 Transition on_order, on_start, on_usage, on_suspension, on_notice, on_end, on_end_held,
-    on_end_removed, on_end_stopped;
+    on_end_removed, on_end_stopped, on_suspend, on_continue;
 
 /* memory.c */
 Transition on_grow, on_borrow;

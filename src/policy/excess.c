@@ -129,10 +129,10 @@ bool excess_describe(Pass *pass, View view, const Expr *condition)
     verdict->limit_mib = probe_bisect(holds_at_mib, &excess, LOW_USAGE_MIB, verdict->used_mib) - 1;
     verdict->remedy_mib = tested_remedy_mib(pass, &excess);
 
-    const char *advice =
-        arena_printf(pass->arena, "%s %" PRId64 " MB, over its limit of %" PRId64 " MB%s",
-                     excess.by_image ? "The job's image size was" : "The job used",
-                     verdict->used_mib, verdict->limit_mib, excess_remedy_text(pass));
+    const char *advice = arena_printf(
+        pass->arena, "%s %" PRId64 " MB, over its limit of %" PRId64 " MB; " NEED_IS_UNKNOWN "%s",
+        excess.by_image ? "The job was stopped at an image size of" : "The job was stopped at",
+        verdict->used_mib, verdict->limit_mib, excess_remedy_text(pass));
     if (verdict->reason_was_written)
         verdict->advice = advice;
     else

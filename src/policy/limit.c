@@ -59,10 +59,11 @@ bool limit_stops(Pass *pass, const Claim *claim)
     verdict->used_mib = used_mib;
     verdict->limit_mib = limit_mib;
     verdict->remedy_mib = excess_next_request_mib(&pass->subject, used_mib);
-    verdict->reason = arena_printf(pass->arena,
-                                   "Job has gone over memory limit of %" PRId64
-                                   " megabytes. Last measured usage: %" PRId64 " megabytes%s",
-                                   limit_mib, used_mib, excess_remedy_text(pass));
+    verdict->reason = arena_printf(
+        pass->arena,
+        "Job has gone over memory limit of %" PRId64 " megabytes. Last measured usage: %" PRId64
+        " megabytes. That is where it was stopped; " NEED_IS_UNKNOWN "%s",
+        limit_mib, used_mib, excess_remedy_text(pass));
     startd_sign(pass);
     return true;
 }

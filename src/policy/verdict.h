@@ -16,6 +16,9 @@ typedef struct {
     bool site_rules_only; /* leave out the job's own rules, to see what the site's would do */
 } Subject;
 
+/* Follows the figures of a stop for memory, lest they be read as all that the job needs. */
+#define NEED_IS_UNKNOWN "it may need far more"
+
 typedef enum {
     ACTION_NONE,
     ACTION_HOLD,

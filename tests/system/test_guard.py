@@ -103,7 +103,8 @@ def test_mistakes(plimsoll, words, status, message):
 
 def test_a_stop_for_memory_gives_usage_and_limit(plimsoll):
     message = plimsoll("guard", "--memory", "32MB", plimsoll.add_hog(), 64, 600, status=137).stderr
-    used = re.fullmatch(r"plimsoll: stopped \S+hog: it used (\d+) MB of memory, over its limit of 32 MB\n", message)
+    used = re.fullmatch(r"plimsoll: stopped \S+hog at (\d+) MB of memory, over its limit of 32 MB; "
+                        r"it may need far more\n", message)
     assert used and 32 < int(used[1]) <= 66
 
 

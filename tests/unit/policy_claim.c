@@ -89,7 +89,8 @@ TEST(the_limit_is_the_slot_to_the_byte)
     assert_true(verdict.for_memory && verdict.grace_seconds == 0);
     assert_string_equal(verdict.reason,
                         "Error from slot1_1@here: Job has gone over memory limit of 128 megabytes. "
-                        "Last measured usage: 129 megabytes. To run it with more: plimsoll release "
+                        "Last measured usage: 129 megabytes. That is where it was stopped; it may "
+                        "need far more. To run it with more: plimsoll release "
                         "12.0 --memory 256MB");
 }
 
@@ -149,8 +150,9 @@ TEST(the_templates_reason_gains_figures_and_a_sites_does_not)
         state, HOLD_OVER_MARGIN "WANT_HOLD_REASON = \"memory usage exceeded request_memory\"", "");
     assert_string_equal(
         first_step(fixture, 141 * MIB).reason,
-        "Error from slot1_1@here: memory usage exceeded request_memory. The job used "
-        "141 MB, over its limit of 140 MB. To run it with more: plimsoll release "
+        "Error from slot1_1@here: memory usage exceeded request_memory. The job was stopped at "
+        "141 MB, over its limit of 140 MB; it may need far more. To run it with more: plimsoll "
+        "release "
         "12.0 --memory 256MB");
 
     given(state, HOLD_OVER_MARGIN "WANT_HOLD_REASON = \"too big\"\nWANT_HOLD_SUBCODE = 137", "");

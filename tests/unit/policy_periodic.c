@@ -83,8 +83,10 @@ TEST(a_written_reason_is_kept_and_the_figures_go_beside_it)
     assert_int_equal(verdict.subcode, 7);
     assert_false(verdict.read_clock);
     assert_true(verdict.for_memory);
-    assert_string_equal(verdict.advice, "The job used 300 MB, over its limit of 256 MB. To run it "
-                                        "with more: plimsoll release 12.0 --memory 384MB");
+    assert_string_equal(
+        verdict.advice,
+        "The job was stopped at 300 MB, over its limit of 256 MB; it may need far more. To run it "
+        "with more: plimsoll release 12.0 --memory 384MB");
 }
 
 TEST(no_larger_request_is_offered_against_an_absolute_limit)

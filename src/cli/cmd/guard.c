@@ -14,11 +14,13 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
-enum { FLAG_MEMORY = 1, FLAG_CONFIG, FLAG_METER, FLAG_VERBOSE };
-enum { REFUSED = 2, CANNOT_RUN = 126, NOT_FOUND = 127, STOPPED = 137 };
+enum { FLAG_MEMORY = 1, FLAG_TIME, FLAG_CONFIG, FLAG_METER, FLAG_VERBOSE };
+enum { REFUSED = 2, OUT_OF_TIME = 124, CANNOT_RUN = 126, NOT_FOUND = 127, STOPPED = 137 };
+enum { GRACE_S = 5 };
 
 static const Flag flags[] = {
     {FLAG_MEMORY, "--memory", "SIZE", "the limit: 512MB, 4GB (default: all that may be used here)"},
+    {FLAG_TIME, "--time", "TIME", "stop it after that long: 90s, 10m, 1h30m"},
     {FLAG_CONFIG, "--config", "FILE", "apply the policy in this HTCondor config"},
     {FLAG_METER, "--meter", "METER", "auto (the default), cgroup or procfs"},
     {FLAG_VERBOSE, "-v", NULL, "say which meter is used and why, and at the end what was used"},
@@ -28,6 +30,7 @@ static const Flag flags[] = {
 
 typedef struct {
     int64_t memory_mib; /* 0 if not given */
+    int64_t time_ms;    /* likewise */
     const char *config;
     MeterChoice meter;
     bool verbose;
@@ -41,6 +44,9 @@ static Options read_options(Args *args)
         switch (args->id) {
         case FLAG_MEMORY:
             options.memory_mib = args_size_mib(args);
+            break;
+        case FLAG_TIME:
+            options.time_ms = args_duration_ms(args);
             break;
         case FLAG_CONFIG:
             options.config = args->value;
@@ -123,7 +129,8 @@ static bool make_terms(Arena *arena, const Options *options, GuardTerms *terms, 
 static void tell_of_verdict(const char *command, const Verdict *verdict)
 {
     if (verdict->for_memory)
-        complain("stopped %s: it used %" PRId64 " MB of memory, over its limit of %" PRId64 " MB",
+        complain("stopped %s at %" PRId64 " MB of memory, over its limit of %" PRId64
+                 " MB; " NEED_IS_UNKNOWN,
                  command, verdict->used_mib, verdict->limit_mib);
     else
         complain("stopped %s", command);
@@ -140,13 +147,23 @@ static void tell_of_usage(const Supervisor *supervisor)
              duration_text(usage.wall_seconds).text);
 }
 
-static GuardEvent follow(Supervisor *supervisor, int relay_fd, const char *command)
+static GuardEvent follow(Supervisor *supervisor, int relay_fd, const Options *options, Ad *job)
 {
+    const char *command = options->argv[0];
+    int64_t deadline_ms = options->time_ms ? clock_steady_ms() + options->time_ms : INT64_MAX;
     for (;;) {
-        GuardEvent event = relay_next(supervisor, relay_fd);
+        GuardEvent event = relay_next_until(supervisor, relay_fd, deadline_ms);
         if (event.kind == GUARD_ENDED)
             return event;
-        if (event.kind == GUARD_NOTICE)
+        if (event.kind == GUARD_WOKEN) {
+            deadline_ms = INT64_MAX;
+            ad_set_int(job, "JobMaxVacateTime", GRACE_S);
+            if (supervisor_first_pid(
+                    supervisor)) { /* else it ended in time, and left something behind */
+                supervisor_stop(supervisor, SIGTERM);
+                supervisor_signal(supervisor, SIGCONT);
+            }
+        } else if (event.kind == GUARD_NOTICE)
             complain("%s", event.notice->text);
         else if (event.kind == GUARD_SUSPENDED || event.kind == GUARD_RESUMED)
             complain("%s %s", event.kind == GUARD_SUSPENDED ? "suspended" : "continued", command);
@@ -167,11 +184,16 @@ static int supervise(Supervisor *supervisor, const Options *options, const Guard
         return W_EXITCODE(complain_of(&err, err.code == ENOENT ? NOT_FOUND : CANNOT_RUN), 0);
 
     relay_stand_aside();
-    GuardEvent end = follow(supervisor, relay_fd, options->argv[0]);
+    GuardEvent end = follow(supervisor, relay_fd, options, terms->job);
     if (end.verdict)
         tell_of_verdict(options->argv[0], end.verdict);
+    else if (end.ordered)
+        complain("stopped %s at its time limit of %s; how much longer it needs is not known",
+                 options->argv[0], duration_text((double)options->time_ms / 1000).text);
     if (options->verbose)
         tell_of_usage(supervisor);
+    if (end.ordered && !end.verdict)
+        return W_EXITCODE(OUT_OF_TIME, 0);
     return end.verdict ? W_EXITCODE(STOPPED, 0) : end.wait_status;
 }
 
@@ -193,18 +215,21 @@ static int run(Args *args)
 const Command guard_command = {
     .name = "guard",
     .summary = "Run one command under a memory limit or a policy",
-    .usage = "[--memory SIZE] [--config FILE] [--meter auto|cgroup|procfs] [-v] -- COMMAND...",
+    .usage = "[--memory SIZE] [--time TIME] [OPTION...] -- COMMAND...",
     .description =
         "Runs COMMAND, and kills it with all that it has started as soon as together they hold "
         "more than SIZE. What counts is the memory that they cannot give back: anonymous and "
         "shared pages, each once, and never file cache. It needs no pool, privilege or cgroup.\n\n"
+        "With --time, COMMAND is sent SIGTERM when its time is up, and all is killed 5 s later.\n\n"
         "With --config, COMMAND is treated as a job in a slot of that size, under the file's "
         "startd and SYSTEM_PERIODIC rules. A config with an error in its policy is refused.\n\n"
         "Signals, the terminal and the standard streams pass through. When COMMAND ends, what it "
         "leaves behind has a moment to finish its work, and is then named and killed.\n\n"
-        "The exit status is COMMAND's; or 137 if the limit or a rule stopped it, 126 if it cannot "
+        "The exit status is COMMAND's; or 137 if the limit or a rule stopped it, 124 if its time "
+        "ran out, 126 if it cannot "
         "be run, 127 if it is not found, and 2 if the options or the config are refused.",
     .examples = "plimsoll guard --memory 4GB -- python3 train.py\n"
+                "plimsoll guard --time 10m -- ./solver\n"
                 "plimsoll guard -v -- make -j8\n"
                 "plimsoll guard --memory 2GB --config site.conf -- ./analysis",
     .flags = {flags},

@@ -1,4 +1,5 @@
 #include "base/map.h"
+#include "cli/job_wait.h"
 #include "cli/output.h"
 #include "cli/pool_flags.h"
 #include "client/client.h"
@@ -9,6 +10,7 @@
 #include "sys/clock.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 enum { FLAG_WAIT = 1, FLAG_NUM, FLAG_STATUS, FLAG_ECHO, FLAG_ALL_EVENTS };
 
@@ -20,12 +22,14 @@ static const Flag flags[] = {
     {FLAG_NUM, "-n"},
     {FLAG_STATUS, "-s|tatus", NULL, "print a line as each job is submitted, starts and ends"},
     {FLAG_ECHO, "-e|cho:", NULL, "print the events; also -echo:xml and -echo:json"},
-    {FLAG_ALL_EVENTS, "-a|llevents", NULL, "go on even when all jobs have ended"},
+    {FLAG_ALL_EVENTS, "-a|llevents", NULL,
+     "go on even when all jobs have ended; with no LOG, wait for all that are in the queue"},
     {0},
 };
 
 typedef struct {
     const char *log;
+    Selection jobs;      /* that are named in place of a log */
     JobId only;          /* cluster 0 is all */
     int64_t deadline_ms; /* or 0 */
     int64_t enough;      /* jobs to wait for, or 0 for all */
@@ -42,6 +46,16 @@ typedef struct {
 
 static void take_operand(Options *options, const Args *args)
 {
+    JobId job;
+    struct stat file;
+    bool is_job = job_id_parse(str_from(args->value), &job);
+    if (options->jobs.ids.count && !is_job)
+        args_refuse(args, "Couldn't understand job number: %s", args->value);
+    if (is_job && !options->log &&
+        (options->jobs.ids.count || stat(args->value, &file) != 0 || S_ISDIR(file.st_mode))) {
+        selection_add_id(&options->jobs, job);
+        return;
+    }
     if (!options->log) {
         options->log = args->value;
         return;
@@ -62,9 +76,9 @@ static void take_echo(Options *options, const Args *args)
                                                                  : EVENT_LOG_TEXT;
 }
 
-static Options read_arguments(Args *args)
+static Options read_arguments(Args *args, Arena *arena)
 {
-    Options options = {0};
+    Options options = {.jobs.arena = arena};
     while (args_next(args)) {
         switch (args->id) {
         case ARG_OPERAND:
@@ -89,8 +103,10 @@ static Options read_arguments(Args *args)
             pool_flags_take(args);
         }
     }
-    if (!options.log)
-        args_refuse(args, "no log file was named");
+    if (!options.log && !options.jobs.ids.count && !options.all_events)
+        args_refuse(args, "no log file was named, and no job; -all waits for all");
+    if (!options.log && (options.enough || options.status || options.echo))
+        args_refuse(args, "-num, -status and -echo need a log file");
     if (options.enough && options.all_events)
         args_refuse(args, "-allevents cannot be combined with -num");
     return options;
@@ -176,7 +192,10 @@ static int watch(const Options *options, EventReader *reader, Progress *progress
 
 static int run(Args *args)
 {
-    Options options = read_arguments(args);
+    AUTO_ARENA Arena arena = {0};
+    Options options = read_arguments(args, &arena);
+    if (!options.log)
+        return job_wait(&options.jobs, options.deadline_ms);
     Error err;
     EventReader *reader = event_reader_open(options.log, &err);
     if (!reader && err.code)
@@ -199,13 +218,16 @@ static int run(Args *args)
 const Command wait_command = {
     .name = "wait",
     .condor_name = "condor_wait",
-    .summary = "Wait until the jobs of a log have ended",
-    .usage = "[OPTION...] LOG [CLUSTER[.PROC]]",
-    .description =
-        "Follows a job event log, in text, XML or JSON, until each job that it names has "
-        "completed or been removed. A held job has not ended. Exits with 1 if the time "
-        "runs out.",
-    .examples = "plimsoll wait job.log\n"
+    .summary = "Wait until jobs have ended",
+    .usage = "[-wait SECONDS] CLUSTER[.PROC]...|-all\n[OPTION...] LOG [CLUSTER[.PROC]]",
+    .description = "Given jobs, waits until each has ended, is held or can never start. It tells "
+                   "of those that did not succeed, and exits with 1 if there are any.\n\n"
+                   "Given a file, follows it as a job event log, in text, XML or JSON, until each "
+                   "job that it names has "
+                   "completed or been removed. A held job has not ended. Exits with 1 if the time "
+                   "runs out.",
+    .examples = "plimsoll wait 12 13.0\n"
+                "plimsoll wait job.log\n"
                 "plimsoll wait -wait 600 -status job.log 12",
     .flags = {flags, pool_flags},
     .run = run,

@@ -59,7 +59,8 @@ Runner *runner_new(const RunnerHost *host, Str settings, Error *err)
     runner->launching.fd = -1;
     runner->chore_ms = NEVER;
     runner->null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
-    if ((runner->null_fd >= 0 || fail_errno(err, "cannot open /dev/null")) &&
+    if (error_tail_open(&runner->errors, err) &&
+        (runner->null_fd >= 0 || fail_errno(err, "cannot open /dev/null")) &&
         runner_configure(runner, settings, err))
         runner->supervisor = supervisor_new(runner->settings.meter, &host->page->usage, err);
     if (!runner->supervisor) {
@@ -82,6 +83,7 @@ void runner_free(Runner *runner)
     disk_walk_end(&runner->disk.walk);
     fd_close(&runner->launching.fd);
     fd_close(&runner->null_fd);
+    error_tail_close(&runner->errors);
     for (size_t i = 0; i < COUNT_OF(runner->settings_arenas); i++)
         arena_free(&runner->settings_arenas[i]);
     arena_free(&runner->arena);
@@ -135,7 +137,7 @@ static void launch(Runner *runner)
     ad_put(run->job, NAME("JobCurrentStartExecutingDate"), value_int(watch->executing_since));
 
     Launch launch = run->launch;
-    launch.streams = (int[]){runner->null_fd, runner->null_fd, runner->null_fd};
+    launch.streams = (int[]){runner->null_fd, runner->null_fd, error_tail_begin(&runner->errors)};
     launch.progress = &runner->launching;
     Error cause;
     if (supervisor_start(runner->supervisor, &launch, &watch->terms, &cause) != LAUNCH_DONE) {
@@ -186,6 +188,7 @@ static bool take_terms(Runner *runner, const RunOrder *order, int64_t started, E
 
     /* The pool may have sent an update before it heard that the run had started. */
     int64_t status = ad_get_int(run->job, "JobStatus", JOB_IDLE);
+    watch->terms.is_suspended = status == JOB_SUSPENDED;
     if (!watch->began || (status != JOB_RUNNING && status != JOB_SUSPENDED))
         run_begin(run->job, started);
     watch->began = started;
@@ -430,6 +433,7 @@ void runner_wait(Runner *runner, struct pollfd *fds, size_t fd_count, int timeou
     const Worker *worker = &sequence->worker;
     int64_t next_ms = meet_deadlines(runner);
     next_ms = MIN(next_ms, sequence_due_ms(sequence));
+    int errors_fd = error_tail_watch(&runner->errors, &next_ms);
     if (next_ms != NEVER) {
         int next_in_ms = (int)MAX(0, next_ms - clock_steady_ms());
         timeout_ms = timeout_ms < 0 ? next_in_ms : MIN(timeout_ms, next_in_ms);
@@ -438,17 +442,20 @@ void runner_wait(Runner *runner, struct pollfd *fds, size_t fd_count, int timeou
     struct pollfd all[SUPERVISOR_MAX_FDS] = {
         {.fd = runner->launching.fd},
         {.fd = worker->pid ? worker->channel.fd : -1,
-         .events = POLLIN | (worker->channel.out.len ? POLLOUT : 0)}};
-    struct pollfd *launching = &all[0], *working = &all[1], *others = &all[2];
+         .events = POLLIN | (worker->channel.out.len ? POLLOUT : 0)},
+        {.fd = errors_fd, .events = POLLIN}};
+    struct pollfd *launching = &all[0], *working = &all[1], *errors = &all[2], *others = &all[3];
     for (size_t i = 0; i < fd_count; i++)
         others[i] = (struct pollfd){.fd = fds[i].fd, .events = fds[i].events};
     GuardEvent event = {.kind = GUARD_WOKEN};
     if (runner->watch.is_supervised)
-        event = supervisor_next(runner->supervisor, all, fd_count + 2, timeout_ms);
+        event = supervisor_next(runner->supervisor, all, fd_count + 3, timeout_ms);
     else
-        poll(all, fd_count + 2, timeout_ms); /* if it is interrupted, nothing is ready */
+        poll(all, fd_count + 3, timeout_ms); /* if it is interrupted, nothing is ready */
     for (size_t i = 0; i < fd_count; i++)
         fds[i].revents = others[i].revents;
+    if (errors->revents || event.kind == GUARD_ENDED)
+        error_tail_read(&runner->errors);
     if (!runner->busy)
         return;
 

@@ -174,6 +174,7 @@ static void gather_final_figures(Runner *runner)
     AUTO_BUF Buf timeline = {0};
     supervisor_timeline(runner->supervisor, &timeline);
     gather_text(runner, "MemoryTimeline", buf_cstr(&timeline));
+    error_tail_store(&runner->errors, runner->run.job, progress->wait_status, &runner->attributes);
     if (runner->run.transfers) {
         Buf *lines = &runner->attributes;
         line_store_value(lines, "BytesRecvd", value_real((double)progress->staged.bytes));

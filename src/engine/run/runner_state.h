@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/run/disk_watch.h"
+#include "engine/run/error_tail.h"
 #include "engine/run/runner.h"
 #include "engine/run/sequence.h"
 
@@ -32,6 +33,7 @@ struct Runner {
     bool has_new_execute;
     ProcessLimits own_limits;
     int null_fd;
+    ErrorTail errors;
     RunSpace space;
     int64_t chore_ms; /* when to tidy up after the last run */
 

@@ -117,7 +117,8 @@ static bool check_owner(SavedFiles saved, const Ad *job, const char *folder, boo
     return true;
 }
 
-static Selection select_state(const void *owner_path, const char *path, const struct stat *entry)
+static CopySelection select_state(const void *owner_path, const char *path,
+                                  const struct stat *entry)
 {
     (void)entry;
     return strcmp(path, owner_path) == 0 ? SELECT_NONE : SELECT_ENTRY;

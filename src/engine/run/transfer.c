@@ -87,7 +87,7 @@ static const char *top_name(const Transfer *transfer, const char *path)
     return *name == '/' && !strchr(name + 1, '/') ? name + 1 : NULL;
 }
 
-Selection transfer_select_all(const void *transfer, const char *path, const struct stat *entry)
+CopySelection transfer_select_all(const void *transfer, const char *path, const struct stat *entry)
 {
     static const char *const reserved[] = {JOB_AD_FILE,    MACHINE_AD_FILE,   SCRATCH_STDOUT,
                                            SCRATCH_STDERR, SCRATCH_TEMPORARY, SCRATCH_URLS};
@@ -179,7 +179,7 @@ static bool stage_standard_input(const Transfer *transfer, TreeCopy *copy)
 }
 
 /* The folder of an earlier job may be an input, and its ads are not this job's. */
-static Selection select_input(const void *transfer, const char *path, const struct stat *entry)
+static CopySelection select_input(const void *transfer, const char *path, const struct stat *entry)
 {
     (void)transfer, (void)entry;
     Str text = str_from(path);
@@ -245,7 +245,7 @@ typedef struct {
     int folder_fd;    /* of the destination */
 } Changes;
 
-static Selection select_change(const void *context, const char *path, const struct stat *entry)
+static CopySelection select_change(const void *context, const char *path, const struct stat *entry)
 {
     const Changes *changes = context;
     if (transfer_select_all(changes->transfer, path, entry) == SELECT_NONE ||

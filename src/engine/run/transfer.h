@@ -48,7 +48,7 @@ typedef struct {
 bool transfer_in(Transfer *transfer, Staged *staged, Error *err);
 
 /* Passes over the names that are no outputs. It is for TreeCopy.select, with a Transfer. */
-Selection transfer_select_all(const void *transfer, const char *path, const struct stat *entry);
+CopySelection transfer_select_all(const void *transfer, const char *path, const struct stat *entry);
 
 /* Begins a copy from the scratch folder. */
 TreeCopy transfer_begin_out(const Transfer *transfer, const char *to, CopyManner manner);

@@ -113,7 +113,7 @@ typedef struct {
 
 static void copy_entry(TreeCopy *copy, Entry entry);
 
-static void copy_folder(TreeCopy *copy, const Entry *entry, mode_t mode, Selection selection)
+static void copy_folder(TreeCopy *copy, const Entry *entry, mode_t mode, CopySelection selection)
 {
     /* An input folder may hold the pool's own, and so the very folder that is being filled. */
     if (path_is_same_file(entry->from, copy->to))
@@ -238,9 +238,9 @@ static void copy_entry(TreeCopy *copy, Entry entry)
             note_unreadable(copy, entry.from);
         return;
     }
-    Selection selection = copy->select && !entry.is_listed
-                              ? copy->select(copy->context, entry.from, &status)
-                              : SELECT_ENTRY;
+    CopySelection selection = copy->select && !entry.is_listed
+                                  ? copy->select(copy->context, entry.from, &status)
+                                  : SELECT_ENTRY;
     if (selection == SELECT_NONE)
         return;
     const char *remapped = copy->remaps ? remaps_find(copy->remaps, &arena, entry.name) : NULL;

@@ -24,7 +24,7 @@ typedef enum {
     SELECT_ENTRY,  /* copy it, be it only an empty folder */
     SELECT_WITHIN, /* a folder, for the sake of whatever in it is selected */
     SELECT_NONE,
-} Selection;
+} CopySelection;
 
 typedef struct {
     Arena *arena;
@@ -36,7 +36,7 @@ typedef struct {
     FileSet *sources;     /* if not NULL, it gains each file that is read */
 
     /* If not NULL, it is asked about each name within a folder. `entry` is from lstat. */
-    Selection (*select)(const void *context, const char *path, const struct stat *entry);
+    CopySelection (*select)(const void *context, const char *path, const struct stat *entry);
 
     /* If not NULL: where to keep a copy of the file `to` before `from` replaces it, or NULL. */
     const char *(*name_backup)(const void *context, const char *from, const char *to);

@@ -67,6 +67,13 @@ static bool apply(Pool *pool, const ChangeTask *task, const Site *site, Job *job
         return job_remove(site, job, task->reason) || change->fast;
     case CHANGE_VACATE:
         return job_vacate(site, job, REASON_VACATE_COMMAND, task->reason);
+    case CHANGE_SUSPEND:
+    case CHANGE_CONTINUE:
+        if (!job_take_event(site, job,
+                            &(JobEvent){change->kind == CHANGE_SUSPEND ? ON_SUSPEND : ON_CONTINUE}))
+            return false;
+        run_order_change(pool, job->id);
+        return true;
     case CHANGE_EDIT:
         job_edit(site, job, task->edits);
         if (run)
@@ -245,11 +252,11 @@ static void cancel_whole_clusters(Pool *pool, ChangeTask *task)
 
 static bool read_change(Pool *pool, ChangeTask *task, Error *err)
 {
-    static const char *const commands[] = {[CHANGE_HOLD] = "via condor_hold",
-                                           [CHANGE_RELEASE] = "via condor_release",
-                                           [CHANGE_REMOVE] = "via condor_rm",
-                                           [CHANGE_VACATE] = "via condor_vacate_job",
-                                           [CHANGE_EDIT] = "via condor_qedit"};
+    static const char *const commands[] = {
+        [CHANGE_HOLD] = "via condor_hold",        [CHANGE_RELEASE] = "via condor_release",
+        [CHANGE_REMOVE] = "via condor_rm",        [CHANGE_VACATE] = "via condor_vacate_job",
+        [CHANGE_EDIT] = "via condor_qedit",       [CHANGE_SUSPEND] = "via condor_suspend",
+        [CHANGE_CONTINUE] = "via condor_continue"};
     const Change *change = &task->change;
     Str reason = change->reason.len ? change->reason : str_from(commands[change->kind]);
     task->reason =

@@ -1,0 +1,131 @@
+#include "cli/job_output.h"
+
+#include "base/escape.h"
+#include "base/utf8.h"
+#include "cli/job_source.h"
+#include "cli/output.h"
+#include "engine/run/error_tail.h"
+#include "engine/run/invocation.h"
+#include "engine/run/program.h"
+#include "listing/selection.h"
+#include "sys/fd.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+enum { LONGEST_DESCRIPTION = 300, COPY_BYTES = 65536 };
+
+static bool find_in(PoolPart part, Arena *arena, JobId id, Ad **job, Error *err)
+{
+    AUTO_JOB_SOURCE JobSource *source = job_source_open((JobQuery){.part = part, .only = id}, err);
+    if (!source || !job_source_next(source, job, err))
+        return false;
+    *job = *job ? ad_flatten(arena, *job) : NULL;
+    return true;
+}
+
+/* In the order in which a job moves, after a first look where it is most likely. */
+bool job_find(Arena *arena, JobId id, Ad **job, Error *err)
+{
+    return find_in(FROM_QUEUE_AND_PENDING, arena, id, job, err) &&
+           (*job || find_in(FROM_QUEUE_AND_HISTORY, arena, id, job, err));
+}
+
+void job_describe(Buf *out, const Ad *job)
+{
+    AUTO_ARENA Arena arena = {0};
+    AUTO_BUF Buf text = {0};
+    Error ignored;
+    const char *program = basename(ad_get_string(job, "Cmd", ""));
+    const char *const *words = job_arguments(ad_new(&arena, job), program, &ignored);
+    if (words && strcmp(program, "sh") == 0 && words[1] && strcmp(words[1], "-c") == 0 &&
+        words[2] && !words[3]) {
+        buf_add_cstr(&text, words[2]);
+        words = NULL;
+    }
+    for (; words && *words; words++) {
+        buf_add_repeated(&text, ' ', text.len > 0);
+        escape_shell(&text, str_from(*words));
+    }
+    Str rest = buf_str(&text);
+    for (int count = 0; rest.len && count < LONGEST_DESCRIPTION; count++)
+        utf8_next(&rest);
+    Str shown = str_slice(buf_str(&text), 0, text.len - rest.len);
+    buf_printf(out, STR_FMT "%s", STR_ARG(shown), rest.len ? "..." : "");
+    Str item = text_of(job, NAME(ATTR_ITEM));
+    if (item.len && str_find(shown, item) < 0)
+        buf_printf(out, " (item " STR_FMT ")", STR_ARG(item));
+}
+
+const char *job_stream_path(Ad *job, int stream)
+{
+    Run run = {
+        .job = job, .iwd = ad_get_string(job, "Iwd", "/"), .transfers = transfer_is_wanted(job)};
+    return stream_destination(&run, stream);
+}
+
+/* Only a plain file: to read a FIFO or a terminal would take what is meant for another. */
+static int open_plain(const char *path, struct stat *status)
+{
+    errno = ENOENT;
+    if (!path || stat(path, status) != 0 || !S_ISREG(status->st_mode))
+        return -1;
+    return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+void job_print_last_errors(const Ad *job)
+{
+    AUTO_ARENA Arena arena = {0};
+    AUTO_BUF Buf lines = {0};
+    struct stat status;
+    AUTO_CLOSE int fd = open_plain(job_stream_path(ad_new(&arena, job), STDERR_FILENO), &status);
+    char end[ERROR_TAIL_BYTES];
+    ssize_t got =
+        fd < 0 ? 0 : pread(fd, end, sizeof end, MAX(status.st_size - ERROR_TAIL_BYTES, 0));
+    if (got > 0)
+        error_tail_format(&lines, (Str){end, (size_t)got});
+    else
+        buf_add(&lines, text_of(job, NAME(ATTR_ERROR_TAIL)));
+    for (Str rest = buf_str(&lines), line; str_next_token(&rest, "\t", &line);)
+        say("  | " STR_FMT, STR_ARG(line));
+}
+
+void job_print_failure(const Ad *job)
+{
+    AUTO_BUF Buf what = {0};
+    job_describe(&what, job);
+    bool by_signal = ad_get_bool(job, "ExitBySignal", false);
+    say("Job %s failed with %s %" PRId64 ": %s", job_id_text(job_id_of(job)).text,
+        by_signal ? "signal" : "exit code",
+        ad_get_int(job, by_signal ? "ExitSignal" : "ExitCode", 0), buf_cstr(&what));
+    job_print_last_errors(job);
+}
+
+void growing_file_skip(GrowingFile *file, int64_t bytes)
+{
+    struct stat status;
+    if (file->path && stat(file->path, &status) == 0)
+        file->offset = MAX(status.st_size - bytes, 0);
+}
+
+bool growing_file_copy(GrowingFile *file, int to_fd, Error *err)
+{
+    struct stat status;
+    AUTO_CLOSE int fd = open_plain(file->path, &status);
+    if (fd < 0)
+        return errno == ENOENT || fail_errno(err, "cannot read %s", file->path);
+    if (status.st_size < file->offset)
+        file->offset = 0;
+    char bytes[COPY_BYTES];
+    while (file->offset < status.st_size) {
+        ssize_t got = pread(fd, bytes, sizeof bytes, file->offset);
+        if (got <= 0)
+            return got == 0 || fail_errno(err, "cannot read %s", file->path);
+        if (!fd_write_all(to_fd, (Str){bytes, (size_t)got}))
+            return fail_errno(err, "cannot write the output");
+        file->offset += got;
+    }
+    return true;
+}

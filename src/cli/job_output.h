@@ -1,0 +1,37 @@
+/* What a job was asked to do, and what it has written. */
+#pragma once
+
+#include "base/error.h"
+#include "base/job_id.h"
+#include "classad/ad.h"
+
+/* Its row of its queue statement, if `run` submitted it. */
+#define ATTR_ITEM "PlimsollItem"
+
+/* Sets `*job` to a copy from the queue or from history, or to NULL. A cluster gives its first. */
+bool job_find(Arena *arena, JobId id, Ad **job, Error *err);
+
+/* Appends its program and arguments, or the line that its shell runs; and its item, if that adds
+ * anything. */
+void job_describe(Buf *out, const Ad *job);
+
+/* The file of STDOUT_FILENO or STDERR_FILENO, in the job's arena; or NULL if it has none. */
+const char *job_stream_path(Ad *job, int stream);
+
+/* Prints which job it is, how it failed, and the end of its standard error. */
+void job_print_failure(const Ad *job);
+
+/* The last of those alone, indented. */
+void job_print_last_errors(const Ad *job);
+
+/* A file that grows, may not exist yet, and begins again when its job does. */
+typedef struct {
+    const char *path; /* NULL is an empty file */
+    int64_t offset;   /* how much has been copied */
+} GrowingFile;
+
+/* Passes over all but the last `bytes`. */
+void growing_file_skip(GrowingFile *file, int64_t bytes);
+
+/* Copies what is new. `err->code` is the errno. */
+bool growing_file_copy(GrowingFile *file, int to_fd, Error *err);
