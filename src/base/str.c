@@ -194,3 +194,11 @@ uint64_t str_hash_nocase(Str text)
 {
     return hash_words(text, 0x2020202020202020);
 }
+
+uint64_t str_hash_lasting(Str text)
+{
+    uint64_t hash = 0xCBF29CE484222325;
+    for (size_t i = 0; i < text.len; i++)
+        hash = (hash ^ (unsigned char)text.ptr[i]) * 0x100000001B3;
+    return hash;
+}

@@ -112,3 +112,6 @@ bool str_to_double(Str text, double *value);
 
 uint64_t str_hash(Str text);
 uint64_t str_hash_nocase(Str text);
+
+/* FNV-1a, for what is kept on disk: it never changes. */
+uint64_t str_hash_lasting(Str text);

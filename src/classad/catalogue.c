@@ -261,7 +261,7 @@ static const AttrGroup groups[] = {
     {IN_JOB, TYPE_AD, UNIT_NONE, DEFINED_SOMETIMES, "PlimsollUntransformed"},
     {IN_JOB, TYPE_BOOL, UNIT_NONE, DEFINED_SOMETIMES,
      "PlimsollAutoMemory PlimsollHeldForMemory PlimsollPack PlimsollRerunAfterWait "
-     "PlimsollReserved"},
+     "PlimsollReserved PlimsollIsCommand"},
 };
 
 typedef struct {

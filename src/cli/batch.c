@@ -37,6 +37,7 @@ typedef struct {
     Client *client;
     const QueuedClusters *clusters;
     Workflow *workflow; /* if set, the one cluster is its manager */
+    BatchWatcher watcher;
     JobSource *store;
     ProgressView view;
     int interrupts_obeyed;
@@ -61,6 +62,7 @@ static bool read_progress(const Batch *batch, Progress *progress, Error *err)
     *progress = (Progress){.total = total,
                            .done = sum.succeeded + sum.failed + sum.removed,
                            .failed = sum.failed + sum.removed,
+                           .removed = sum.removed,
                            .running = sum.queued[JOB_RUNNING] + sum.queued[JOB_SUSPENDED],
                            .idle = sum.queued[JOB_IDLE] + sum.pending,
                            .held = sum.queued[JOB_HELD],
@@ -110,6 +112,12 @@ static void hint_at_packing(Batch *batch, int32_t cluster)
         gain, cluster);
 }
 
+static bool let_watcher_look(const Batch *batch, bool is_last, Error *err)
+{
+    const BatchWatcher *watcher = &batch->watcher;
+    return !watcher->look || watcher->look(watcher->context, &batch->view, is_last, err);
+}
+
 static bool await_rest(Batch *batch, Progress *progress, Error *err)
 {
     VEC_EACH(each, batch->clusters) {
@@ -123,10 +131,10 @@ static bool await_rest(Batch *batch, Progress *progress, Error *err)
                 return false;
             if (at_rest)
                 break;
-            if (!read_progress(batch, progress, err))
+            if (!read_progress(batch, progress, err) || !let_watcher_look(batch, false, err))
                 return false;
             hint_at_packing(batch, each->cluster);
-            if (progress->total)
+            if (progress->total && !batch->watcher.is_quiet)
                 progress_show(&batch->view, progress);
         }
     }
@@ -152,6 +160,8 @@ static bool summarise(const Batch *batch, Error *err)
     Error ignored;
     const Ad *pool = explaining_pool_slot(false, &arena, &ignored);
     Summary *summary = summary_new();
+    if (batch->watcher.can_be_run_again)
+        summary_offer_rerun(summary);
     if (pool)
         summary_compare_with_pool(summary, pool);
     bool whole = !batch->workflow || workflow_summarise(batch->workflow, summary, err);
@@ -170,13 +180,18 @@ static bool follow(Batch batch, Progress *progress, Error *err)
     batch.next_hint_ms = batch.view.began_ms + HINT_EVERY_MS;
     bool at_rest = store && await_rest(&batch, progress, err);
     progress_clear(&batch.view);
-    return at_rest && summarise(&batch, err);
+    if (!at_rest || !let_watcher_look(&batch, true, err))
+        return false;
+    return (batch.watcher.is_quiet && progress->done == progress->total && !progress->removed) ||
+           summarise(&batch, err);
 }
 
-bool batch_follow(Client *client, const QueuedClusters *clusters, bool *succeeded, Error *err)
+bool batch_follow(Client *client, const QueuedClusters *clusters, const BatchWatcher *watcher,
+                  bool *succeeded, Error *err)
 {
     Progress progress = {0};
-    bool followed = follow((Batch){.client = client, .clusters = clusters}, &progress, err);
+    bool followed = follow((Batch){.client = client, .clusters = clusters, .watcher = *watcher},
+                           &progress, err);
     *succeeded = progress.done - progress.failed == progress.total;
     return followed;
 }

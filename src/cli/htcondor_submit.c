@@ -36,7 +36,7 @@ static bool is_our_flag(const char *word)
 bool htcondor_is_asked_for(const Args *args)
 {
     bool is_asked = false;
-    for (char **word = args->rest; *word; word++) {
+    for (char **word = args->rest; *word && strcmp(*word, "--") != 0; word++) {
         if (is_flag(*word, "help", strlen("help")) || strcmp(*word, "-h") == 0)
             return false;
         is_asked |= is_our_flag(*word);

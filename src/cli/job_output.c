@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/utf8.h"
+#include "base/words.h"
 #include "cli/job_source.h"
 #include "cli/output.h"
 #include "engine/run/error_tail.h"
@@ -33,21 +34,28 @@ bool job_find(Arena *arena, JobId id, Ad **job, Error *err)
            (*job || find_in(FROM_QUEUE_AND_HISTORY, arena, id, job, err));
 }
 
+bool job_succeeded(const Ad *job)
+{
+    return ad_get_int(job, "JobStatus", 0) == JOB_COMPLETED &&
+           !ad_get_bool(job, "ExitBySignal", false) && !ad_get_int(job, "ExitCode", 0);
+}
+
 void job_describe(Buf *out, const Ad *job)
 {
     AUTO_ARENA Arena arena = {0};
     AUTO_BUF Buf text = {0};
     Error ignored;
     const char *program = basename(ad_get_string(job, "Cmd", ""));
-    const char *const *words = job_arguments(ad_new(&arena, job), program, &ignored);
-    if (words && strcmp(program, "sh") == 0 && words[1] && strcmp(words[1], "-c") == 0 &&
-        words[2] && !words[3]) {
-        buf_add_cstr(&text, words[2]);
-        words = NULL;
-    }
-    for (; words && *words; words++) {
-        buf_add_repeated(&text, ' ', text.len > 0);
-        escape_shell(&text, str_from(*words));
+    StrVec words = {0};
+    job_words(ad_new(&arena, job), "Arguments", "Args", ARGS_SEPARATORS, &words, &ignored);
+    if (strcmp(program, "sh") == 0 && words.count == 2 && str_equal(words.items[0], STR("-c"))) {
+        buf_add(&text, words.items[1]);
+    } else {
+        escape_shell(&text, str_from(program));
+        VEC_EACH(word, &words) {
+            buf_add_char(&text, ' ');
+            escape_shell(&text, *word);
+        }
     }
     Str rest = buf_str(&text);
     for (int count = 0; rest.len && count < LONGEST_DESCRIPTION; count++)
@@ -75,7 +83,7 @@ static int open_plain(const char *path, struct stat *status)
     return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
-void job_print_last_errors(const Ad *job)
+static void print_last_errors(const Ad *job)
 {
     AUTO_ARENA Arena arena = {0};
     AUTO_BUF Buf lines = {0};
@@ -100,7 +108,19 @@ void job_print_failure(const Ad *job)
     say("Job %s failed with %s %" PRId64 ": %s", job_id_text(job_id_of(job)).text,
         by_signal ? "signal" : "exit code",
         ad_get_int(job, by_signal ? "ExitSignal" : "ExitCode", 0), buf_cstr(&what));
-    job_print_last_errors(job);
+    print_last_errors(job);
+    const char *errors = ad_get_string(job, "Err", "/dev/null");
+    if (strcmp(errors, "/dev/null") != 0 && !ad_has(job, ATTR_IS_COMMAND))
+        say("  Its standard error is in %s", errors);
+}
+
+void job_print_particulars(const Ad *job)
+{
+    AUTO_BUF Buf what = {0};
+    job_describe(&what, job);
+    say("  It is: %s", buf_cstr(&what));
+    if (ad_has(job, "JobStartDate"))
+        print_last_errors(job);
 }
 
 void growing_file_skip(GrowingFile *file, int64_t bytes)

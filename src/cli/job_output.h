@@ -8,8 +8,14 @@
 /* Its row of its queue statement, if `run` submitted it. */
 #define ATTR_ITEM "PlimsollItem"
 
+/* True of a job that was given as a command, whose output `run` shows and then removes. */
+#define ATTR_IS_COMMAND "PlimsollIsCommand"
+
 /* Sets `*job` to a copy from the queue or from history, or to NULL. A cluster gives its first. */
 bool job_find(Arena *arena, JobId id, Ad **job, Error *err);
+
+/* Whether it has completed with exit code 0. */
+bool job_succeeded(const Ad *job);
 
 /* Appends its program and arguments, or the line that its shell runs; and its item, if that adds
  * anything. */
@@ -21,8 +27,8 @@ const char *job_stream_path(Ad *job, int stream);
 /* Prints which job it is, how it failed, and the end of its standard error. */
 void job_print_failure(const Ad *job);
 
-/* The last of those alone, indented. */
-void job_print_last_errors(const Ad *job);
+/* The first and the last of those, indented beneath a line on a hold. */
+void job_print_particulars(const Ad *job);
 
 /* A file that grows, may not exist yet, and begins again when its job does. */
 typedef struct {

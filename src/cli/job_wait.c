@@ -55,9 +55,7 @@ static void judge(Waiting *waiting, const Ad *job)
 {
     JobId id = job_id_of(job);
     int64_t status = ad_get_int(job, "JobStatus", JOB_IDLE);
-    bool succeeded = status == JOB_COMPLETED && !ad_get_bool(job, "ExitBySignal", false) &&
-                     !ad_get_int(job, "ExitCode", 0);
-    if (succeeded || map_get(&waiting->seen, MAP_KEY(id)))
+    if (job_succeeded(job) || map_get(&waiting->seen, MAP_KEY(id)))
         return;
     map_put(&waiting->seen, arena_str(&waiting->arena, MAP_KEY(id)), waiting);
     if (waiting->unsuccessful++ >= TOLD_JOBS)

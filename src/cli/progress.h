@@ -8,6 +8,7 @@ typedef struct {
     int64_t total;
     int64_t done; /* however they ended */
     int64_t failed;
+    int64_t removed; /* of those */
     int64_t running;
     int64_t idle;
     int64_t held;

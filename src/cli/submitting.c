@@ -13,7 +13,12 @@ typedef struct {
     SubmitFile *file;
     Arena cluster_arena, job_arena;
     Ad *cluster_ad;
+    Str unsent;  /* the cluster's text, until it has a job */
     Buf ladders; /* a line for each cluster that has one */
+    JobOffer offer;
+    Buf lines;
+    bool has_failed;
+    Error failure; /* of an offer */
 } Stream;
 
 bool submitting_take_variable(Arena *arena, SubmitSource *source, const char *word)
@@ -63,11 +68,11 @@ static void take_cluster(void *context, int32_t cluster, Str text)
 {
     Stream *stream = context;
     Submission *submission = stream->submission;
-    VEC_PUSH_IN(stream->file->macros.arena, &submission->clusters, (QueuedCluster){cluster, 0});
-    if (submission->client)
-        client_add_cluster(submission->client, cluster, text);
-
     arena_reset(&stream->cluster_arena);
+    text = stream->unsent =
+        str_from(arena_printf(&stream->cluster_arena, STR_FMT STR_FMT, STR_ARG(text),
+                              STR_ARG(submission->cluster_lines)));
+    stream->offer.id = (JobId){cluster, 0};
     Ad *ad = stream->cluster_ad = ad_load(&stream->cluster_arena, text, NULL);
     ad_set_int(ad, "ClusterId", cluster);
     ad_set_string(ad, "Owner", submission->show ? user_name() : "");
@@ -81,10 +86,45 @@ static void take_cluster(void *context, int32_t cluster, Str text)
     }
 }
 
+static void take_item(void *context, const Queue *queue, Str row)
+{
+    Stream *stream = context;
+    stream->offer.queue = queue;
+    stream->offer.item = row;
+}
+
+static bool offer_job(Stream *stream, Str *delta)
+{
+    JobOffer *offer = &stream->offer;
+    buf_clear(&stream->lines);
+    buf_add(&stream->lines, *delta);
+    offer->cluster = stream->cluster_ad;
+    offer->lines = &stream->lines;
+    offer->is_wanted = true;
+    stream->has_failed =
+        stream->has_failed ||
+        !stream->submission->offer(stream->submission->context, offer, &stream->failure);
+    *delta = buf_str(&stream->lines);
+    return offer->is_wanted && !stream->has_failed;
+}
+
+static void send_cluster(Stream *stream)
+{
+    Submission *submission = stream->submission;
+    int32_t cluster = stream->offer.id.cluster;
+    VEC_PUSH_IN(stream->file->macros.arena, &submission->clusters, (QueuedCluster){cluster, 0});
+    if (submission->client)
+        client_add_cluster(submission->client, cluster, stream->unsent);
+}
+
 static void take_job(void *context, Str delta)
 {
     Stream *stream = context;
     Submission *submission = stream->submission;
+    if (submission->offer && !offer_job(stream, &delta))
+        return;
+    if (stream->offer.id.proc++ == 0)
+        send_cluster(stream);
     int32_t proc = VEC_LAST(&submission->clusters).job_count++;
     if (submission->client)
         client_add_job(submission->client, delta);
@@ -114,20 +154,25 @@ static bool commit(const Submission *submission, Error *err)
 bool submitting_queue(Submission *submission, SubmitFile *file, Error *err)
 {
     Stream stream = {.submission = submission, .file = file};
-    const SubmitSink sink = {next_cluster, take_cluster, take_job, warn, &stream};
+    const SubmitSink sink = {next_cluster, take_cluster, take_job, warn, &stream, take_item};
     bool queued = submit_expand(file, &submission->expand, &sink, err);
+    if (stream.has_failed) {
+        *err = stream.failure;
+        queued = false;
+    }
     if (queued && !submission->unchecked) {
         Findings findings = check_submit(file->macros.arena, file);
         submitting_print_findings(&findings);
     }
-    if (queued && !submission->clusters.count)
+    if (queued && !stream.cluster_ad)
         warn(NULL, macro_place_origin(file->queues.items[0].place),
              "queue: there are no jobs to queue");
-    else if (queued && submission->client)
+    else if (queued && submission->client && submission->clusters.count)
         queued = commit(submission, err);
-    if (queued)
+    if (queued && submission->clusters.count)
         (void)fputs(buf_cstr(&stream.ladders), stderr);
     buf_free(&stream.ladders);
+    buf_free(&stream.lines);
     arena_free(&stream.cluster_arena);
     arena_free(&stream.job_arena);
     return queued;

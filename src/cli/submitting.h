@@ -29,6 +29,16 @@ void submitting_print_findings(const Findings *findings);
 /* Loads the config, then reads the file; both may run commands. */
 SubmitFile *submitting_read(Arena *arena, SubmitSource source, Error *err);
 
+/* A job that is about to be queued. One that is not wanted leaves its id to the next. */
+typedef struct {
+    JobId id;
+    const Ad *cluster;
+    const Queue *queue;
+    Str item;   /* its row, or empty */
+    Buf *lines; /* its stored lines, which may be added to */
+    bool is_wanted;
+} JobOffer;
+
 typedef struct {
     ExpandOptions expand;
     Client *client;        /* NULL queues nothing, and numbers the clusters from 1 */
@@ -37,7 +47,10 @@ typedef struct {
 
     /* Optional: is shown the whole ad of each job. */
     void (*show)(void *context, const Ad *job);
+    /* Optional: may change or leave out each job. */
+    bool (*offer)(void *context, JobOffer *offer, Error *err);
     void *context;
+    Str cluster_lines; /* stored lines that override each cluster's */
 
     QueuedClusters clusters; /* the result, in the file's arena; empty if there were no jobs */
 } Submission;

@@ -4,6 +4,7 @@
 #include "advise/text.h"
 #include "base/job_id.h"
 #include "base/map.h"
+#include "cli/job_output.h"
 #include "cli/output.h"
 #include "cli/pool_use.h"
 #include "job/ladder.h"
@@ -36,7 +37,7 @@ struct Summary {
     Map warnings; /* by rule */
     Survey *survey;
     PoolUse *pool_use; /* may be NULL */
-    bool of_htcondor;
+    bool of_htcondor, offers_rerun;
 };
 
 Summary *summary_new(void)
@@ -51,6 +52,11 @@ Summary *summary_new(void)
 void summary_speak_of_htcondor(Summary *summary)
 {
     summary->of_htcondor = true;
+}
+
+void summary_offer_rerun(Summary *summary)
+{
+    summary->offers_rerun = true;
 }
 
 void summary_compare_with_pool(Summary *summary, const Ad *pool)
@@ -71,8 +77,7 @@ static Outcome outcome_of(const Ad *job)
     int64_t status = ad_get_int(job, "JobStatus", 0);
     if (status != JOB_COMPLETED)
         return status == JOB_HELD ? HELD : status == JOB_REMOVED ? REMOVED : UNFINISHED;
-    return ad_get_bool(job, "ExitBySignal", false) || ad_get_int(job, "ExitCode", 0) ? FAILED
-                                                                                     : SUCCEEDED;
+    return job_succeeded(job) ? SUCCEEDED : FAILED;
 }
 
 static void list_job(Summary *summary, JobList *list, const Ad *job, Outcome outcome)
@@ -226,15 +231,16 @@ static void print_htcondor_hold(const ListedJob *job)
 static void print_trouble(const Summary *summary, const ListedJob *job)
 {
     ShortText id = job_id_text(job->id);
-    const char *errors = ad_get_string(job->ad, "Err", "/dev/null");
     if (job->outcome == HELD)
         (summary->of_htcondor ? print_htcondor_hold : print_hold)(job);
     else if (job->outcome == REMOVED)
         say("Job %s was removed: %s", id.text, ad_get_string(job->ad, "RemoveReason", ""));
     else if (job->outcome == UNFINISHED)
         say("Job %s has not finished: see 'plimsoll why %s'", id.text, id.text);
-    else if (strcmp(errors, "/dev/null") != 0)
-        say("Job %s failed: its standard error is in %s", id.text, errors);
+    else
+        job_print_failure(job->ad);
+    if (job->outcome == HELD)
+        job_print_particulars(job->ad);
 }
 
 static int compare_jobs(const void *a, const void *b)
@@ -307,6 +313,8 @@ void summary_print(Summary *summary, double elapsed_s)
             " more did not succeed: see 'plimsoll q -hold' and 'plimsoll history'. For all "
             "that are held for memory: plimsoll release -all --memory auto",
             unlisted);
+    if (summary->offers_rerun && summary->outcomes[SUCCEEDED] < summary->total)
+        say("To run only what did not succeed: plimsoll run --failed");
     MAP_EACH(entry, &summary->warnings)
         say("Warning: %s", (const char *)entry->value);
 

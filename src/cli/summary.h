@@ -11,6 +11,9 @@ Summary *summary_new(void);
 /* The jobs are in a real HTCondor queue, so other commands mend them. */
 void summary_speak_of_htcondor(Summary *summary);
 
+/* If any job does not succeed, it ends by naming `run --failed`. */
+void summary_offer_rerun(Summary *summary);
+
 /* Before any job is added. `pool` is its partitionable slot. */
 void summary_compare_with_pool(Summary *summary, const Ad *pool);
 

@@ -124,8 +124,5 @@ int64_t job_program_key(const Ad *job)
 {
     AUTO_BUF Buf program = {0};
     job_add_program(&program, job);
-    uint64_t hash = 0xCBF29CE484222325;
-    for (size_t i = 0; i < program.len; i++)
-        hash = (hash ^ (unsigned char)program.ptr[i]) * 0x100000001B3;
-    return (int64_t)(hash >> 1);
+    return (int64_t)(str_hash_lasting(buf_str(&program)) >> 1);
 }

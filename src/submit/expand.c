@@ -231,7 +231,7 @@ static void rehearse(Expansion *expansion)
     draft->failed = false;
 }
 
-static void emit_job(Expansion *expansion)
+static void emit_job(Expansion *expansion, const QueueCursor *cursor)
 {
     const Draft *draft = &expansion->draft;
     rehearse(expansion);
@@ -244,6 +244,8 @@ static void emit_job(Expansion *expansion)
         VEC_EACH(attr, &draft->ad->attrs)
             add_if_different(expansion, draft->ad, attr);
     }
+    if (draft->sink->item)
+        draft->sink->item(draft->sink->context, cursor->queue, cursor->current);
     draft->sink->job(draft->sink->context, buf_str(&expansion->delta));
 }
 
@@ -296,7 +298,8 @@ static bool expand_statement(Expansion *expansion, QueueCursor *cursor, Error *e
         return false;
     if (continues || cursor->job_count > 1)
         compare_common_part(expansion);
-    for (emit_job(expansion); queue_next(cursor, expansion->proc); emit_job(expansion)) {
+    for (emit_job(expansion, cursor); queue_next(cursor, expansion->proc);
+         emit_job(expansion, cursor)) {
         if (!draft_next_job(expansion))
             return false;
     }

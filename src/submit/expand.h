@@ -29,6 +29,9 @@ typedef struct {
     void (*job)(void *context, Str delta);
     void (*warn)(void *context, Origin origin, const char *text); /* may be NULL */
     void *context;
+
+    /* May be NULL. It comes before each `job`, whose row is empty if the statement has no items. */
+    void (*item)(void *context, const Queue *queue, Str row);
 } SubmitSink;
 
 /* After a failure, all that the sink was given must be thrown away. */

@@ -10,11 +10,12 @@ typedef struct {
 
     const Queue *queue;
     int64_t job_count;
+    Str current; /* the job's row */
 
     /* Private. */
     size_t variable_count;
     const char *doubt;
-    Str rows, current;
+    Str rows;
     Slice slice;
     int64_t row, step;
     MacroLive *counters[QUEUE_COUNTERS];

@@ -83,7 +83,9 @@ static bool is_executing(const Ad *job)
 static bool add_file(GrowingFiles *files, Ad *job, const char *path, Error *err)
 {
     if (access(path, R_OK) != 0 && !is_executing(job))
-        return fail_errno(err, "cannot read %s", path);
+        return ad_has(job, ATTR_IS_COMMAND)
+                   ? fail(err, "its output is gone: 'run' keeps it only with --detach, for a week")
+                   : fail_errno(err, "cannot read %s", path);
     if (!files->count || strcmp(VEC_LAST(files).path, path) != 0)
         VEC_PUSH_IN(job->arena, files, (GrowingFile){path});
     return true;

@@ -1,0 +1,274 @@
+#include "cli/run/jobs.h"
+
+#include "classad/lines.h"
+#include "cli/batch.h"
+#include "cli/output.h"
+#include "cli/pool_client.h"
+#include "cli/run/output_folder.h"
+#include "cli/run/record.h"
+#include "cli/run/shell_jobs.h"
+#include "submit/commands.h"
+#include "sys/fd.h"
+#include "sys/file.h"
+#include "sys/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { CANNOT_RUN = 126, NOT_FOUND = 127, SIGNALLED = 128 };
+enum { TELLING_NAMES = 32, LONGEST_ITEM_BYTES = 200 };
+
+typedef struct {
+    RunPlan *plan;
+    SubmitFile *file;
+    RunRecord record;
+    StrVec telling_names; /* whose values tell one queue statement from another */
+    Buf identity;
+
+    /* For commands. */
+    ShellJobs shell;
+    size_t offered;
+    OutputFolder output;
+} Runner;
+
+static bool is_telling(Str name)
+{
+    const SubmitCommand *command = submit_command_find(name);
+    Str rest;
+    return command ? command - submit_commands <= CMD_OUTPUT : !submit_names_attribute(name, &rest);
+}
+
+/* Those that are set again after the first statement, and bear on what a job does. */
+static void find_telling_names(Runner *runner)
+{
+    const MacroSet *macros = &runner->file->macros;
+    Map seen = {.ignore_case = true, .arena = macros->arena};
+    size_t end = VEC_LAST(&runner->file->queues).bound;
+    for (size_t i = runner->file->queues.items[0].bound; i < end && seen.count < TELLING_NAMES;
+         i++) {
+        Str name = macros->assignments.items[i]->name;
+        if (map_get(&seen, name) || !is_telling(name))
+            continue;
+        map_put(&seen, name, runner);
+        VEC_PUSH_IN(macros->arena, &runner->telling_names, name);
+    }
+}
+
+static bool take_file_job(void *context, JobOffer *offer, Error *err)
+{
+    (void)err;
+    Runner *runner = context;
+    buf_clear(&runner->identity);
+    buf_add(&runner->identity, str_trim(offer->item));
+    VEC_EACH(name, &runner->telling_names) {
+        const MacroAssignment *found =
+            macro_find_before(&runner->file->macros, *name, offer->queue->bound);
+        if (found)
+            buf_printf(&runner->identity, "\n" STR_FMT, STR_ARG(found->value.text));
+    }
+    offer->is_wanted = record_admits(&runner->record, buf_str(&runner->identity), offer->id);
+    if (offer->item.len && offer->item.len <= LONGEST_ITEM_BYTES)
+        line_store_value(offer->lines, ATTR_ITEM, value_string(str_trim(offer->item)));
+    return true;
+}
+
+static bool store_input(const Runner *runner, Buf *lines, Error *err)
+{
+    const char *name = runner->plan->input;
+    const char *path = strcmp(name, "-") == 0 ? output_folder_take_input(&runner->output, err)
+                                              : path_absolute(runner->plan->arena, name, err);
+    if (!path || (access(path, R_OK) != 0 && !fail_errno(err, "cannot read %s", name)))
+        return false;
+    line_store_literal(lines, "In", str_from(path));
+    return true;
+}
+
+static bool take_shell_job(void *context, JobOffer *offer, Error *err)
+{
+    Buf *lines = offer->lines;
+    Runner *runner = context;
+    const ShellJob *job = &runner->shell.jobs.items[runner->offered++];
+    offer->is_wanted = record_admits(&runner->record, job->identity, offer->id);
+    if (!offer->is_wanted)
+        return true;
+    if (!runner->output.job_count++ && !output_folder_make(&runner->output, offer->id.cluster, err))
+        return false;
+    shell_job_store(lines, job);
+    output_folder_assign(&runner->output, offer->cluster, offer->id.proc, lines);
+    return !runner->plan->input || store_input(runner, lines, err);
+}
+
+static SubmitFile *read_file(Runner *runner, Error *err)
+{
+    RunPlan *plan = runner->plan;
+    SubmitSource source = {.path = plan->subject, .appended = plan->settings};
+    if (plan->kind == PLAN_FILE) {
+        source.text = plan_reads_standard_input(plan) ? &plan->piped : NULL;
+        VEC_EACH(word, &plan->words)
+            submitting_take_variable(plan->arena, &source, word->ptr);
+    } else if (shell_jobs_read(&runner->shell, plan, err)) {
+        source.path = "-";
+        source.text = &runner->shell.submit_text;
+    } else {
+        return NULL;
+    }
+    if (plan->packs)
+        submitting_ask_to_pack(plan->arena, &source);
+    return submitting_read(plan->arena, source, err);
+}
+
+static bool remove_replaced(Runner *runner, Client *client, Error *err)
+{
+    const Selection *replaced = &runner->record.replaced;
+    if (!replaced->ids.count)
+        return true;
+    Change removal = {.kind = CHANGE_REMOVE, .reason = STR("replaced by plimsoll run --failed")};
+    change_select(&removal, replaced);
+    return client_change(client, &removal, err);
+}
+
+/* The jobs are queued by now, so a failure here must not keep us from following them. */
+static void keep_record(Runner *runner, Client *client)
+{
+    const RunRecord *record = &runner->record;
+    Error err;
+    if (runner->plan->kind != PLAN_COMMAND && !record_save(record, runner->plan, &err))
+        complain("warning: --failed will not know of this run: %s", err.message);
+    if (!remove_replaced(runner, client, &err))
+        complain("warning: the last run's held jobs are still in the queue: %s", err.message);
+    if (record->succeeded)
+        say_aside("Passing over %" PRId64 " job(s) that succeeded.", record->succeeded);
+    if (record->unfinished)
+        say_aside("Passing over %" PRId64 " job(s) that are still to finish: see 'plimsoll q'.",
+                  record->unfinished);
+}
+
+/* A command's standard output is its jobs' alone, so all that we have to say goes beside it. */
+static void set_output_aside(OutputFolder *output)
+{
+    fflush(stdout);
+    output->output_fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    signal(SIGPIPE, SIG_IGN);
+}
+
+static int status_of_command(int32_t cluster)
+{
+    AUTO_ARENA Arena arena = {0};
+    Error err;
+    Ad *job;
+    if (!job_find(&arena, (JobId){cluster, 0}, &job, &err))
+        return complain_of(&err, STATUS_FAILED);
+    if (!job || ad_get_int(job, "JobStatus", 0) != JOB_COMPLETED)
+        return batch_interrupts() ? SIGNALLED + SIGINT : STATUS_FAILED;
+    if (!ad_get_bool(job, "ExitBySignal", false))
+        return (int)ad_get_int(job, "ExitCode", 0);
+    int number = (int)ad_get_int(job, "ExitSignal", 0);
+    complain("job %d.0 died of signal %d (%s)", cluster, number, strsignal(number));
+    return SIGNALLED + number;
+}
+
+static int follow(Runner *runner, Client *client, const QueuedClusters *clusters)
+{
+    OutputFolder *output = &runner->output;
+    BatchWatcher watcher = {.is_quiet = output->is_live, .can_be_run_again = !output->is_live};
+    if (output->path) {
+        set_output_aside(output);
+        watcher.look = output_folder_show;
+        watcher.context = output;
+    }
+    for (size_t i = 0; !watcher.is_quiet && i < clusters->count; i++)
+        say("%d job(s) submitted to cluster %d.", clusters->items[i].job_count,
+            clusters->items[i].cluster);
+    fflush(stdout);
+
+    Error err;
+    bool succeeded;
+    if (!batch_follow(client, clusters, &watcher, &succeeded, &err))
+        return complain_of(&err, STATUS_FAILED);
+    if (output->is_lost || runner->record.unfinished)
+        return STATUS_FAILED;
+    return output->is_live ? status_of_command(output->cluster) : succeeded ? 0 : STATUS_FAILED;
+}
+
+static void warn_of_unread_input(const RunPlan *plan)
+{
+    int waiting_bytes = 0;
+    struct stat input;
+    if (plan->kind == PLAN_COMMAND && !plan->input && fstat(STDIN_FILENO, &input) == 0 &&
+        (S_ISFIFO(input.st_mode) || S_ISREG(input.st_mode)) &&
+        ioctl(STDIN_FILENO, FIONREAD, &waiting_bytes) == 0 && waiting_bytes > 0)
+        complain(
+            "warning: the command does not get our standard input; to pass it on, add --input -");
+}
+
+static bool prepare(Runner *runner, Error *err)
+{
+    RunPlan *plan = runner->plan;
+    if (plan->kind ? plan_reads_standard_input(plan) &&
+                         !file_read(plan->arena, "-", LARGEST_LIST_BYTES, &plan->piped, err)
+                   : !record_recall_plan(plan, err))
+        return false;
+    runner->output.is_live = plan->kind == PLAN_COMMAND;
+    runner->file = read_file(runner, err);
+    return runner->file && record_open(&runner->record, plan, err);
+}
+
+static int submit_and_follow(Runner *runner)
+{
+    const RunPlan *plan = runner->plan;
+    Error err;
+    if (!prepare(runner, &err))
+        return complain_of(&err, err.code == ESRCH     ? NOT_FOUND
+                                 : err.code == ENOEXEC ? CANNOT_RUN
+                                                       : STATUS_REFUSED);
+    bool is_file = plan->kind == PLAN_FILE;
+    if (!is_file && !runner->shell.jobs.count) {
+        complain("warning: there are no commands to run");
+        return 0;
+    }
+    AUTO_CLIENT Client *client = pool_connect_to_submit(&err);
+    if (!client)
+        return complain_of(&err, STATUS_REFUSED);
+
+    find_telling_names(runner);
+    if (!plan->input) /* which may be typed, and take for ever */
+        batch_catch_interrupts();
+    Submission submission = {.expand.rigour = RIGOUR_REAL,
+                             .client = client,
+                             .must_be_runnable = true,
+                             .unchecked = !is_file,
+                             .cluster_lines = runner->shell.cluster_lines,
+                             .offer = is_file ? take_file_job : take_shell_job,
+                             .context = runner};
+    if (!submitting_queue(&submission, runner->file, &err))
+        return complain_of(&err, STATUS_REFUSED);
+    batch_catch_interrupts();
+    keep_record(runner, client);
+    warn_of_unread_input(plan);
+    if (!submission.clusters.count && plan->only_failed) {
+        say_aside("There is nothing to run again.");
+        return runner->record.unfinished ? STATUS_FAILED : 0;
+    }
+    if (!plan->detaches)
+        return follow(runner, client, &submission.clusters);
+    VEC_EACH(each, &submission.clusters)
+        say("%d", each->cluster);
+    runner->output.path = NULL; /* it is kept for `tail` */
+    return 0;
+}
+
+int run_jobs(RunPlan *plan)
+{
+    Runner runner = {.plan = plan, .output = {.arena = plan->arena, .output_fd = -1}};
+    int status = submit_and_follow(&runner);
+    output_folder_remove(&runner.output);
+    fd_close(&runner.output.output_fd);
+    record_free(&runner.record);
+    buf_free(&runner.identity);
+    return status;
+}
