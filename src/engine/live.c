@@ -51,6 +51,8 @@ void live_page_unmap(LivePage *page)
 
 static void add_usage(Arena *arena, const LivePage *page, RunUsages *list)
 {
+    Timeline timeline = page->usage.timeline;
+    timeline.count = MIN(timeline.count, TIMELINE_STEPS);
     if (page->run.attempt)
         VEC_PUSH_IN(arena, list,
                     (RunUsage){.run = page->run,
@@ -60,8 +62,7 @@ static void add_usage(Arena *arena, const LivePage *page, RunUsages *list)
                                .system_cpu_us = page->usage.system_cpu_us,
                                .lease_bytes = page->usage.lease_bytes,
                                .is_held = page->usage.is_held,
-                               .timeline = page->usage.timeline});
-    VEC_LAST(list).timeline.count = MIN(VEC_LAST(list).timeline.count, TIMELINE_STEPS);
+                               .timeline = timeline});
 }
 
 /* A Slurm worker's file has the pages of all its guards. */

@@ -288,3 +288,8 @@ def test_a_job_has_its_submitters_umask_and_not_the_services_limits(plimsoll, sl
     plimsoll.write("job.sub", "executable = job.sh\noutput = out\nshould_transfer_files = YES\nqueue\n")
     plimsoll("run", "job.sub", umask=0o027)
     assert plimsoll.read("out") == "0027\nunlimited\n" and (plimsoll.work / "result").stat().st_mode == 0o100640
+
+
+def test_commands_run_and_show_their_output(plimsoll, slurm):
+    assert plimsoll("run", "--", "sh", "-c", "echo ${SLURM_JOB_ID:+inside}; exit 3", status=3).stdout == "inside\n"
+    assert plimsoll("run", "--pack", "--commands", "-", input="echo a\necho '$$(b)'\n").stdout == "a\n$$(b)\n"

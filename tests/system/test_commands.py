@@ -1,0 +1,108 @@
+"""`run` with commands in place of a submit file, and `run --failed`."""
+import subprocess
+
+import pytest
+
+from harness import PATIENCE_S
+
+ODD_WORDS = ["", " a  b ", "it's", '"', "$(Process)", "$$(Memory)", "$$$([1])", "two\nlines", "\\", "--help", "é"]
+
+
+def test_a_command_gets_its_words_folder_and_environment_and_gives_its_status(plimsoll):
+    plimsoll.env["GREETING"] = "good 'day'"
+    done = plimsoll("run", "--", "printf", "[%s]", *ODD_WORDS)
+    assert (done.stdout, done.stderr) == ("".join(f"[{word}]" for word in ODD_WORDS), "")
+    done = plimsoll("run", "--pack", "--memory", "256MB", "--", "sh", "-c", "pwd; echo $GREETING >&2; exit 7", status=7)
+    assert (done.stdout, done.stderr) == (f"{plimsoll.work}\n", "good 'day'\n")
+    assert plimsoll("history", 2, "-af", "RequestMemory", "PlimsollPack").stdout == "256 true\n"
+    assert plimsoll("run", "--input", "-", "--", "sort", input="b\na\n").stdout == "a\nb\n"
+    assert "no such program" in plimsoll("run", "--", "nonesuch", status=127).stderr
+    plimsoll("run", "--", "sh", "-c", "kill -9 $$", status=137)
+    assert not list((plimsoll.home / "output").iterdir()) and not list(plimsoll.work.iterdir())
+
+
+def test_a_commands_output_comes_while_it_runs(pool, plimsoll):
+    with plimsoll.start("run", "--", "sh", "-c", "echo early; ./staged wait:go") as run:
+        assert run.stdout.readline() == "early\n"
+        pool.open("go")
+        assert run.wait(PATIENCE_S) == 0
+
+
+def test_a_command_over_its_memory_is_held_and_the_figure_is_not_called_its_need(pool, plimsoll):
+    said = plimsoll("run", "--memory", 128, "--", "./staged", "take:400", status=1).stderr
+    assert "Job has gone over memory limit of 128 megabytes" in said and "may need far more" in said
+    plimsoll("run", "--", "./staged", "take:400")
+
+
+def test_a_list_is_run_as_written_and_each_output_is_whole_and_in_order(pool, plimsoll):
+    lines = ["echo a1; ./staged wait:b; echo a2", "# a comment", "", "echo b1; touch b; echo b2",
+             """printf '%s\\n' "$(echo x, y)" '$$(z) $(Process)' it\\'s  | cat"""]
+    done = plimsoll("run", "--commands", "-", input="\n".join(lines))
+    assert done.stdout == "a1\na2\nb1\nb2\nx, y\n$$(z) $(Process)\nit's\n" and "3 succeeded" in done.stderr
+    assert "list:2: this line has a NUL" in plimsoll("run", "--commands", plimsoll.write("list", "true\na\0b\n"),
+                                                     status=2).stderr
+
+
+def test_each_item_is_one_word_wherever_it_stands(plimsoll):
+    item = "d.x/it's $(a) \"b\".txt"
+    assert plimsoll("run", "--each", "printf '[%s]' {} '<{}>' \"<{.}>\"", item).stdout == \
+        f"[{item}][<{item}>][<{item[:-4]}>]"
+    assert plimsoll("run", "-j", 1, "--each", "echo", input="a  b\n*\n").stdout == "a  b\n*\n"
+
+
+def test_a_reader_that_has_had_enough_ends_the_jobs(pool, plimsoll):
+    with plimsoll.start("run", "--", "sh", "-c", "while :; do echo y; sleep 0.01; done",
+                        stderr=subprocess.DEVNULL) as run:
+        run.stdout.readline()
+        run.stdout.close()
+        run.wait(PATIENCE_S)
+    assert pool.result("1.0", "JobStatus") == "3"
+
+
+def test_a_detached_command_keeps_its_output(plimsoll):
+    job = plimsoll("run", "--detach", "--", "echo", "hello").stdout.strip()
+    plimsoll("wait", job)
+    assert plimsoll("tail", job).stdout == "hello\n"
+
+
+def test_failed_runs_the_rest_of_a_list_that_has_been_mended(pool, plimsoll):
+    assert "nothing has failed" in plimsoll("run", "--failed", status=2).stderr
+    lines = ["./staged mark:a", "echo why >&2; exit 2", "./staged mark:a", "test -e go && ./staged mark:c"]
+    said = plimsoll("run", "--commands", plimsoll.write("list", "\n".join(lines)), status=1).stderr
+    assert "Job 1.1 failed with exit code 2: echo why >&2; exit 2\n  | why\n" in said
+    plimsoll.write("list", "\n".join(["./staged mark:b", lines[3], lines[0], lines[2]]))
+    plimsoll("run", "--failed", "--commands", "list", status=1)
+    pool.open("go")
+    plimsoll("run", "--failed")
+    assert "nothing to run again" in plimsoll("run", "--failed").stderr
+    assert sorted(pool.marks()) == ["a", "a", "b", "c"]
+
+
+def test_failed_keeps_each_jobs_number_and_replaces_those_that_are_held(pool, plimsoll):
+    said = pool.run("mark:$(Process) $(step_)", queue="step_ in (exit:0, take:300, exit:1)", status=1).stdout
+    assert "Job 1.2 failed with exit code 1: staged mark:2 exit:1" in said
+    plimsoll.write("job.sub", plimsoll.read("job.sub").replace("exit:1", "take:1"))
+    assert "2 job(s) submitted" in plimsoll("run", "--failed", "job.sub", "-append", "request_memory = 512").stdout
+    assert sorted(pool.marks()) == ["0", "1", "1", "2", "2"] and pool.result("1.1", "JobStatus") == "3"
+    assert "NAME=VALUE" in plimsoll("run", "--failed", "job.sub", "sample=other", status=2).stderr
+
+
+def test_failed_tells_queue_statements_apart_when_one_is_taken_out(pool, plimsoll):
+    def write(*names):
+        plimsoll.write("job.sub", "shell = test -e $(name).in && ./staged mark:$(name)\n" +
+                       "".join(f"name = {name}\nqueue\n" for name in names))
+    write("a", "b", "c")
+    pool.open("a.in", "c.in")
+    plimsoll("run", "job.sub", status=1)
+    write("b", "c")
+    pool.open("b.in")
+    plimsoll("run", "--failed", "job.sub")
+    assert sorted(pool.marks()) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("errors", ["", "error = err"])
+def test_a_failure_names_its_item_and_shows_its_last_words(plimsoll, errors):
+    plimsoll.write("fails", "#!/bin/sh\ncat >&2; exit 1\n")
+    plimsoll.write("sample", "no good\n")
+    plimsoll.write("job.sub", f"executable = fails\ninput = $(item)\n{errors}\nqueue in (sample)\n")
+    assert "exit code 1: fails (item sample)\n  | no good\n" in plimsoll("run", "job.sub", status=1).stdout
