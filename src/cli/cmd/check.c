@@ -142,21 +142,17 @@ const Command check_command = {
     .name = "check",
     .summary = "Find mistakes in config files, submit files and DAGs",
     .usage = "[OPTION...] [FILE...]",
-    .description = "Reads config files together and in order, and each submit file under that "
-                   "config. A folder "
-                   "is read as a config.d is. With no FILE, it reads this machine's config: "
-                   "plimsoll's, or else "
-                   "HTCondor's. It needs no pool, and runs nothing.\n\n"
-                   "An error is a rule that certainly cannot do its job, a warning is very likely "
-                   "a mistake, and a "
-                   "note is sound but worth knowing. It exits 1 on an error, and 2 if a file "
-                   "cannot be read.\n\n"
-                   "A comment `# plimsoll: ignore KIND` just above a statement silences that kind "
-                   "of finding there. Unless the config is read from its main file, or --whole is "
-                   "given, a name "
-                   "that the files do not set is taken to be set elsewhere. A file .plimsoll-check "
-                   "at the top of a "
-                   "repository may hold `declare =`, `ignore =` and `htcondor_version =` lines.",
+    .description =
+        "Reads config files together and in order, and each submit file under that config. A "
+        "folder is read as a config.d is. With no FILE, it reads this machine's config: "
+        "plimsoll's, or else HTCondor's. It needs no pool, and runs nothing.\n\n"
+        "An error is a rule that certainly cannot do its job, a warning is very likely a mistake, "
+        "and a note is sound but worth knowing. It exits 1 on an error, and 2 if a file cannot be "
+        "read.\n\n"
+        "A comment `# plimsoll: ignore KIND` just above a statement silences that kind of finding "
+        "there. Unless the config is read from its main file, or --whole is given, a name that "
+        "the files do not set is taken to be set elsewhere. A file .plimsoll-check at the top of "
+        "a repository may hold `declare =`, `ignore =` and `htcondor_version =` lines.",
     .examples = "plimsoll check job.sub\n"
                 "plimsoll check /etc/condor/config.d\n"
                 "plimsoll check --fix policy.conf\n"

@@ -220,14 +220,15 @@ const Command guard_command = {
         "Runs COMMAND, and kills it with all that it has started as soon as together they hold "
         "more than SIZE. What counts is the memory that they cannot give back: anonymous and "
         "shared pages, each once, and never file cache. It needs no pool, privilege or cgroup.\n\n"
-        "With --time, COMMAND is sent SIGTERM when its time is up, and all is killed 5 s later.\n\n"
+        "With --time, COMMAND is sent SIGTERM when its time is up, and all is killed 5 s "
+        "later.\n\n"
         "With --config, COMMAND is treated as a job in a slot of that size, under the file's "
         "startd and SYSTEM_PERIODIC rules. A config with an error in its policy is refused.\n\n"
         "Signals, the terminal and the standard streams pass through. When COMMAND ends, what it "
         "leaves behind has a moment to finish its work, and is then named and killed.\n\n"
         "The exit status is COMMAND's; or 137 if the limit or a rule stopped it, 124 if its time "
-        "ran out, 126 if it cannot "
-        "be run, 127 if it is not found, and 2 if the options or the config are refused.",
+        "ran out, 126 if it cannot be run, 127 if it is not found, and 2 if the options or the "
+        "config are refused.",
     .examples = "plimsoll guard --memory 4GB -- python3 train.py\n"
                 "plimsoll guard --time 10m -- ./solver\n"
                 "plimsoll guard -v -- make -j8\n"

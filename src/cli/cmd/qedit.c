@@ -299,9 +299,8 @@ const Command qedit_command = {
     .description =
         "Sets each attribute in each job, or none at all. A value is a ClassAd expression, so a "
         "string needs its quotes; a size, such as RequestMemory or RequestDisk, may carry a unit, "
-        "and RequestMemory may be auto. "
-        "The words of submit files, such as request_memory, are refused, with the attribute that "
-        "was meant.",
+        "and RequestMemory may be auto. The words of submit files, such as request_memory, are "
+        "refused, with the attribute that was meant.",
     .examples = "plimsoll qedit 12 RequestMemory 2GB\n"
                 "plimsoll qedit -constraint 'JobStatus == 1' JobPrio=10 'Project=\"urgent\"'",
     .flags = {flags, pool_flags},

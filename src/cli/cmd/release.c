@@ -59,8 +59,7 @@ const Command release_command = {
         "A released job is judged by its new run alone. Exits with 1 if no job was released.\n\n"
         "With --memory, only the jobs that are held for using too much memory are released, and "
         "each first has its RequestMemory raised: to a size such as 4GB, by a factor such as 2x, "
-        "or "
-        "with 'auto' to what its own runs and its siblings suggest. No request is lowered.",
+        "or with 'auto' to what its own runs and its siblings suggest. No request is lowered.",
     .examples = "plimsoll release 12.3\n"
                 "plimsoll release 12 --memory 4GB\n"
                 "plimsoll release -all --memory 2x",

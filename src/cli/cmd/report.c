@@ -99,8 +99,8 @@ const Command report_command = {
         "Reads what advise reads: job event logs, history files, the output of condor_q -long or "
         "-json, or CSV traces; with no FILE, the pool. The page shows waste by owner and by "
         "program, requests against use, what each program should request, what --pack would gain, "
-        "holds and retries by "
-        "cause, and memory over time. It is one file that needs no network, so it can be mailed.",
+        "holds and retries by cause, and memory over time. It is one file that needs no network, "
+        "so it can be mailed.",
     .examples = "plimsoll report -o memory.html\n"
                 "condor_history -long | plimsoll report - --title 'March' -o march.html",
     .flags = {flags, survey_input_flags},

@@ -305,15 +305,11 @@ const Command submit_command = {
     .usage = "[OPTION...] [NAME=VALUE...] [FILE] [-queue ARGUMENTS...]",
     .description =
         "Reads an HTCondor submit file and queues its jobs: all of them, or after any mistake, "
-        "none. "
-        "With no FILE, or with -, it reads standard input. NAME=VALUE sets a variable that the "
-        "file "
-        "may override; -append overrides the file.\n\n"
+        "none. With no FILE, or with -, it reads standard input. NAME=VALUE sets a variable that "
+        "the file may override; -append overrides the file.\n\n"
         "A missing executable or input, an output or log that cannot be written, and a command "
-        "that "
-        "plimsoll cannot honour are named with their file and line. Likely mistakes, and the "
-        "memory "
-        "that a job will request after each stop for using too much, go to standard error.",
+        "that plimsoll cannot honour are named with their file and line. Likely mistakes, and the "
+        "memory that a job will request after each stop for using too much, go to standard error.",
     .examples = "plimsoll submit align.sub\n"
                 "plimsoll submit align.sub -append 'request_memory = 4GB'\n"
                 "plimsoll submit align.sub -queue sample matching '*.fq'\n"

@@ -152,13 +152,11 @@ const Command submit_dag_command = {
     .description =
         "Reads an HTCondor DAG and queues one job, its manager, which submits each node once the "
         "node's parents have succeeded. A DAG with a mistake or a cycle is refused. The manager's "
-        "id "
-        "is printed, and is at the top of FILE.dagman.log; its account of the run is "
+        "id is printed, and is at the top of FILE.dagman.log; its account of the run is "
         "FILE.dagman.out.\n\n"
         "Removing the manager removes its nodes. A DAG that fails or is removed leaves a rescue "
-        "file, "
-        "and submitting it again runs only what is left. `plimsoll run FILE.dag` also waits for "
-        "it.",
+        "file, and submitting it again runs only what is left. `plimsoll run FILE.dag` also waits "
+        "for it.",
     .examples = "plimsoll submit-dag pipeline.dag\n"
                 "plimsoll submit-dag -maxjobs 4 pipeline.dag\n"
                 "plimsoll submit-dag -force pipeline.dag",

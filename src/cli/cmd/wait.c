@@ -220,12 +220,12 @@ const Command wait_command = {
     .condor_name = "condor_wait",
     .summary = "Wait until jobs have ended",
     .usage = "[-wait SECONDS] CLUSTER[.PROC]...|-all\n[OPTION...] LOG [CLUSTER[.PROC]]",
-    .description = "Given jobs, waits until each has ended, is held or can never start. It tells "
-                   "of those that did not succeed, and exits with 1 if there are any.\n\n"
-                   "Given a file, follows it as a job event log, in text, XML or JSON, until each "
-                   "job that it names has "
-                   "completed or been removed. A held job has not ended. Exits with 1 if the time "
-                   "runs out.",
+    .description =
+        "Given jobs, waits until each has ended, is held or can never start. It tells of those "
+        "that did not succeed, and exits with 1 if there are any.\n\n"
+        "Given a file, follows it as a job event log, in text, XML or JSON, until each job that "
+        "it names has completed or been removed. A held job has not ended. Exits with 1 if the "
+        "time runs out.",
     .examples = "plimsoll wait 12 13.0\n"
                 "plimsoll wait job.log\n"
                 "plimsoll wait -wait 600 -status job.log 12",

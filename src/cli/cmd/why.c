@@ -135,14 +135,12 @@ const Command why_command = {
     .summary = "Explain why a job is held, idle, removed or left alone",
     .usage = "JOB [OPTION...]",
     .description =
-        "Shows the job's memory over time and its retry ladder, then each rule that bears on it as "
-        "a "
-        "tree with its values: which clause fired, and which attribute was undefined. For an idle "
-        "job it says what keeps it from starting. It ends with what to do next.\n\n"
+        "Shows the job's memory over time and its retry ladder, then each rule that bears on it "
+        "as a tree with its values: which clause fired, and which attribute was undefined. For an "
+        "idle job it says what keeps it from starting. It ends with what to do next.\n\n"
         "JOB is 12.0, or a cluster such as 12, of which the job most in trouble is shown. It may "
-        "be "
-        "in the pool's queue or history, or in a file from condor_q or condor_history with -long, "
-        "-json or -xml. The site's rules are those of your config as it is now.",
+        "be in the pool's queue or history, or in a file from condor_q or condor_history with "
+        "-long, -json or -xml. The site's rules are those of your config as it is now.",
     .examples =
         "plimsoll why 12.0\n"
         "condor_q -long 4711.2 | plimsoll why 4711.2 --jobs - --config /etc/condor/config.d",
