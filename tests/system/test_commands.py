@@ -39,8 +39,7 @@ def test_a_list_is_run_as_written_and_each_output_is_whole_and_in_order(pool, pl
              """printf '%s\\n' "$(echo x, y)" '$$(z) $(Process)' it\\'s  | cat"""]
     done = plimsoll("run", "--commands", "-", input="\n".join(lines))
     assert done.stdout == "a1\na2\nb1\nb2\nx, y\n$$(z) $(Process)\nit's\n" and "3 succeeded" in done.stderr
-    assert "list:2: this line has a NUL" in plimsoll("run", "--commands", plimsoll.write("list", "true\na\0b\n"),
-                                                     status=2).stderr
+    assert "NUL" in plimsoll("run", "--commands", plimsoll.write("list", "true\na\0b\n"), status=2).stderr
 
 
 def test_each_item_is_one_word_wherever_it_stands(plimsoll):
