@@ -11,6 +11,7 @@
 /* After a small read the pipe is left to fill, so that a chatty job does not wake us for each line.
  */
 enum { PIPE_BYTES = 65536, SMALL_READ_BYTES = 2048, REST_MS = 2 };
+enum { LONGEST_LINE_BYTES = 400 };
 
 bool error_tail_open(ErrorTail *tail, Error *err)
 {
@@ -80,7 +81,12 @@ void error_tail_format(Buf *out, Str text)
     for (Str line; str_next_line(&text, &line);) {
         /* Of a progress bar that drew over itself, only its last state. */
         const char *turn = memrchr(line.ptr, '\r', line.len);
-        escape_printable(out, turn ? str_skip(line, (size_t)(turn - line.ptr) + 1) : line);
+        line = turn ? str_skip(line, (size_t)(turn - line.ptr) + 1) : line;
+        if (line.len > LONGEST_LINE_BYTES) {
+            buf_add(out, STR("..."));
+            line = str_skip(line, line.len - LONGEST_LINE_BYTES);
+        }
+        escape_printable(out, line);
         buf_add_repeated(out, '\t', text.len > 0);
     }
 }
