@@ -7,9 +7,7 @@
 /* An ad made from an event log may have these. A lost run is one that was stopped for memory. */
 #define ATTR_LOGGED_BY_HTCONDOR "LoggedByHTCondor"
 #define ATTR_LOGGED_LAST_RUN_LOST "LoggedLastRunLost"
-#define ATTR_LOGGED_LOST_SECONDS                                                                   \
-    "LoggedLostSeconds" /* these two are of the runs before the last                               \
-                         */
+#define ATTR_LOGGED_LOST_SECONDS "LoggedLostSeconds" /* these two leave out the last run */
 #define ATTR_LOGGED_LOST_MIB_SECONDS "LoggedLostMBSeconds"
 
 typedef enum {

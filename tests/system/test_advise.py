@@ -111,6 +111,11 @@ def test_a_run_cut_short_for_another_cause_wastes_only_what_it_left_unused(plims
         assert advice(plimsoll, "-", input=text)["waste_now_gb_hours"] == pytest.approx(11 * 11)
 
 
+def test_a_lost_run_in_less_than_a_megabyte_is_no_measurement(plimsoll):
+    odd = job(0, LoggedLastRunLost=False, LoggedLostSeconds=34, LoggedLostMBSeconds=1)
+    assert groups_of(plimsoll, [odd])[0]["unmeasured"] == 1
+
+
 def test_a_job_that_waits_after_its_release_is_still_a_stop(plimsoll):
     log = SUBMITTED + run_from(0, 8192) + held_at(10, 34, 102, OVER_8GB)
     for text in log, long_form([job(10, 8192, JobStatus=1, LastJobStatus=5, **HELD_FOR_MEMORY)]):
