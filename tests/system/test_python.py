@@ -37,7 +37,8 @@ def test_text_stays_text_and_the_default_config_is_kept(plimsoll):
         job["unused"] = "1\nqueue 5"
         htcondor2.Schedd().submit(job, itemdata=[{"x": x} for x in (") a", "", "# b\\")])
         for ad in htcondor2.Schedd().query():
-            print(ad["Zed"], ad["Site"], ad["JobBatchName"], ad.eval("JobDescription") if ad["ProcId"] != 1 else None)"""
+            described = None if ad["ProcId"] == 1 else ad["JobDescription"]
+            print(ad["Zed"], ad["Site"], ad["JobBatchName"], described)"""
     assert on_plimsoll(plimsoll, "-c", script).splitlines() == [
         f"3 7 ends in \\ {x}" for x in (") a", None, "# b\\")]
 

@@ -149,7 +149,8 @@ static void end_attempt(DagProgress *progress, const Node *node, int value, bool
     }
     progress_tell(progress, "Node %s has failed: it returned %d.", node->name.ptr, value);
     progress_set_stage(progress, node, STAGE_FAILED);
-    if (!progress->stopped)
+    /* As in DAGMan, those of a job that aborts the DAG are left waiting. */
+    if (!progress->stopped || state->cluster < 0)
         abandon_descendants(progress, node);
     progress_release_children(progress, node);
     if (progress->status == DAG_OK && node_counts(node))
