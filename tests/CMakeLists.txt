@@ -31,5 +31,5 @@ foreach(source IN LISTS system_sources)
 endforeach()
 
 # The slowest start first.
-set_tests_properties(system/packages PROPERTIES COST 300)
-set_tests_properties(system/slurm system/htcondor system/workflow_managers PROPERTIES COST 100)
+set_tests_properties(system/packages system/holds PROPERTIES COST 300)
+set_tests_properties(system/slurm system/slurm_sites system/slurm_workers system/htcondor system/workflow_managers PROPERTIES COST 100)
