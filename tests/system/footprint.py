@@ -1,6 +1,8 @@
 """What a sandbox's pool holds of the machine, watched over a long run for anything that only grows."""
+import contextlib
 import os
 import re
+import sqlite3
 import sqlite3
 import time
 from collections import defaultdict
@@ -112,6 +114,11 @@ class Footprint:
         if found:
             self.fault(f"{what} left over: {found}")
 
+    def store_bytes(self):
+        """Its pages, without the room that the file keeps in reserve for a full disk."""
+        with contextlib.closing(sqlite3.connect(f"file:{self.home}/pool.db?mode=ro", uri=True)) as store:
+            return store.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0]
+
     def check_idle(self, max_history):
         """For a pool whose queue is empty."""
         self.check_trends()
@@ -119,8 +126,7 @@ class Footprint:
         self.await_none("scratch folders", lambda: list(self.home.glob("execute/*")))
         self.await_none("jobs' processes", lambda: [args for args in self.processes().values()
                                                     if not {"serve", "slot-guard", *HELPERS} & set(args[1:2])])
-        self.limit("bytes of the store", size_of(self.home / "pool.db"),
-                   STORE_BASE_BYTES + max_history * STORE_BYTES_PER_JOB)
+        self.limit("bytes of the store", self.store_bytes(), STORE_BASE_BYTES + max_history * STORE_BYTES_PER_JOB)
 
     def check_stopped(self):
         self.await_none("processes", self.processes)
