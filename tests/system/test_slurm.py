@@ -2,6 +2,7 @@
 import re
 import resource
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -293,3 +294,13 @@ def test_a_job_has_its_submitters_umask_and_not_the_services_limits(plimsoll, sl
 def test_commands_run_and_show_their_output(plimsoll, slurm):
     assert plimsoll("run", "--", "sh", "-c", "echo ${SLURM_JOB_ID:+inside}; exit 3", status=3).stdout == "inside\n"
     assert plimsoll("run", "--pack", "--commands", "-", input="echo a\necho '$$(b)'\n").stdout == "a\n$$(b)\n"
+
+
+def test_a_job_on_a_node_is_suspended_and_continued(plimsoll, slurm):
+    plimsoll("run", "--detach", "--", "sh", "-c", "echo $$; while [ ! -e go ]; do sleep 0.1; done")
+    pid = eventually(lambda: plimsoll("tail", "1.0", status=None).stdout.strip(), "its output")
+    plimsoll("suspend", "1.0")
+    eventually(lambda: re.search(r"\) [TD] ", Path(f"/proc/{pid}/stat").read_text()), "it to stop")
+    plimsoll.write("go", "")
+    plimsoll("continue", "1.0")
+    plimsoll("wait", "1.0")

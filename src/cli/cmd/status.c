@@ -249,10 +249,8 @@ const Command status_command = {
     .usage = "[OPTION...] [SLOT|MACHINE]...",
     .description =
         "Lists the slots of your pool, or a file of slot ads. The first slot holds what is free, "
-        "and "
-        "each running job has one of its own. Below the table it says which meter measures the "
-        "memory of jobs, and why; what is leased and in use; and which jobs wait for "
-        "what.",
+        "and each running job has one of its own. Below the table it says which meter measures "
+        "the memory of jobs, and why; what is leased and in use; and which jobs wait for what.",
     .examples = "plimsoll status\n"
                 "plimsoll status -af:h Name Cpus Memory",
     .flags = {flags, query_flags, pool_flags},
