@@ -3,7 +3,6 @@ import contextlib
 import os
 import re
 import sqlite3
-import sqlite3
 import time
 from collections import defaultdict
 from contextlib import closing, suppress
