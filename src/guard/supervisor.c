@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 enum { FIRST_JUDGEMENT_NS = 50 * MS, KILL_AGAIN_NS = 5 * MS, UNKILLABLE_NS = 2 * SECOND };
-enum { CHILDREN_FD, ALARM_FD, OWN_FDS };
+enum { CHILDREN_FD, ALARM_FD, EXIT_FD, OWN_FDS };
 
 void publish_usage(const Supervisor *supervisor)
 {
@@ -54,7 +54,7 @@ static void finish(Supervisor *supervisor)
     if (gauge_hit_backstop(&supervisor->monitor.gauge))
         yield_to_backstop(supervisor);
     memory_wait_stop_clock(&supervisor->wait);
-    monitor_end(&supervisor->monitor);
+    monitor_end(&supervisor->monitor, run->threshold_bytes);
     show_usage_to_rules(supervisor);
     publish_usage(supervisor);
     run->phase = PHASE_IDLE;
@@ -193,8 +193,9 @@ GuardEvent supervisor_next(Supervisor *supervisor, struct pollfd *fds, size_t fd
         int64_t wait_ns = MAX(0, MIN(due_ns(supervisor), deadline_ns) - clock_steady_ns());
         struct timespec wait = {wait_ns / SECOND, wait_ns % SECOND};
         all[ALARM_FD] = supervisor->monitor.gauge.alarm;
+        all[EXIT_FD] = (struct pollfd){.fd = supervisor->monitor.exit_fd, .events = POLLIN};
         int ready = ppoll(all, OWN_FDS + fd_count, &wait, NULL);
-        if (ready > 0 && all[ALARM_FD].revents)
+        if (ready > 0 && (all[ALARM_FD].revents || all[EXIT_FD].revents))
             monitor_expect_growth(&supervisor->monitor);
         attend(supervisor, ready > 0 && all[CHILDREN_FD].revents);
         for (size_t i = 0; ready > 0 && i < fd_count; i++)

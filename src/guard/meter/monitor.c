@@ -2,9 +2,12 @@
 
 #include "base/units.h"
 #include "sys/clock.h"
+#include "sys/fd.h"
 #include "sys/scheduling.h"
 
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
     MS = 1000 * 1000,
@@ -24,13 +27,14 @@ static int count_cpus(void)
 
 bool monitor_open(Monitor *monitor, MeterChoice meter, GuardMark mark, Error *err)
 {
-    *monitor = (Monitor){.cpu_count = count_cpus()};
+    *monitor = (Monitor){.exit_fd = -1, .cpu_count = count_cpus()};
     scheduling_ask_for_prompt_wakeups();
     return tree_open(&monitor->tree, mark, err) && gauge_open(&monitor->gauge, meter, mark, err);
 }
 
 void monitor_close(Monitor *monitor)
 {
+    fd_close(&monitor->exit_fd);
     tree_close(&monitor->tree);
     gauge_close(&monitor->gauge);
 }
@@ -65,8 +69,32 @@ static int64_t doze_end_ns(const Monitor *monitor, int64_t now_ns)
     return now_ns + MIN(4 * (now_ns - monitor->tree.ran_at_ns) + SHORTEST_DOZE_NS, LONGEST_DOZE_NS);
 }
 
+/*
+ * A script starts its next command as the last one ends, and too briskly for any tick to find it
+ * running. The end of the first process, our own child, is heard of anyway.
+ */
+static bool watch_for_exit(Monitor *monitor, bool is_calm)
+{
+    const Tree *tree = &monitor->tree;
+    size_t last = tree->processes.count - 1;
+    while (last > 0 && proc_is_zombie(&tree->processes.items[last]->stat))
+        last--;
+
+    /* The parent of one that has just ended is about to wake. */
+    if (last + 1 < tree->processes.count && !is_calm)
+        return false;
+    pid_t pid = tree->processes.items[last]->pid;
+    if (last == 0 || (monitor->exit_fd >= 0 && monitor->exit_pid == pid))
+        return true;
+    fd_close(&monitor->exit_fd);
+    monitor->exit_pid = pid;
+    monitor->exit_fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    return monitor->exit_fd >= 0;
+}
+
 void monitor_expect_growth(Monitor *monitor)
 {
+    fd_close(&monitor->exit_fd);
     gauge_clear_alarm(&monitor->gauge);
     monitor->still_readings = 0;
     monitor->due_ns = clock_steady_ns();
@@ -158,9 +186,11 @@ bool monitor_read(Monitor *monitor)
     int64_t now_ns = clock_steady_ns();
     if (monitor->is_dozing && monitor->tree.active_count)
         pace_note_waking(&monitor->pace, now_ns);
+    bool is_calm = pace_is_calm(&monitor->pace, now_ns, bounds.most);
     /* What hidden processes hold shows only at a second look. */
-    monitor->is_dozing = !is_over && !monitor->tree.hidden_count && tree_doze(&monitor->tree);
-    follow_cost(monitor, !monitor->is_dozing && pace_is_calm(&monitor->pace, now_ns, bounds.most));
+    monitor->is_dozing = !is_over && !monitor->tree.hidden_count && tree_doze(&monitor->tree) &&
+                         watch_for_exit(monitor, is_calm);
+    follow_cost(monitor, !monitor->is_dozing && is_calm);
     monitor->due_ns = monitor->is_dozing ? doze_end_ns(monitor, now_ns)
                                          : next_reading_ns(monitor, now_ns, bounds.most);
     return is_over;
@@ -185,18 +215,19 @@ void monitor_count_reaped(Monitor *monitor, const struct rusage *used)
  * resident size, but that includes mapped files, and our own size before the exec. Neither of those
  * takes a fault for each page, as the job's own memory does. Being an estimate, it condemns no job.
  */
-static int64_t estimate_peak_bytes(const Monitor *monitor)
+static int64_t estimate_peak_bytes(const Monitor *monitor, int64_t rule_bytes)
 {
     const Remains *remains = &monitor->remains;
     int64_t bytes =
         MIN(remains->resident_bytes - remains->file_bytes, remains->faults * page_bytes());
-    return MIN(bytes, monitor->limit_bytes - 1);
+    return MIN(bytes, rule_bytes - 1);
 }
 
-void monitor_end(Monitor *monitor)
+void monitor_end(Monitor *monitor, int64_t rule_bytes)
 {
+    fd_close(&monitor->exit_fd);
     gauge_clear_alarm(&monitor->gauge);
-    int64_t estimate_bytes = estimate_peak_bytes(monitor);
+    int64_t estimate_bytes = estimate_peak_bytes(monitor, rule_bytes);
     if (estimate_bytes > monitor->reading.peak_bytes)
         monitor_raise_peak(monitor, estimate_bytes);
     monitor_raise_peak(monitor, 0);

@@ -28,8 +28,10 @@ typedef struct {
     int64_t limit_bytes; /* the least usage that needs a decision */
     int64_t due_ns;      /* of the next reading */
     bool is_dozing;      /* read at SIGCHLD too: it may mean that the job has woken */
+    int exit_fd;         /* readable once the last-born process has ended; or -1 */
 
     /* Private. */
+    pid_t exit_pid;
     int cpu_count;
     Pace pace;
     int64_t began_ns, ended_ns;
@@ -58,7 +60,7 @@ void monitor_raise_peak(Monitor *monitor, int64_t bytes);
 
 void monitor_count_reaped(Monitor *monitor, const struct rusage *used);
 
-/* Completes the reading once every process has been reaped. */
-void monitor_end(Monitor *monitor);
+/* Completes the reading once every process has been reaped. No estimate reaches `rule_bytes`. */
+void monitor_end(Monitor *monitor, int64_t rule_bytes);
 
 Usage monitor_usage(const Monitor *monitor);
