@@ -105,6 +105,8 @@ void monitor_set_limit(Monitor *monitor, int64_t limit_bytes)
 {
     if (limit_bytes == monitor->limit_bytes && monitor->due_ns != INT64_MAX)
         return;
+    if (monitor->due_ns != INT64_MAX)
+        gauge_rest_alarm(&monitor->gauge);
     monitor->limit_bytes = limit_bytes;
     monitor->still_readings = 0;
     gauge_clear_alarm(&monitor->gauge);
