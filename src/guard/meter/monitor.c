@@ -14,6 +14,8 @@ enum {
     LONGEST_DOZE_NS =
         1100 * MS, /* so that the look that the rules need each second serves for both */
     SHORTEST_DOZE_NS = 50 * MS,
+    LIGHT_DOZE_NS = 200 * MS, /* with the next, what 0.1% of a core pays for */
+    DOZE_PER_PROCESS_NS = 10 * MS,
     CHASE_SLEEP_NS = 1 * MS,
     LONGEST_GLANCING_NS = 100 * MS,
     READINGS_TO_COST = 64,
@@ -66,7 +68,10 @@ static int64_t next_reading_ns(Monitor *monitor, int64_t now_ns, int64_t used_by
 /* An alarm rings only if a tick finds the job running, so short bursts of work may slip by it. */
 static int64_t doze_end_ns(const Monitor *monitor, int64_t now_ns)
 {
-    return now_ns + MIN(4 * (now_ns - monitor->tree.ran_at_ns) + SHORTEST_DOZE_NS, LONGEST_DOZE_NS);
+    int64_t affordable_ns = LIGHT_DOZE_NS + (int64_t)monitor->tree.weight * DOZE_PER_PROCESS_NS;
+    int64_t longest_ns =
+        monitor->gauge.alarm.fd >= 0 ? LONGEST_DOZE_NS : MIN(affordable_ns, LONGEST_DOZE_NS);
+    return now_ns + MIN(4 * (now_ns - monitor->tree.ran_at_ns) + SHORTEST_DOZE_NS, longest_ns);
 }
 
 /*
