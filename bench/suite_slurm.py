@@ -8,7 +8,7 @@ Calls to Slurm are counted by a script in front of each command, over the first 
 end, with the default settings.
 
 The worker has 2 CPUs and is running already; `plimsoll run` takes turns with `xargs`, and the median of three counts.
-Packing is `tests/peers/pack` on `late`, scaled to 1 GB and 30 s, in one worker that is told of 64 CPUs; the time
+Packing is `tests/peers/pack` on `late`, scaled to 1 GB and 120 s, in one worker that is told of 64 CPUs; the time
 includes the wait for that worker.
 """
 import json
@@ -44,7 +44,7 @@ def worker_rates(slurm: SlurmCluster) -> Row:
                f"`xargs -P2` {floor:.0f} jobs/s", f"{ours / floor:.2f}x", "0.7x", ours >= 0.7 * floor)
 
 
-def packing(slurm: SlurmCluster, seconds: int = 30) -> Row:
+def packing(slurm: SlurmCluster, seconds: int = 120) -> Row:
     with Sandbox() as box:
         trace = box.write("late.csv", subprocess.check_output([PEERS / "make-timelines", "late", "--seed", "1"]))
         lines = ["PLIMSOLL_ENGINE = slurm", "PLIMSOLL_PACK = true", "PLIMSOLL_SLURM_ARGS = --cpus-per-task=2",

@@ -7,6 +7,7 @@
 #include "sys/resources.h"
 #include "sys/signals.h"
 
+#include <math.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -89,11 +90,18 @@ int64_t allocation_grace_ms(int64_t whole_ms)
     return MIN(whole_ms / 10, LONGEST_GRACE_MS);
 }
 
-/* A job of which nothing is known does not start in the last twentieth. */
+/*
+ * A job of which nothing is known does not start in the last twentieth. Where run times vary widely
+ * the forecast's long run is far beyond any that was seen, so it counts only up to a point.
+ */
 int64_t run_expected_ms(int64_t stated_ms, const Forecast *forecast, int64_t whole_ms)
 {
-    double likely_ms = forecast->finished ? forecast_long_run_ms(forecast) : (double)whole_ms / 20;
-    return MAX(stated_ms, (int64_t)MIN(likely_ms, (double)whole_ms));
+    enum { MOST_TIMES_TYPICAL = 4 };
+    if (!forecast->finished)
+        return MAX(stated_ms, whole_ms / 20);
+    double typical_ms = exp((double)forecast->log_run_ms.mean), whole = (double)whole_ms;
+    double long_ms = fmin(forecast_long_run_ms(forecast), MOST_TIMES_TYPICAL * typical_ms);
+    return MAX(stated_ms, (int64_t)fmin(fmax(typical_ms, fmin(long_ms, whole / 2)), whole));
 }
 
 bool interruption_open(Interruption *interruption, Error *err)

@@ -145,6 +145,19 @@ def test_a_lost_worker_takes_its_jobs_with_it_and_they_run_again(plimsoll, slurm
     assert finished(plimsoll, "ExitCode", count=3) == ["0"] * 3 and len(starts(plimsoll)) == 5
 
 
+def test_a_worker_that_slurm_has_given_up_kills_its_jobs(plimsoll, slurm):
+    use_workers(plimsoll, slurm, cpus=1, memory=400, most=2)
+    submit(plimsoll, GATED, count=2)
+    job = starts(plimsoll, at_least=2)[0][1]
+    with open(f"/proc/{worker_of(job)}/environ") as environ:
+        task = "|".join(re.search(rf"SLURM_ARRAY_{part}_ID=(\d+)", text)[1]
+                        for text in [environ.read()] for part in ("JOB", "TASK"))
+    hook(plimsoll, "squeue", f'"$@" | sed "s/^{task}|RUNNING/{task}|NODE_FAIL/"')
+    eventually(lambda: not is_alive(job), "the job to be killed")
+    plimsoll.write("go", "")
+    assert finished(plimsoll, "ExitCode", count=2) == ["0"] * 2 and len(starts(plimsoll)) == 3
+
+
 def test_random_kills_lose_and_double_nothing(plimsoll, slurm):
     """A job may start again, but never beside itself, nor after the pool has heard of its end."""
     chance, count = random.Random(int(os.environ.get("SEED", 1))), 24

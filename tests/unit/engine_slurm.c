@@ -1,6 +1,8 @@
 #include "unit.h"
 
 #include "classad/lines.h"
+#include "engine/allocation.h"
+#include "engine/slurm/bulletin.h"
 #include "engine/slurm/shape.h"
 #include "engine/slurm/task_log.h"
 
@@ -66,6 +68,43 @@ TEST(the_tasks_log_tells_how_a_job_ended)
     assert_str(task_log_state(log, 2), "TIMEOUT");
     assert_str(task_log_state(log, 3), "OUT_OF_MEMORY");
     assert_str(task_log_state(log, 4), "");
+}
+
+TEST(time_left_is_read_as_squeue_writes_it)
+{
+    assert_int_equal(time_left_parse_ms(STR("4:05")), 245000);
+    assert_int_equal(time_left_parse_ms(STR("2-03:04:05")), 183845000);
+    assert_int_equal(time_left_parse_ms(STR("UNLIMITED")), INT64_MAX);
+}
+
+TEST(uneven_run_times_keep_no_job_out_of_a_worker)
+{
+    enum { WHOLE_MS = 600000 };
+    Forecast uneven = {0}, slow = {0};
+    for (int i = 0; i < 6; i++) {
+        Trace run = {0};
+        trace_extend(&run, 10, i % 2 ? 5 : 5000);
+        forecast_learn(&uneven, &run, 10);
+        trace_extend(&run, 10, 2 * (int64_t)WHOLE_MS);
+        forecast_learn(&slow, &run, 10);
+    }
+    assert_in_range(run_expected_ms(0, &uneven, WHOLE_MS), 100, 5000);
+    assert_int_equal(run_expected_ms(9000, &uneven, WHOLE_MS), 9000);
+    assert_int_equal(run_expected_ms(0, &slow, WHOLE_MS), WHOLE_MS);
+}
+
+TEST(a_bulletin_is_taken_only_whole)
+{
+    AUTO_ARENA Arena arena = {0};
+    AUTO_BUF Buf bytes = {0};
+    Bulletin sent = {.number = 7, .taken = {1, 2, 3}, .entries = STR("reports")}, got;
+    VEC_PUSH_IN(&arena, &sent.declined, (Declined){{{1, 2}, 3}, 4000, true});
+    bulletin_put(&bytes, &sent);
+    for (size_t length = 0; length < bytes.len; length++)
+        assert_false(bulletin_get(str_slice(buf_str(&bytes), 0, length), &arena, &got));
+    assert_true(bulletin_get(buf_str(&bytes), &arena, &got));
+    assert_true(got.number == 7 && got.taken.gpus == 3 && got.declined.items[0].needs_ms == 4000);
+    assert_str(got.entries, "reports");
 }
 
 TEST(the_narrower_limit_on_arrays_counts)
@@ -186,6 +225,9 @@ int main(void)
         cmocka_unit_test(a_grant_is_less_than_the_node),
         cmocka_unit_test(the_tasks_log_tells_how_a_job_ended),
         cmocka_unit_test(memory_is_asked_for_as_the_partition_wants),
+        cmocka_unit_test(time_left_is_read_as_squeue_writes_it),
+        cmocka_unit_test(uneven_run_times_keep_no_job_out_of_a_worker),
+        cmocka_unit_test(a_bulletin_is_taken_only_whole),
         cmocka_unit_test(the_narrower_limit_on_arrays_counts),
         cmocka_unit_test(a_task_record_survives_free_text),
         cmocka_unit_test(a_list_of_indices_names_just_those_left_chosen),

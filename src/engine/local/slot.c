@@ -228,6 +228,7 @@ static bool was_interrupted(void *context)
 
 bool slot_serve(const char *home, const char *name, const char *pool_home, Error *err)
 {
+    pid_t parent = getppid();
     spawn_name_self();
     signal(SIGXFSZ, SIG_IGN);
     if (fcntl(GUARD_LISTEN_FD, F_SETFD, FD_CLOEXEC) != 0)
@@ -253,8 +254,13 @@ bool slot_serve(const char *home, const char *name, const char *pool_home, Error
     live_page_unmap(slot.host.page);
     unlink(page_path);
     Error ignored; /* the next service clears what is left */
-    if (ok && !slot.backlog.uncommitted.len)
+    bool is_orphan = pool_home && getppid() != parent;
+    if (is_orphan || (ok && !slot.backlog.uncommitted.len))
         folder_remove(folder, &ignored);
+
+    /* The last guard of a worker that was killed clears that worker's folder. */
+    if (is_orphan && rmdir(path_folder(&arena, folder)) == 0)
+        folder_remove(home, &ignored);
     backlog_close(&slot.backlog);
     channel_close(&slot.channel);
     buf_free(&slot.outbox);

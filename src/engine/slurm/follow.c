@@ -39,6 +39,8 @@ void run_report_waiting(Slurm *slurm, SlurmRun *run, Str reason)
     ShortText task = task_id_text((TaskId){run->array, run->index});
     if (run->phase == TASK_PENDING)
         line_store_value(&attributes, "SlurmJobId", value_string(str_from(task.text)));
+    else if (run->kind) /* it may have had a task before there were workers */
+        line_store_value(&attributes, "SlurmJobId", UNDEFINED_VALUE);
     line_store_value(&attributes, "PlimsollWaitReason",
                      str_is(reason, "None") ? UNDEFINED_VALUE
                                             : value_string(arena_str(&arena, reason)));

@@ -239,7 +239,13 @@ static void tick(void *context)
     Slurm *slurm = context;
     AUTO_ARENA Arena arena = {0};
     settle(slurm);
-    bool found = results_scan(slurm, &arena, NULL);
+
+    /* Every order wakes the engine, and must not cost a listing of the folder. */
+    bool found = clock_steady_ms() - slurm->scanned_ms < SCAN_SOONEST_MS;
+    if (!found) {
+        slurm->scanned_ms = clock_steady_ms();
+        found = results_scan(slurm, &arena, NULL);
+    }
     runs_act_on_news(slurm);
     found |= backlogs_refill(slurm);
     fleet_follow_demand(slurm);

@@ -139,7 +139,7 @@ typedef struct {
     Batch *sweeping;   /* its strays are being cancelled */
     int64_t polled_ms; /* when the last squeue began */
     Timer tick;
-    int64_t scan_pause_ms;
+    int64_t scanned_ms, scan_pause_ms;
     int64_t last_round_ms; /* when waiting runs were last made into batches */
     Pace paces[CALL_KINDS];
 } Slurm;

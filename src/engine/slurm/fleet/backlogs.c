@@ -26,6 +26,8 @@ void backlog_note_handed(Slurm *slurm, SlurmRun *run)
         size_add(&worker->queued, run->need, 1);
     }
     run_shed_order(run);
+    if (run->wait_hash)
+        run_report_waiting(slurm, run, STR("None"));
 }
 
 void backlog_note_started(SlurmRun *run)

@@ -108,7 +108,7 @@ void fleet_show_waiting(Slurm *slurm, const FleetWorker *worker, Str reason)
     }
     if (!reason.len)
         return;
-    reason = str_from(arena_printf(&arena, "a worker: " STR_FMT, STR_ARG(reason)));
+    reason = str_from(arena_printf(&arena, "its worker is pending (" STR_FMT ")", STR_ARG(reason)));
     size_t at = 0;
     for (SlurmRun *run; at < MOST_TOLD && (run = next_of_kind(slurm, worker->kind, &at));)
         run_report_waiting(slurm, run, reason);

@@ -338,8 +338,14 @@ static void follow_amendment(NodeWorker *worker, WorkerJob *job)
 {
     AUTO_ARENA Arena arena = {0};
     Amendment amendment;
-    if (!spool_read_amendment(&arena, backlog_place(&arena, worker, job->source), &amendment))
-        return;
+    SpooledRun place = backlog_place(&arena, worker, job->source);
+    if (!spool_read_amendment(&arena, place, &amendment)) {
+        if (spool_has_batch(place.home, place.batch) || errno != ENOENT)
+            return;
+
+        /* Slurm has lost sight of this worker, and the pool is running the job elsewhere. */
+        amendment = (Amendment){.stops = true, .manner = STOP_AT_ONCE};
+    }
     Site site = site_of(worker);
     worker->plan_due = true;
     if (amendment.stops) {
