@@ -27,10 +27,20 @@ void news_add(NodeWorker *worker, const RunReport *report, int64_t delay_ms)
     news_hasten(worker, delay_ms);
 }
 
+/* Until it hears of a job's start, the service counts that job as waiting. */
 static NodeSize taken_size(const NodeWorker *worker)
 {
-    const int64_t *of = worker->node.reserved.of;
-    return (NodeSize){of[RESOURCE_CPUS], of[RESOURCE_MEMORY], of[RESOURCE_GPUS]};
+    NodeSize taken = {0};
+    MAP_EACH(entry, &worker->jobs) {
+        const WorkerJob *job = entry->value;
+        const int64_t *of = job->slot.lease.reserved.of;
+        if (!job->job.state.started_ms)
+            continue;
+        taken.cpus += of[RESOURCE_CPUS];
+        taken.memory_mib += of[RESOURCE_MEMORY];
+        taken.gpus += of[RESOURCE_GPUS];
+    }
+    return taken;
 }
 
 bool news_publish(NodeWorker *worker, bool is_last, Error *err)
