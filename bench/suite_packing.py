@@ -2,7 +2,7 @@
 
 Speed is against ideal packing by request, from a cold pool of 1 GB and 64 CPUs, on the workloads of
 `tests/peers/make-timelines`. A replay with real processes takes up to two minutes, so only one is here:
-[the page on packing](packing.md) has them all. The simulated figures are means of five seeds.
+[the page on packing](packing.md) has more. The simulated figures are means of five seeds.
 The service's CPU time is for jobs that state no request, each with a program of its own.
 """
 import json
@@ -38,8 +38,8 @@ def speed_row(measure: str, results: list[Any], floor: float) -> Row:
 def simulated() -> Iterator[Row]:
     for workload, floors in FLOORS.items():
         texts = [timelines(workload, seed) for seed in range(1, 6)]
-        for name, flags, floor in ("packed", [], floors[0]), ("`auto`", ["--auto"], floors[1]):
-            results = [json.loads(output(TOOLS / "simulate-packing", *flags, text=text)) for text in texts]
+        for name, flag, floor in ("packed", "--", floors[0]), ("`auto`", "--auto", floors[1]):
+            results = [json.loads(output(TOOLS / "simulate-packing", flag, text=text)) for text in texts]
             yield speed_row(f"`{workload}`, {name}, simulated", results, floor)
 
 

@@ -2,8 +2,9 @@
 
 The same command lines run with our `condor_*` links and with HTCondor's programs. The files hold 100,000 ads of about
 100 attributes from `tests/peers/make-ads`, are in the page cache, and both outputs must be equal. The held jobs go to a
-running pool on each side. The million jobs are in one cluster, with arguments of their own. All can match, and two run at
-a time while the rest wait for memory; a small job is timed from its submit to the end of `/bin/true`, before and after.
+running pool on each side. The million jobs are in one cluster, with arguments of their own. All can match, and two
+run at a time while the rest wait for memory. A small job is timed from its submit to the end of `/bin/true`, before and
+after they are queued.
 
 What favours us: the questions read four attributes of each ad, and we parse no others, where HTCondor parses all. Our
 `q` reads the store itself, where `condor_q` must reach a daemon and authenticate. A test of `ProcId` is applied before

@@ -32,8 +32,8 @@ static bool add_snakemake_rule(Buf *out, Str path)
     Str folder = path, name = take_last_part(&folder);
     if (!str_starts_with(name, STR("snakejob.")) || !str_ends_with(name, STR(".sh")))
         return false;
-    name.len -= strlen(".sh");
-    while (ascii_is_digit(name.ptr[name.len - 1]))
+    name = str_slice(name, 0, name.len - strlen(".sh"));
+    while (name.len > strlen("snakejob.") && ascii_is_digit(name.ptr[name.len - 1]))
         name.len--;
     Str above = folder;
     if (str_starts_with(take_last_part(&above), STR("tmp.")))

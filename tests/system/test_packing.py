@@ -36,7 +36,8 @@ def test_a_packed_job_is_still_held_at_its_request(pool):
 def test_the_nodes_of_a_packed_dag_are_packed(pool):
     pool.plimsoll.write("node.sub", pool.describe("exit:0", log=None))
     pool.plimsoll.write("other.sub", pool.describe("exit:0", "+PlimsollPack = false", log=None))
-    pool.plimsoll("run", "--pack", pool.plimsoll.write("two.dag", "JOB a node.sub\nJOB b other.sub\nPARENT a CHILD b\n"))
+    dag = pool.plimsoll.write("two.dag", "JOB a node.sub\nJOB b other.sub\nPARENT a CHILD b\n")
+    pool.plimsoll("run", "--pack", dag)
     assert pool.values("-all", "DAGNodeName", "PlimsollPack", command="history")[:2] == ["a true", "b false"]
 
 

@@ -6,9 +6,6 @@
 #include "sys/clock.h"
 #include "sys/resources.h"
 
-#define EACH_KIND(kind, pool)                                                                      \
-    for (const EngineKind *kind = (pool)->host.engines; (kind)->name; (kind)++)
-
 Engine *engine_of_kind(const Pool *pool, const EngineKind *kind)
 {
     return pool->engines[kind - pool->host.engines];
@@ -95,8 +92,7 @@ static bool open_if_wanted(Pool *pool, const EngineKind *kind, Settings *setting
 
 bool engines_configure(Pool *pool, Settings *settings, Error *err)
 {
-    EACH_KIND(kind, pool)
-    {
+    for (const EngineKind *kind = pool->host.engines; kind->name; kind++) {
         Engine *engine = engine_of_kind(pool, kind);
         if (engine && !configure(engine, settings, err))
             return false;
@@ -118,8 +114,7 @@ bool engines_open(Pool *pool, Error *err)
     complete_machine(pool, settings);
     if (!recover(pool, first, err))
         return false;
-    EACH_KIND(kind, pool)
-    {
+    for (const EngineKind *kind = pool->host.engines; kind->name; kind++) {
         if (runs_count(pool, kind) && !open_if_wanted(pool, kind, settings, err))
             return false;
     }
@@ -129,8 +124,7 @@ bool engines_open(Pool *pool, Error *err)
 
 void engines_note_commit(Pool *pool)
 {
-    EACH_KIND(kind, pool)
-    {
+    for (const EngineKind *kind = pool->host.engines; kind->name; kind++) {
         if (engine_of_kind(pool, kind))
             engine_committed(engine_of_kind(pool, kind));
     }
@@ -138,6 +132,6 @@ void engines_note_commit(Pool *pool)
 
 void engines_close(Pool *pool)
 {
-    EACH_KIND(kind, pool)
-    engine_close(engine_of_kind(pool, kind));
+    for (const EngineKind *kind = pool->host.engines; kind->name; kind++)
+        engine_close(engine_of_kind(pool, kind));
 }

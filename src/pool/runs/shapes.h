@@ -12,7 +12,7 @@ void shape_describe(Buf *out, const Site *site, const Job *job);
 void shape_touch(Pool *pool, Str text);
 
 /* What a program's jobs should request has changed. */
-void shapes_touch_program(Pool *pool, int64_t program);
+void shapes_touch_program(Pool *pool, int64_t key);
 
 /* Finds the shapes in the store. */
 void shapes_load(Pool *pool);
