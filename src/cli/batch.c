@@ -1,11 +1,11 @@
 #include "cli/batch.h"
 
 #include "cli/explaining.h"
-#include "cli/job_source.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/summary.h"
 #include "cli/workflow.h"
+#include "client/job_source.h"
 #include "sys/clock.h"
 
 #include <errno.h>
@@ -42,9 +42,9 @@ typedef struct {
     ProgressView view;
     int interrupts_obeyed;
     int64_t next_hint_ms;
-} Batch;
+} AwaitedJobs;
 
-static bool read_progress(const Batch *batch, Progress *progress, Error *err)
+static bool read_progress(const AwaitedJobs *batch, Progress *progress, Error *err)
 {
     if (batch->workflow)
         return workflow_progress(batch->workflow, progress, err);
@@ -71,7 +71,7 @@ static bool read_progress(const Batch *batch, Progress *progress, Error *err)
 }
 
 /* The first interrupt lets the jobs end gently, and the next does not. */
-static bool obey_interrupts(Batch *batch, Error *err)
+static bool obey_interrupts(AwaitedJobs *batch, Error *err)
 {
     if (interrupts == batch->interrupts_obeyed)
         return true;
@@ -91,7 +91,7 @@ static bool obey_interrupts(Batch *batch, Error *err)
 }
 
 /* A long batch should hear of packing while that can still help it. */
-static void hint_at_packing(Batch *batch, int32_t cluster)
+static void hint_at_packing(AwaitedJobs *batch, int32_t cluster)
 {
     if (clock_steady_ms() < batch->next_hint_ms)
         return;
@@ -112,13 +112,13 @@ static void hint_at_packing(Batch *batch, int32_t cluster)
         gain, cluster);
 }
 
-static bool let_watcher_look(const Batch *batch, bool is_last, Error *err)
+static bool let_watcher_look(const AwaitedJobs *batch, bool is_last, Error *err)
 {
     const BatchWatcher *watcher = &batch->watcher;
     return !watcher->look || watcher->look(watcher->context, &batch->view, is_last, err);
 }
 
-static bool await_rest(Batch *batch, Progress *progress, Error *err)
+static bool await_rest(AwaitedJobs *batch, Progress *progress, Error *err)
 {
     VEC_EACH(each, batch->clusters) {
         for (bool at_rest = false; !at_rest;) {
@@ -153,7 +153,7 @@ static bool add_cluster(Summary *summary, int32_t cluster, Error *err)
     return false;
 }
 
-static bool summarise(const Batch *batch, Error *err)
+static bool summarise(const AwaitedJobs *batch, Error *err)
 {
     double elapsed_s = (double)(clock_steady_ms() - batch->view.began_ms) / 1000;
     AUTO_ARENA Arena arena = {0};
@@ -173,7 +173,7 @@ static bool summarise(const Batch *batch, Error *err)
     return whole;
 }
 
-static bool follow(Batch batch, Progress *progress, Error *err)
+static bool follow(AwaitedJobs batch, Progress *progress, Error *err)
 {
     AUTO_JOB_SOURCE JobSource *store = batch.store = job_source_open((JobQuery){0}, err);
     batch.view = progress_begin();
@@ -190,8 +190,8 @@ bool batch_follow(Client *client, const QueuedClusters *clusters, const BatchWat
                   bool *succeeded, Error *err)
 {
     Progress progress = {0};
-    bool followed = follow((Batch){.client = client, .clusters = clusters, .watcher = *watcher},
-                           &progress, err);
+    bool followed = follow(
+        (AwaitedJobs){.client = client, .clusters = clusters, .watcher = *watcher}, &progress, err);
     *succeeded = progress.done - progress.failed == progress.total;
     return followed;
 }
@@ -202,7 +202,7 @@ bool batch_follow_dag(Client *client, int32_t manager, const char *path, bool *s
     Workflow workflow = {.manager = manager, .path = path};
     const QueuedClusters clusters = {&(QueuedCluster){manager, 1}, 1, 1};
     Progress progress;
-    return follow((Batch){.client = client, .clusters = &clusters, .workflow = &workflow},
+    return follow((AwaitedJobs){.client = client, .clusters = &clusters, .workflow = &workflow},
                   &progress, err) &&
            workflow_report(&workflow, succeeded, err);
 }

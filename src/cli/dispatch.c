@@ -8,6 +8,7 @@
 #include "cli/output.h"
 #include "cli/shipped_guard.h"
 #include "cli/wrapping.h"
+#include "client/warning.h"
 #include "policy/guard_report.h"
 #include "schedd/staging.h"
 #include "wrapper/site.h"
@@ -94,8 +95,14 @@ static bool is_option(const char *word, const char *name)
     return word[0] == '-' && strcmp(word + strspn(word, "-"), name) == 0;
 }
 
+static void show_warning(const Error *warning)
+{
+    complain_of(warning, 0);
+}
+
 int dispatch(int argc, char **argv)
 {
+    warnings_go_to(show_warning);
     if (argc > 0 && strcmp(basename(argv[0]), SHIPPED_GUARD_NAME) == 0)
         return shipped_guard_run(argv);
     if (argc > 0 && strcmp(basename(argv[0]), NODE_SUBMITTER_NAME) == 0)

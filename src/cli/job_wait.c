@@ -1,9 +1,9 @@
 #include "cli/job_wait.h"
 
 #include "cli/job_output.h"
-#include "cli/job_source.h"
 #include "cli/output.h"
 #include "cli/pool_client.h"
+#include "client/job_source.h"
 #include "sys/clock.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* One pass over a queue for q: the title, the rows in one of four forms, and the totals. */
 #pragma once
 
-#include "cli/job_source.h"
 #include "cli/query.h"
+#include "client/job_source.h"
 
 typedef enum { SHOW_JOBS, SHOW_BATCHES, SHOW_HOLD_CODES, SHOW_TOTALS } Show;
 

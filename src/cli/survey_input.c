@@ -2,9 +2,9 @@
 
 #include "base/counts.h"
 #include "classad/eval.h"
-#include "cli/ad_file.h"
-#include "cli/job_source.h"
 #include "cli/output.h"
+#include "client/ad_file.h"
+#include "client/job_source.h"
 #include "policy/guard_report.h"
 #include "sys/fd.h"
 

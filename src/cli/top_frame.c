@@ -3,7 +3,7 @@
 #include "base/escape.h"
 #include "base/utf8.h"
 #include "cli/job_output.h"
-#include "cli/job_source.h"
+#include "client/job_source.h"
 #include "guard/meter/timeline.h"
 #include "job/ladder.h"
 #include "sys/clock.h"

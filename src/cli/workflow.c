@@ -1,8 +1,8 @@
 #include "cli/workflow.h"
 
 #include "base/escape.h"
-#include "cli/job_source.h"
 #include "cli/output.h"
+#include "client/job_source.h"
 #include "sys/clock.h"
 #include "sys/file.h"
 

@@ -10,7 +10,7 @@ typedef struct {
     bool has_more;
 } Sample;
 
-struct Batch {
+struct BatchRow {
     Str owner;
     Str name;
     JobId leader; /* the manager of a DAG, or the first job; it places the row */
@@ -59,13 +59,13 @@ static void make_key(Buf *key, const Ad *job, int64_t dag, int64_t cluster)
     buf_add(key, !dag && name.len ? name : MAP_KEY(number));
 }
 
-static Batch *find_batch(Batches *batches, const Ad *job, int64_t dag, JobId id)
+static BatchRow *find_batch(Batches *batches, const Ad *job, int64_t dag, JobId id)
 {
     make_key(&batches->key, job, dag, id.cluster);
-    Batch *batch = map_get(&batches->by_key, buf_str(&batches->key));
+    BatchRow *batch = map_get(&batches->by_key, buf_str(&batches->key));
     if (batch)
         return batch;
-    batch = ARENA_NEW(batches->arena, Batch);
+    batch = ARENA_NEW(batches->arena, BatchRow);
     batch->owner = arena_str(batches->arena, text_of(job, NAME("Owner")));
     batch->is_dag = dag != 0;
     batch->leader = (JobId){INT32_MAX, INT32_MAX};
@@ -74,7 +74,7 @@ static Batch *find_batch(Batches *batches, const Ad *job, int64_t dag, JobId id)
     return batch;
 }
 
-static void lead(Batch *batch, Arena *arena, const Ad *job, JobId id)
+static void lead(BatchRow *batch, Arena *arena, const Ad *job, JobId id)
 {
     Str name = text_of(job, NAME("JobBatchName"));
     if (name.len)
@@ -90,7 +90,7 @@ static void lead(Batch *batch, Arena *arena, const Ad *job, JobId id)
     batch->leader = id;
 }
 
-static void count_cluster(Batches *batches, Batch *batch, const Ad *job, int32_t cluster)
+static void count_cluster(Batches *batches, BatchRow *batch, const Ad *job, int32_t cluster)
 {
     if (cluster == batches->last_cluster || map_get(&batches->clusters, MAP_KEY(cluster)))
         return;
@@ -101,7 +101,7 @@ static void count_cluster(Batches *batches, Batch *batch, const Ad *job, int32_t
     batch->admitted += (int32_t)int_of(job, NAME("JobMaterializeNextProcId"), total);
 }
 
-static void note_slurm_task(Batch *batch, Arena *arena, const Ad *job)
+static void note_slurm_task(BatchRow *batch, Arena *arena, const Ad *job)
 {
     Str task = text_of(job, NAME("SlurmJobId")), slot, node;
     if (!task.len)
@@ -117,7 +117,7 @@ void batches_add(Batches *batches, const Ad *job)
     JobId id = job_id_of(job);
     int64_t dag = int_of(job, NAME("DAGManJobId"), 0);
     bool manages = !dag && job_is_manager(job);
-    Batch *batch = find_batch(batches, job, manages ? id.cluster : dag, id);
+    BatchRow *batch = find_batch(batches, job, manages ? id.cluster : dag, id);
     if (job_id_precedes(id, batch->leader))
         lead(batch, batches->arena, job, id);
     if (manages) {
@@ -136,7 +136,7 @@ void batches_add(Batches *batches, const Ad *job)
     note_slurm_task(batch, batches->arena, job);
 }
 
-static const char *describe_ids(Arena *arena, const Batch *batch)
+static const char *describe_ids(Arena *arena, const BatchRow *batch)
 {
     ShortText first = job_id_text(batch->first);
     if (job_id_equal(batch->first, batch->last))
@@ -146,7 +146,7 @@ static const char *describe_ids(Arena *arena, const Batch *batch)
     return arena_printf(arena, "%s ... %s", first.text, job_id_text(batch->last).text);
 }
 
-static Ad *describe_batch(Arena *arena, const Batch *batch, bool complete)
+static Ad *describe_batch(Arena *arena, const BatchRow *batch, bool complete)
 {
     Ad *ad = ad_new(arena, NULL);
     if (batch->owner.len)

@@ -7,11 +7,11 @@
 #include "base/map.h"
 #include "listing/listing.h"
 
-typedef struct Batch Batch;
+typedef struct BatchRow BatchRow;
 
 typedef struct {
     Arena *arena; /* set this, and zero the rest */
-    VEC(Batch *) all;
+    VEC(BatchRow *) all;
     Map by_key;
     Map clusters; /* those that have been counted */
     int32_t last_cluster;

@@ -14,7 +14,7 @@ const char plan_attributes[] =
     ATTR_SHRUNK_AT " " ATTR_STOPPED_NOW " " ATTR_GUARD_PEAK " " ATTR_GUARD_STOP;
 /* clang-format on */
 
-enum { VANILLA = 5, JAVA = 10, NO_CAP_MIB = 1 << 20 };
+enum { NO_CAP_MIB = 1 << 20 };
 
 /* A job, with what is worked out from its ad. */
 typedef struct {
@@ -105,8 +105,8 @@ static void read_stops(const Planner *planner, Tended *job)
 
 static bool read_job(Planner *planner, const Ad *ad, Arena *arena, Tended *job)
 {
-    int64_t universe = ad_get_int(ad, "JobUniverse", VANILLA);
-    if (universe != VANILLA && universe != JAVA)
+    int64_t universe = ad_get_int(ad, "JobUniverse", UNIVERSE_VANILLA);
+    if (universe != UNIVERSE_VANILLA && universe != UNIVERSE_JAVA)
         return false;
     const Ad *seen = guard_report_apply(arena, ad);
     *job = (Tended){.ad = ad,

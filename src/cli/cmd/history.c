@@ -1,7 +1,7 @@
-#include "cli/job_source.h"
 #include "cli/output.h"
 #include "cli/pool_flags.h"
 #include "cli/query.h"
+#include "client/job_source.h"
 #include "listing/job_tables.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 #include "explain/preview.h"
 #include "check/check.h"
 #include "cli/explaining.h"
-#include "cli/job_source.h"
 #include "cli/output.h"
+#include "client/job_source.h"
 #include "listing/selection.h"
 
 enum { FLAG_AGAINST = FLAG_OWN, FLAG_SWEEP, FLAG_ALL, FLAG_JSON };

@@ -1,7 +1,7 @@
-#include "cli/job_source.h"
 #include "cli/output.h"
 #include "cli/pool_client.h"
 #include "cli/pool_flags.h"
+#include "client/job_source.h"
 
 #include <inttypes.h>
 

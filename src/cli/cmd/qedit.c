@@ -3,10 +3,10 @@
 #include "classad/lines.h"
 #include "classad/ownership.h"
 #include "classad/print.h"
-#include "cli/job_source.h"
 #include "cli/output.h"
 #include "cli/pool_client.h"
 #include "cli/pool_flags.h"
+#include "client/job_source.h"
 #include "job/edit.h"
 #include "listing/selection.h"
 

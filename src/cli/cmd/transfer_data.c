@@ -1,7 +1,7 @@
 #include "cli/job_action.h"
-#include "cli/job_source.h"
 #include "cli/output.h"
 #include "cli/pool_flags.h"
+#include "client/job_source.h"
 
 /* Counts the selected jobs, and names those that have not completed. */
 static bool survey(const Selection *who, int64_t *found, Error *err)

@@ -1,7 +1,7 @@
 #include "explain/why.h"
 #include "cli/explaining.h"
-#include "cli/job_source.h"
 #include "cli/output.h"
+#include "client/job_source.h"
 #include "listing/selection.h"
 #include "policy/guard_report.h"
 

@@ -1,9 +1,9 @@
 #include "cli/run/output_folder.h"
 
-#include "cli/job_source.h"
 #include "cli/output.h"
 #include "cli/run/shell_jobs.h"
 #include "client/home.h"
+#include "client/job_source.h"
 #include "listing/selection.h"
 #include "sys/clock.h"
 #include "sys/fd.h"

@@ -2,8 +2,8 @@
 #include "cli/run/record.h"
 
 #include "cli/job_output.h"
-#include "cli/job_source.h"
 #include "client/home.h"
+#include "client/job_source.h"
 #include "submit/commands.h"
 #include "sys/file.h"
 #include "sys/path.h"

@@ -19,7 +19,7 @@ enum {
 typedef struct {
     char *path;
     Buf events;
-} Batch;
+} LogDelivery;
 
 /* A log whose events are not simply written as they come. */
 typedef struct {
@@ -60,7 +60,7 @@ Outbox *outbox_new(void)
 static void free_batches(Outbox *outbox)
 {
     MAP_EACH(entry, &outbox->batches) {
-        Batch *batch = entry->value;
+        LogDelivery *batch = entry->value;
         buf_free(&batch->events);
         free(batch->path);
         free(batch);
@@ -100,7 +100,7 @@ void outbox_dismiss_writer(Outbox *outbox)
 
 void outbox_add(Outbox *outbox, const char *path, const Event *event, EventLogFormat format)
 {
-    Batch *batch = map_get(&outbox->batches, str_from(path));
+    LogDelivery *batch = map_get(&outbox->batches, str_from(path));
     if (!batch) {
         batch = xcalloc(1, sizeof *batch);
         batch->path = xstrdup(path);
@@ -146,7 +146,8 @@ void outbox_store(Pool *pool)
 
     const LogTask *measure = measures;
     MAP_EACH(entry, &outbox->batches) {
-        OutboxRow row = {.path = entry->key, .events = buf_str(&((Batch *)entry->value)->events)};
+        OutboxRow row = {.path = entry->key,
+                         .events = buf_str(&((LogDelivery *)entry->value)->events)};
         Backlog *backlog = map_get(&outbox->backlogs, row.path);
         if (!backlog) {
             row.log_bytes = measure->end;

@@ -1,7 +1,7 @@
-#include "cli/log_jobs.h"
+#include "client/log_jobs.h"
 
 #include "base/map.h"
-#include "cli/output.h"
+#include "client/warning.h"
 #include "eventlog/logged_job.h"
 #include "eventlog/reader.h"
 #include "sys/identity.h"
@@ -42,8 +42,11 @@ bool log_jobs_read(Arena *arena, const char *path, Ads *jobs, Error *err)
         logged_job_clear(*job);
     }
     AUTO_BUF Buf skipped = {0};
-    if (event_reader_describe_skipped(reader, &skipped))
-        complain("%s", buf_cstr(&skipped));
+    if (event_reader_describe_skipped(reader, &skipped)) {
+        Error warning;
+        error_set(&warning, NO_ORIGIN, 0, "%s", buf_cstr(&skipped));
+        warning_give(&warning);
+    }
     event_reader_free(reader);
     return status != EVENT_FAILED;
 }

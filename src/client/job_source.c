@@ -1,10 +1,10 @@
-#include "cli/job_source.h"
+#include "client/job_source.h"
 
 #include "base/map.h"
-#include "cli/ad_file.h"
-#include "cli/log_jobs.h"
+#include "client/ad_file.h"
 #include "client/client.h"
 #include "client/home.h"
+#include "client/log_jobs.h"
 #include "engine/live.h"
 #include "listing/selection.h"
 #include "policy/usage.h"

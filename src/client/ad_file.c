@@ -1,6 +1,6 @@
-#include "cli/ad_file.h"
+#include "client/ad_file.h"
 
-#include "cli/output.h"
+#include "client/warning.h"
 
 bool ad_file_next(AdReader *reader, size_t *count, Ad **ad, Error *err)
 {
@@ -18,6 +18,6 @@ bool ad_file_next(AdReader *reader, size_t *count, Ad **ad, Error *err)
         return fail_at(err, first, "this is not a file of ads: expected lines of Name = value");
     error_set(err, first, 0, "skipped %zu line%s not of the form Name = value", skipped,
               skipped == 1 ? "" : "s");
-    complain_of(err, 0);
+    warning_give(err);
     return true;
 }

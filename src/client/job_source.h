@@ -38,7 +38,7 @@ JobSource *job_source_open(JobQuery query, Error *err);
 /*
  * Sets `*job` to the next ad, or to NULL at the end. The ad may be changed, and its arena used for
  * scratch; both are gone at the next call (see ad_flatten). At the end of a file, lines that had to
- * be skipped are reported on standard error.
+ * be skipped are the subject of a warning (client/warning.h).
  */
 bool job_source_next(JobSource *source, Ad **job, Error *err);
 
