@@ -43,7 +43,8 @@ def cost_row(meter: str) -> Row:
         box.config.write_text(f"PLIMSOLL_METER = {meter}\n")
         box.add_hog()
         pairs = [(seconds_to_fill(box, LIMIT), seconds_to_fill(box, 1024)) for _ in range(15)]
-    growing_s, fixed_s = map(statistics.median, zip(*pairs))
+    growing_s = statistics.median(growing for growing, _ in pairs)
+    fixed_s = statistics.median(fixed for _, fixed in pairs)
     return Row(f"{meter}: touching 900 MB, with three growths", duration(growing_s), f"with none {duration(fixed_s)}",
                f"{growing_s / fixed_s:.3f}", "at most 1.02", growing_s / fixed_s <= 1.02)
 

@@ -31,6 +31,9 @@ static void add_kinds(Buf *out, const char *shown)
 {
     const char *last = NULL;
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        /* Among files, a command comes only after `--`, which the shell's side sees for itself. */
+        if (last && strcmp(kinds[i].kind, "command") == 0)
+            continue;
         if (!shows(shown, kinds[i].placeholder) || (last && strcmp(last, kinds[i].kind) == 0))
             continue;
         buf_printf(out, "%s%s", last ? "," : "", kinds[i].kind);

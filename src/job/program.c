@@ -33,7 +33,7 @@ static bool add_snakemake_rule(Buf *out, Str path)
     if (!str_starts_with(name, STR("snakejob.")) || !str_ends_with(name, STR(".sh")))
         return false;
     name = str_slice(name, 0, name.len - strlen(".sh"));
-    while (name.len > strlen("snakejob.") && ascii_is_digit(name.ptr[name.len - 1]))
+    while (name.len > strlen("snakejob.") && strchr("0123456789", name.ptr[name.len - 1]))
         name.len--;
     Str above = folder;
     if (str_starts_with(take_last_part(&above), STR("tmp.")))

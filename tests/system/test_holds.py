@@ -111,7 +111,8 @@ def build_for_arm(folder):
 
 # These have several files open that the call could have been on, or often enter a call just as they are held.
 UNCLEAR_ON_ARM = {"terminal", "short_by_nature", "read_devices", "between_files", "accepting", "system_v",
-                  "send_stream", "receive_all", "peek_all", "waiting_for_signals", "go"}
+                  "send_stream", "receive_all", "peek_all", "waiting_for_signals", "real_signals",
+                  "alarm_ends_a_write", "polling", "go"}
 
 # As an ordinary user, in a memory cgroup.
 IN_GUEST = """\

@@ -242,3 +242,11 @@ def test_a_stop_sends_the_jobs_own_signal(plimsoll, command, knob):
     starts(plimsoll, at_least=1)
     plimsoll(command, "1.0")
     assert eventually((plimsoll.work / "told").exists, "the signal")
+
+
+def test_a_socket_fits_in_the_temporary_folder(plimsoll):
+    """With a pool in ~/.local/state, there must be room for the 32 bytes that Python's multiprocessing adds."""
+    submit(plimsoll, "#!/bin/sh\necho $TMPDIR > named\n", "transfer_output_files = named")
+    finished(plimsoll, "ExitCode")
+    below_execute = "/".join(Path(plimsoll.read("named").strip()).parts[-2:])
+    assert len(f"/home/a-long-name/.local/state/plimsoll/execute/{below_execute}") + 32 <= 107

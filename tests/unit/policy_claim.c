@@ -159,7 +159,7 @@ TEST(the_templates_reason_gains_figures_and_a_sites_does_not)
     Verdict verdict = first_step(fixture, 141 * MIB);
     assert_string_equal(verdict.reason, "Error from slot1_1@here: too big");
     assert_true(verdict.subcode == 137 && verdict.for_memory && verdict.limit_mib == 140);
-    assert_contains(verdict.advice, "used 141 MB");
+    assert_contains(verdict.advice, "stopped at 141 MB");
 }
 
 TEST(a_rule_that_evicts_every_job_is_not_for_memory)

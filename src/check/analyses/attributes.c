@@ -259,7 +259,7 @@ static void check_unlisted(Checker *checker, Formula *formula, const Expr *node,
         (is_documented || role_info(formula->role)->my == IN_BOTH || formula->role == ROLE_MATCH))
         return;
     if (habit_meaning(HABIT_NO_VALUE, name) || map_get(&checker->transformed, name) ||
-        (checker->is_submit && site_mentions(checker, name)))
+        (checker->is_submit && !submit_command_find(name) && site_mentions(checker, name)))
         return;
     if (check_submit_name(checker, formula, node) ||
         check_bare_macro(checker, formula, node, parent) || may_be_word ||

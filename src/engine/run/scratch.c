@@ -15,10 +15,11 @@ enum { BACKDATE_EPOCH = 1000000000 };
 
 enum { DEEPEST_WALK = 256, AD_MODE = 0600 };
 
+/* It is short, since programs make sockets in $TMPDIR, and a socket's whole path has 107 bytes. */
 void scratch_name(Scratch *scratch, const ScratchPlace *place)
 {
     AUTO_ARENA Arena arena = {0};
-    snprintf(scratch->path, sizeof scratch->path, "%s", path_unique(&arena, place->prefix));
+    snprintf(scratch->path, sizeof scratch->path, "%s%.4s", place->prefix, path_unique(&arena, ""));
 }
 
 static bool backdate(int fd)

@@ -51,7 +51,7 @@ static const char *name_prefix(Arena *arena, const char *home, const char *guard
     uint32_t hash = 2166136261U; /* FNV-1a: every process must get the same */
     for (const char *at = home; *at; at++)
         hash = (hash ^ (unsigned char)*at) * 16777619U;
-    return arena_printf(arena, "plimsoll_%08" PRIx32 "_%s_", hash, guard);
+    return arena_printf(arena, "pl%04" PRIx32 "%s_", hash >> 16, guard);
 }
 
 bool scratch_place_choose(ScratchPlace *place, const char *home, const char *guard,

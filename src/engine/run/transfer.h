@@ -6,7 +6,7 @@
 /* Names at the top of a scratch folder that are no outputs, beside the two ads. */
 #define SCRATCH_STDOUT "_condor_stdout"
 #define SCRATCH_STDERR "_condor_stderr"
-#define SCRATCH_TEMPORARY "_condor_tmp"
+#define SCRATCH_TEMPORARY ".pltmp"
 #define SCRATCH_URLS "_condor_urls"
 
 /* The first three fields are the caller's. All that it holds lives in the job ad's arena. */

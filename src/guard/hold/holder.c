@@ -80,6 +80,10 @@ static void assess(Holder *holder, Thread *thread, StopPlace place)
         place == PLACE_AFTER_CALL
             ? call_assess(&thread->ended, &thread->rest)
             : call_assess_without_first_argument(&thread->ended, &thread->asleep_in, &thread->rest);
+    /* Once a thread is traced no handler runs unseen, so one that was then asleep has run none. */
+    if (place == PLACE_AFTER_CALL_OR_HANDLER && thread->cut != CUT_NOTHING &&
+        thread->asleep_in.number != thread->ended.call.number)
+        thread->cut = CUT_BEYOND_REPAIR;
     if (thread->cut == CUT_BEFORE_WORK && thread->ended.result == -EINTR &&
         registers_ask_for_restart(thread->tid, &thread->after_call))
         thread->cut = CUT_NOTHING;

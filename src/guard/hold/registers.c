@@ -106,10 +106,10 @@ bool registers_set(pid_t tid, const Registers *registers)
 
 /*
  * A thread on its way back from a signal handler looks just as it did when the signal cut its call
- * short. The handler's frame, beneath the stack,
- * then has these very registers: the result is the signal's doing and not ours.
+ * short. The handler's frame, beneath the stack, then has these very registers; but so may an old
+ * one.
  */
-static bool is_back_from_handler(pid_t tid, const Registers *registers)
+static bool may_be_back_from_handler(pid_t tid, const Registers *registers)
 {
     AUTO_FREE char *beneath = xcalloc(1, SIGNAL_FRAME_REACH);
     size_t length = SIGNAL_FRAME_REACH;
@@ -124,11 +124,12 @@ StopPlace registers_locate(pid_t tid, const Registers *registers, Call *call)
         return PLACE_FOREIGN;
     errno = 0;
     long word = ptrace(PTRACE_PEEKTEXT, tid, registers->pc - CALL_INSTRUCTION_BYTES, 0);
-    if (errno || (uint32_t)word != CALL_INSTRUCTION || is_back_from_handler(tid, registers))
+    if (errno || (uint32_t)word != CALL_INSTRUCTION)
         return PLACE_HARMLESS;
     call->number = (long)registers->regs[NUMBER_REGISTER];
     memcpy(call->args, registers->regs, sizeof call->args);
-    return PLACE_AFTER_CALL_WITHOUT_FIRST_ARGUMENT;
+    return may_be_back_from_handler(tid, registers) ? PLACE_AFTER_CALL_OR_HANDLER
+                                                    : PLACE_AFTER_CALL_WITHOUT_FIRST_ARGUMENT;
 }
 
 int64_t registers_result(const Registers *registers)

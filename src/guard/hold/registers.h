@@ -34,7 +34,8 @@ typedef enum {
     PLACE_HARMLESS,   /* in no call, or in one that the kernel will start again by itself */
     PLACE_AFTER_CALL, /* a call has returned, perhaps early */
     PLACE_AFTER_CALL_WITHOUT_FIRST_ARGUMENT,
-    PLACE_FOREIGN, /* in 32-bit code, whose calls are not known here */
+    PLACE_AFTER_CALL_OR_HANDLER, /* likewise; or a real signal cut it, and has been handled */
+    PLACE_FOREIGN,               /* in 32-bit code, whose calls are not known here */
 } StopPlace;
 
 /* Each returns false if the thread has died. */
