@@ -50,6 +50,7 @@ def test_the_jobstate_log_has_each_line_once_across_a_recovery(dags):
     submit(dags, chain("A") + "SCRIPT PRE A /bin/true\nSCRIPT POST A /bin/false\nRETRY A 1\nJOBSTATE_LOG jobstate\n")
     eventually(lambda: (dags.work / "jobstate").exists() and "EXECUTE" in dags.read("jobstate"))
     kill_manager(dags)
+    eventually(lambda: "RECOVERY_FINISHED" in dags.read("jobstate"), "the recovery")
     (dags.work / "A.gate").unlink()
     assert exit_code(dags) == 1
     lines = jobstate(dags)
