@@ -291,6 +291,8 @@ static void children_of_threads(void)
         children[i] = in_child(dawdle_and_end, i);
     pthread_t poller;
     EXPECT(pthread_create(&poller, NULL, poll_until_rung, &bell), 0);
+    for (int i = 0; i < 200; i++) /* a thread that is made just as a hold begins is not shielded */
+        dawdle();
     EXPECT(eventfd_write(start_bell, ROUNDS), 0);
     for (int i = 0; i < ROUNDS; i++)
         expect_clean_exit(children[i]);
