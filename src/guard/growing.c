@@ -85,6 +85,12 @@ LeaseStanding supervisor_standing(const Supervisor *supervisor)
                            .is_held = used_bytes >= end_bytes};
 }
 
+static bool use_has_moved(const Run *run, LeaseStanding now)
+{
+    int64_t told_mib = run->told_standing.used_mib;
+    return llabs(now.used_mib - told_mib) > told_mib / 32;
+}
+
 /* An ask is told at once, and once for each lease; other news at a bounded rate. */
 static bool is_news(const Run *run, LeaseStanding now)
 {
@@ -95,8 +101,7 @@ static bool is_news(const Run *run, LeaseStanding now)
         return true;
     if (now.is_near && has_grown && (is_new_lease || !told.is_near))
         return true;
-    return llabs(now.used_mib - told.used_mib) > told.used_mib / 32 &&
-           clock_steady_ns() >= run->tell_standing_at_ns;
+    return use_has_moved(run, now) && clock_steady_ns() >= run->tell_standing_at_ns;
 }
 
 void tell_of_growth(Supervisor *supervisor)
@@ -118,8 +123,7 @@ void tell_of_growth(Supervisor *supervisor)
         run->told_standing = now;
         run->tell_standing_at_ns = clock_steady_ns() + STANDING_GAP_NS;
         events_add(&supervisor->events, (GuardEvent){.kind = GUARD_LEASE_NEWS, .standing = now});
-    } else if (llabs(now.used_mib - run->told_standing.used_mib) >
-               run->told_standing.used_mib / 32) {
+    } else if (use_has_moved(run, now)) {
         monitor->due_ns = MIN(monitor->due_ns, run->tell_standing_at_ns);
     }
 }

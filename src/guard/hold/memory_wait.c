@@ -37,26 +37,29 @@ const char *memory_wait_failure(const MemoryWait *wait)
     return gained_bytes >= UNSTOPPABLE_BYTES ? "it went on growing within one system call" : NULL;
 }
 
+static int64_t waited_ns(const MemoryWait *wait)
+{
+    return wait->earlier_ns + (memory_wait_is_on(wait) ? clock_steady_ns() - wait->began_ns : 0);
+}
+
 void memory_wait_end(MemoryWait *wait, Tree *tree)
 {
     if (!memory_wait_is_on(wait) || *wait->holder.damage)
         return;
-    wait->earlier_ns += clock_steady_ns() - wait->began_ns;
+    wait->earlier_ns = waited_ns(wait);
     holder_release(&wait->holder);
     tree_expect_activity(tree);
 }
 
 void memory_wait_stop_clock(MemoryWait *wait)
 {
-    if (memory_wait_is_on(wait))
-        wait->earlier_ns += clock_steady_ns() - wait->began_ns;
+    wait->earlier_ns = waited_ns(wait);
     holder_clear(&wait->holder);
 }
 
 double memory_wait_seconds(const MemoryWait *wait)
 {
-    int64_t present_ns = memory_wait_is_on(wait) ? clock_steady_ns() - wait->began_ns : 0;
-    return (double)(wait->earlier_ns + present_ns) / 1e9;
+    return (double)waited_ns(wait) / 1e9;
 }
 
 void memory_wait_reset(MemoryWait *wait)
