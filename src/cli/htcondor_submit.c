@@ -89,7 +89,7 @@ static void take_submit_word(HtcondorRequest *request, Args *args, Arena *arena)
     } else if (is_flag(word, "interactive", 1)) {
         args_refuse(args, "an interactive job has no program to guard: use condor_submit -i");
     } else if ((word[0] == '-' && word[1]) ||
-               submitting_take_variable(arena, &request->source, word)) {
+               submission_take_variable(arena, &request->source, word)) {
         TOOL_ADD(arena, &request->passed, word);
     } else {
         take_file(request, args, word);

@@ -1,139 +1,14 @@
 #include "cli/submitting.h"
 
 #include "check/check.h"
-#include "classad/lines.h"
 #include "cli/output.h"
 #include "cli/pool_client.h"
-#include "job/ladder.h"
-#include "job/memory.h"
-#include "sys/identity.h"
-
-typedef struct {
-    Submission *submission;
-    SubmitFile *file;
-    Arena cluster_arena, job_arena;
-    Ad *cluster_ad;
-    Str unsent;  /* the cluster's text, until it has a job */
-    Buf ladders; /* a line for each cluster that has one */
-    JobOffer offer;
-    Buf lines;
-    bool has_failed;
-    Error failure; /* of an offer */
-} Stream;
-
-bool submitting_take_variable(Arena *arena, SubmitSource *source, const char *word)
-{
-    Str name, value;
-    if (!str_cut(str_from(word), '=', &name, &value) || !str_trim(name).len ||
-        str_find_char(name, '/') >= 0)
-        return false;
-    VEC_PUSH_IN(arena, &source->before,
-                (SubmitVariable){.name = str_trim(name), .value = str_trim(value)});
-    return true;
-}
-
-void submitting_ask_to_pack(Arena *arena, SubmitSource *source)
-{
-    VEC_PUSH_IN(arena, &source->before,
-                (SubmitVariable){.name = STR("MY." JOB_PACK), .value = STR("true")});
-}
-
-const Config *submitting_config(Arena *arena, Error *err)
-{
-    return config_load(arena, (ConfigOptions){.allow_commands = true, .subsystem = "SUBMIT"}, err);
-}
 
 void submitting_print_findings(const Findings *findings)
 {
     AUTO_BUF Buf text = {0};
     findings_render(&text, findings, SEVERITY_WARNING, wants_colour(stderr));
     (void)fputs(buf_cstr(&text), stderr);
-}
-
-SubmitFile *submitting_read(Arena *arena, SubmitSource source, Error *err)
-{
-    source.allow_commands = true;
-    source.config = submitting_config(arena, err);
-    return source.config ? submit_read(arena, &source, err) : NULL;
-}
-
-static bool next_cluster(void *context, int32_t *cluster, Error *err)
-{
-    const Submission *submission = ((Stream *)context)->submission;
-    *cluster = (int32_t)submission->clusters.count + 1;
-    return !submission->client || client_reserve(submission->client, 1, cluster, err);
-}
-
-static void take_cluster(void *context, int32_t cluster, Str text)
-{
-    Stream *stream = context;
-    Submission *submission = stream->submission;
-    arena_reset(&stream->cluster_arena);
-    text = stream->unsent =
-        str_from(arena_printf(&stream->cluster_arena, STR_FMT STR_FMT, STR_ARG(text),
-                              STR_ARG(submission->cluster_lines)));
-    stream->offer.id = (JobId){cluster, 0};
-    Ad *ad = stream->cluster_ad = ad_load(&stream->cluster_arena, text, NULL);
-    ad_set_int(ad, "ClusterId", cluster);
-    ad_set_string(ad, "Owner", submission->show ? user_name() : "");
-    ad_set_int(ad, "QDate", stream->file->submit_time);
-    ad_set_int(ad, "EnteredCurrentStatus", stream->file->submit_time);
-    LadderPreview ladder = ladder_preview(ad, stream->file->submit_time);
-    if (ladder.count) {
-        buf_printf(&stream->ladders, "Memory for job %d.0: ", cluster);
-        ladder_format(&stream->ladders, &ladder);
-        buf_add_char(&stream->ladders, '\n');
-    }
-}
-
-static void take_item(void *context, const Queue *queue, Str row)
-{
-    Stream *stream = context;
-    stream->offer.queue = queue;
-    stream->offer.item = row;
-}
-
-static bool offer_job(Stream *stream, Str *delta)
-{
-    JobOffer *offer = &stream->offer;
-    buf_clear(&stream->lines);
-    buf_add(&stream->lines, *delta);
-    offer->cluster = stream->cluster_ad;
-    offer->lines = &stream->lines;
-    offer->is_wanted = true;
-    stream->has_failed =
-        stream->has_failed ||
-        !stream->submission->offer(stream->submission->context, offer, &stream->failure);
-    *delta = buf_str(&stream->lines);
-    return offer->is_wanted && !stream->has_failed;
-}
-
-static void send_cluster(Stream *stream)
-{
-    Submission *submission = stream->submission;
-    int32_t cluster = stream->offer.id.cluster;
-    VEC_PUSH_IN(stream->file->macros.arena, &submission->clusters, (QueuedCluster){cluster, 0});
-    if (submission->client)
-        client_add_cluster(submission->client, cluster, stream->unsent);
-}
-
-static void take_job(void *context, Str delta)
-{
-    Stream *stream = context;
-    Submission *submission = stream->submission;
-    if (submission->offer && !offer_job(stream, &delta))
-        return;
-    if (stream->offer.id.proc++ == 0)
-        send_cluster(stream);
-    int32_t proc = VEC_LAST(&submission->clusters).job_count++;
-    if (submission->client)
-        client_add_job(submission->client, delta);
-    if (submission->show) {
-        arena_reset(&stream->job_arena);
-        Ad *ad = ad_load(&stream->job_arena, delta, stream->cluster_ad);
-        ad_put(ad, NAME("ProcId"), value_int(proc));
-        submission->show(submission->context, ad);
-    }
 }
 
 static void warn(void *context __attribute__((unused)), Origin origin, const char *text)
@@ -153,27 +28,16 @@ static bool commit(const Submission *submission, Error *err)
 
 bool submitting_queue(Submission *submission, SubmitFile *file, Error *err)
 {
-    Stream stream = {.submission = submission, .file = file};
-    const SubmitSink sink = {next_cluster, take_cluster, take_job, warn, &stream, take_item};
-    bool queued = submit_expand(file, &submission->expand, &sink, err);
-    if (stream.has_failed) {
-        *err = stream.failure;
-        queued = false;
-    }
-    if (queued && !submission->unchecked) {
+    if (!submission_send(submission, file, warn, err))
+        return false;
+    if (!submission->unchecked) {
         Findings findings = check_submit(file->macros.arena, file);
         submitting_print_findings(&findings);
     }
-    if (queued && !stream.cluster_ad)
-        warn(NULL, macro_place_origin(file->queues.items[0].place),
-             "queue: there are no jobs to queue");
-    else if (queued && submission->client && submission->clusters.count)
-        queued = commit(submission, err);
-    if (queued && submission->clusters.count)
-        (void)fputs(buf_cstr(&stream.ladders), stderr);
-    buf_free(&stream.ladders);
-    buf_free(&stream.lines);
-    arena_free(&stream.cluster_arena);
-    arena_free(&stream.job_arena);
-    return queued;
+    if (!submission->clusters.count)
+        return true;
+    if (submission->client && !commit(submission, err))
+        return false;
+    (void)fprintf(stderr, STR_FMT, STR_ARG(submission->ladders));
+    return true;
 }

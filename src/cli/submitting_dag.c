@@ -116,7 +116,7 @@ bool submitting_dag(Arena *arena, Client *client, const DagOptions *options,
                     SubmittedDag *submitted, Error *err)
 {
     Launch launch;
-    const Config *config = submitting_config(arena, err);
+    const Config *config = submission_config(arena, err);
     if (!config || !prepare(arena, &launch, options, config, err))
         return false;
     dag_check_sample(&launch.dag, &launch.settings, config);

@@ -104,7 +104,7 @@ static void read_argument(Submit *submit, Args *args)
     case ARG_OPERAND:
         if (args->value[0] == '+' && strchr(args->value, '='))
             args_refuse(args, "to set an attribute, write MY.%s", args->value + 1);
-        if (!submitting_take_variable(&submit->arena, &submit->source, args->value))
+        if (!submission_take_variable(&submit->arena, &submit->source, args->value))
             set_file(submit, args);
         break;
     case FLAG_FILE:
@@ -147,10 +147,10 @@ static void read_argument(Submit *submit, Args *args)
         options->allow_crlf_script = true;
         break;
     case FLAG_PACK:
-        submitting_ask_to_pack(&submit->arena, &submit->source);
+        submission_ask_to_pack(&submit->arena, &submit->source);
         break;
     case FLAG_SPOOL:
-        submitting_take_variable(&submit->arena, &submit->source, SPOOLED_JOBS_STAY);
+        submission_take_variable(&submit->arena, &submit->source, SPOOLED_JOBS_STAY);
         break;
     case FLAG_ELSEWHERE:
         args_refuse(args, "%s names another pool; plimsoll submits only to your own", args->word);
@@ -288,7 +288,7 @@ static int run(Args *args)
         submit.submission.show = show_job;
 
     Error err;
-    SubmitFile *file = submitting_read(&submit.arena, submit.source, &err);
+    SubmitFile *file = submission_read(&submit.arena, submit.source, &err);
     bool done = file && (submit.ads_path ? dry_run : queue_jobs)(&submit, file, &err);
     if (done)
         report(&submit);

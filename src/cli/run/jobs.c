@@ -109,7 +109,7 @@ static SubmitFile *read_file(Runner *runner, Error *err)
     if (plan->kind == PLAN_FILE) {
         source.text = plan_reads_standard_input(plan) ? &plan->piped : NULL;
         VEC_EACH(word, &plan->words)
-            submitting_take_variable(plan->arena, &source, word->ptr);
+            submission_take_variable(plan->arena, &source, word->ptr);
     } else if (shell_jobs_read(&runner->shell, plan, err)) {
         source.path = "-";
         source.text = &runner->shell.submit_text;
@@ -117,8 +117,8 @@ static SubmitFile *read_file(Runner *runner, Error *err)
         return NULL;
     }
     if (plan->packs)
-        submitting_ask_to_pack(plan->arena, &source);
-    return submitting_read(plan->arena, source, err);
+        submission_ask_to_pack(plan->arena, &source);
+    return submission_read(plan->arena, source, err);
 }
 
 static bool remove_replaced(Runner *runner, Client *client, Error *err)

@@ -76,7 +76,7 @@ static void take_operand(RunPlan *plan, const Args *args)
     if (!plan->kind && args->flags_ended && !names_job_file(args->value))
         choose_kind(plan, args, PLAN_COMMAND);
     if (plan->kind == PLAN_COMMAND || plan->kind == PLAN_EACH ||
-        submitting_take_variable(plan->arena, &(SubmitSource){0}, args->value))
+        submission_take_variable(plan->arena, &(SubmitSource){0}, args->value))
         VEC_PUSH_IN(plan->arena, &plan->words, str_from(args->value));
     else if (plan->kind == PLAN_FILE)
         args_refuse(
