@@ -168,6 +168,17 @@ bool config_list(const Config *config, const char *knob, StrVec *items, Error *e
     return true;
 }
 
+bool config_slot_attributes(const Config *config, StrVec *names, Error *err)
+{
+    StrVec more;
+    if (!config_list(config, "STARTD_ATTRS", names, err) ||
+        !config_list(config, "STARTD_EXPRS", &more, err))
+        return false;
+    VEC_EACH(name, &more)
+        VEC_PUSH_IN(config->macros->arena, names, *name);
+    return true;
+}
+
 StrVec config_names(const Config *config, const char *prefix)
 {
     MacroSet *set = config->macros;

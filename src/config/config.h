@@ -83,6 +83,9 @@ bool config_choice(const Config *config, const char *knob, const char *const *ch
 /* The items of a list parted by commas or blanks. Each ends in NUL. */
 bool config_list(const Config *config, const char *knob, StrVec *items, Error *err);
 
+/* The knobs that STARTD_ATTRS and STARTD_EXPRS publish in a slot's ad. */
+bool config_slot_attributes(const Config *config, StrVec *names, Error *err);
+
 /* The assigned knobs whose names start with `prefix`, once each, in order. Each ends in NUL. */
 StrVec config_names(const Config *config, const char *prefix);
 

@@ -2,10 +2,10 @@
 
 #include "classad/catalogue.h"
 
-static bool add_startd_attrs(Ad *machine, const Config *config, const char *list, Error *err)
+static bool add_startd_attrs(Ad *machine, const Config *config, Error *err)
 {
     StrVec names;
-    if (!config_list(config, list, &names, err))
+    if (!config_slot_attributes(config, &names, err))
         return false;
     VEC_EACH(name, &names) {
         Setting setting;
@@ -25,8 +25,7 @@ bool site_policy_load(SitePolicy *policy, Arena *arena, const Config *config,
     *policy = (SitePolicy){config, config_rules(config, arena, err), machine,
                            transforms_load(arena, config_macros(config))};
     const Config *startd = config_for_subsystem(config, "STARTD");
-    return policy->rules && add_startd_attrs(machine, startd, "STARTD_ATTRS", err) &&
-           add_startd_attrs(machine, startd, "STARTD_EXPRS", err);
+    return policy->rules && add_startd_attrs(machine, startd, err);
 }
 
 SitePolicy site_policy_as_written(Arena *arena, SitePolicy policy)

@@ -211,15 +211,12 @@ static bool publish(const Inventory *inventory, const char *attribute, const cha
 
 static bool publish_site_attributes(const Inventory *inventory, Error *err)
 {
-    static const char *const lists[] = {"STARTD_ATTRS", "STARTD_EXPRS"};
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        StrVec names = {0};
-        if (!config_list(inventory->config, lists[i], &names, err))
+    StrVec names;
+    if (!config_slot_attributes(inventory->config, &names, err))
+        return false;
+    VEC_EACH(name, &names) {
+        if (!publish(inventory, name->ptr, name->ptr, err))
             return false;
-        VEC_EACH(name, &names) {
-            if (!publish(inventory, name->ptr, name->ptr, err))
-                return false;
-        }
     }
     return publish(inventory, "Start", "START", err) &&
            publish(inventory, "OpSysMajorVer", "OPSYSMAJORVER", err) &&
