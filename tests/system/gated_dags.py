@@ -47,6 +47,13 @@ def done_in_rescue(plimsoll, number=1):
     return re.findall(r"^DONE (\S+)", plimsoll.read(f"w.dag.rescue{number:03}"), re.M)
 
 
+def hold(dags, manager):
+    before = dags.read("w.dag.dagman.log").count("Job was held")
+    dags("hold", manager)
+    eventually(lambda: dags.read("w.dag.dagman.log").count("Job was held") > before and
+               dags("status", "-constraint", f'JobId == "{manager}.0"', "-af", "JobId").stdout == "")
+
+
 def kill_manager(plimsoll):
     os.kill(int(re.findall(r"process (\d+), is managing", plimsoll.read("w.dag.dagman.out"))[-1]), signal.SIGKILL)
 

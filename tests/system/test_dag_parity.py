@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from gated_dags import await_start, chain, done_in_rescue, exit_code, kill_manager, started, submit
+from gated_dags import await_start, chain, done_in_rescue, exit_code, hold, kill_manager, started, submit
 from harness import PLIMSOLL, eventually
 
 # Job N exits with the Nth word.
@@ -50,7 +50,6 @@ def test_the_jobstate_log_has_each_line_once_across_a_recovery(dags):
     submit(dags, chain("A") + "SCRIPT PRE A /bin/true\nSCRIPT POST A /bin/false\nRETRY A 1\nJOBSTATE_LOG jobstate\n")
     eventually(lambda: (dags.work / "jobstate").exists() and "EXECUTE" in dags.read("jobstate"))
     kill_manager(dags)
-    eventually(lambda: "RECOVERY_FINISHED" in dags.read("jobstate"), "the recovery")
     (dags.work / "A.gate").unlink()
     assert exit_code(dags) == 1
     lines = jobstate(dags)
@@ -60,6 +59,29 @@ def test_the_jobstate_log_has_each_line_once_across_a_recovery(dags):
                "POST_SCRIPT_STARTED J,POST_SCRIPT_TERMINATED J,POST_SCRIPT_FAILURE J").split(",")
     assert [re.sub(r"\d+\.0", "J", line) for line in lines if "***" not in line] == [
         f"A {step} local - {sequence}" for sequence in (1, 2) for step in attempt]
+
+
+@pytest.mark.parametrize("cut_at", ["005 (", "001 (", "000 (", "008 ("])
+@pytest.mark.parametrize("written", [2, 1, 0])
+def test_the_jobstate_log_misses_no_line_when_the_store_is_ahead_of_the_nodes_log(dags, cut_at, written):
+    """The manager stops with `written` of A's lines, and all of B's, in the file."""
+    dags.write("A.gate", "")
+    manager = submit(dags, "JOB A node.sub\nJOB B node.sub\nJOBSTATE_LOG jobstate\n")
+    eventually(lambda: (dags.work / "jobstate").exists() and
+               {"A EXECUTE 2.0 - - 1", "B JOB_SUCCESS 0 - - 2"} <= set(jobstate(dags)))
+    hold(dags, manager)
+    (dags.work / "A.gate").unlink()
+    eventually(lambda: dags.read("w.dag.nodes.log").count("Job terminated") == 2)
+    events = dags.read("w.dag.nodes.log")
+    dags.write("w.dag.nodes.log", events[:events.index(cut_at if cut_at == "008 (" else f"{cut_at}002.")])
+    lines = dags.read("jobstate").splitlines(keepends=True)
+    unwritten = [line for line in lines if " A " in line][written:]
+    dags.write("jobstate", "".join(line for line in lines if line not in unwritten))
+    dags("release", manager)
+    assert exit_code(dags) == 0
+    for node in "AB":
+        assert [line.split()[1] for line in jobstate(dags) if line.startswith(node)] == [
+            "SUBMIT", "EXECUTE", "JOB_TERMINATED", "JOB_SUCCESS"]
 
 
 def test_a_halted_dag_finishes_what_runs_and_leaves_a_rescue(dags):

@@ -7,16 +7,9 @@ import subprocess
 
 import pytest
 
-from gated_dags import await_gone, await_start, chain, exit_code, started, submit
+from gated_dags import await_gone, await_start, chain, exit_code, hold, started, submit
 from harness import PLIMSOLL, TESTS, eventually
 from processes import crash_service
-
-
-def hold(dags, manager):
-    before = dags.read("w.dag.dagman.log").count("Job was held")
-    dags("hold", manager)
-    eventually(lambda: dags.read("w.dag.dagman.log").count("Job was held") > before and
-               dags("status", "-constraint", f'JobId == "{manager}.0"', "-af", "JobId").stdout == "")
 
 
 def has_said(dags, text):

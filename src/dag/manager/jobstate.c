@@ -1,7 +1,7 @@
 /*
  * The JOBSTATE_LOG, which Pegasus and CRAB follow: "TIME NODE EVENT ID TAG - SEQUENCE". Each
  * attempt at a node has its own sequence number. But for the starts of scripts, the lines follow
- * from the nodes log, so a manager that recovers passes over as many as the file already has.
+ * from the nodes log, so a manager that recovers passes over those that the file already has.
  */
 #include "dag/manager/run.h"
 #include "dag/node_file.h"
@@ -24,7 +24,9 @@ typedef struct {
 struct Jobstate {
     DagObserver observer;
     Attempt *attempts;
-    int64_t last_sequence, lines_to_pass;
+    int64_t last_sequence;
+    bool is_recovering;
+    Map earlier; /* "NODE EVENT ID", to how many such lines of this job are not yet matched */
     Buf unwritten;
 };
 
@@ -72,21 +74,31 @@ static const char *tag_of(DagRun *run, const Node *node)
     return attempt->tag ?: "-";
 }
 
+static bool match_earlier(Jobstate *jobstate, const Node *node, const char *what,
+                          const char *detail)
+{
+    AUTO_BUF Buf key = {0};
+    buf_printf(&key, "%s %s %s", node->name.ptr, what, detail);
+    int64_t *unmatched = map_get(&jobstate->earlier, buf_str(&key));
+    return unmatched && (*unmatched)-- > 0;
+}
+
+/* An `epoch` of 0 is that of an event that was inferred, and that a lost log may have had. */
 static void add_line(DagRun *run, const Node *node, int64_t epoch, const char *what,
                      const char *detail)
 {
     Jobstate *jobstate = run->jobstate;
     Attempt *attempt = &jobstate->attempts[node->id];
     int retry = run->progress.nodes[node->id].retry;
-    if (jobstate->lines_to_pass) {
-        jobstate->lines_to_pass--;
+    if ((jobstate->is_recovering || !epoch) && match_earlier(jobstate, node, what, detail)) {
         attempt->retry = retry;
         return;
     }
     if (!attempt->sequence || attempt->retry != retry)
         *attempt = (Attempt){++jobstate->last_sequence, retry, attempt->tag};
-    buf_printf(&jobstate->unwritten, "%lld %s %s %s %s - %lld\n", (long long)epoch, node->name.ptr,
-               what, detail, tag_of(run, node), (long long)attempt->sequence);
+    buf_printf(&jobstate->unwritten, "%lld %s %s %s %s - %lld\n",
+               (long long)(epoch ?: clock_epoch_s()), node->name.ptr, what, detail,
+               tag_of(run, node), (long long)attempt->sequence);
 }
 
 static void add_internal(DagRun *run, const char *what, const char *detail)
@@ -139,6 +151,16 @@ static void take_jobs_end(void *run, const Node *node, int value)
                  arena_printf(&arena, "%d", value));
 }
 
+static void count_earlier(DagRun *run, Str key)
+{
+    int64_t *count = map_get(&run->jobstate->earlier, key);
+    if (!count) {
+        count = ARENA_NEW(&run->arena, int64_t);
+        map_put(&run->jobstate->earlier, arena_str(&run->arena, key), count);
+    }
+    ++*count;
+}
+
 /* Sequence numbers go on from an earlier run's; and the lines of this job are counted. */
 static void read_earlier(DagRun *run, Str text, const char *own_id)
 {
@@ -158,7 +180,7 @@ static void read_earlier(DagRun *run, Str text, const char *own_id)
         if (!node)
             continue;
         jobstate->attempts[node->id].sequence = sequence;
-        jobstate->lines_to_pass += !str_ends_with(fields[2], STR("_STARTED"));
+        count_earlier(run, (Str){fields[1].ptr, (size_t)(fields[4].ptr - 1 - fields[1].ptr)});
     }
 }
 
@@ -170,6 +192,8 @@ void jobstate_open(DagRun *run, bool recovering)
     Jobstate *jobstate = run->jobstate = ARENA_NEW(&run->arena, Jobstate);
     jobstate->observer = (DagObserver){take_event, take_script_end, take_jobs_end, run};
     jobstate->attempts = ARENA_ARRAY(&run->arena, Attempt, run->dag.nodes.count);
+    jobstate->is_recovering = recovering;
+    jobstate->earlier.arena = &run->arena;
     run->progress.observer = &jobstate->observer;
 
     AUTO_ARENA Arena arena = {0};
@@ -187,7 +211,7 @@ void jobstate_recovered(DagRun *run)
 {
     if (!run->jobstate)
         return;
-    run->jobstate->lines_to_pass = 0;
+    run->jobstate->is_recovering = false;
     add_internal(run, "RECOVERY_FINISHED", "");
 }
 

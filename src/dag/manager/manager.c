@@ -175,16 +175,16 @@ static bool begin(Manager *manager, Error *err)
         !publish_anew(manager, err))
         return false;
     heritage_settle(run);
-    if (recovering)
-        jobstate_recovered(run);
     if (recovering &&
         !(recovery_find_jobs(run, run->id, &has_jobs, err) && recovery_reconcile(run, err)))
         return false;
     run->progress.tell = tell_run_log;
     run->progress.context = run;
-    if (recovering)
+    if (recovering) {
+        jobstate_recovered(run);
         run_log_add(run, "Recovered from %s: %lld nodes are done.", run->nodes_log.path,
                     (long long)run->progress.node_counts[STAGE_DONE]);
+    }
     return true;
 }
 

@@ -40,6 +40,7 @@ typedef struct {
     ProcState state;
     int value; /* once it has ended */
     int holds;
+    bool has_events;
     int64_t reached_mib; /* its largest request so far; this outlasts a retry */
 } Proc;
 
@@ -83,7 +84,10 @@ typedef struct {
     int detail;
 } Record;
 
-/* Told of each result as it is taken in, from a running DAG or from its log. */
+/*
+ * Told of each result as it is taken in, from a running DAG or from its log. A job whose end the
+ * store told first is given the events that it must have had, with no time.
+ */
 typedef struct {
     void (*event)(void *context, const Node *node, const Event *event);
     void (*script_ended)(void *context, const Node *node, ScriptKind kind, int value);

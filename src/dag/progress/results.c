@@ -114,6 +114,28 @@ static void end_proc(DagProgress *progress, const Node *node, Proc *proc, int va
         end_jobs(progress, node);
 }
 
+static void observe_event(DagProgress *progress, const Node *node, const Event *event)
+{
+    if (progress->observer)
+        progress->observer->event(progress->observer->context, node, event);
+}
+
+/* The job's own events may yet come, and are then passed over. */
+static void take_job_end(DagProgress *progress, const Record *record)
+{
+    const Node *node = record->node;
+    Proc *proc = &state_of(progress, node)->procs.items[record->detail];
+    JobId job = {record->cluster, record->detail};
+    bool was_removed = record->value == RETURN_REMOVED;
+    if (!proc->has_events)
+        observe_event(progress, node, &(Event){.kind = EVENT_SUBMIT, .job = job});
+    if (!was_removed && proc->state != PROC_RUNNING)
+        observe_event(progress, node, &(Event){.kind = EVENT_EXECUTE, .job = job});
+    observe_event(progress, node,
+                  &(Event){.kind = was_removed ? EVENT_ABORTED : EVENT_TERMINATED, .job = job});
+    end_proc(progress, node, proc, record->value);
+}
+
 static void mark_done(DagProgress *progress, const Node *node)
 {
     Stage stage = state_of(progress, node)->stage;
@@ -211,7 +233,7 @@ void dag_progress_take_record(DagProgress *progress, const Record *record)
     } else if (record->kind == RECORD_FOUND && dag_progress_lacks(progress, record)) {
         take_found(progress, record);
     } else if (record->kind == RECORD_JOB_ENDED && dag_progress_lacks(progress, record)) {
-        end_proc(progress, node, &state->procs.items[record->detail], record->value);
+        take_job_end(progress, record);
     }
     progress_begin_final_if_due(progress);
 }
@@ -235,8 +257,8 @@ const Node *dag_progress_take_event(DagProgress *progress, const Event *event)
     const Node *node = progress->dag->nodes.items[state - progress->nodes];
     Proc *proc = &state->procs.items[event->job.proc];
     note_request(proc, event);
-    if (progress->observer)
-        progress->observer->event(progress->observer->context, node, event);
+    proc->has_events = true;
+    observe_event(progress, node, event);
     switch (event->kind) {
     case EVENT_SUBMIT:
     case EVENT_EVICTED:
