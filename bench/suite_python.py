@@ -2,7 +2,7 @@
 
 One script under the `htcondor2` 25.7.2 bindings, with our overlay and against HTCondor 23.9.6. The jobs are held, and
 have item data. A submit is timed until its last job can be queried; a query, until one attribute of each
-ad has been read. Our ads are parsed when more than a plain value is asked of them, which the last row includes.
+ad has been read. Our ads are parsed only as far as a use needs; the last row needs all of each, from HTCondor's parser.
 """
 from pathlib import Path
 from typing import Iterator
@@ -13,7 +13,7 @@ from measure import Row, speedup
 
 SCRIPT = Path(__file__).with_name("time_bindings.py")
 MEASURES = ("`submit` of 10,000 jobs", "`query` of five attributes of each", "`query` of their whole ads",
-            "The same, then evaluating an expression in each")
+            "The same, then evaluating an expression in each", "The same, but listing the names in each")
 
 
 def rows() -> Iterator[Row]:

@@ -23,3 +23,7 @@ for projection in ATTRIBUTES, []:
 began = time.perf_counter()
 assert all(ad.eval("RequestDisk") for ad in schedd.query())
 print(time.perf_counter() - began)
+
+began = time.perf_counter()
+assert all(list(ad) for ad in schedd.query())
+print(time.perf_counter() - began)

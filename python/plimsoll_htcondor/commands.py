@@ -4,7 +4,8 @@ import subprocess
 import warnings
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Iterable, Optional, Union
+from tempfile import TemporaryFile
+from typing import IO, Any, Iterable, Optional, Union
 
 from classad2 import ClassAd, ExprTree
 
@@ -26,12 +27,18 @@ def failure_of(done: "subprocess.CompletedProcess[str]") -> Exception:
     return failure(done.stderr.strip() or f"{done.args[0]} ended with status {done.returncode}")
 
 
-def run(command: str, *args: object, text: str = "", check: bool = True) -> "subprocess.CompletedProcess[str]":
+def start(command: str, *args: object, stderr: Union[int, IO[str]] = subprocess.PIPE) -> "subprocess.Popen[str]":
     try:
-        done = subprocess.run([os.fspath(LINKS / f"condor_{command}"), *map(str, args)], input=text,
-                              capture_output=True, encoding="utf-8", errors="replace")
+        return subprocess.Popen([os.fspath(LINKS / f"condor_{command}"), *map(str, args)], stdin=subprocess.PIPE,
+                                stdout=subprocess.PIPE, stderr=stderr, encoding="utf-8", errors="replace")
     except OSError as error:
         raise failure(f"cannot run condor_{command}: {error}") from error
+
+
+def run(command: str, *args: object, text: str = "", check: bool = True) -> "subprocess.CompletedProcess[str]":
+    with start(command, *args) as process:
+        stdout, stderr = process.communicate(text)
+    done = subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
     if check and done.returncode:
         raise failure_of(done)
     return done
@@ -51,10 +58,16 @@ def read_ads(command: str, *args: object, constraint: Constraint = None,
              projection: Optional[Iterable[str]] = None) -> list[ClassAd]:
     if isinstance(projection, str):
         raise TypeError("projection must be a list")
-    text = run(command, "-long:new", *args, *flag("-constraint", constraint),
-               *flag("-attributes", ",".join(projection or ()))).stdout
-    # "{", the ads with a line of "," between them, and "}".
-    return [LazyAd(ad) for ad in text.strip()[1:-1].split("\n,\n") if ad.strip()]
+    words = ["-long:new", *args, *flag("-constraint", constraint), *flag("-attributes", ",".join(projection or ()))]
+    with TemporaryFile("w+", encoding="utf-8", errors="replace") as stderr:
+        # Each ad is a line, and is taken while the command writes the next.
+        with start(command, *words, stderr=stderr) as process:
+            ads = [LazyAd(line) if LazyAd.suits(line) else ClassAd(line)
+                   for line in process.stdout or () if line[0] == "["]
+        if process.returncode:
+            stderr.seek(0)
+            raise failure_of(subprocess.CompletedProcess(process.args, process.returncode, "", stderr.read()))
+    return ads
 
 
 class Partial:

@@ -43,6 +43,34 @@ def test_text_stays_text_and_the_default_config_is_kept(plimsoll):
         f"3 7 ends in \\ {x}" for x in (") a", None, "# b\\")]
 
 
+@pytest.mark.full
+def test_an_ad_read_in_part_answers_as_one_parsed_whole(plimsoll):
+    expressions = ["zed + 1", "MY.ZED * Absent", "Loop", '"; Zed = 1; "', '" ] "', "E0 + E0", "{Zed, 2}", "-1", "1.5",
+                   'eval(strcat("Z", "ed"))', "unparse(E0)", "isUndefined(TARGET.Zed)", "true", "size({Zed, E0})",
+                   "self.Zed", 'strcat(E3, "x", Zed)', "toplevel.E0", "undefined", "error", "unresolved(E1)"]
+    lines = "".join(f"+E{i} = {expression}\n" for i, expression in enumerate(expressions))
+    # The last three ads are not of the kind that is read in part.
+    extras = ["1", "2", "[Zed = 9]", r'"a\"; Zed = 8; "', '"İİİ"']
+    plimsoll.write("extras", "\n".join(extras))
+    plimsoll("submit", plimsoll.write("a.sub", f"executable = /bin/true\nhold = true\n{lines}+Loop = Loop\n"
+                                      "+Zed = $(Process) + 3\n+Aa = $(extra)\nqueue extra from extras\n"))
+    script = """if True:
+        import copy, classad2, htcondor2
+        def outcome(use, ad, name):
+            try:
+                return repr(use(ad, name))
+            except Exception as error:
+                return type(error)
+        for ad in htcondor2.Schedd().query():
+            text = vars(ad).get("_text")
+            whole = classad2.ClassAd(text or repr(ad))
+            for name in [*whole, "zED", "Absent", "1; x", "", 5]:
+                for use in lambda a, n: a[n], lambda a, n: a.eval(n), lambda a, n: n in a:
+                    assert outcome(use, type(ad)(text) if text else ad, name) == outcome(use, whole, name), name
+            print(ad.eval("E0"), "_text" in vars(ad))"""
+    assert on_plimsoll(plimsoll, "-c", script).split() == "4 True 5 True 6 False 7 False 8 False".split()
+
+
 def test_without_the_real_package_it_says_what_to_install():
     done = subprocess.run([sys.executable, "-SB", "-c", "import htcondor2"], text=True, capture_output=True,
                           env={"PYTHONPATH": str(PLIMSOLL.with_name("python"))})
