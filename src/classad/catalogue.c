@@ -255,7 +255,8 @@ static const AttrGroup groups[] = {
     {IN_JOB, TYPE_STRING, UNIT_NONE, DEFINED_SOMETIMES,
      "MemoryTimeline PlimsollAdvice PlimsollRemark PlimsollTerms PlimsollWaitReason "
      "PlimsollErrorTail PlimsollItem PlimsollTransforms SlurmJobId"},
-    {IN_JOB, TYPE_INT, UNIT_COUNT, DEFINED_SOMETIMES, "PlimsollGrowths PlimsollRetries"},
+    {IN_JOB, TYPE_INT, UNIT_COUNT, DEFINED_SOMETIMES,
+     "PlimsollCapture PlimsollGrowths PlimsollRetries"},
     {IN_JOB, TYPE_REAL, UNIT_SECONDS, DEFINED_SOMETIMES, "PlimsollMemoryWait"},
     {IN_MACHINE, TYPE_AD, UNIT_NONE, DEFINED_SOMETIMES, "PlimsollStopped"},
     {IN_JOB, TYPE_AD, UNIT_NONE, DEFINED_SOMETIMES, "PlimsollUntransformed"},

@@ -74,13 +74,17 @@ const char *job_stream_path(Ad *job, int stream)
     return stream_destination(&run, stream);
 }
 
-/* Only a plain file: to read a FIFO or a terminal would take what is meant for another. */
+/*
+ * Only a plain file: to read a FIFO or a terminal would take what is meant for another. On NFS, its
+ * size is true only once it is open.
+ */
 static int open_plain(const char *path, struct stat *status)
 {
     errno = ENOENT;
     if (!path || stat(path, status) != 0 || !S_ISREG(status->st_mode))
         return -1;
-    return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return fd >= 0 && fstat(fd, status) == 0 ? fd_take(&fd) : -1;
 }
 
 static void print_last_errors(const Ad *job)
@@ -128,6 +132,13 @@ void growing_file_skip(GrowingFile *file, int64_t bytes)
     struct stat status;
     if (file->path && stat(file->path, &status) == 0)
         file->offset = MAX(status.st_size - bytes, 0);
+}
+
+bool growing_file_has_news(const GrowingFile *file)
+{
+    struct stat status;
+    AUTO_CLOSE int fd = open_plain(file->path, &status);
+    return fd < 0 ? errno != ENOENT : status.st_size != file->offset;
 }
 
 bool growing_file_copy(GrowingFile *file, int to_fd, Error *err)

@@ -39,5 +39,8 @@ typedef struct {
 /* Passes over all but the last `bytes`. */
 void growing_file_skip(GrowingFile *file, int64_t bytes);
 
+/* Whether growing_file_copy would write anything, or fail. */
+bool growing_file_has_news(const GrowingFile *file);
+
 /* Copies what is new. `err->code` is the errno. */
 bool growing_file_copy(GrowingFile *file, int to_fd, Error *err);

@@ -1,9 +1,12 @@
 """`run` with commands in place of a submit file, and `run --failed`."""
+import os
+import signal
 import subprocess
 
 import pytest
 
 from harness import PATIENCE_S
+from processes import service_pid
 
 ODD_WORDS = ["", " a  b ", "it's", '"', "$(Process)", "$$(Memory)", "$$$([1])", "two\nlines", "\\", "--help", "é"]
 
@@ -105,3 +108,61 @@ def test_a_failure_names_its_item_and_shows_its_last_words(plimsoll, errors):
     plimsoll.write("sample", "no good\n")
     plimsoll.write("job.sub", f"executable = fails\ninput = $(item)\n{errors}\nqueue in (sample)\n")
     assert "exit code 1: fails (item sample)\n  | no good\n" in plimsoll("run", "job.sub", status=1).stdout
+
+
+REOPENS = "echo one; echo two >/dev/stdout; echo w1 >&2; echo w2 >/dev/stderr; echo three | tee /dev/stderr; echo four"
+REOPENED = ("one\ntwo\nthree\nfour\n", "w1\nw2\nthree\n")
+
+
+@pytest.mark.parametrize("form", [["--", "sh", "-c", REOPENS], ["--commands", "list"], ["--each", f"{REOPENS} #", "x"]])
+def test_a_job_that_opens_its_output_anew_loses_none_of_it(plimsoll, form):
+    plimsoll.write("list", REOPENS)
+    done = plimsoll("run", *form)
+    assert done.stdout == REOPENED[0] and REOPENED[1] in done.stderr
+
+
+def test_only_a_submit_files_own_output_is_a_file_to_the_job(plimsoll):
+    plimsoll.write("job.sub", f"shell = {REOPENS}; exit 1\noutput = out\nqueue\n")
+    assert "  | w1\n  | w2\n  | three\n" in plimsoll("run", "job.sub", status=1).stdout
+    assert plimsoll.read("out") == "two\nthree\nfour\n"
+
+
+def test_output_and_errors_keep_their_order_where_they_go_to_one_place(plimsoll):
+    script = "for i in $(seq 200); do echo $i; echo e$i >&2; done"
+    with plimsoll.start("run", "--", "sh", "-c", script, stderr=subprocess.STDOUT) as run:
+        assert run.stdout.read() == "".join(f"{i}\ne{i}\n" for i in range(1, 201))
+
+
+def test_output_is_kept_while_neither_the_service_nor_the_client_lives(pool, plimsoll):
+    script = "echo early; ./staged wait:go; seq 100000 > /dev/stdout; ./staged mark:written"
+    with plimsoll.start("run", "--", "sh", "-c", script) as run:
+        assert run.stdout.readline() == "early\n"
+        run.kill()
+    service = service_pid(plimsoll)
+    os.kill(service, signal.SIGSTOP)
+    pool.open("go")
+    pool.marked("written")
+    os.kill(service, signal.SIGKILL)
+    plimsoll("wait", 1)
+    assert plimsoll("tail", "--whole", 1).stdout == "early\n" + "".join(f"{n}\n" for n in range(1, 100001))
+
+
+def test_a_job_whose_output_cannot_be_kept_is_held(pool, plimsoll):
+    plimsoll("run", "--detach", "--", "sh", "-c", "./staged mark:begun wait:go; echo precious")
+    pool.marked("begun")
+    (plimsoll.home / "output" / "1" / "0.out").mkdir()
+    pool.open("go")
+    said = plimsoll("wait", 1, status=1).stdout
+    assert "output was lost" in said and "0.out: Is a directory" in said
+
+
+def test_a_retry_adds_to_what_has_been_shown_and_replaces_what_has_not(plimsoll):
+    line = "echo try; test -e $0.tried || ! touch $0.tried"
+    assert plimsoll("run", "--retries", 1, "--", "sh", "-c", line, "live").stdout == "try\ntry\n"
+    assert plimsoll("run", "--retries", 1, "--commands", "-", input=line.replace("$0", "list")).stdout == "try\n"
+
+
+def test_a_detached_command_that_wrote_nothing_shows_nothing(plimsoll):
+    plimsoll("run", "--detach", "--", "true")
+    plimsoll("wait", 1)
+    assert plimsoll("tail", "-stderr", 1).stdout == ""

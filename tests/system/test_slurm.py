@@ -294,6 +294,8 @@ def test_a_job_has_its_submitters_umask_and_not_the_services_limits(plimsoll, sl
 def test_commands_run_and_show_their_output(plimsoll, slurm):
     assert plimsoll("run", "--", "sh", "-c", "echo ${SLURM_JOB_ID:+inside}; exit 3", status=3).stdout == "inside\n"
     assert plimsoll("run", "--pack", "--commands", "-", input="echo a\necho '$$(b)'\n").stdout == "a\n$$(b)\n"
+    done = plimsoll("run", "--", "sh", "-c", "echo a; echo b >/dev/stdout; echo c >&2; echo d >/dev/stderr")
+    assert done.stdout == "a\nb\n" and "c\nd\n" in done.stderr
 
 
 def test_a_job_on_a_node_is_suspended_and_continued(plimsoll, slurm):

@@ -64,6 +64,12 @@ def test_packed_and_auto_jobs_share_a_worker_and_a_large_step_leaves_it(plimsoll
     assert sum("--mem=704" in call for call in calls(plimsoll, "sbatch")) == 1
 
 
+def test_a_worker_keeps_each_commands_output_whole(plimsoll, slurm):
+    use_workers(plimsoll, slurm)
+    assert plimsoll("run", "--each", "echo {}; echo {}. >/dev/stdout", *range(20)).stdout == \
+        "".join(f"{number}\n{number}.\n" for number in range(20))
+
+
 def test_commands_reach_a_workers_jobs_and_the_tables_show_it(plimsoll, slurm):
     use_workers(plimsoll, slurm)
     submit(plimsoll, GATED, count=6)

@@ -80,10 +80,12 @@ static bool is_executing(const Ad *job)
     return status_of(job) == JOB_RUNNING || status_of(job) == JOB_SUSPENDED;
 }
 
-static bool add_file(GrowingFiles *files, Ad *job, const char *path, Error *err)
+static bool add_file(GrowingFiles *files, Ad *job, const char *path, bool is_named, Error *err)
 {
-    if (access(path, R_OK) != 0 && !is_executing(job))
-        return ad_has(job, ATTR_IS_COMMAND)
+    /* A command that has written nothing has no file. */
+    bool is_in_pool = ad_has(job, ATTR_IS_COMMAND) && !is_named;
+    if (access(is_in_pool ? path_folder(job->arena, path) : path, R_OK) != 0 && !is_executing(job))
+        return is_in_pool
                    ? fail(err, "its output is gone: 'run' keeps it only with --detach, for a week")
                    : fail_errno(err, "cannot read %s", path);
     if (!files->count || strcmp(VEC_LAST(files).path, path) != 0)
@@ -98,8 +100,8 @@ static bool choose_files(const Options *options, Ad *job, GrowingFiles *files, E
     const char *errors = options->with_stderr ? job_stream_path(job, STDERR_FILENO) : NULL;
     if (!ad_has(job, "JobStartDate"))
         return fail(err, "job %s has not started: see 'plimsoll why %s'", id.text, id.text);
-    if ((output && !add_file(files, job, output, err)) ||
-        (errors && !add_file(files, job, errors, err)))
+    if ((output && !add_file(files, job, output, false, err)) ||
+        (errors && !add_file(files, job, errors, false, err)))
         return false;
     if (options->names.count && is_executing(job) && transfer_is_wanted(job))
         return fail(err,
@@ -108,7 +110,7 @@ static bool choose_files(const Options *options, Ad *job, GrowingFiles *files, E
                     id.text);
     VEC_EACH(name, &options->names) {
         if (!add_file(files, job, path_join(job->arena, ad_get_string(job, "Iwd", "/"), name->ptr),
-                      err))
+                      true, err))
             return false;
     }
     if (files->count || (options->with_stderr && ad_has(job, ATTR_ERROR_TAIL)))

@@ -213,7 +213,7 @@ static bool prepare(Runner *runner, Error *err)
                          !file_read(plan->arena, "-", LARGEST_LIST_BYTES, &plan->piped, err)
                    : !record_recall_plan(plan, err))
         return false;
-    runner->output.is_live = plan->kind == PLAN_COMMAND;
+    runner->output.is_live = plan->kind == PLAN_COMMAND && !plan->detaches;
     runner->file = read_file(runner, err);
     return runner->file && record_open(&runner->record, plan, err);
 }

@@ -1,9 +1,11 @@
 #include "cli/run/output_folder.h"
 
+#include "classad/lines.h"
 #include "cli/output.h"
 #include "cli/run/shell_jobs.h"
 #include "client/home.h"
 #include "client/job_source.h"
+#include "engine/run/capture.h"
 #include "listing/selection.h"
 #include "sys/clock.h"
 #include "sys/fd.h"
@@ -20,7 +22,8 @@ enum { KEPT_S = 7 * 24 * 3600, QUIET_WAIT_MS = 2000 };
 
 static const struct {
     const char *attribute, *extension;
-} streams[] = {{"Out", "out"}, {"Err", "err"}};
+    int capture_bit;
+} streams[] = {{"Out", "out", CAPTURE_OUTPUT}, {"Err", "err", CAPTURE_ERRORS}};
 
 static bool is_in_queue(int32_t cluster)
 {
@@ -75,14 +78,28 @@ static const char *stream_path(Buf *room, const OutputFolder *folder, int32_t pr
     return buf_cstr(room);
 }
 
+/* As on a terminal, or after 2>&1. */
+static bool our_streams_are_one(void)
+{
+    struct stat output, errors;
+    return fstat(STDOUT_FILENO, &output) == 0 && fstat(STDERR_FILENO, &errors) == 0 &&
+           output.st_dev == errors.st_dev && output.st_ino == errors.st_ino;
+}
+
+/* What has been shown cannot be taken back, so a live job that starts again adds to it. */
 void output_folder_assign(const OutputFolder *folder, const Ad *cluster, int32_t proc, Buf *lines)
 {
     AUTO_BUF Buf room = {0};
+    bool are_one = folder->is_live && our_streams_are_one();
+    int capture = folder->is_live ? CAPTURE_EVERY_RUN : 0;
     for (size_t i = 0; i < COUNT_OF(streams); i++) {
-        if (strcmp(ad_get_string(cluster, streams[i].attribute, "/dev/null"), "/dev/null") == 0)
-            line_store_literal(lines, streams[i].attribute,
-                               str_from(stream_path(&room, folder, proc, i)));
+        if (strcmp(ad_get_string(cluster, streams[i].attribute, "/dev/null"), "/dev/null") != 0)
+            continue;
+        line_store_literal(lines, streams[i].attribute,
+                           str_from(stream_path(&room, folder, proc, are_one ? 0 : i)));
+        capture |= streams[i].capture_bit;
     }
+    line_store_value(lines, ATTR_CAPTURE, value_int(capture));
 }
 
 const char *output_folder_take_input(const OutputFolder *folder, Error *err)
@@ -106,8 +123,7 @@ static void copy_next_job(OutputFolder *folder, const ProgressView *view)
     AUTO_BUF Buf room = {0};
     for (size_t i = 0; i < COUNT_OF(streams) && folder->output_fd >= 0; i++) {
         GrowingFile file = {stream_path(&room, folder, folder->next, i), folder->offsets[i]};
-        struct stat status;
-        if (stat(file.path, &status) != 0 || status.st_size == file.offset)
+        if (!growing_file_has_news(&file))
             continue;
         progress_clear(view);
         Error err;
@@ -131,10 +147,8 @@ static bool watch_only_job(OutputFolder *folder, Error *err)
     if (!job_find(&arena, (JobId){folder->cluster, 0}, &job, err))
         return false;
     int64_t starts = job ? ad_get_int(job, "NumJobStarts", 0) : folder->starts;
-    if (starts > 1 && starts > folder->starts && (folder->offsets[0] || folder->offsets[1])) {
-        complain("job %d.0 has started again, and so does its output", folder->cluster);
-        folder->offsets[0] = folder->offsets[1] = 0;
-    }
+    if (starts > 1 && starts > folder->starts)
+        complain("job %d.0 has started again; the output of each run is shown", folder->cluster);
     folder->starts = starts;
     if (!starts && !folder->told_of_wait && clock_steady_ms() - folder->began_ms > QUIET_WAIT_MS) {
         complain("job %d.0 waits for its turn; see 'plimsoll why %d.0'", folder->cluster,
@@ -163,14 +177,17 @@ bool output_folder_show(void *context, const ProgressView *view, bool is_last, E
 {
     OutputFolder *folder = context;
     int32_t end = folder->job_count;
+    if (folder->is_live ? !watch_only_job(folder, err)
+                        : !is_last && !find_first_unfinished(folder, &end, err))
+        return false;
+    /* NFS shows another machine's new files at once only in a folder that has just been opened. */
+    AUTO_CLOSE int opened = open(folder->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (opened < 0)
+        return fail_errno(err, "cannot read the jobs' output in %s", folder->path);
     if (folder->is_live) {
-        if (!watch_only_job(folder, err))
-            return false;
         copy_next_job(folder, view);
         return true;
     }
-    if (!is_last && !find_first_unfinished(folder, &end, err))
-        return false;
     for (; folder->next < end; folder->next++) {
         copy_next_job(folder, view);
         folder->offsets[0] = folder->offsets[1] = 0;

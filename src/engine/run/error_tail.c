@@ -8,9 +8,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-/* After a small read the pipe is left to fill, so that a chatty job does not wake us for each line.
- */
-enum { PIPE_BYTES = 65536, SMALL_READ_BYTES = 2048, REST_MS = 2 };
+/* After a small read the pipe is left to fill, so that a job does not wake us for each line. */
+enum { PIPE_BYTES = 65536, LARGEST_PIPE_BYTES = 1 << 20, SMALL_READ_BYTES = 2048, REST_MS = 2 };
 enum { LONGEST_LINE_BYTES = 400 };
 
 bool error_tail_open(ErrorTail *tail, Error *err)
@@ -31,11 +30,8 @@ void error_tail_close(ErrorTail *tail)
 
 int error_tail_begin(ErrorTail *tail)
 {
-    if (tail->kept.len) /* the last job may have made the pipe larger than one read */
-        while (read(tail->reader, tail->kept.ptr, tail->kept.capacity) > 0)
-            continue;
     buf_clear(&tail->kept);
-    fcntl(tail->writer, F_SETFL, 0); /* or left it non-blocking */
+    fcntl(tail->writer, F_SETFL, 0); /* the last job may have left it non-blocking */
     return tail->writer;
 }
 
@@ -47,17 +43,25 @@ int error_tail_watch(const ErrorTail *tail, int64_t *due_ms)
     return -1;
 }
 
-void error_tail_read(ErrorTail *tail)
+size_t error_tail_read(ErrorTail *tail)
 {
     Buf *kept = &tail->kept;
     ssize_t got = read(tail->reader, buf_reserve(kept, PIPE_BYTES), PIPE_BYTES);
     if (got <= 0)
-        return;
+        return 0;
     kept->len += (size_t)got;
     if (kept->len > ERROR_TAIL_BYTES)
         buf_drop_front(kept, kept->len - ERROR_TAIL_BYTES);
     if (got < SMALL_READ_BYTES)
         tail->rests_until_ms = clock_steady_ms() + REST_MS;
+    return (size_t)got;
+}
+
+/* The job may have made the pipe larger than one read. */
+void error_tail_drain(ErrorTail *tail)
+{
+    for (int left = LARGEST_PIPE_BYTES / PIPE_BYTES; left && error_tail_read(tail) == PIPE_BYTES;)
+        left--;
 }
 
 void error_tail_store(const ErrorTail *tail, const Ad *job, int wait_status, Buf *lines)

@@ -28,7 +28,11 @@ int error_tail_begin(ErrorTail *tail);
 /* The descriptor to poll. While it rests, that is -1, and `*due_ms` is brought forward. */
 int error_tail_watch(const ErrorTail *tail, int64_t *due_ms);
 
-void error_tail_read(ErrorTail *tail);
+/* Reads once, and gives how many bytes there were. */
+size_t error_tail_read(ErrorTail *tail);
+
+/* Reads all that a program which has ended has left. */
+void error_tail_drain(ErrorTail *tail);
 
 /* Appends the stored line, if the run failed or the job has an earlier run's. */
 void error_tail_store(const ErrorTail *tail, const Ad *job, int wait_status, Buf *lines);

@@ -2,6 +2,7 @@
 
 #include "classad/eval.h"
 #include "classad/print.h"
+#include "engine/run/capture.h"
 #include "engine/run/invocation.h"
 #include "sys/fd.h"
 #include "sys/path.h"
@@ -76,6 +77,8 @@ static LaunchFile stream_file(Run *run, int stream)
     if (stream == STDIN_FILENO)
         return (LaunchFile){progress->staged.has_standard_input ? in_scratch(run, path) : path,
                             O_RDONLY};
+    if (capture_takes(run->job, stream))
+        return (LaunchFile){0};
     if (!run->transfers && !run->is_scheduler && is_listed_input(run, path))
         progress->is_diverted[stream] = true;
     return (LaunchFile){progress->is_diverted[stream] ? stream_in_scratch(run, stream) : path,

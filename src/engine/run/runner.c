@@ -15,10 +15,12 @@
 #include <assert.h>
 #include <fcntl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 enum {
     SCRATCH_LINGER_MS = 20, /* an untouched scratch folder waits this long for another job */
     SLOW_PHASE_MS = 1000,   /* after this, the job's ad says what it waits for */
+    LAST_OUTPUT_MS = 2000,  /* a job that has been stopped waits this long for a stuck disk */
 };
 
 #define NEVER INT64_MAX
@@ -84,6 +86,7 @@ void runner_free(Runner *runner)
     fd_close(&runner->launching.fd);
     fd_close(&runner->null_fd);
     error_tail_close(&runner->errors);
+    capture_close(&runner->capture);
     for (size_t i = 0; i < COUNT_OF(runner->settings_arenas); i++)
         arena_free(&runner->settings_arenas[i]);
     arena_free(&runner->arena);
@@ -128,6 +131,38 @@ static void take_failed_launch(Runner *runner, const Error *cause)
     sequence_go(&runner->sequence, PHASE_EXECUTE + 1);
 }
 
+/* One capture serves all the programs of a run. */
+static bool begin_capture(Runner *runner)
+{
+    Run *run = &runner->run;
+    const char *paths[STREAM_COUNT] = {0};
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+        paths[stream] = capture_takes(run->job, stream) ? stream_destination(run, stream) : NULL;
+    if (runner->capture.stage == CAPTURE_COPYING ||
+        !(paths[STDOUT_FILENO] || paths[STDERR_FILENO]) ||
+        capture_begin(&runner->capture, run->job, paths[STDOUT_FILENO], paths[STDERR_FILENO],
+                      &run->progress.failure.err))
+        return true;
+    run_fail(run, REASON_VACATE_STARTER_ERROR);
+    return false;
+}
+
+static void hear_capture(Runner *runner)
+{
+    Error err;
+    if (capture_hear(&runner->capture, &err) || run_has_failed(&runner->run))
+        return;
+    error_add_context(&err, NO_ORIGIN, "Some of the job's output was lost");
+    runner->run.progress.failure = (RunFailure){REASON_OUTPUT_TRANSFER, err};
+}
+
+/* A run has not ended until its output can be read, unless it was stopped and the disk is stuck. */
+static int64_t capture_due_ms(const Runner *runner)
+{
+    bool is_hurried = runner->capture.stage == CAPTURE_FINISHING && runner->sequence.urgency;
+    return is_hurried ? runner->capture.finishing_since_ms + LAST_OUTPUT_MS : NEVER;
+}
+
 /* The time of an allowed_execute_duration begins anew at each checkpoint. */
 static void launch(Runner *runner)
 {
@@ -136,8 +171,14 @@ static void launch(Runner *runner)
     watch->executing_since = clock_epoch_s();
     ad_put(run->job, NAME("JobCurrentStartExecutingDate"), value_int(watch->executing_since));
 
+    if (!begin_capture(runner)) {
+        sequence_go(&runner->sequence, PHASE_EXECUTE + 1);
+        return;
+    }
     Launch launch = run->launch;
-    launch.streams = (int[]){runner->null_fd, runner->null_fd, error_tail_begin(&runner->errors)};
+    launch.streams =
+        (int[]){runner->null_fd, capture_writer(&runner->capture, STDOUT_FILENO, runner->null_fd),
+                capture_writer(&runner->capture, STDERR_FILENO, error_tail_begin(&runner->errors))};
     launch.progress = &runner->launching;
     Error cause;
     if (supervisor_start(runner->supervisor, &launch, &watch->terms, &cause) != LAUNCH_DONE) {
@@ -156,7 +197,14 @@ static void follow_sequence(Runner *runner)
     const Sequence *sequence = &runner->sequence;
     while (sequence->phase == PHASE_EXECUTE && !runner->watch.is_supervised)
         launch(runner);
-    if (runner->busy && sequence->phase == PHASE_COUNT)
+    if (!runner->busy || sequence->phase != PHASE_COUNT)
+        return;
+    capture_finish(&runner->capture);
+    if (clock_steady_ms() >= capture_due_ms(runner)) {
+        capture_close(&runner->capture);
+        runner->sequence.was_cut = true;
+    }
+    if (runner->capture.stage == CAPTURE_IDLE)
         end_run(runner);
 }
 
@@ -432,7 +480,7 @@ void runner_wait(Runner *runner, struct pollfd *fds, size_t fd_count, int timeou
     Sequence *sequence = &runner->sequence;
     const Worker *worker = &sequence->worker;
     int64_t next_ms = meet_deadlines(runner);
-    next_ms = MIN(next_ms, sequence_due_ms(sequence));
+    next_ms = MIN(next_ms, MIN(sequence_due_ms(sequence), capture_due_ms(runner)));
     int errors_fd = error_tail_watch(&runner->errors, &next_ms);
     if (next_ms != NEVER) {
         int next_in_ms = (int)MAX(0, next_ms - clock_steady_ms());
@@ -443,19 +491,25 @@ void runner_wait(Runner *runner, struct pollfd *fds, size_t fd_count, int timeou
         {.fd = runner->launching.fd},
         {.fd = worker->pid ? worker->channel.fd : -1,
          .events = POLLIN | (worker->channel.out.len ? POLLOUT : 0)},
-        {.fd = errors_fd, .events = POLLIN}};
-    struct pollfd *launching = &all[0], *working = &all[1], *errors = &all[2], *others = &all[3];
+        {.fd = errors_fd, .events = POLLIN},
+        {.fd = capture_watch(&runner->capture), .events = POLLIN}};
+    struct pollfd *launching = &all[0], *working = &all[1], *errors = &all[2], *copied = &all[3],
+                  *others = &all[4];
     for (size_t i = 0; i < fd_count; i++)
         others[i] = (struct pollfd){.fd = fds[i].fd, .events = fds[i].events};
     GuardEvent event = {.kind = GUARD_WOKEN};
     if (runner->watch.is_supervised)
-        event = supervisor_next(runner->supervisor, all, fd_count + 3, timeout_ms);
+        event = supervisor_next(runner->supervisor, all, fd_count + 4, timeout_ms);
     else
-        poll(all, fd_count + 3, timeout_ms); /* if it is interrupted, nothing is ready */
+        poll(all, fd_count + 4, timeout_ms); /* if it is interrupted, nothing is ready */
     for (size_t i = 0; i < fd_count; i++)
         fds[i].revents = others[i].revents;
-    if (errors->revents || event.kind == GUARD_ENDED)
+    if (event.kind == GUARD_ENDED)
+        error_tail_drain(&runner->errors);
+    else if (errors->revents)
         error_tail_read(&runner->errors);
+    if (copied->revents)
+        hear_capture(runner);
     if (!runner->busy)
         return;
 

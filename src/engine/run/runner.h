@@ -42,7 +42,7 @@ void runner_start(Runner *runner, const RunOrder *order);
 void runner_update(Runner *runner, const RunOrder *order);
 void runner_stop(Runner *runner, RunId run, StopManner manner);
 
-enum { RUNNER_MAX_FDS = SUPERVISOR_MAX_FDS - 3 };
+enum { RUNNER_MAX_FDS = SUPERVISOR_MAX_FDS - 4 };
 
 void runner_set_lease(Runner *runner, RunId run, LeaseOrder order);
 

@@ -1,6 +1,7 @@
 /* Private to the runner: runner.c drives a run, and runner_reports.c tells of it. */
 #pragma once
 
+#include "engine/run/capture.h"
 #include "engine/run/disk_watch.h"
 #include "engine/run/error_tail.h"
 #include "engine/run/runner.h"
@@ -34,6 +35,7 @@ struct Runner {
     ProcessLimits own_limits;
     int null_fd;
     ErrorTail errors;
+    Capture capture;
     RunSpace space;
     int64_t chore_ms; /* when to tidy up after the last run */
 
