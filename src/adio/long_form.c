@@ -6,6 +6,8 @@
 /* A blank line, "*** Offset = 0 ClusterId = 1 ..." or "-- Schedd: submit.example.org ...". */
 static bool ends_ad(Str line)
 {
+    if (line.len && ascii_is_alpha(line.ptr[0]))
+        return false;
     line = str_trim_left(line);
     return !line.len || str_starts_with(line, STR("***")) || str_starts_with(line, STR("--"));
 }

@@ -2,6 +2,7 @@
 
 #include "classad/ad_table.h"
 #include "classad/lazy.h"
+#include "classad/name_of.h"
 #include "classad/node.h"
 
 /* Up to this many attributes, going through them is as quick as a table. */
@@ -99,11 +100,6 @@ const Expr *ad_lookup(const Ad *ad, const Name *name)
     const Ad *owner;
     const Attr *attr = ad_find(ad, name, &owner);
     return attr ? attr_expr(owner, attr) : NULL;
-}
-
-static const Name *name_of(const char *spelling)
-{
-    return name_intern(str_from(spelling));
 }
 
 const Expr *ad_get_expr(const Ad *ad, const char *name)

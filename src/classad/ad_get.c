@@ -1,9 +1,14 @@
 /* The one-line ways to evaluate an attribute, which ad.h declares. */
 #include "classad/eval.h"
+#include "classad/name_of.h"
 
 static Value evaluate_in(Arena *scratch, const Ad *ad, const char *name)
 {
-    return eval_attr(&(Eval){.arena = scratch, .my = ad}, name_intern(str_from(name)));
+    const Name *interned = name_of(name);
+    const Expr *expr = ad_lookup(ad, interned);
+    if (expr && expr->kind == EXPR_LITERAL)
+        return expr->value;
+    return eval_attr(&(Eval){.arena = scratch, .my = ad}, interned);
 }
 
 int64_t ad_get_int(const Ad *ad, const char *name, int64_t fallback)

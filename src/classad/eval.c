@@ -19,6 +19,9 @@ enum { LONGEST_CYCLE = 64 };
 /* So that work on long strings counts for what it costs. */
 enum { STRING_BYTES_PER_STEP = 32 };
 
+/* Kept out of line, so that the usual nodes pay for no large stack frame. */
+#define RARE __attribute__((noinline))
+
 static const Scope my_scope, target_scope;
 
 static const Ad *ad_of(const Evaluator *run, const Scope *scope)
@@ -147,7 +150,7 @@ Value evaluate_item(Evaluator *run, Value list, size_t index)
 }
 
 /* The names that every ad has, unless it defines them. */
-static Value implicit_attr(Evaluator *run, const Scope *scope, const Name *name)
+RARE static Value implicit_attr(Evaluator *run, const Scope *scope, const Name *name)
 {
     if (name_equal(name, NAME("CurrentTime")))
         return value_int(evaluator_now(run));
@@ -169,7 +172,7 @@ static Value evaluate_name(Evaluator *run, const Scope *scope, const Name *name)
 }
 
 /* Of a list, it is the list of each item's. */
-static Value evaluate_select(Evaluator *run, Value base, const Name *name)
+RARE static Value evaluate_select(Evaluator *run, Value base, const Name *name)
 {
     if (base.type == VALUE_AD)
         return evaluate_name(run, base.scope, name);
@@ -185,7 +188,7 @@ static Value evaluate_select(Evaluator *run, Value base, const Name *name)
     return list_finish(&members);
 }
 
-static Value evaluate_attr(Evaluator *run, const Scope *scope, const Expr *reference)
+RARE static Value evaluate_any_attr(Evaluator *run, const Scope *scope, const Expr *reference)
 {
     const Scope *home = scope;
     /* MY and TARGET are names like any other, which an ad may define. */
@@ -215,7 +218,15 @@ static Value evaluate_attr(Evaluator *run, const Scope *scope, const Expr *refer
     return lookup.value;
 }
 
-static Value evaluate_subscript(Evaluator *run, const Scope *scope, const Expr *expr)
+/* Most references are a bare name that the nearest ad has, and nobody is watching. */
+static Value evaluate_attr(Evaluator *run, const Scope *scope, const Expr *reference)
+{
+    bool is_bare = reference->scope == SCOPE_ANY && !reference->prefix && !run->eval->observe;
+    const Expr *found = is_bare ? ad_lookup(ad_of(run, scope), reference->name) : NULL;
+    return found ? evaluate_found(run, scope, found) : evaluate_any_attr(run, scope, reference);
+}
+
+RARE static Value evaluate_subscript(Evaluator *run, const Scope *scope, const Expr *expr)
 {
     Value base = evaluate(run, scope, expr->children[0]);
     Value index = evaluate(run, scope, expr->children[1]);
@@ -243,7 +254,10 @@ static Value evaluate_binary(Evaluator *run, const Scope *scope, const Expr *exp
         return value_bool(truth);
     if (expr->op == OP_ELVIS && left.type != VALUE_UNDEFINED)
         return left;
-    return operate_binary(expr->op, left, evaluate(run, scope, expr->children[1]));
+    Value right = evaluate(run, scope, expr->children[1]);
+    if (left.type == VALUE_INT && right.type == VALUE_INT)
+        return operate_on_ints(expr->op, left.integer, right.integer);
+    return operate_binary(expr->op, left, right);
 }
 
 Value evaluate_choice(Evaluator *run, const Scope *scope, const Expr *expr)
@@ -295,6 +309,8 @@ Value evaluate(Evaluator *run, const Scope *scope, const Expr *expr)
         return ERROR_VALUE;
     if (run->depth >= EVAL_MAX_DEPTH)
         return evaluator_give_up(run, EVAL_TOO_DEEP);
+    if (expr->kind == EXPR_LITERAL)
+        return evaluate_literal(run, expr);
     /* Stepping back at scope exit lets the result go straight to the caller, with no copy. */
     __attribute__((cleanup(step_out))) Evaluator *inside = run;
     inside->depth++;

@@ -12,14 +12,24 @@ static bool is_plain_string(Str text)
     return end == text.len - 1 && text.ptr[end] == '"';
 }
 
-static bool is_plain_number(Str text)
+static bool read_plain_number(Str text, int64_t *number)
 {
     enum { SAFE_DIGITS = 18 };
+    if (text.len > SAFE_DIGITS || (text.len > 1 && text.ptr[0] == '0'))
+        return false;
+    int64_t sum = 0;
     for (size_t i = 0; i < text.len; i++) {
         if (!ascii_is_digit(text.ptr[i]))
             return false;
+        sum = sum * 10 + (text.ptr[i] - '0');
     }
-    return text.len == 1 || (text.len <= SAFE_DIGITS && text.ptr[0] != '0');
+    *number = sum;
+    return true;
+}
+
+static bool is_plain_boolean(Str text)
+{
+    return str_equal(text, STR("true")) || str_equal(text, STR("false"));
 }
 
 bool text_is_plain(Str text)
@@ -28,23 +38,24 @@ bool text_is_plain(Str text)
         return false;
     if (text.ptr[0] == '"')
         return is_plain_string(text);
-    return is_plain_number(text) || str_equal(text, STR("true")) || str_equal(text, STR("false"));
+    return read_plain_number(text, &(int64_t){0}) || is_plain_boolean(text);
 }
 
+/* NULL unless the text is plain. */
 static const Expr *parse_plain(Arena *arena, Str text)
 {
+    int64_t number = 0;
+    bool is_number = text.len && read_plain_number(text, &number);
+    if (!is_number && !text_is_plain(text))
+        return NULL;
     Expr *node = node_new(arena, EXPR_LITERAL, NULL, 0);
     node->end = (uint32_t)text.len;
-    if (text.ptr[0] == '"') {
-        node->value = value_string(arena_str(arena, str_slice(text, 1, text.len - 1)));
-    } else if (ascii_is_digit(text.ptr[0])) {
-        int64_t number = 0;
-        for (size_t i = 0; i < text.len; i++)
-            number = number * 10 + (text.ptr[i] - '0');
+    if (is_number)
         node->value = value_int(number);
-    } else {
+    else if (text.ptr[0] == '"')
+        node->value = value_string(arena_str(arena, str_slice(text, 1, text.len - 1)));
+    else
         node->value = value_bool(text.ptr[0] == 't');
-    }
     return node;
 }
 
@@ -60,8 +71,9 @@ const Expr *lazy_parse(Arena *arena, Str text, Syntax syntax)
     static Map kept[SYNTAX_STORED + 1];
     static size_t kept_bytes;
 
-    if (text_is_plain(text))
-        return parse_plain(arena, text);
+    const Expr *plain = parse_plain(arena, text);
+    if (plain)
+        return plain;
     const Expr *const *found = map_get(&kept[syntax], text);
     if (found)
         return *found;

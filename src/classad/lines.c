@@ -8,7 +8,8 @@
 #include <emmintrin.h>
 #endif
 
-enum { GUESS_COUNT = 1024, SCAN_BYTES = 64, TYPICAL_LINE_BYTES = 20, MOST_RESERVED = 512 };
+enum { GUESS_COUNT = 1024, SCAN_BYTES = 64 };
+enum { TYPICAL_LINE_BYTES = 20, LEAST_RESERVED = 4, MOST_RESERVED = 512 };
 
 typedef uint64_t Chunk __attribute__((vector_size(16)));
 
@@ -135,26 +136,38 @@ static Guess *take_guessed_lines(Ad *whole, Str *rest, Syntax syntax, Guess *gue
     return guess;
 }
 
+/* The same guess for one line, however near it is to the end of the text. */
+static const Name *split_as_guessed(const Guess *guess, Str line, Str *value)
+{
+    if (!guess->name || line.len <= guess->length || ascii_is_space(line.ptr[guess->length]) ||
+        ascii_is_space(line.ptr[line.len - 1]) || memcmp(line.ptr, guess->head, guess->length) != 0)
+        return NULL;
+    *value = str_skip(line, guess->length);
+    return guess->name;
+}
+
 size_t ad_take_lines(Ad *ad, Str *rest, Syntax syntax)
 {
     size_t count = 0;
     for (Guess *guess = &guesses[0]; rest->len; count++) {
-        size_t before = ad->attrs.count;
-        if (ad->slots)
+        if (ad->slots) {
+            size_t before = ad->attrs.count;
             guess = take_guessed_lines(ad, rest, syntax, guess);
-        count += ad->attrs.count - before;
-
-        Str after = *rest, line, value;
-        const Name *name = str_next_line(&after, &line)
-                               ? split_line(ad->arena, str_trim_left(line), &value)
-                               : NULL;
-        if (!name)
-            break;
-        ad_put_text(ad, name, value, syntax);
-        if (ad->slots)
+            count += ad->attrs.count - before;
+        }
+        const char *newline = memchr(rest->ptr, '\n', rest->len);
+        Str line = {rest->ptr, newline ? (size_t)(newline - rest->ptr) : rest->len};
+        Str value;
+        const Name *name = split_as_guessed(guess, line, &value);
+        if (!name) {
+            name = split_line(ad->arena, str_trim_left(line), &value);
+            if (!name)
+                break;
             guess_learn(guess, name, (Str){line.ptr, (size_t)(value.ptr - line.ptr)});
+        }
+        ad_put_text(ad, name, value, syntax);
         guess = guess_after(name);
-        *rest = after;
+        *rest = str_skip(*rest, line.len + 1);
     }
     return count;
 }
@@ -162,7 +175,7 @@ size_t ad_take_lines(Ad *ad, Str *rest, Syntax syntax)
 size_t ad_add_lines(Ad *ad, Str text, Syntax syntax)
 {
     if (!ad->attrs.count)
-        ad_reserve(ad, MIN(text.len / TYPICAL_LINE_BYTES, MOST_RESERVED));
+        ad_reserve(ad, MIN(MAX(text.len / TYPICAL_LINE_BYTES, LEAST_RESERVED), MOST_RESERVED));
     size_t junk = 0;
     for (Str line; ad_take_lines(ad, &text, syntax), str_next_line(&text, &line);) {
         line = str_trim_left(line);

@@ -1,6 +1,7 @@
 #include "classad/name.h"
 
 #include "base/map.h"
+#include "classad/name_of.h"
 
 static Arena names;
 static Map by_spelling;
@@ -21,6 +22,16 @@ const Name *name_intern(Str spelling)
         map_put(&by_folded, name->text, name);
     name->id = first ? first->id : (uint32_t)by_folded.count;
     return name;
+}
+
+const Name *name_of(const char *spelling)
+{
+    enum { RECENT_COUNT = 1021 };
+    static const Name *recent[RECENT_COUNT];
+    const Name **name = &recent[(uintptr_t)spelling % RECENT_COUNT];
+    if (!*name || strcmp((*name)->text.ptr, spelling) != 0)
+        *name = name_intern(str_from(spelling));
+    return *name;
 }
 
 bool name_is_plain(Str spelling)

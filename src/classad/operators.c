@@ -195,11 +195,18 @@ static bool works_on_bits(Operator op)
            (op >= OP_SHIFT_LEFT && op <= OP_SHIFT_RIGHT_UNSIGNED);
 }
 
+Value operate_on_ints(Operator op, int64_t left, int64_t right)
+{
+    if (op == OP_ELVIS || op == OP_OR || op == OP_AND || op == OP_IS || op == OP_ISNT)
+        return operate_binary(op, value_int(left), value_int(right));
+    return works_on_bits(op) ? on_bits(op, left, right) : on_ints(op, left, right);
+}
+
 /* The operators that pass on ERROR, and failing that UNDEFINED. */
 static Value strict(Operator op, Value left, Value right)
 {
     if (left.type == VALUE_INT && right.type == VALUE_INT)
-        return (works_on_bits(op) ? on_bits : on_ints)(op, left.integer, right.integer);
+        return operate_on_ints(op, left.integer, right.integer);
     if (left.type == VALUE_ERROR || right.type == VALUE_ERROR)
         return ERROR_VALUE;
     if (left.type == VALUE_UNDEFINED || right.type == VALUE_UNDEFINED)

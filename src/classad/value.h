@@ -70,9 +70,49 @@ static inline Value value_string(Str text)
  * Booleans, integers and reals convert to each other, as wherever HTCondor reads a policy: a real
  * is truncated, and any number but 0 is true. For other types these give false and set nothing.
  */
-bool value_to_bool(Value value, bool *boolean);
-bool value_to_int(Value value, int64_t *integer);
-bool value_to_real(Value value, double *real);
+static inline bool value_to_int(Value value, int64_t *integer)
+{
+    switch (value.type) {
+    case VALUE_BOOL:
+        *integer = value.boolean;
+        return true;
+    case VALUE_INT:
+        *integer = value.integer;
+        return true;
+    case VALUE_REAL:
+        /* Out of range, HTCondor gives what the x86 instruction does. */
+        *integer = __builtin_fabs(value.real) < 0x1p63 ? (int64_t)value.real : INT64_MIN;
+        return true;
+    default:
+        return false;
+    }
+}
+
+static inline bool value_to_real(Value value, double *real)
+{
+    switch (value.type) {
+    case VALUE_BOOL:
+        *real = value.boolean;
+        return true;
+    case VALUE_INT:
+        *real = (double)value.integer;
+        return true;
+    case VALUE_REAL:
+        *real = value.real;
+        return true;
+    default:
+        return false;
+    }
+}
+
+static inline bool value_to_bool(Value value, bool *boolean)
+{
+    double real;
+    if (!value_to_real(value, &real))
+        return false;
+    *boolean = real != 0;
+    return true;
+}
 
 static inline bool value_is_true(Value value)
 {

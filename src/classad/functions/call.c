@@ -116,8 +116,14 @@ Str call_text(Call *call, Value value)
 bool coerce_to_real(Value value, double *real)
 {
     char *end;
+    int64_t whole;
     switch (value.type) {
     case VALUE_STRING:
+        /* Most are whole numbers, for which strtod is several times slower. It keeps -0. */
+        if (str_to_int(value.string, &whole) && whole) {
+            *real = (double)whole;
+            return true;
+        }
         *real = strtod(value.string.ptr, &end);
         return end != value.string.ptr;
     case VALUE_ABSTIME:

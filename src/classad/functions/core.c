@@ -18,7 +18,9 @@ static Value to_real(Call *call)
 static Value to_int(Call *call)
 {
     int64_t integer;
-    if (value_to_int(call->args[0], &integer) || value_to_int(to_real(call), &integer))
+    double real;
+    if (value_to_int(call->args[0], &integer) ||
+        (coerce_to_real(call->args[0], &real) && value_to_int(value_real(real), &integer)))
         return value_int(integer);
     return ERROR_VALUE;
 }
