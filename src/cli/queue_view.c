@@ -60,16 +60,13 @@ static void add_job(QueueView *view, const Ad *job)
 
 static bool scan(QueueView *view, JobSource *source, Error *err)
 {
-    for (int64_t listed = 0; listed < view->query->limit;) {
+    for (int64_t listed = 0; listed < view->query->limit; listed++) {
         Ad *job;
         if (!job_source_next(source, &job, err))
             return false;
         if (!job)
             break;
-        if (selection_matches(&view->query->selection, job)) {
-            add_job(view, job);
-            listed++;
-        }
+        add_job(view, job);
     }
     return true;
 }
@@ -144,8 +141,7 @@ static bool show_queue(QueueView *view, Error *err)
     if (dag_matters && !view->wanted.file && !look_for_dag(view, err))
         return false;
 
-    view->wanted.only = selection_scope(selection);
-    view->wanted.id_test = selection_id_test(selection);
+    view->wanted.selection = selection;
     view->wanted.shown_whole = query->listing.whole;
     AUTO_JOB_SOURCE JobSource *source = job_source_open(view->wanted, err);
     if (!source || !gather(view, source, err))

@@ -6,7 +6,6 @@
 #include "client/home.h"
 #include "client/log_jobs.h"
 #include "engine/live.h"
-#include "listing/selection.h"
 #include "policy/usage.h"
 #include "store/reader.h"
 #include "sys/clock.h"
@@ -71,7 +70,8 @@ static bool read_from_file(JobSource *source, Ad **job, Error *err)
 static bool is_wanted(const JobQuery *query, const Ad *job)
 {
     return (!query->only.cluster || job_id_covers(query->only, job_id_of(job))) &&
-           (!query->status || int_of(job, NAME("JobStatus"), 0) == query->status);
+           (!query->status || int_of(job, NAME("JobStatus"), 0) == query->status) &&
+           (!query->selection || selection_matches(query->selection, job));
 }
 
 static bool next_from_file(JobSource *source, Ad **job, Error *err)
@@ -81,32 +81,6 @@ static bool next_from_file(JobSource *source, Ad **job, Error *err)
             return true;
     }
     return false;
-}
-
-static void start_scan(JobSource *source, ScanTable table)
-{
-    const JobQuery *query = &source->query;
-    if (source->scan)
-        job_scan_close(source->scan);
-    source->table = table;
-    source->scan = job_scan_open(source->store, (ScanSpec){table, query->only, query->status,
-                                                           query->newest_first, query->id_test});
-}
-
-static bool open_pool(JobSource *source, Error *err)
-{
-    const char *home = home_find(&source->arena, err);
-    if (!home || !client_revive(home, err) || !(source->store = store_reader_open(home, err)))
-        return false;
-    source->now = clock_epoch_s();
-    source->running.arena = &source->arena;
-    if (source->query.part != FROM_HISTORY) {
-        RunUsages usages = live_usage_list(&source->arena, home);
-        VEC_EACH(usage, &usages)
-            map_put(&source->running, MAP_KEY(usage->run), usage);
-    }
-    start_scan(source, source->query.part == FROM_HISTORY ? SCAN_HISTORY : SCAN_QUEUE);
-    return true;
 }
 
 static void add_usage(Ad *job, const RunUsage *usage)
@@ -131,6 +105,8 @@ static void add_usage(Ad *job, const RunUsage *usage)
 
 static void bring_up_to_date(const JobSource *source, const ScannedJob *job)
 {
+    if (source->table != SCAN_QUEUE)
+        return;
     ad_put(job->ad, NAME("ServerTime"), value_int(source->now));
     const Tally *tally = job->cluster_tally;
     if (tally->pending)
@@ -141,6 +117,43 @@ static void bring_up_to_date(const JobSource *source, const ScannedJob *job)
     const RunUsage *usage = map_get(&source->running, MAP_KEY(run));
     if (usage)
         add_usage(job->ad, usage);
+}
+
+static bool is_selected(void *context, const ScannedJob *job)
+{
+    const JobSource *source = context;
+    bring_up_to_date(source, job);
+    return selection_matches(source->query.selection, job->ad);
+}
+
+static void start_scan(JobSource *source, ScanTable table)
+{
+    const JobQuery *query = &source->query;
+    if (source->scan)
+        job_scan_close(source->scan);
+    source->table = table;
+    ScanSpec spec = {table, query->only, query->status, query->newest_first, .context = source};
+    if (query->selection && !selection_takes_all(query->selection)) {
+        spec.id_test = selection_id_test(query->selection);
+        spec.wants = is_selected;
+    }
+    source->scan = job_scan_open(source->store, spec);
+}
+
+static bool open_pool(JobSource *source, Error *err)
+{
+    const char *home = home_find(&source->arena, err);
+    if (!home || !client_revive(home, err) || !(source->store = store_reader_open(home, err)))
+        return false;
+    source->now = clock_epoch_s();
+    source->running.arena = &source->arena;
+    if (source->query.part != FROM_HISTORY) {
+        RunUsages usages = live_usage_list(&source->arena, home);
+        VEC_EACH(usage, &usages)
+            map_put(&source->running, MAP_KEY(usage->run), usage);
+    }
+    start_scan(source, source->query.part == FROM_HISTORY ? SCAN_HISTORY : SCAN_QUEUE);
+    return true;
 }
 
 static bool next_from_pool(JobSource *source, Ad **job, Error *err)
@@ -154,7 +167,7 @@ static bool next_from_pool(JobSource *source, Ad **job, Error *err)
         if (!job_scan_next(source->scan, &scanned, err))
             return false;
     }
-    if (scanned && source->table == SCAN_QUEUE)
+    if (scanned)
         bring_up_to_date(source, scanned);
     *job = scanned ? scanned->ad : NULL;
     if (*job && source->query.shown_whole)
@@ -166,6 +179,8 @@ JobSource *job_source_open(JobQuery query, Error *err)
 {
     JobSource *source = xcalloc(1, sizeof *source);
     source->query = query;
+    if (query.selection && !query.file)
+        source->query.only = selection_scope(query.selection);
     if (query.file ? open_file(source, err) : open_pool(source, err))
         return source;
     job_source_close(source);

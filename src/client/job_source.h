@@ -12,6 +12,7 @@
 #include "base/job_id.h"
 #include "classad/ad.h"
 #include "job/tally.h"
+#include "listing/selection.h"
 
 typedef enum {
     FROM_QUEUE,
@@ -21,14 +22,14 @@ typedef enum {
 } PoolPart;
 
 typedef struct {
-    const char *file;    /* ads in any form; "-" is standard input, and NULL is the pool */
-    PoolPart part;       /* of the pool */
-    JobId only;          /* a job, a cluster (ANY_PROC), or all (cluster 0) */
-    JobStatus status;    /* only jobs in this state, or 0 for all */
-    bool newest_first;   /* the end of the file or the history first */
-    bool is_log;         /* `file` is a job event log */
-    bool shown_whole;    /* so what the pool keeps as a formula to save room is worked out */
-    const Expr *id_test; /* lets the pool pass over jobs unread: see selection_id_test */
+    const char *file;           /* ads in any form; "-" is standard input, and NULL is the pool */
+    PoolPart part;              /* of the pool */
+    JobId only;                 /* a job, a cluster (ANY_PROC), or all (cluster 0) */
+    JobStatus status;           /* only jobs in this state, or 0 for all */
+    bool newest_first;          /* the end of the file or the history first */
+    bool is_log;                /* `file` is a job event log */
+    bool shown_whole;           /* so what the pool keeps as a formula to save room is worked out */
+    const Selection *selection; /* only the jobs that it matches; NULL for all */
 } JobQuery;
 
 typedef struct JobSource JobSource;

@@ -30,6 +30,11 @@ void selection_require(Selection *selection, const char *constraint);
 
 bool selection_matches(const Selection *selection, const Ad *ad);
 
+static inline bool selection_takes_all(const Selection *selection)
+{
+    return !selection->ids.count && !selection->owners.count && !selection->constraint;
+}
+
 /* Its ids and owners as an expression, or NULL if it has none. */
 const char *selection_names_text(const Selection *selection);
 

@@ -8,15 +8,13 @@
 #include <errno.h>
 #include <unistd.h>
 
-enum { FIRST_PAGE_ROWS = 64, PAGE_ROWS = 4096, PAGE_BYTES = 1 << 20, CACHED_CLUSTERS = 1024 };
+enum { FIRST_PAGE_ROWS = 64, PAGE_ROWS = 1024, PAGE_BYTES = 1 << 20, CACHED_CLUSTERS = 1024 };
 
 struct StoreReader {
     Db db;
     bool is_open;
     bool has_tables;
-
-    /* For the scan that is reading a page. */
-    const Expr *id_test;
+    JobScan *paging; /* the scan that is reading a page */
     Arena id_arena;
     Ad *ids;
 };
@@ -38,6 +36,8 @@ struct JobScan {
     ScanSpec spec;
     KeyRange unread; /* of ids in the queue, and of numbers in history */
     int page_rows;   /* small at first, for those who want only the latest */
+    int rows_left;   /* that the page being read may yet look at */
+    size_t page_bytes;
     bool finished;
 
     Arena page_arena;
@@ -46,6 +46,7 @@ struct JobScan {
     Arena job_arena;
     Arena cluster_arena;
     Map clusters;
+    const CachedCluster *last_cluster;
 };
 
 /* Called from SQL, so that a row that fails is never fetched. */
@@ -57,7 +58,18 @@ static void passes_id_test(sqlite3_context *context, int count, sqlite3_value **
     ad_put(reader->ids, NAME("ProcId"), value_int(id.proc));
     ad_put(reader->ids, NAME("ClusterId"), value_int(id.cluster));
     Eval eval = {.arena = &reader->id_arena, .my = reader->ids};
-    sqlite3_result_int(context, value_is_true(expr_eval(&eval, reader->id_test)));
+    sqlite3_result_int(context, value_is_true(expr_eval(&eval, reader->paging->spec.id_test)));
+}
+
+static void take_row(sqlite3_context *context, int count, sqlite3_value **values);
+
+static void add_function(StoreReader *reader, const char *name, int count,
+                         void (*function)(sqlite3_context *, int, sqlite3_value **))
+{
+    if (!reader->db.failed &&
+        sqlite3_create_function(reader->db.sqlite, name, count, SQLITE_UTF8 | SQLITE_DIRECTONLY,
+                                reader, function, NULL, NULL) != SQLITE_OK)
+        db_note_failure(&reader->db);
 }
 
 StoreReader *store_reader_open(const char *home, Error *err)
@@ -71,10 +83,10 @@ StoreReader *store_reader_open(const char *home, Error *err)
     db_open(&reader->db, home, SQLITE_OPEN_READONLY);
     reader->has_tables = schema_exists(&reader->db);
     reader->ids = ad_new(&reader->id_arena, NULL);
-    if (!reader->db.failed &&
-        sqlite3_create_function(reader->db.sqlite, "passes_id_test", 1, SQLITE_UTF8, reader,
-                                passes_id_test, NULL, NULL) != SQLITE_OK)
-        db_note_failure(&reader->db);
+    add_function(reader, "passes_id_test", 1, passes_id_test);
+    add_function(reader, "take_row", 5, take_row);
+    /* A scan reads each page once, and reusing a few is quicker than touching fresh memory. */
+    db_script(&reader->db, "PRAGMA cache_size = 24");
     if (db_check(&reader->db, err))
         return reader;
     store_reader_close(reader);
@@ -127,12 +139,15 @@ void job_scan_close(JobScan *scan)
     free(scan);
 }
 
-/* A page begins at a position, and its rows have ids within a range and a status. */
+/*
+ * A page begins at a position. Unless ?3 says that all will do, its rows have ids within a range
+ * and a status. They go to take_row, which costs far less than returning them, and so the one row
+ * that a query returns says only that the page is full.
+ */
 #define PAGE(position, table, order)                                                               \
-    "SELECT " position ", id, status, attempt, ad FROM " table " WHERE " position                  \
-    " BETWEEN ?1 AND ?2 AND (?6 OR passes_id_test(id)) AND +id BETWEEN ?3 AND ?4 AND (?5 = 0 OR "  \
-    "status = ?5)"                                                                                 \
-    " ORDER BY " position order
+    "SELECT 1 FROM " table " WHERE " position " BETWEEN ?1 AND ?2 AND CASE WHEN ?3 OR"             \
+    " (?4 OR passes_id_test(id)) AND id BETWEEN ?5 AND ?6 AND (?7 = 0 OR status = ?7)"             \
+    " THEN take_row(" position ", id, status, attempt, ad) END ORDER BY " position order
 
 static const char *const page_queries[2][2] = {
     [SCAN_QUEUE] = {PAGE("id", "jobs", ""), PAGE("id", "jobs", " DESC")},
@@ -151,9 +166,11 @@ static void narrow_history(JobScan *scan, KeyRange ids)
 
 static const CachedCluster *find_cluster(JobScan *scan, int32_t id)
 {
+    if (scan->last_cluster && scan->last_cluster->id == id)
+        return scan->last_cluster;
     CachedCluster *cluster = map_get(&scan->clusters, MAP_KEY(id));
     if (cluster)
-        return cluster;
+        return scan->last_cluster = cluster;
 
     cluster = ARENA_NEW(&scan->cluster_arena, CachedCluster);
     cluster->id = id;
@@ -170,11 +187,54 @@ static const CachedCluster *find_cluster(JobScan *scan, int32_t id)
 static void forget_page(JobScan *scan)
 {
     arena_reset(&scan->page_arena);
-    scan->page.count = scan->next = 0;
+    scan->page.count = scan->next = scan->page_bytes = 0;
     if (scan->clusters.count >= CACHED_CLUSTERS) {
         map_free(&scan->clusters);
         arena_reset(&scan->cluster_arena);
+        scan->last_cluster = NULL;
     }
+}
+
+static const ScannedJob *unpack(JobScan *scan, PagedJob *paged)
+{
+    arena_reset(&scan->job_arena);
+    paged->job.ad = ad_new(&scan->job_arena, paged->cluster->ad);
+    paged->job.cluster_tally = &paged->cluster->tally;
+    ad_add_lines(paged->job.ad, paged->text, SYNTAX_STORED);
+    return &paged->job;
+}
+
+static bool is_wanted(JobScan *scan, PagedJob *paged)
+{
+    return !scan->spec.wants || scan->spec.wants(scan->spec.context, unpack(scan, paged));
+}
+
+/* Called from SQL, and gives whether the page is full. */
+static void take_row(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    (void)count;
+    StoreReader *reader = sqlite3_user_data(context);
+    JobScan *scan = reader->paging;
+    int64_t position = sqlite3_value_int64(values[0]);
+    if (scan->spec.newest_first)
+        scan->unread.last = position - 1;
+    else
+        scan->unread.first = position + 1;
+
+    PagedJob paged;
+    paged.job.id = job_of_key(sqlite3_value_int64(values[1]));
+    paged.job.status = db_valid_status(&reader->db, sqlite3_value_int64(values[2]));
+    paged.job.attempt = sqlite3_value_int(values[3]);
+    const char *text = sqlite3_value_blob(values[4]);
+    paged.text = text ? (Str){text, (size_t)sqlite3_value_bytes(values[4])} : STR("");
+    paged.cluster = find_cluster(scan, paged.job.id.cluster);
+    if (is_wanted(scan, &paged)) {
+        paged.text = arena_str(&scan->page_arena, paged.text);
+        scan->page_bytes += paged.text.len;
+        VEC_PUSH(&scan->page, paged);
+    }
+    sqlite3_result_int(context, !--scan->rows_left || scan->page_bytes >= PAGE_BYTES ||
+                                    scan->clusters.count >= CACHED_CLUSTERS || reader->db.failed);
 }
 
 /* The open statement keeps one snapshot, so each job's cluster is sure to be there. */
@@ -186,29 +246,13 @@ static void read_page(JobScan *scan)
         narrow_history(scan, ids);
 
     forget_page(scan);
-    size_t bytes = 0;
-    scan->reader->id_test = spec.id_test;
+    scan->reader->paging = scan;
+    scan->rows_left = scan->page_rows;
+    bool takes_all = !spec.id_test && !spec.only.cluster && !spec.status;
     ROWS rows = db_query(&scan->reader->db, page_queries[spec.table][spec.newest_first],
-                         ARGS(INT(scan->unread.first), INT(scan->unread.last), INT(ids.first),
-                              INT(ids.last), INT(spec.status), INT(!spec.id_test)));
-    while (scan->page.count < (size_t)scan->page_rows && bytes < PAGE_BYTES &&
-           scan->clusters.count < CACHED_CLUSTERS) {
-        scan->finished = !db_next(&rows);
-        if (scan->finished)
-            break;
-        if (spec.newest_first)
-            scan->unread.last = db_int(&rows, 0) - 1;
-        else
-            scan->unread.first = db_int(&rows, 0) + 1;
-
-        PagedJob paged = {.job = {.id = job_of_key(db_int(&rows, 1)),
-                                  .status = db_status(&rows, 2),
-                                  .attempt = (int32_t)db_int(&rows, 3)},
-                          .text = arena_str(&scan->page_arena, db_bytes(&rows, 4))};
-        paged.cluster = find_cluster(scan, paged.job.id.cluster);
-        bytes += paged.text.len;
-        VEC_PUSH(&scan->page, paged);
-    }
+                         ARGS(INT(scan->unread.first), INT(scan->unread.last), INT(takes_all),
+                              INT(!spec.id_test), INT(ids.first), INT(ids.last), INT(spec.status)));
+    scan->finished = !db_next(&rows);
     scan->page_rows = PAGE_ROWS;
 }
 
@@ -227,7 +271,9 @@ static void read_pending_page(JobScan *scan)
         if (id.proc >= tally_next_proc(&cluster->tally)) {
             Str text = str_from(arena_printf(&scan->page_arena, STR_FMT "ProcId = %d\n",
                                              STR_ARG(batch.deltas.items[i]), id.proc));
-            VEC_PUSH(&scan->page, (PagedJob){{.id = id, .status = JOB_IDLE}, text, cluster});
+            PagedJob paged = {{.id = id, .status = JOB_IDLE}, text, cluster};
+            if (is_wanted(scan, &paged))
+                VEC_PUSH(&scan->page, paged);
         }
         scan->finished = job_key(id) == scan->unread.last;
         scan->unread.first = job_key(id) + 1;
@@ -246,14 +292,7 @@ bool job_scan_next(JobScan *scan, const ScannedJob **job, Error *err)
         if (!db_check(&scan->reader->db, err))
             return false;
     }
-    if (scan->next == scan->page.count)
-        return true;
-
-    PagedJob *paged = &scan->page.items[scan->next++];
-    arena_reset(&scan->job_arena);
-    paged->job.ad = ad_new(&scan->job_arena, paged->cluster->ad);
-    paged->job.cluster_tally = &paged->cluster->tally;
-    ad_add_lines(paged->job.ad, paged->text, SYNTAX_STORED);
-    *job = &paged->job;
+    if (scan->next < scan->page.count)
+        *job = unpack(scan, &scan->page.items[scan->next++]);
     return true;
 }

@@ -24,19 +24,6 @@ bool store_tally(StoreReader *reader, int32_t first, int32_t last, Tally *tally,
 /* Pending jobs come in order of id, whatever their state. */
 typedef enum { SCAN_QUEUE, SCAN_HISTORY, SCAN_PENDING } ScanTable;
 
-typedef struct {
-    ScanTable table;
-    JobId only;          /* a job, a cluster (ANY_PROC), or all (cluster 0) */
-    JobStatus status;    /* only jobs in this state, or 0 for all */
-    bool newest_first;   /* the queue is in order of id, history in order of leaving */
-    const Expr *id_test; /* of ClusterId and ProcId, or NULL; a job that fails it may be left out */
-} ScanSpec;
-
-typedef struct JobScan JobScan;
-
-JobScan *job_scan_open(StoreReader *reader, ScanSpec spec);
-void job_scan_close(JobScan *scan);
-
 /* What a scan gives. It lives until the next step. */
 typedef struct {
     JobId id;
@@ -45,6 +32,23 @@ typedef struct {
     Ad *ad; /* the job's own attributes, chained to its cluster's; the caller may add more */
     const Tally *cluster_tally;
 } ScannedJob;
+
+typedef struct {
+    ScanTable table;
+    JobId only;          /* a job, a cluster (ANY_PROC), or all (cluster 0) */
+    JobStatus status;    /* only jobs in this state, or 0 for all */
+    bool newest_first;   /* the queue is in order of id, history in order of leaving */
+    const Expr *id_test; /* of ClusterId and ProcId, or NULL; a job that fails it may be left out */
+
+    /* If not NULL, it is asked once about each job, before any copy of the job is made. */
+    bool (*wants)(void *context, const ScannedJob *job);
+    void *context;
+} ScanSpec;
+
+typedef struct JobScan JobScan;
+
+JobScan *job_scan_open(StoreReader *reader, ScanSpec spec);
+void job_scan_close(JobScan *scan);
 
 /* `*job` is NULL after the last one. */
 bool job_scan_next(JobScan *scan, const ScannedJob **job, Error *err);

@@ -259,3 +259,19 @@ def test_the_links_stand_in_for_htcondor(plimsoll):
     env = {**plimsoll.env, "PATH": f"{PLIMSOLL.parent / 'condor'}:{plimsoll.env['PATH']}"}
     said = subprocess.check_output(["sh", "-ec", script], cwd=plimsoll.work, env=env, text=True)
     assert re.match(r"\$CondorVersion: \d+\.\d+\.\d+ ", said) and "\n3\n" in said and "All jobs done." in said
+
+
+def test_a_constraint_finds_the_same_jobs_on_every_page_of_a_long_queue(plimsoll):
+    submit(plimsoll, "hold = true\narguments = $(Process)", count=3000)
+    eventually(lambda: len(column(plimsoll, "-af", "ProcId")) == 3000)
+    for constraint, procs in [("int(Args) % 1021 == 63", [63, 1084, 2105]), ("int(Args) > 2998", [2999]),
+                              ("ProcId > 1086 && int(Args) < 1090 && ServerTime > 0", [1087, 1088, 1089]),
+                              ('Args == "none"', [])]:
+        assert column(plimsoll, "-constraint", constraint, "-af", "ProcId") == [str(proc) for proc in procs]
+    # Each job is asked once: twice would leave a quarter. The bounds are nine standard deviations out.
+    assert 1250 < len(column(plimsoll, "-constraint", "random(2) == 0", "-af", "ProcId")) < 1750
+
+    plimsoll("rm", "-all")
+    eventually(lambda: len(plimsoll("history", "-af", "ProcId").stdout.split()) == 3000)
+    found = plimsoll("history", "-constraint", "int(Args) % 1021 == 63", "-af", "ProcId").stdout.split()
+    assert found == ["2105", "1084", "63"]

@@ -102,10 +102,8 @@ static bool list_jobs(Query *query, const Reading *reading, Error *err)
 {
     JobQuery wanted = {reading->file, FROM_HISTORY, .newest_first = !reading->forwards,
                        .is_log = reading->is_log, .shown_whole = query->listing.whole};
-    if (!reading->stops && !reading->scan_limit) {
-        wanted.only = selection_scope(&query->selection);
-        wanted.id_test = selection_id_test(&query->selection);
-    }
+    if (!reading->stops && !reading->scan_limit)
+        wanted.selection = &query->selection;
     AUTO_JOB_SOURCE JobSource *source = job_source_open(wanted, err);
     if (!source)
         return false;
@@ -117,7 +115,7 @@ static bool list_jobs(Query *query, const Reading *reading, Error *err)
             return false;
         if (!job || (reading->stops && selection_matches(&reading->stop, job)))
             break;
-        if (selection_matches(&query->selection, job)) {
+        if (wanted.selection || selection_matches(&query->selection, job)) {
             listing_add(&query->listing, job);
             listed++;
         }
