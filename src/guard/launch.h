@@ -40,6 +40,7 @@ typedef struct {
     const int *streams;      /* three descriptors above 2, for 0, 1 and 2; if NULL, ours */
     LaunchFile files[STREAM_COUNT]; /* over those; only the job opens and closes them */
     const ProcessLimits *limits;    /* within ours (see process_limits_fit); if NULL, ours */
+    bool is_jvm;                    /* so it can be told its size among its arguments */
 
     /*
      * If NULL, a launch waits until the program runs. Otherwise one that is slow counts as done,

@@ -82,6 +82,12 @@ static Sizes parse_sizes(const char *text)
     return is_valid ? sizes : (Sizes){0};
 }
 
+static const char *sizes_setting(Arena *arena, Sizes sizes)
+{
+    return arena_printf(arena, SIZES_VARIABLE "=%" PRId64 "/%" PRId64, sizes.ceiling_mib,
+                        sizes.machine_mib);
+}
+
 typedef VEC(const char *) Settings;
 
 /* Removes the setting, and gives its value or NULL. */
@@ -149,9 +155,30 @@ const char *const *runtimes_environment(Arena *arena, const char *const *env, in
     for (size_t i = 0; i < COUNT_OF(runtimes); i++)
         tell(arena, &settings, &runtimes[i], old, now);
     if (now.ceiling_mib)
-        VEC_PUSH_IN(arena, &settings,
-                    arena_printf(arena, SIZES_VARIABLE "=%" PRId64 "/%" PRId64, now.ceiling_mib,
-                                 now.machine_mib));
+        VEC_PUSH_IN(arena, &settings, sizes_setting(arena, now));
     VEC_PUSH_IN(arena, &settings, NULL);
     return settings.items;
+}
+
+void runtimes_tell_jvm_quietly(Arena *arena, const char *const **argv, const char *const **env)
+{
+    Settings settings = {0}, arguments = {0};
+    for (const char *const *setting = *env; *setting; setting++)
+        VEC_PUSH_IN(arena, &settings, *setting);
+    Sizes sizes = parse_sizes(take(&settings, SIZES_VARIABLE "="));
+    const char *options = take(&settings, runtimes[0].prefix);
+    if (!sizes.ceiling_mib || !options ||
+        strcmp(options, java_options(arena, sizes.ceiling_mib, sizes.machine_mib)) != 0)
+        return;
+    VEC_PUSH_IN(arena, &settings, sizes_setting(arena, sizes));
+    VEC_PUSH_IN(arena, &settings, NULL);
+    *env = settings.items;
+
+    VEC_PUSH_IN(arena, &arguments, **argv);
+    for (Str rest = str_from(options), word; str_next_token(&rest, " ", &word);)
+        VEC_PUSH_IN(arena, &arguments, arena_cstr(arena, word));
+    for (const char *const *argument = *argv + 1; *argument; argument++)
+        VEC_PUSH_IN(arena, &arguments, *argument);
+    VEC_PUSH_IN(arena, &arguments, NULL);
+    *argv = arguments.items;
 }

@@ -13,3 +13,6 @@
  */
 const char *const *runtimes_environment(Arena *arena, const char *const *env, int64_t ceiling_mib,
                                         int64_t machine_mib);
+
+/* A JVM repeats its variable on standard error. This moves what it was told to its arguments. */
+void runtimes_tell_jvm_quietly(Arena *arena, const char *const **argv, const char *const **env);

@@ -223,6 +223,8 @@ LaunchResult supervisor_start(Supervisor *supervisor, const Launch *launch, cons
     sized.env =
         runtimes_environment(&supervisor->scratch, launch->env ?: (const char *const *)environ,
                              ceiling_bytes(run) / MIB, supervisor->machine_mib);
+    if (launch->is_jvm)
+        runtimes_tell_jvm_quietly(&supervisor->scratch, &sized.argv, &sized.env);
     LaunchResult result = launcher_start(&supervisor->launcher, &sized,
                                          supervisor->monitor.gauge.cgroup, &run->first_pid, err);
     if (result == LAUNCH_DONE) {

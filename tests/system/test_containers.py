@@ -246,3 +246,13 @@ def test_the_java_universe_runs_the_class_with_its_jars(plimsoll, mode):
     queue(plimsoll, "universe = java", "executable = Main.class", "arguments = Main !", "jar_files = lib/word.jar",
           "java_vm_args = \"'-Dword=two words'\"", f"should_transfer_files = {mode}", "request_memory = 512")
     assert finished(plimsoll, "ExitCode") == ["3"] and plimsoll.read("out1.0") == "two words!\n"
+
+
+@full
+def test_the_java_universe_fits_the_heap_and_leaves_standard_error_alone(plimsoll):
+    plimsoll.write("Main.java", "public class Main { public static void main(String[] args) {"
+                                "System.out.println(Runtime.getRuntime().maxMemory() >> 20); } }")
+    subprocess.run(["javac", "Main.java"], cwd=plimsoll.work, check=True)
+    queue(plimsoll, "universe = java", "executable = Main.class", "arguments = Main", "request_memory = 256")
+    assert finished(plimsoll, "ExitCode") == ["0"]
+    assert 100 < int(plimsoll.read("out1.0")) <= 128 and plimsoll.read("err") == ""

@@ -60,4 +60,5 @@ void java_wrap(Run *run)
         words_add(arena, &words, *argument, NULL);
     launch->argv = words_as_array(arena, &words);
     launch->program = run->progress.runtime;
+    launch->is_jvm = true;
 }
