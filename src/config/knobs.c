@@ -8,6 +8,8 @@ const Knob all_knobs[] = {
     {"PLIMSOLL_ENGINE", "local", KNOB_TEXT, "Where jobs run: `local` or `slurm`"},
     {"PLIMSOLL_IDLE_EXIT", "30", KNOB_SECONDS, "How long an idle service waits before it exits"},
     {"PLIMSOLL_MAX_HISTORY", "1000000", KNOB_COUNT, "Finished jobs kept in the history"},
+    {"EVENT_LOG", NULL, KNOB_PATH, "A log of every job's events"},
+    {"EVENT_LOG_USE_XML", "false", KNOB_BOOL, "Whether it is in XML"},
     {"MEMORY", "$(DETECTED_MEMORY)", KNOB_MIB, "Memory of the local pool"},
     {"RESERVED_MEMORY", "0", KNOB_MIB, "Taken from `MEMORY`, for other uses"},
     {"NUM_CPUS", "$(DETECTED_CPUS_LIMIT)", KNOB_COUNT, "CPUs of the local pool"},
@@ -104,6 +106,8 @@ const Knob all_knobs[] = {
     {"SUBMIT_ATTRS", NULL, KNOB_LIST, "Macros to add as attributes of every job"},
     {"SUBMIT_EXPRS", NULL, KNOB_LIST, "The old name of `SUBMIT_ATTRS`"},
     {"MAX_JOBS_PER_SUBMISSION", NULL, KNOB_COUNT, "The most jobs in one submit"},
+    {"MAX_JOBS_PER_OWNER", NULL, KNOB_COUNT, "A submit that would put more jobs in the queue is refused"},
+    {"EXTENDED_SUBMIT_COMMANDS", NULL, KNOB_TEXT, "Further submit commands, each with a sample of its type"},
     {"JOB_DEFAULT_REQUESTMEMORY", "128", KNOB_EXPRESSION, "The request of a job that states none; if unset, `auto` from 128"},
     {"JOB_DEFAULT_REQUESTCPUS", "1", KNOB_EXPRESSION, "The same for CPUs"},
     {"JOB_DEFAULT_REQUESTDISK", "MAX({1024, (TransferInputSizeMB+1) * 1.25}) * 1024", KNOB_EXPRESSION, "The same for disk"},
@@ -214,7 +218,8 @@ const char *knob_daemon(Str name)
         {"EXECUTE", "STARTD"},
         {"STARTER_*", "STARTER"},
         {"JOB_RENICE_INCREMENT", "STARTER"},
-        {"MAX_JOBS_PER_SUBMISSION", "SCHEDD"},
+        {"MAX_JOBS_PER_*", "SCHEDD"},
+        {"EXTENDED_SUBMIT_COMMANDS", "SCHEDD"},
     };
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         if (knob_pattern_covers(readers[i].pattern, name))

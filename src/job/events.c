@@ -38,9 +38,9 @@ const char *job_dag_log_path(const Ad *job)
 }
 
 /* The events that every job has are not worth building for a job with no log. */
-static bool has_log(const Job *job)
+static bool has_log(const Site *site, const Job *job)
 {
-    return path_in(job->ad, NAME("UserLog")) || job_dag_log_path(job->ad);
+    return site->logs_every_job || path_in(job->ad, NAME("UserLog")) || job_dag_log_path(job->ad);
 }
 
 static double amount_of(const Job *job, const Name *name, int64_t now)
@@ -72,7 +72,7 @@ static void add_resources(const Site *site, const Job *job, Event *event)
 
 void job_log_submit(const Site *site, Job *job)
 {
-    if (!has_log(job))
+    if (!has_log(site, job))
         return;
     Event *event = job_log(site, job, EVENT_SUBMIT, string_of(job->ad, "SubmitEventUserNotes"));
     event->host = string_of(site->machine->ad, "MyAddress");
@@ -81,7 +81,7 @@ void job_log_submit(const Site *site, Job *job)
 
 void job_log_execute(const Site *site, Job *job)
 {
-    if (!has_log(job))
+    if (!has_log(site, job))
         return;
     Event *event = job_log(site, job, EVENT_EXECUTE, STR(""));
     event->host = string_of(site->machine->ad, "MyAddress");
@@ -91,7 +91,7 @@ void job_log_execute(const Site *site, Job *job)
 
 void job_log_usage(const Site *site, Job *job)
 {
-    if (!has_log(job))
+    if (!has_log(site, job))
         return;
     Event *event = job_log(site, job, EVENT_IMAGE_SIZE, STR(""));
     event->image_kib = ad_get_int(job->ad, "ImageSize", 0);
@@ -103,7 +103,7 @@ Event *job_log_run_end(const Site *site, Job *job, EventKind kind, Str text)
 {
     const Ad *ad = job->ad;
     Event *event = job_log(site, job, kind, text);
-    if (!has_log(job))
+    if (!has_log(site, job))
         return event;
     event->run_cpu =
         (CpuTime){ad_get_int(ad, "RemoteUserCpu", 0), ad_get_int(ad, "RemoteSysCpu", 0)};

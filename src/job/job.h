@@ -22,6 +22,7 @@ typedef struct {
     bool packs;      /* unless the job says otherwise */
     bool grows_in_place;
     bool lends; /* unclaimed memory, to a job that has no step left */
+    bool logs_every_job;
 
     /* What is known of the program that an automatically sized job runs. */
     SizingModel *(*model_of)(void *context, const Ad *job);

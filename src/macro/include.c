@@ -30,12 +30,17 @@ static bool capture(Str command, Buf *output, Error *err)
 {
     AUTO_ARENA Arena arena = {0};
     VEC(const char *) argv = {0};
+    VEC_PUSH_IN(&arena, &argv, "/bin/sh");
     for (Str word; str_next_token(&command, " \t", &word);)
         VEC_PUSH_IN(&arena, &argv, arena_cstr(&arena, word));
-    if (argv.count == 0)
+    if (argv.count == 1)
         return fail(err, "the command is empty");
     VEC_PUSH_IN(&arena, &argv, NULL);
-    return spawn_capture(argv.items, MAX_SOURCE_BYTES, output, err);
+    if (spawn_capture(argv.items + 1, MAX_SOURCE_BYTES, output, err))
+        return true;
+
+    /* A script with no #! line is the shell's, as it is for execvp. */
+    return err->code == ENOEXEC && spawn_capture(argv.items, MAX_SOURCE_BYTES, output, err);
 }
 
 typedef struct {

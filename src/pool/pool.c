@@ -33,6 +33,7 @@ Site pool_site(Pool *pool)
                   .packs = pool->settings->packs,
                   .grows_in_place = pool->settings->grows_in_place,
                   .lends = pool->settings->lends_memory,
+                  .logs_every_job = pool->settings->event_log != NULL,
                   .model_of = autosize_model_of,
                   .largest_mib_of =
                       engine_kind_is_here(pool->settings->engine) ? NULL : largest_mib_of,

@@ -2,8 +2,13 @@
 
 #include "check/check.h"
 #include "config/rules.h"
+#include "config/unhonoured.h"
 #include "pool/inventory.h"
+#include "sys/path.h"
 #include "sys/resources.h"
+
+#include <errno.h>
+#include <unistd.h>
 
 enum { LONGEST_WAIT_S = 1 << 30 };
 
@@ -19,6 +24,28 @@ static bool choose_engine(Settings *settings, const EngineKind *engines, Error *
     return true;
 }
 
+/* A site's config may name a log that is not this user's to write. */
+static bool read_event_log(Settings *settings, Buf *warnings, Error *err)
+{
+    const Config *config = settings->config;
+    Setting log;
+    if (!config_get(config, "EVENT_LOG", &log, err))
+        return false;
+    if (!log.text.len)
+        return true;
+    const char *path = log.text.ptr;
+    if (*path == '/' &&
+        (access(path, W_OK) == 0 ||
+         (errno == ENOENT && access(path_folder(&settings->arena, path), W_OK) == 0))) {
+        settings->event_log = path;
+    } else {
+        const char *cause = *path == '/' ? strerror(errno) : "the path must be absolute";
+        origin_format(warnings, log.origin);
+        buf_printf(warnings, ": warning: EVENT_LOG has no effect: %s: %s\n", path, cause);
+    }
+    return config_bool(config, "EVENT_LOG_USE_XML", &settings->event_log_is_xml, err);
+}
+
 static bool read_knobs(Settings *settings, const Config *config, Error *err)
 {
     int64_t grow_wait_s = -1;
@@ -29,6 +56,7 @@ static bool read_knobs(Settings *settings, const Config *config, Error *err)
         config_int(config, "PLIMSOLL_GROW_WAIT", 0, LONGEST_WAIT_S, &grow_wait_s, err) &&
         config_int(config, "PLIMSOLL_IDLE_EXIT", 0, LONGEST_WAIT_S, &settings->idle_exit_s, err) &&
         config_int(config, "PLIMSOLL_MAX_EVICTIONS", 1, INT32_MAX, &settings->max_evictions, err) &&
+        config_int(config, "MAX_JOBS_PER_OWNER", 0, INT64_MAX, &settings->max_jobs, err) &&
         config_int(config, "PLIMSOLL_MAX_HISTORY", 0, INT64_MAX, &settings->max_history, err);
     settings->grow_wait_ms = grow_wait_s < 0 ? 0 : MAX(grow_wait_s * 1000, 1);
 
@@ -50,6 +78,10 @@ static bool read_settings(Settings *settings, const char *home, const EngineKind
         return fail(err, "the config is refused, because its policy has an error");
 
     settings->config = config;
+    if (!read_event_log(settings, findings, err))
+        return false;
+    config_name_unhonoured(config, findings);
+
     settings->rules = config_rules(config, arena, err);
     return settings->rules && choose_engine(settings, engines, err) &&
            read_knobs(settings, config, err) &&
@@ -60,7 +92,7 @@ static bool read_settings(Settings *settings, const char *home, const EngineKind
 Settings *settings_load(const char *home, const EngineKind *engines, Buf *findings, Error *err)
 {
     Settings *settings = xmalloc(sizeof *settings);
-    *settings = (Settings){.max_evictions = 1, .max_history = INT64_MAX};
+    *settings = (Settings){.max_evictions = 1, .max_history = INT64_MAX, .max_jobs = INT64_MAX};
     if (read_settings(settings, home, engines, findings, err))
         return settings;
     settings_free(settings);

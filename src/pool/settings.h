@@ -19,9 +19,12 @@ typedef struct {
     int64_t grow_wait_ms; /* 0 unless the user has set a limit */
     int64_t max_evictions;
     int64_t max_history;
+    int64_t max_jobs; /* in the queue */
     int64_t idle_exit_s;
+    const char *event_log; /* of all jobs; or NULL */
+    bool event_log_is_xml;
 } Settings;
 
-/* Reads the config that the environment names. `findings` gains what is wrong with its policy. */
+/* Reads the config that the environment names. `findings` gains all that is amiss in it. */
 Settings *settings_load(const char *home, const EngineKind *engines, Buf *findings, Error *err);
 void settings_free(Settings *settings);

@@ -1,6 +1,9 @@
 """What config-val shows for a knob is what is in effect, however the knob came by its value."""
+import re
+
 import pytest
 
+from harness import eventually
 from jobs import submit
 
 
@@ -42,3 +45,34 @@ def test_a_part_of_the_config_that_cannot_be_read_is_not_passed_over(plimsoll, l
     (plimsoll.work / "loop").symlink_to("loop")
     plimsoll.config.write_text(line + "\n")
     assert "symbolic links" in plimsoll("config-val", "MEMORY", status=1).stderr
+
+
+def test_an_included_script_needs_no_interpreter_line(plimsoll):
+    plimsoll.write("size", "echo MEMORY = $1\n").chmod(0o755)
+    plimsoll.config.write_text("include command : ./size 77\n")
+    assert plimsoll("config-val", "MEMORY").stdout == "77\n"
+
+
+def test_the_queue_may_have_no_more_jobs_than_the_config_allows(plimsoll):
+    plimsoll.config.write_text("MAX_JOBS_PER_OWNER = 5\n")
+    submit(plimsoll, "hold = true", count=3)
+    assert "6 jobs, and MAX_JOBS_PER_OWNER is 5" in plimsoll("submit", "-", input="executable = /bin/true\nqueue 3",
+                                                             status=1).stderr
+    submit(plimsoll, "hold = true", count=2)
+    assert len(plimsoll("q", "-af", "ProcId").stdout.split()) == 5
+
+
+def test_the_event_log_has_jobs_that_keep_no_log(plimsoll):
+    plimsoll.config.write_text(f"EVENT_LOG = {plimsoll.work}/events\n")
+    plimsoll("submit", "-", input="executable = /bin/true\nqueue 2")
+    eventually(lambda: (plimsoll.work / "events").exists() and plimsoll.read("events").count("Job terminated") == 2)
+    assert [plimsoll.read("events").count(text) for text in ("Job submitted", "Job executing")] == [2, 2]
+
+
+def test_a_knob_that_has_no_effect_is_named(plimsoll):
+    plimsoll.config.write_text("USER_JOB_WRAPPER = /bin/env\nEVENT_LOG = /absent/events\n"
+                               "use FEATURE : PartitionableSlot\n")
+    job = "executable = /bin/true\nhold = true\nrequest_memory = 64\nqueue"
+    for said in plimsoll("submit", "-", input=job).stderr, plimsoll("reconfig").stderr:
+        assert sorted(re.findall(r":(\d):1: warning: (\w+) has no effect", said)) == [
+            ("1", "USER_JOB_WRAPPER"), ("2", "EVENT_LOG")]

@@ -85,6 +85,7 @@ static void post_events(Pool *pool, const Job *job)
 {
     if (job->events.count == 0)
         return;
+    const Settings *settings = pool->settings;
     EventLogFormat format;
     const char *own_log = job_log_path(job->ad, &format);
     const char *dag_log = job_dag_log_path(job->ad);
@@ -93,6 +94,9 @@ static void post_events(Pool *pool, const Job *job)
             outbox_add(pool->outbox, dag_log, event, EVENT_LOG_TEXT);
         if (own_log && !(dag_log && strcmp(own_log, dag_log) == 0))
             outbox_add(pool->outbox, own_log, event, format);
+        if (settings->event_log)
+            outbox_add(pool->outbox, settings->event_log, event,
+                       settings->event_log_is_xml ? EVENT_LOG_XML : EVENT_LOG_TEXT);
     }
 }
 

@@ -198,6 +198,21 @@ static void add_jobs(Pool *pool, Intake *intake, Str deltas)
         store_put_pending(pool->store, first, deltas);
 }
 
+/* Jobs that are let in a few at a time do not all count at once, so they are not refused. */
+static void check_queue_length(Pool *pool, Intake *intake)
+{
+    int64_t most = pool->settings->max_jobs;
+    if (most == INT64_MAX || intake->refusal || !intake->ad ||
+        ad_has(intake->ad, "JobMaterializeMaxIdle") || ad_has(intake->ad, "JobMaterializeLimit"))
+        return;
+    Tally tally = store_sum_tallies(pool->store, 0, INT32_MAX);
+    int64_t length = tally_in_queue(&tally) + intake->jobs;
+    if (length > most)
+        intake->refusal = arena_printf(
+            &intake->arena, "the queue would have %lld jobs, and MAX_JOBS_PER_OWNER is %lld",
+            (long long)length, (long long)most);
+}
+
 static const char *find_refusal(Intake *intake, const Request *request)
 {
     if (!intake->refusal && intake->jobs != request->count)
@@ -222,6 +237,7 @@ static void commit(Pool *pool, CallerId caller, Intake *intake, const Request *r
 {
     if (answer_from_receipt(pool, caller, intake->token))
         return;
+    check_queue_length(pool, intake);
     Str refusal = str_from(find_refusal(intake, request));
     Reply reply = {.error = refusal,
                    .text = buf_str(&intake->warnings),
