@@ -4,6 +4,8 @@
 #include "cli/groups.h"
 #include "cli/output.h"
 
+#include <errno.h>
+
 enum { WIDTH = 80, FLAG_COLUMN = 28, COMMAND_COLUMN = 18 };
 
 /* Appends the words of `text`, from `column` on, in lines that begin at `indent`. */
@@ -64,10 +66,13 @@ void help_print(const Command *command)
     AUTO_BUF Buf out = {0};
     Str line;
     Str forms = str_from(command->usage);
+    bool is_link =
+        command->condor_name && strcmp(program_invocation_short_name, command->condor_name) == 0;
     do {
         str_cut(forms, '\n', &line, &forms);
-        buf_printf(&out, "%s plimsoll %s%s" STR_FMT "\n",
-                   out.len ? "      " : "Usage:", command->name, line.len ? " " : "",
+        buf_printf(&out, "%s %s%s%s" STR_FMT "\n",
+                   out.len ? "      " : "Usage:", is_link ? "" : "plimsoll ",
+                   is_link ? command->condor_name : command->name, line.len ? " " : "",
                    STR_ARG(line));
     } while (forms.len);
 

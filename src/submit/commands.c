@@ -14,7 +14,7 @@
 const SubmitCommand submit_commands[] = {
     [CMD_UNIVERSE] = ROW("universe", "JobUniverse", KEYWORD),
     [CMD_INITIALDIR] = ROW("initialdir", "Iwd", PATH, .alias = "initial_dir"),
-    [CMD_EXECUTABLE] = ROW("executable", "Cmd", PATH, .attribute_is_no_spelling = true),
+    [CMD_EXECUTABLE] = ROW("executable", "Cmd", PATH),
     [CMD_SHELL] = ROW("shell", NULL, TEXT),
     [CMD_TRANSFER_EXECUTABLE] = ROW("transfer_executable", "TransferExecutable", BOOL),
     [CMD_IMAGE_SIZE] = ROW("image_size", "ImageSize", KIB),
@@ -65,7 +65,8 @@ const SubmitCommand submit_commands[] = {
     [CMD_NOTIFICATION] = ROW("notification", "JobNotification", KEYWORD, NOTED("send mail")),
     [CMD_BATCH_NAME] = ROW("batch_name", "JobBatchName", TEXT),
     [CMD_NICE_USER] = ROW("nice_user", "NiceUser", BOOL, MOOT),
-    [CMD_ACCOUNTING_GROUP] = ROW("accounting_group", "AcctGroup", TEXT, MOOT),
+    [CMD_ACCOUNTING_GROUP] = ROW("accounting_group", "AcctGroup", TEXT,
+        .alias = "AccountingGroup", MOOT),
     [CMD_ACCOUNTING_GROUP_USER] = ROW("accounting_group_user", "AcctGroupUser", TEXT, MOOT),
     [CMD_CONCURRENCY_LIMITS] = ROW("concurrency_limits", "ConcurrencyLimits", LIST),
     [CMD_CONCURRENCY_LIMITS_EXPR] = ROW("concurrency_limits_expr", NULL, EXPR),
@@ -144,7 +145,10 @@ const SubmitCommand submit_commands[] = {
     ROW("next_job_start_delay", "NextJobStartDelay", EXPR, NOTED("pause between starts")),
     ROW("coresize", "CoreSize", INT, .alias = "core_size", NOTED("set a job's core size")),
     ROW("stack_size", "StackSize", EXPR, NOTED("set a job's stack size")),
-    ROW("cuda_version", NULL, TEXT, NOTED("match on it; use gpus_minimum_runtime")),
+    ROW("cuda_version", NULL, TEXT, .alias = "CUDAVersion",
+        NOTED("match on it; use gpus_minimum_runtime")),
+    ROW("docker_send_credentials", "DockerSendCredentials", BOOL,
+        NOTED("send them; Apptainer has your own registry logins")),
     ROW("want_io_proxy", "WantIOProxy", BOOL, NOTED("serve condor_chirp")),
     ROW("max_transfer_input_mb", "MaxTransferInputMB", EXPR, NOTED("limit transfers")),
     ROW("max_transfer_output_mb", "MaxTransferOutputMB", EXPR, NOTED("limit transfers")),
@@ -179,9 +183,10 @@ const SubmitCommand submit_commands[] = {
     ROW("output_directory", "OutputDirectory", PATH,
         REFUSED("move all output at once; use transfer_output_remaps")),
     ROW("transfer_common_input", "CommonInputFiles", FILES),
-    ROW("on_evict_checks", NULL, TEXT,
+    ROW("on_evict_checks", NULL, TEXT, .alias = "TransformOnEvict",
         REFUSED("read a job's own transforms; use retry_request_memory or retry_request_disk")),
-    ROW("tool_daemon_cmd", NULL, TEXT, REFUSED("run a tool beside a job")),
+    ROW("tool_daemon_cmd", "ToolDaemonCmd", TEXT, REFUSED("run a tool beside a job")),
+    ROW("WantParallelScheduling", NULL, BOOL, REFUSED("start jobs together")),
     ROW("exit_requirements", NULL, TEXT, REFUSED("read this; use on_exit_remove")),
     ROW("primary_unix_group", "PrimaryUnixGroup", TEXT, REFUSED("change a job's group")),
     ROW("encrypt_execute_directory", "EncryptExecuteDirectory", BOOL, REFUSED("encrypt folders")),
@@ -189,7 +194,8 @@ const SubmitCommand submit_commands[] = {
     ROW("use_x509userproxy", NULL, BOOL, NO_CREDENTIALS),
     ROW("use_scitokens", NULL, TEXT, .alias = "use_scitoken", NO_CREDENTIALS),
     ROW("scitokens_file", "ScitokensFile", PATH, NO_CREDENTIALS),
-    ROW("use_oauth_services", "OAuthServicesNeeded", LIST, NO_CREDENTIALS),
+    ROW("use_oauth_services", "OAuthServicesNeeded", LIST, .alias = "UseOAuthServices",
+        NO_CREDENTIALS),
     ROW("aws_access_key_id_file", NULL, PATH, .alias = "s3_access_key_id_file", NO_CREDENTIALS),
     ROW("aws_secret_access_key_file", NULL, PATH, .alias = "s3_secret_access_key_file",
         NO_CREDENTIALS),
@@ -217,6 +223,7 @@ const SubmitCommand *submit_command_find(Str name)
         }
         map_put(&spellings, STR("job_iwd"), &marks[CMD_INITIALDIR]);
         map_put(&spellings, STR("arguments2"), &marks[CMD_ARGUMENTS]);
+        map_put(&spellings, STR("java_vm_arguments2"), &marks[CMD_JAVA_VM_ARGS]);
         map_put(&spellings, STR("environment2"), &marks[CMD_ENVIRONMENT]);
     }
     const char *mark = map_get(&spellings, name);

@@ -19,6 +19,7 @@ typedef struct {
     MacroLive *live;                 /* a queue variable, which wins */
     const Name *attribute;           /* past the table: what "MY.Tier" or "request_Licences" sets */
     bool forced;                     /* by "MY." */
+    const Expr *sample;              /* what EXTENDED_SUBMIT_COMMANDS gives for its name; or NULL */
     size_t text_bytes, parsed_bytes; /* of its value in the latest job */
 } Given;
 

@@ -36,9 +36,14 @@ typedef struct {
     int rehearsals_left;
 } Expansion;
 
-/* Of two spellings of a command, its name wins over its alias, and that over its attribute. */
+/*
+ * Of two spellings of a command, its name wins over its alias, and that over its attribute.
+ * "arguments2" and its like, which are written beside a value for older versions, win over all.
+ */
 static int spelling_rank(const SubmitCommand *command, Str name)
 {
+    if (str_ends_with(name, STR("2")))
+        return 4;
     return !name.len ? 0 : str_is(name, command->name) ? 3 : str_is(name, command->alias) ? 2 : 1;
 }
 
@@ -47,26 +52,34 @@ static Given *find_given(Expansion *expansion, Str name)
 {
     Givens *givens = &expansion->draft.givens;
     const SubmitCommand *command = submit_command_find(name);
+    const ExtendedCommand *extended =
+        map_get(&expansion->draft.file->source.knobs->extended_commands, name);
     if (command) {
         Given *given = &givens->items[command - submit_commands];
         if (spelling_rank(command, name) < spelling_rank(command, given->name))
             return NULL;
         given->name = name;
+        given->sample = extended ? extended->sample : NULL;
         return given;
     }
     Str rest;
     bool forced = submit_names_attribute(name, &rest);
-    if (!forced && !submit_names_resource(name, &rest))
+    if (!forced && !extended && !submit_names_resource(name, &rest))
         return NULL;
     size_t *id = map_get(&expansion->others, name);
     if (!id) {
         Arena *arena = expansion->draft.file->macros.arena;
         id = arena_copy(arena, &givens->count, sizeof *id);
         map_put(&expansion->others, name, id);
-        Str attribute =
-            forced ? rest : str_from(arena_printf(arena, "Request" STR_FMT, STR_ARG(rest)));
+        Str attribute = forced ? rest
+                        : extended
+                            ? extended->name
+                            : str_from(arena_printf(arena, "Request" STR_FMT, STR_ARG(rest)));
         VEC_PUSH_IN(arena, givens,
-                    (Given){.name = name, .attribute = name_intern(attribute), .forced = forced});
+                    (Given){.name = name,
+                            .attribute = name_intern(attribute),
+                            .forced = forced,
+                            .sample = extended ? extended->sample : NULL});
     }
     return &givens->items[*id];
 }
@@ -254,7 +267,7 @@ static bool continues_cluster(const Expansion *expansion, const MacroAssignment 
 {
     const MacroAssignment *before = expansion->executable;
     return expansion->cluster &&
-           (before == executable ||
+           (before == executable || str_is(executable->name, "cmd") ||
             (before && str_equal(before->value.text, executable->value.text)));
 }
 

@@ -61,6 +61,37 @@ static bool add_site_attributes(Ad *ad, const Config *config, const char *list, 
     return true;
 }
 
+/* Lines of "NAME = SAMPLE". A later one replaces an earlier, and `undefined` withdraws it. */
+static bool add_extended_commands(Map *commands, const Config *config, Error *err)
+{
+    Setting setting;
+    if (!config_get(config, "EXTENDED_SUBMIT_COMMANDS", &setting, err))
+        return false;
+    Arena *arena = commands->arena;
+    Ad *samples = ad_new(arena, NULL);
+    for (Str rest = setting.text, line, name, text; str_next_line(&rest, &line);) {
+        line = str_trim(line);
+        if (!line.len || line.ptr[0] == '#')
+            continue;
+        Origin origin = macro_text_origin(&setting.map, (size_t)(line.ptr - setting.text.ptr));
+        bool has_value = str_cut(line, '=', &name, &text);
+        name = arena_str(arena, str_trim(name));
+        if (!has_value || !name_is_plain(name))
+            return fail_at(err, origin, "EXTENDED_SUBMIT_COMMANDS: expected NAME = VALUE");
+        if (attr_setter(name) > SET_AT_SUBMIT)
+            return fail_at(err, origin, "EXTENDED_SUBMIT_COMMANDS: only the pool may set %s",
+                           name.ptr);
+        if (!ad_set_parsed(samples, name.ptr, text, err))
+            return fail_context(err, origin, "EXTENDED_SUBMIT_COMMANDS: %s", name.ptr);
+        ExtendedCommand command = {name, ad_get_expr(samples, name.ptr)};
+        if (str_is(str_trim(text), "undefined"))
+            map_remove(commands, name);
+        else
+            map_put(commands, name, arena_copy(arena, &command, sizeof command));
+    }
+    return true;
+}
+
 const SubmitKnobs *submit_knobs_load(Arena *arena, const Config *config, Error *err)
 {
     SubmitKnobs *knobs = ARENA_NEW(arena, SubmitKnobs);
@@ -72,10 +103,12 @@ const SubmitKnobs *submit_knobs_load(Arena *arena, const Config *config, Error *
     ad_add_lines(defaults, str_from(new_job), SYNTAX_STORED);
     knobs->defaults = defaults;
     knobs->max_jobs = INT64_MAX;
+    knobs->extended_commands = (Map){.ignore_case = true, .arena = arena};
     bool loaded =
         config_int(config, "MAX_JOBS_PER_SUBMISSION", 0, INT64_MAX, &knobs->max_jobs, err) &&
         config_int(config, "DEFAULT_JOB_MAX_RETRIES", 0, INT32_MAX, &knobs->max_retries, err) &&
         config_bool(config, "SUBMIT_ALLOW_GETENV", &knobs->allow_getenv, err) &&
+        add_extended_commands(&knobs->extended_commands, config, err) &&
         add_site_attributes(defaults, config, "SUBMIT_EXPRS", err) &&
         add_site_attributes(defaults, config, "SUBMIT_ATTRS", err);
     return loaded ? knobs : NULL;

@@ -1,6 +1,7 @@
 /* What the config has to say to submit. Read it once for any number of files. */
 #pragma once
 
+#include "base/map.h"
 #include "classad/ad.h"
 #include "config/config.h"
 
@@ -28,11 +29,17 @@ enum { SITE_LAST_VARIABLE = SITE_SPOOL };
 extern const char *const site_knob_names[SITE_KNOB_COUNT];
 
 typedef struct {
+    Str name;
+    const Expr *sample; /* of the type that it takes */
+} ExtendedCommand;
+
+typedef struct {
     Setting settings[SITE_KNOB_COUNT];
     int64_t max_retries;
     int64_t max_jobs; /* in one submit */
     bool allow_getenv;
-    const Ad *defaults; /* what every job starts from, with SUBMIT_ATTRS */
+    const Ad *defaults;    /* what every job starts from, with SUBMIT_ATTRS */
+    Map extended_commands; /* by name, in any case */
 } SubmitKnobs;
 
 /* They live as long as both `arena` and the config do. */

@@ -133,11 +133,24 @@ void step_log(Draft *draft, size_t id)
 }
 
 /* Older files have these words. */
-static Str resolve_synonym(Str word, const char *always, const char *never)
+typedef const char *const Synonyms[][2];
+static Synonyms mode_synonyms = {{"always", "YES"}, {"true", "YES"},       {"never", "NO"},
+                                 {"false", "NO"},   {"auto", "IF_NEEDED"}, {0}};
+static Synonyms moment_synonyms = {{"always", "ON_EXIT_OR_EVICT"},
+                                   {"true", "ON_EXIT_OR_EVICT"},
+                                   {"never", "ON_EXIT"},
+                                   {"false", "ON_EXIT"},
+                                   {"onexit", "ON_EXIT"},
+                                   {"onsuccess", "ON_SUCCESS"},
+                                   {0}};
+
+static Str resolve_synonym(Str word, Synonyms synonyms)
 {
-    if (str_is(word, "always") || str_is(word, "true"))
-        return str_from(always);
-    return str_is(word, "never") || str_is(word, "false") ? str_from(never) : word;
+    for (; **synonyms; synonyms++) {
+        if (str_is(word, (*synonyms)[0]))
+            return str_from((*synonyms)[1]);
+    }
+    return word;
 }
 
 void step_transfer_mode(Draft *draft, size_t id)
@@ -147,8 +160,11 @@ void step_transfer_mode(Draft *draft, size_t id)
     static const char *const moments[] = {"ON_EXIT", "ON_EXIT_OR_EVICT", "ON_SUCCESS", NULL};
     Str mode_word = draft_text_or(draft, id, SITE_SUBMIT_DEFAULT_SHOULD_TRANSFER_FILES);
     Str moment_word = draft_text(draft, CMD_WHEN_TO_TRANSFER_OUTPUT);
-    mode_word = resolve_synonym(mode_word, modes[TRANSFER_YES], modes[TRANSFER_NO]);
-    moment_word = resolve_synonym(moment_word, moments[ON_EXIT_OR_EVICT], moments[ON_EXIT]);
+    mode_word = resolve_synonym(mode_word, mode_synonyms);
+    moment_word = resolve_synonym(moment_word, moment_synonyms);
+    if (str_is(mode_word, modes[TRANSFER_NO]) &&
+        (str_is(moment_word, "none") || str_is(moment_word, "null")))
+        moment_word = STR("");
 
     int moment = draft_keyword(draft, CMD_WHEN_TO_TRANSFER_OUTPUT, moment_word, moments, ON_EXIT);
     TransferMode mode =

@@ -45,16 +45,16 @@ static Str signal_name(Draft *draft, size_t id, Str text)
     return text;
 }
 
-static Str plain_string(Draft *draft, size_t id, Str text)
+static Str plain_string(Draft *draft, size_t id, SubmitKind kind, Str text)
 {
     StrVec words = {0};
-    switch (submit_commands[id].kind) {
+    switch (kind) {
     case SUBMIT_LIST:
     case SUBMIT_FILES:
         words_split_plain(draft->arena, text, ", \t", &words);
         return join_with_commas(draft, &words);
     case SUBMIT_PATH:
-        return str_from(path_join(draft->arena, draft->facts.iwd, text.ptr));
+        return str_from(path_join(draft->arena, draft->facts.iwd, arena_cstr(draft->arena, text)));
     case SUBMIT_SIGNAL:
         return signal_name(draft, id, text);
     default:
@@ -62,13 +62,12 @@ static Str plain_string(Draft *draft, size_t id, Str text)
     }
 }
 
-static const Expr *plain_value(Draft *draft, size_t id)
+const Expr *plain_value(Draft *draft, size_t id, SubmitKind kind, Str text)
 {
-    Str text = draft_text(draft, id);
     int64_t number = 0;
     if (!text.len)
         return NULL;
-    switch (submit_commands[id].kind) {
+    switch (kind) {
     case SUBMIT_EXPR:
         return draft_parse(draft, id, text);
     case SUBMIT_BOOL:
@@ -77,13 +76,13 @@ static const Expr *plain_value(Draft *draft, size_t id)
         draft_int(draft, id, &number);
         return expr_from_value(draft->arena, value_int(number));
     default:
-        return expr_from_value(draft->arena, value_string(plain_string(draft, id, text)));
+        return expr_from_value(draft->arena, value_string(plain_string(draft, id, kind, text)));
     }
 }
 
 void step_plain(Draft *draft, size_t id)
 {
-    const Expr *expr = plain_value(draft, id);
+    const Expr *expr = plain_value(draft, id, submit_commands[id].kind, draft_text(draft, id));
     if (!expr)
         return;
     if (expr->kind != EXPR_LITERAL || expr->value.type != VALUE_BOOL || expr->value.boolean)

@@ -41,13 +41,18 @@ Steps steps_plan(Arena *arena, const Draft *draft)
     Steps steps = {0};
     /* It is first, since $Ff() in any command starts from there. */
     VEC_PUSH_IN(arena, &steps, (Step){step_initialdir, CMD_INITIALDIR, 0, FACT_IWD});
-    for (size_t id = submit_command_count; id < draft->givens.count; id++) {
+    for (size_t id = 0; id < draft->givens.count; id++) {
         const Given *given = &draft->givens.items[id];
-        bool requests = str_starts_with_nocase(given->attribute->text, STR("Request"));
-        if (draft_gives(draft, id))
+        if (!draft_gives(draft, id))
+            continue;
+        bool requests =
+            given->attribute && str_starts_with_nocase(given->attribute->text, STR("Request"));
+        unsigned gives = requests ? FACT_REQUESTS : 0;
+        if (given->sample)
+            VEC_PUSH_IN(arena, &steps, (Step){step_extended, id, FACT_IWD, gives});
+        else if (id >= submit_command_count)
             VEC_PUSH_IN(arena, &steps,
-                        (Step){given->forced ? step_forced : step_custom_resource, id, 0,
-                               requests ? FACT_REQUESTS : 0});
+                        (Step){given->forced ? step_forced : step_custom_resource, id, 0, gives});
     }
     for (size_t i = 0; i < COUNT_OF(for_every_job); i++)
         VEC_PUSH_IN(arena, &steps, for_every_job[i]);

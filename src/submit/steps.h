@@ -36,6 +36,12 @@ void step_notification(Draft *draft, size_t id);
 void step_accounting(Draft *draft, size_t id);
 void step_concurrency(Draft *draft, size_t id);
 
+/* `text`, the command's value, read as that kind. NULL if it is empty. */
+const Expr *plain_value(Draft *draft, size_t id, SubmitKind kind, Str text);
+
+/* step_extended.c */
+void step_extended(Draft *draft, size_t id);
+
 /* step_program.c */
 void step_universe(Draft *draft, size_t id);
 void step_executable(Draft *draft, size_t id);

@@ -1,9 +1,11 @@
 """What HTCondor accepts is accepted, and what has no effect is named."""
 import json
+import subprocess
 
 import pytest
 
 from dry_runs import column, dry_run
+from harness import PLIMSOLL
 
 
 @pytest.mark.parametrize("text, attribute, values", [
@@ -13,12 +15,74 @@ from dry_runs import column, dry_run
     ("arguments = out.$(JobListId)", "Args", ['"out.1"']),
     ("priority = 010", "JobPrio", ["10"]),
     ("job_iwd = /tmp", "Iwd", ['"/tmp"']),
+    ("cmd = x\narguments = $(cmd)", "Args", ['"x"']),
+    ("AccountingGroup = physics", "AcctGroup", ['"physics"']),
+    ("""arguments2 = "'a b'"\narguments = a b\nallow_arguments_v1 = true""", "Arguments", ["\"a' 'b\""]),
+    ("should_transfer_files = auto", "ShouldTransferFiles", ['"IF_NEEDED"']),
+    ("when_to_transfer_output = OnSuccess", "WhenToTransferOutput", ['"ON_SUCCESS"']),
+    ("should_transfer_files = no\nwhen_to_transfer_output = none", "WhenToTransferOutput", [None]),
     ("transfer_executable = F", "TransferExecutable", ["false"]),
     ("transfer_executable = YES", "TransferExecutable", [None]),
     ("request_disk = 1MB\nretry_request_disk = 2MB", "TransformOnEvict", ['"RequestDisk"']),
 ])
 def test_spellings(plimsoll, text, attribute, values):
     assert column(dry_run(plimsoll, text), attribute) == values
+
+
+def test_analyze_with_no_id_takes_the_jobs_that_are_selected(plimsoll):
+    plimsoll("submit", "-", input="executable = /bin/true\nhold = true\nqueue 3")
+    assert plimsoll("q", "-analyze", "-constraint", "ProcId != 1").stdout == plimsoll(
+        "q", "-analyze", "1.0", "1.2").stdout != ""
+
+
+def test_a_link_gives_its_own_name_in_its_help():
+    link = PLIMSOLL.with_name("condor") / "condor_status"
+    assert subprocess.check_output([link, "-help"], text=True).startswith("Usage: condor_status ")
+
+
+def test_cmd_is_a_spelling_of_executable(plimsoll):
+    assert 'Cmd="/bin/true"' in plimsoll("submit", "-dry-run", "-", "-", input="cmd = /bin/true\nqueue").stdout
+
+
+def test_a_full_dry_run_writes_each_ad_whole(plimsoll):
+    plimsoll("submit", "-dry-run:full", "out", "-", input="executable = /bin/true\nqueue 3")
+    assert plimsoll("q", "-jobads", "out", "-af", "Cmd").stdout.split() == ["/bin/true"] * 3
+
+
+EXTENDED = """EXTENDED_SUBMIT_COMMANDS @=end
+    # What the site adds.
+    LongJob = true
+    Site = "text"
+    Fruit = "a,b"
+    Notes = "filename"
+    Offset = -1
+    Tries = 0
+    Cost = 1.0
+    Old = true
+    Old = undefined
+    nice_user = error
+@end
+"""
+
+
+def test_a_sites_own_commands_set_attributes(plimsoll):
+    plimsoll.config.write_text(EXTENDED)
+    jobs = dry_run(plimsoll, 'longjob = $(Process)\nsite = "north"\nfruit = fig  plum\nnotes = n.txt\noffset = 2 - 5\n'
+                   "tries = 6 * 7\ncost = Tries * 2\nold = true\nqueue 2")
+    assert column(jobs, "LongJob") == ["false", "true"]
+    assert [jobs[1].get(name) for name in ("site", "fruit", "notes", "offset", "tries", "cost", "old")] == [
+        '"north"', '"fig,plum"', f'"{plimsoll.work}/n.txt"', "-3", "42", "Tries * 2", None]
+
+
+@pytest.mark.parametrize("config, line, cause", [
+    (EXTENDED, "tries = -1", "-:2:1: tries = -1: it must be at least 0"),
+    (EXTENDED, "longjob = maybe", "-:2:1: longjob = maybe"),
+    (EXTENDED, "nice_user = true", "forbids this command"),
+    (EXTENDED.replace("Offset = -1", "Offset"), "", ":7:5: EXTENDED_SUBMIT_COMMANDS: expected NAME = VALUE"),
+])
+def test_a_mistake_with_a_sites_own_commands(plimsoll, config, line, cause):
+    plimsoll.config.write_text(config)
+    assert cause in plimsoll("submit", "-", input=f"executable = /bin/true\n{line}\nqueue", status=1).stderr
 
 
 @pytest.mark.parametrize("options, rows, cells", [

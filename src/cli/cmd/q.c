@@ -213,11 +213,26 @@ static Show plan(Query *query, const Options *options)
     return show;
 }
 
-static int analyze(const Args *args, Query *query, const char *file)
+static bool name_selected_jobs(Selection *selection, const char *file, Error *err)
+{
+    AUTO_JOB_SOURCE JobSource *source = job_source_open((JobQuery){.file = file}, err);
+    Selection wanted = *selection;
+    Ad *job = NULL;
+    while (source && job_source_next(source, &job, err)) {
+        if (!job)
+            return true;
+        if (selection_matches(&wanted, job))
+            VEC_PUSH_IN(selection->arena, &selection->ids, job_id_of(job));
+    }
+    return false;
+}
+
+static int analyze(Query *query, const char *file)
 {
     const Command *why = command_find("why");
-    if (!query->selection.ids.count)
-        args_refuse(args, "-analyze needs a job, such as 12.0");
+    Error err;
+    if (!query->selection.ids.count && !name_selected_jobs(&query->selection, file, &err))
+        return complain_of(&err, 1);
     int status = why ? 0 : 1;
     VEC_EACH(id, &query->selection.ids) {
         char *words[] = {arena_printf(&query->arena, "%s", job_id_text(*id).text),
@@ -235,7 +250,7 @@ static int run(Args *args)
     Options options = {0};
     read_arguments(args, &query, &options);
     if (options.analyze)
-        return analyze(args, &query, options.file);
+        return analyze(&query, options.file);
 
     JobQuery wanted = {.file = options.file,
                        .is_log = options.is_log,

@@ -36,7 +36,7 @@ static const Flag flags[] = {
     {FLAG_BATCH_NAME, "-b|atch-name", "NAME", "what q calls these jobs"},
     {FLAG_BATCH_ID, "-batch-i|d", "ID", NULL},
     {FLAG_DRY_RUN, "-dry|-run:", "OUT",
-     "write the ads to OUT (- is standard output); queue nothing"},
+     "write the ads to OUT (- is standard output), each whole with :full; queue nothing"},
     {FLAG_DUMP, "-du|mp", "OUT", NULL},
     {FLAG_DISABLE, "-dis|able", NULL, "do not check the jobs' inputs and outputs"},
     {FLAG_MAX_JOBS, "-max|jobs", "N", "refuse a file that makes more than N jobs"},
@@ -64,7 +64,7 @@ typedef struct {
     Submission submission;
     bool terse, verbose;
     const char *ads_path; /* of a dry run */
-    bool dumps;
+    bool dumps, writes_whole_ads;
     FILE *ads;
     Buf text, listing;
 } Submit;
@@ -132,6 +132,7 @@ static void read_argument(Submit *submit, Args *args)
     case FLAG_DUMP:
         submit->ads_path = args->value;
         submit->dumps = args->id == FLAG_DUMP;
+        submit->writes_whole_ads = strstr(args->modifiers, "full") != NULL;
         options->rigour = RIGOUR_DRY_RUN;
         break;
     case FLAG_DISABLE:
@@ -191,10 +192,10 @@ static void add_line(Buf *out, const Ad *owner, const Attr *attr, const char *eq
 /* A cluster's first job is written whole, and the others as what they change. */
 static void write_ad(Submit *submit, const Ad *job)
 {
-    bool is_first = ad_get_int(job, "ProcId", 0) == 0;
+    bool is_whole = submit->writes_whole_ads || ad_get_int(job, "ProcId", 0) == 0;
     AD_EACH(each, job)
     {
-        if (is_first || each.owner == job)
+        if (is_whole || each.owner == job)
             add_line(&submit->text, each.owner, each.attr, "=");
     }
     buf_add_cstr(&submit->text, submit->ads == stdout ? ".\n" : "\n");
