@@ -256,13 +256,13 @@ static const AttrGroup groups[] = {
      "MemoryTimeline PlimsollAdvice PlimsollRemark PlimsollTerms PlimsollWaitReason "
      "PlimsollErrorTail PlimsollItem PlimsollTransforms SlurmJobId"},
     {IN_JOB, TYPE_INT, UNIT_COUNT, DEFINED_SOMETIMES,
-     "PlimsollCapture PlimsollGrowths PlimsollRetries"},
+     "PlimsollAfter PlimsollCapture PlimsollGrowths PlimsollRetries"},
     {IN_JOB, TYPE_REAL, UNIT_SECONDS, DEFINED_SOMETIMES, "PlimsollMemoryWait"},
     {IN_MACHINE, TYPE_AD, UNIT_NONE, DEFINED_SOMETIMES, "PlimsollStopped"},
     {IN_JOB, TYPE_AD, UNIT_NONE, DEFINED_SOMETIMES, "PlimsollUntransformed"},
     {IN_JOB, TYPE_BOOL, UNIT_NONE, DEFINED_SOMETIMES,
      "PlimsollAutoMemory PlimsollHeldForMemory PlimsollPack PlimsollRerunAfterWait "
-     "PlimsollReserved PlimsollIsCommand"},
+     "PlimsollReserved PlimsollIsCommand PlimsollPassHeld"},
 };
 
 typedef struct {

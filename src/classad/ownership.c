@@ -10,6 +10,8 @@ static const struct {
     {"PlimsollSizingGroup", SET_BY_USER},
     {"PlimsollRunsAlone", SET_BY_USER},
     {"PlimsollPack", SET_BY_USER},
+    {"PlimsollAfter", SET_AT_SUBMIT},
+    {"PlimsollPassHeld", SET_AT_SUBMIT},
     {"PlimsollDag*", SET_BY_MANAGER},
     {"Plimsoll*", SET_BY_POOL},
 

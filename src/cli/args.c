@@ -6,6 +6,8 @@
 #include "cli/help.h"
 #include "cli/output.h"
 
+#include <ctype.h>
+
 FlagName flag_name(const Flag *flag)
 {
     FlagName name = {0};
@@ -77,7 +79,8 @@ static _Noreturn void refuse_unknown(const Args *args, Str typed)
 
     FlagName best = {0};
     Suggestion nearest = {.typed = typed};
-    FLAG_EACH(flag, args->command) {
+    /* One letter is as near to any other. */
+    for (const Flag *flag = NULL; typed.len > 1 && (flag = flag_next(args->command, flag));) {
         FlagName name = flag_name(flag);
         Suggestion before = nearest;
         suggestion_offer(&nearest, without_dashes(name.text).ptr);
@@ -98,6 +101,14 @@ static void read_flag(Args *args)
     const char *tail = typed.ptr + typed.len;
 
     const Flag *flag = find_flag(args->command, typed);
+    const Flag *letter = typed.len > 1 && isdigit((unsigned char)typed.ptr[1])
+                             ? find_flag(args->command, str_slice(typed, 0, 1))
+                             : NULL;
+    if (!flag && letter && letter->value && strlen(letter->name) == 2) { /* as in -j4 */
+        args->id = letter->id;
+        args->value = typed.ptr + 1;
+        return;
+    }
     if (!flag && (str_is(typed, "help") || str_is(typed, "h"))) {
         help_print(args->command);
         exit(out_finish(0));

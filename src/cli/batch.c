@@ -13,11 +13,11 @@
 
 enum { REFRESH_MS = 100, HINT_EVERY_MS = 10000 };
 
-static volatile sig_atomic_t interrupts;
+static volatile sig_atomic_t interrupts, last_interruption;
 
 static void count_interrupt(int signal_number)
 {
-    (void)signal_number;
+    last_interruption = signal_number;
     interrupts++;
 }
 
@@ -31,6 +31,11 @@ void batch_catch_interrupts(void)
 int batch_interrupts(void)
 {
     return interrupts;
+}
+
+int batch_interruption(void)
+{
+    return last_interruption;
 }
 
 typedef struct {
@@ -70,18 +75,26 @@ static bool read_progress(const AwaitedJobs *batch, Progress *progress, Error *e
     return true;
 }
 
+static bool has_had_enough(const AwaitedJobs *batch)
+{
+    return batch->watcher.has_had_enough && *batch->watcher.has_had_enough;
+}
+
 /* The first interrupt lets the jobs end gently, and the next does not. */
 static bool obey_interrupts(AwaitedJobs *batch, Error *err)
 {
-    if (interrupts == batch->interrupts_obeyed)
+    int count = interrupts + has_had_enough(batch);
+    if (count == batch->interrupts_obeyed)
         return true;
-    batch->interrupts_obeyed = interrupts;
+    batch->interrupts_obeyed = count;
     Change removal = {.kind = CHANGE_REMOVE,
-                      .reason = STR("plimsoll run was interrupted"),
-                      .fast = interrupts > 1};
+                      .reason = interrupts ? STR("plimsoll run was interrupted")
+                                           : STR("the reader of its output has gone"),
+                      .fast = count > 1};
     progress_clear(&batch->view);
-    say_aside(removal.fast ? "Killing the jobs."
-                           : "Removing the jobs; interrupt again to kill them at once.");
+    if (interrupts)
+        say_aside(removal.fast ? "Killing the jobs."
+                               : "Removing the jobs; interrupt again to kill them at once.");
     VEC_EACH(each, batch->clusters) {
         removal.only = (JobId){each->cluster, ANY_PROC};
         if (!client_change(batch->client, &removal, err))
@@ -141,13 +154,20 @@ static bool await_rest(AwaitedJobs *batch, Progress *progress, Error *err)
     return read_progress(batch, progress, err);
 }
 
-static bool add_cluster(Summary *summary, int32_t cluster, Error *err)
+static bool add_cluster(Summary *summary, QueuedCluster queued, Error *err)
 {
     AUTO_JOB_SOURCE JobSource *source = job_source_open(
-        (JobQuery){.part = FROM_QUEUE_AND_HISTORY, .only = {cluster, ANY_PROC}}, err);
-    for (Ad *job; source && job_source_next(source, &job, err);) {
-        if (!job)
+        (JobQuery){.part = FROM_QUEUE_AND_HISTORY, .only = {queued.cluster, ANY_PROC}}, err);
+    Tally tally;
+    if (!source || !job_source_tally(source, queued.cluster, queued.cluster, &tally, err))
+        return false;
+    JobId first_pending = {queued.cluster, tally_next_proc(&tally)};
+    for (Ad *job; job_source_next(source, &job, err);) {
+        if (!job) {
+            summary_add_unqueued(summary, first_pending, tally.pending, MAX(tally.removed, 0));
             return true;
+        }
+        tally.removed -= ad_get_int(job, "JobStatus", 0) == JOB_REMOVED;
         summary_add(summary, job);
     }
     return false;
@@ -166,7 +186,7 @@ static bool summarise(const AwaitedJobs *batch, Error *err)
         summary_compare_with_pool(summary, pool);
     bool whole = !batch->workflow || workflow_summarise(batch->workflow, summary, err);
     for (size_t i = 0; whole && !batch->workflow && i < batch->clusters->count; i++)
-        whole = add_cluster(summary, batch->clusters->items[i].cluster, err);
+        whole = add_cluster(summary, batch->clusters->items[i], err);
     if (whole)
         summary_print(summary, elapsed_s);
     summary_free(summary);
@@ -182,8 +202,11 @@ static bool follow(AwaitedJobs batch, Progress *progress, Error *err)
     progress_clear(&batch.view);
     if (!at_rest || !let_watcher_look(&batch, true, err))
         return false;
-    return (batch.watcher.is_quiet && progress->done == progress->total && !progress->removed) ||
-           summarise(&batch, err);
+    bool has_ended = progress->done == progress->total;
+    if (has_had_enough(&batch) ||
+        (batch.watcher.is_quiet && has_ended && (!progress->removed || interrupts)))
+        return true;
+    return summarise(&batch, err);
 }
 
 bool batch_follow(Client *client, const QueuedClusters *clusters, const BatchWatcher *watcher,

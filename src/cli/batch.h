@@ -10,12 +10,16 @@ void batch_catch_interrupts(void);
 /* How many have come. */
 int batch_interrupts(void);
 
+/* The signal that came last, or 0. */
+int batch_interruption(void);
+
 typedef struct {
     /* May be NULL. It is called at each refresh and before the summary; see progress_clear. */
     bool (*look)(void *context, const ProgressView *view, bool is_last, Error *err);
     void *context;
-    bool is_quiet;         /* no progress, and a summary only if a job could not finish */
-    bool can_be_run_again; /* by --failed */
+    const bool *has_had_enough; /* may be NULL; once it is true, the jobs are removed in silence */
+    bool is_quiet;              /* no progress, and a summary only if a job could not finish */
+    bool can_be_run_again;      /* by --failed */
 } BatchWatcher;
 
 /* Shows progress, then the summary. `*succeeded` is whether every job exited with 0. */

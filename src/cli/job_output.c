@@ -5,6 +5,7 @@
 #include "base/words.h"
 #include "cli/output.h"
 #include "client/job_source.h"
+#include "engine/run/capture.h"
 #include "engine/run/error_tail.h"
 #include "engine/run/invocation.h"
 #include "engine/run/program.h"
@@ -16,7 +17,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-enum { LONGEST_DESCRIPTION = 300, COPY_BYTES = 65536 };
+enum { LONGEST_DESCRIPTION = 300, BRIEF_DESCRIPTION = 28, COPY_BYTES = 65536 };
 
 static bool find_in(PoolPart part, Arena *arena, JobId id, Ad **job, Error *err)
 {
@@ -40,7 +41,7 @@ bool job_succeeded(const Ad *job)
            !ad_get_bool(job, "ExitBySignal", false) && !ad_get_int(job, "ExitCode", 0);
 }
 
-void job_describe(Buf *out, const Ad *job)
+static void describe(Buf *out, const Ad *job, int most_characters)
 {
     AUTO_ARENA Arena arena = {0};
     AUTO_BUF Buf text = {0};
@@ -58,13 +59,23 @@ void job_describe(Buf *out, const Ad *job)
         }
     }
     Str rest = buf_str(&text);
-    for (int count = 0; rest.len && count < LONGEST_DESCRIPTION; count++)
+    for (int count = 0; rest.len && count < most_characters; count++)
         utf8_next(&rest);
     Str shown = str_slice(buf_str(&text), 0, text.len - rest.len);
     buf_printf(out, STR_FMT "%s", STR_ARG(shown), rest.len ? "..." : "");
     Str item = text_of(job, NAME(ATTR_ITEM));
     if (item.len && str_find(shown, item) < 0)
         buf_printf(out, " (item " STR_FMT ")", STR_ARG(item));
+}
+
+void job_describe(Buf *out, const Ad *job)
+{
+    describe(out, job, LONGEST_DESCRIPTION);
+}
+
+void job_describe_briefly(Buf *out, const Ad *job)
+{
+    describe(out, job, BRIEF_DESCRIPTION);
 }
 
 const char *job_stream_path(Ad *job, int stream)
@@ -123,7 +134,8 @@ void job_print_particulars(const Ad *job)
     AUTO_BUF Buf what = {0};
     job_describe(&what, job);
     say("  It is: %s", buf_cstr(&what));
-    if (ad_has(job, "JobStartDate"))
+    bool was_shown = ad_get_int(job, ATTR_CAPTURE, 0) & CAPTURE_EVERY_RUN;
+    if (ad_has(job, "JobStartDate") && !was_shown)
         print_last_errors(job);
 }
 

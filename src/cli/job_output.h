@@ -21,6 +21,9 @@ bool job_succeeded(const Ad *job);
  * anything. */
 void job_describe(Buf *out, const Ad *job);
 
+/* The same, cut to fit in a column. */
+void job_describe_briefly(Buf *out, const Ad *job);
+
 /* The file of STDOUT_FILENO or STDERR_FILENO, in the job's arena; or NULL if it has none. */
 const char *job_stream_path(Ad *job, int stream);
 

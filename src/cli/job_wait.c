@@ -71,10 +71,9 @@ static void judge(Waiting *waiting, const Ad *job)
         say("Job %s cannot start: see 'plimsoll why %s'", name.text, name.text);
 }
 
-static bool judge_all(Waiting *waiting, JobId id, Error *err)
+static bool judge_all(Waiting *waiting, PoolPart part, JobId id, Error *err)
 {
-    AUTO_JOB_SOURCE JobSource *source =
-        job_source_open((JobQuery){.part = FROM_QUEUE_AND_HISTORY, .only = id}, err);
+    AUTO_JOB_SOURCE JobSource *source = job_source_open((JobQuery){.part = part, .only = id}, err);
     for (Ad *job; source && job_source_next(source, &job, err);) {
         if (!job)
             return true;
@@ -85,7 +84,8 @@ static bool judge_all(Waiting *waiting, JobId id, Error *err)
 
 static bool select_queued_clusters(Selection *who, Error *err)
 {
-    AUTO_JOB_SOURCE JobSource *source = job_source_open((JobQuery){0}, err);
+    AUTO_JOB_SOURCE JobSource *source =
+        job_source_open((JobQuery){.part = FROM_QUEUE_AND_PENDING}, err);
     for (Ad *job; source && job_source_next(source, &job, err);) {
         if (!job)
             return true;
@@ -110,7 +110,8 @@ static bool wait_for_all(Waiting *waiting, Selection who, Error *err)
             return false;
     }
     VEC_EACH(id, &who.ids) {
-        if (!waiting->is_late && !judge_all(waiting, *id, err))
+        if (!waiting->is_late && !(judge_all(waiting, FROM_QUEUE_AND_HISTORY, *id, err) &&
+                                   judge_all(waiting, FROM_QUEUE_AND_PENDING, *id, err)))
             return false;
     }
     return true;

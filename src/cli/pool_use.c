@@ -12,6 +12,9 @@
 /* Beyond this many, jobs are too unlike for an estimate. */
 enum { MOST_GROUPS = 1024 };
 
+/* Jobs that used less of the pool than this had no reason to think of it. */
+#define LEAST_TOLD_SHARE 0.05
+
 typedef struct {
     int64_t program, cpus, memory_mib;
 } GroupKey;
@@ -95,6 +98,9 @@ void pool_use_describe(const PoolUse *use, double elapsed_s, Buf *out)
     if (use->measured < 2 || total_mib <= 0 || elapsed_s <= 0)
         return;
     double share = MIN(use->used_mib_s / elapsed_s / (double)total_mib, 1);
+    double gain = estimate_gain(use);
+    if (share < LEAST_TOLD_SHARE && !use->waiters && !gain_is_worth_telling(gain))
+        return;
     buf_printf(out, "Mean use: %.0f%% of the pool's %s. ", 100 * share,
                size_text(total_mib * MIB).text);
     if (use->waiters)
@@ -102,8 +108,6 @@ void pool_use_describe(const PoolUse *use, double elapsed_s, Buf *out)
                    use->waiters == 1 ? "" : "s", duration_text(use->waited_s).text);
     else
         buf_add(out, STR("No job waited for memory once it had started.\n"));
-
-    double gain = estimate_gain(use);
     if (gain_is_worth_telling(gain))
         buf_printf(out, "With --pack, these jobs would finish about %.1f times sooner.\n", gain);
 }

@@ -8,6 +8,7 @@
 #include "cli/output.h"
 #include "cli/pool_use.h"
 #include "job/ladder.h"
+#include "listing/selection.h"
 
 #include <inttypes.h>
 
@@ -25,13 +26,24 @@ typedef struct {
 
 typedef VEC(ListedJob) JobList;
 
+/* The jobs that were removed for one reason. */
+typedef struct {
+    const char *reason;
+    JobId first;
+    int64_t count;
+} Removal;
+
 struct Summary {
     Arena arena;
     int64_t total;
     int64_t outcomes[OUTCOME_COUNT];
     int64_t grown, retried;
     JobList first;    /* of all the jobs */
-    JobList troubled; /* the first of those that did not succeed */
+    JobList troubled; /* the first of those that did not succeed, but for the removed */
+    VEC(Removal) removals;
+    int64_t pending;
+    JobId first_pending;
+    bool has_commands;
     VEC(int32_t) peaks_mib;
     int64_t least_request_mib, most_request_mib;
     Map warnings; /* by rule */
@@ -82,7 +94,7 @@ static Outcome outcome_of(const Ad *job)
 
 static void list_job(Summary *summary, JobList *list, const Ad *job, Outcome outcome)
 {
-    JobId id = {(int32_t)ad_get_int(job, "ClusterId", 0), (int32_t)ad_get_int(job, "ProcId", 0)};
+    JobId id = job_id_of(job);
     if (list->count < LISTED_JOBS)
         VEC_PUSH_IN(&summary->arena, list,
                     (ListedJob){id, outcome, ad_flatten(&summary->arena, job)});
@@ -133,6 +145,32 @@ static bool was_retried(const Ad *job)
            !only_grew(job);
 }
 
+static void note_removal(Summary *summary, const Ad *job)
+{
+    const char *reason = ad_get_string(job, "RemoveReason", "");
+    JobId id = job_id_of(job);
+    VEC_EACH(removal, &summary->removals) {
+        if (strcmp(removal->reason, reason) != 0)
+            continue;
+        removal->first = job_id_precedes(id, removal->first) ? id : removal->first;
+        removal->count++;
+        return;
+    }
+    if (summary->removals.count < LISTED_JOBS)
+        VEC_PUSH_IN(&summary->arena, &summary->removals,
+                    (Removal){arena_cstr(&summary->arena, str_from(reason)), id, 1});
+}
+
+void summary_add_unqueued(Summary *summary, JobId first_pending, int64_t pending, int64_t removed)
+{
+    summary->total += pending + removed;
+    summary->outcomes[UNFINISHED] += pending;
+    summary->outcomes[REMOVED] += removed;
+    if (!summary->pending)
+        summary->first_pending = first_pending;
+    summary->pending += pending;
+}
+
 void summary_add(Summary *summary, const Ad *job)
 {
     Outcome outcome = outcome_of(job);
@@ -143,7 +181,10 @@ void summary_add(Summary *summary, const Ad *job)
     if (summary->pool_use)
         pool_use_add(summary->pool_use, job);
     list_job(summary, &summary->first, job, outcome);
-    if (outcome != SUCCEEDED)
+    summary->has_commands |= ad_has(job, ATTR_IS_COMMAND);
+    if (outcome == REMOVED)
+        note_removal(summary, job);
+    else if (outcome != SUCCEEDED)
         list_job(summary, &summary->troubled, job, outcome);
     collect_unevaluable(summary, job);
     collect_remark(summary, job);
@@ -185,6 +226,10 @@ static void add_remarks(Buf *out, const Ad *job)
         buf_printf(out, "  retried with more than %s", mib_text(first_mib).text);
     else if (was_retried(job))
         buf_add(out, STR("  restarted for lack of room"));
+    if (ad_has(job, ATTR_IS_COMMAND)) {
+        buf_add(out, STR("  "));
+        job_describe_briefly(out, job);
+    }
 }
 
 static void print_table(Arena *arena, const JobList *jobs)
@@ -213,7 +258,11 @@ static void print_hold(const ListedJob *job)
     say("Job %s is held: %s", id.text, reason);
     if (advice[0])
         say("  %s", advice);
-    if (!strstr(advice[0] ? advice : reason, "plimsoll release"))
+    if (ad_get_int(job->ad, "HoldReasonCode", 0) == REASON_EXECUTE_DURATION)
+        say("  How much longer it needs is not known. To start it again with more time: plimsoll qedit %s AllowedExecuteDuration %" PRId64
+            " && plimsoll release %s",
+            id.text, 2 * ad_get_int(job->ad, "AllowedExecuteDuration", 0), id.text);
+    else if (!strstr(advice[0] ? advice : reason, "plimsoll release"))
         say("  See 'plimsoll why %s'. Once that is put right: plimsoll release %s", id.text,
             id.text);
 }
@@ -233,8 +282,6 @@ static void print_trouble(const Summary *summary, const ListedJob *job)
     ShortText id = job_id_text(job->id);
     if (job->outcome == HELD)
         (summary->of_htcondor ? print_htcondor_hold : print_hold)(job);
-    else if (job->outcome == REMOVED)
-        say("Job %s was removed: %s", id.text, ad_get_string(job->ad, "RemoveReason", ""));
     else if (job->outcome == UNFINISHED)
         say("Job %s has not finished: see 'plimsoll why %s'", id.text, id.text);
     else
@@ -285,6 +332,31 @@ static void print_totals(Summary *summary, double elapsed_s)
         requests_differ ? mib_text(summary->most_request_mib).text : "");
 }
 
+static void print_unlisted(const Summary *summary)
+{
+    VEC_EACH(removal, &summary->removals) {
+        say("Job %s was removed: %s", job_id_text(removal->first).text, removal->reason);
+        if (removal->count > 1)
+            say("  So %s %" PRId64 " more.", removal->count > 2 ? "were" : "was",
+                removal->count - 1);
+    }
+    if (summary->pending)
+        say("%" PRId64 " job(s) have yet to enter the queue: see 'plimsoll why %s'",
+            summary->pending, job_id_text(summary->first_pending).text);
+    const int64_t *outcomes = summary->outcomes;
+    int64_t unlisted = outcomes[FAILED] + outcomes[HELD] + outcomes[UNFINISHED] - summary->pending -
+                       (int64_t)summary->troubled.count;
+    const char *prefix = summary->of_htcondor ? "condor_" : "plimsoll ";
+    if (unlisted > 0 && outcomes[HELD])
+        say("%" PRId64
+            " more did not succeed: see '%sq -hold' and '%shistory'. For all that are held for memory: %s",
+            unlisted, prefix, prefix,
+            summary->of_htcondor ? "plimsoll tend" : "plimsoll release -all --memory auto");
+    else if (unlisted > 0)
+        say("%" PRId64 " more did not succeed: see '%shistory %d'", unlisted, prefix,
+            summary->troubled.items[0].id.cluster);
+}
+
 void summary_print(Summary *summary, double elapsed_s)
 {
     VEC_SORT(&summary->first, compare_jobs);
@@ -302,17 +374,7 @@ void summary_print(Summary *summary, double elapsed_s)
     VEC_EACH(job, &summary->troubled)
         print_trouble(summary, job);
 
-    int64_t unlisted =
-        summary->total - summary->outcomes[SUCCEEDED] - (int64_t)summary->troubled.count;
-    if (unlisted > 0 && summary->of_htcondor)
-        say("%" PRId64 " more did not succeed: see 'condor_q -hold' and 'condor_history'. For all "
-            "that are held for memory: plimsoll tend",
-            unlisted);
-    else if (unlisted > 0)
-        say("%" PRId64
-            " more did not succeed: see 'plimsoll q -hold' and 'plimsoll history'. For all "
-            "that are held for memory: plimsoll release -all --memory auto",
-            unlisted);
+    print_unlisted(summary);
     if (summary->offers_rerun && summary->outcomes[SUCCEEDED] < summary->total)
         say("To run only what did not succeed: plimsoll run --failed");
     MAP_EACH(entry, &summary->warnings)
@@ -320,7 +382,8 @@ void summary_print(Summary *summary, double elapsed_s)
 
     AUTO_BUF Buf advice = {0};
     survey_finish(summary->survey);
-    if (advice_write_if_far_off(&advice, summary->survey)) {
+    /* The advice is lines for a submit file. */
+    if (!summary->has_commands && advice_write_if_far_off(&advice, summary->survey)) {
         putchar('\n');
         out_write(&advice);
     }

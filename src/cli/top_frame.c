@@ -6,6 +6,7 @@
 #include "client/job_source.h"
 #include "guard/meter/timeline.h"
 #include "job/ladder.h"
+#include "pool/queue/after.h"
 #include "sys/clock.h"
 
 #include <inttypes.h>
@@ -24,6 +25,7 @@ typedef struct {
     JobId id;
     const char *state, *colour, *what, *timeline;
     int64_t run_s, cpu_percent, used_mib, peak_mib, lease_mib, request_mib;
+    bool is_auto; /* so its request is no limit */
 } Row;
 
 typedef struct {
@@ -65,7 +67,7 @@ static void take_usage(Frame *frame, Row *row, const Ad *job)
     row->timeline = arena_cstr(&frame->arena, text_of(job, NAME("MemoryTimeline")));
     frame->used_mib += MAX(row->used_mib, 0);
     frame->leased_mib += MAX(row->lease_mib, 0);
-    frame->requested_mib += row->request_mib;
+    frame->requested_mib += row->is_auto ? 0 : row->request_mib;
 }
 
 static void add_job(Frame *frame, const Ad *job, JobStatus status)
@@ -86,9 +88,12 @@ static void add_job(Frame *frame, const Ad *job, JobStatus status)
                .used_mib = -1,
                .lease_mib = -1,
                .peak_mib = ad_get_int(job, "MemoryUsage", -1),
-               .request_mib = job_request_mib(job, 0)};
+               .request_mib = job_request_mib(job, 0),
+               .is_auto = ad_get_bool(job, "PlimsollAutoMemory", false)};
     if (status == JOB_RUNNING || status == JOB_SUSPENDED)
         take_usage(frame, &row, job);
+    if (status == JOB_IDLE && ad_has(job, ATTR_AFTER))
+        row.state = "after";
     if (ad_get_bool(job, "PlimsollWaitsForMemory", false)) {
         row.state = "wait";
         row.colour = "33";
@@ -104,7 +109,10 @@ static bool add_jobs(Frame *frame, JobStatus status, int64_t count, size_t most_
     if (!count)
         return true;
     AUTO_JOB_SOURCE JobSource *source =
-        job_source_open((JobQuery){.only = selection_scope(who), .status = status}, err);
+        job_source_open((JobQuery){.part = status == JOB_IDLE ? FROM_QUEUE_AND_PENDING : FROM_QUEUE,
+                                   .only = selection_scope(who),
+                                   .status = status},
+                        err);
     for (Ad *job; source && count-- > 0 && frame->rows.count < most_rows;) {
         if (!job_source_next(source, &job, err))
             return false;
@@ -127,10 +135,9 @@ static int compare_use(const void *a, const void *b)
 static bool gather(Frame *frame, Tally *tally, Error *err)
 {
     const TopView *view = frame->view;
-    int32_t only = selection_scope(view->who).cluster;
     AUTO_JOB_SOURCE JobSource *store = job_source_open((JobQuery){0}, err);
     const int64_t *counts = tally->queued;
-    if (!store || !job_source_tally(store, only, only ?: INT32_MAX, tally, err) ||
+    if (!store || !job_source_tally(store, 0, INT32_MAX, tally, err) ||
         !add_jobs(frame, JOB_RUNNING, counts[JOB_RUNNING], SIZE_MAX, err) ||
         !add_jobs(frame, JOB_SUSPENDED, counts[JOB_SUSPENDED], SIZE_MAX, err))
         return false;
@@ -138,7 +145,7 @@ static bool gather(Frame *frame, Tally *tally, Error *err)
         VEC_SORT(&frame->rows, compare_use);
     size_t most_rows = view->rows ? view->first_job + view->rows : frame->rows.count + WAITING_ROWS;
     return add_jobs(frame, JOB_HELD, counts[JOB_HELD], most_rows, err) &&
-           add_jobs(frame, JOB_IDLE, counts[JOB_IDLE], most_rows, err);
+           add_jobs(frame, JOB_IDLE, counts[JOB_IDLE] + tally->pending, most_rows, err);
 }
 
 /* The whole run in at most `width` marks. The top is its request, or its peak if that is more. */
@@ -218,7 +225,8 @@ static void add_row(Buf *out, Frame *frame, const Row *row)
     add_cells(&text, frame,
               (const char *[]){job_id_text(row->id).text, row->state, time, cpu,
                                mib_text(row->used_mib).text, mib_text(row->peak_mib).text,
-                               mib_text(row->lease_mib).text, mib_text(row->request_mib).text});
+                               mib_text(row->lease_mib).text,
+                               row->is_auto ? "auto" : mib_text(row->request_mib).text});
     if (line_width(frame->view))
         add_memory_line(&text, row, line_width(frame->view), frame->view->is_unicode);
     buf_add_cstr(&text, row->what);
@@ -230,10 +238,10 @@ static void add_header(Buf *out, const Frame *frame, const Tally *tally)
     const TopView *view = frame->view;
     AUTO_BUF Buf text = {0};
     buf_printf(&text,
-               "Jobs: %" PRId64 " running, %" PRId64 " suspended, %" PRId64 " idle, %" PRId64
-               " held",
-               tally->queued[JOB_RUNNING], tally->queued[JOB_SUSPENDED],
-               tally->queued[JOB_IDLE] + tally->pending, tally->queued[JOB_HELD]);
+               "%s: %" PRId64 " running, %" PRId64 " suspended, %" PRId64 " idle, %" PRId64 " held",
+               view->who->ids.count ? "In the whole pool" : "Jobs", tally->queued[JOB_RUNNING],
+               tally->queued[JOB_SUSPENDED], tally->queued[JOB_IDLE] + tally->pending,
+               tally->queued[JOB_HELD]);
     add_line(out, view, "1", &text);
     buf_printf(&text, "Memory: %s in use, %s leased, %s requested", mib_text(frame->used_mib).text,
                mib_text(frame->leased_mib).text, mib_text(frame->requested_mib).text);

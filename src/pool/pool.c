@@ -114,6 +114,7 @@ void pool_close(Pool *pool)
         free_task(*task);
     VEC_FREE(&pool->tasks);
     VEC_FREE(&pool->admitting.clusters);
+    VEC_FREE(&pool->admitting.waits);
     VEC_FREE(&pool->dirty_clusters);
     VEC_FREE(&pool->orders_due);
     VEC_FREE(&pool->departed);

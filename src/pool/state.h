@@ -39,9 +39,14 @@ typedef struct {
 } Awaiter;
 
 typedef struct {
-    VEC(int32_t) clusters; /* in turn; one may be there twice */
-    size_t next;           /* those before it have had their turn */
-    bool waits_for_room;   /* on the store's disk */
+    int32_t cluster, awaited;
+} ClusterWait;
+
+typedef struct {
+    VEC(int32_t) clusters;  /* in turn; one may be there twice */
+    size_t next;            /* those before it have had their turn */
+    bool waits_for_room;    /* on the store's disk */
+    VEC(ClusterWait) waits; /* see after.h */
 } AdmissionLine;
 
 typedef struct {

@@ -1,12 +1,13 @@
 """`run` with commands in place of a submit file, and `run --failed`."""
 import os
+import re
 import signal
 import subprocess
 
 import pytest
 
 from harness import PATIENCE_S
-from processes import service_pid
+from processes import kill_service, service_pid
 
 ODD_WORDS = ["", " a  b ", "it's", '"', "$(Process)", "$$(Memory)", "$$$([1])", "two\nlines", "\\", "--help", "é"]
 
@@ -52,12 +53,99 @@ def test_each_item_is_one_word_wherever_it_stands(plimsoll):
     assert plimsoll("run", "-j", 1, "--each", "echo", input="a  b\n*\n").stdout == "a  b\n*\n"
 
 
+@pytest.mark.parametrize("command", ['printf %s "$(printf %s {})"', 'printf %s "`printf %s {}`"',
+                                     """(printf %s "$( (printf %s '{}') )")""", ': "$(true)"; printf %s "{}"'])
+def test_an_item_stays_text_within_a_substitution(plimsoll, command):
+    item = "a  b'\"$(touch x)`touch x`\\ *"
+    assert plimsoll("run", "--each", command, item).stdout == item and not list(plimsoll.work.iterdir())
+
+
+@pytest.mark.parametrize("words, lines", [
+    (["echo {.} {/} {/.} {//} a{1}", "d/e.f/g.tar.gz", "h", "/.i/"],
+     ["echo d/e.f/g.tar g.tar.gz g.tar d/e.f a{1}", "echo h h h . a{1}", "echo /.i/ .i .i / a{1}"]),
+    (["gzip", "-k", ":::", "a b", "-c"], ["gzip -k 'a b'", "gzip -k -c"]),
+    (["echo", ":::", "a", "b", ":::", 1, 2], ["echo a 1", "echo a 2", "echo b 1", "echo b 2"]),
+    (["f {2} {1/.} {3} ${1} {}", ":::", "d/a.x", ":::", 1], ["f 1 a {3} ${1} d/a.x 1"])])
+def test_a_dry_run_shows_how_items_are_filled_in(plimsoll, words, lines):
+    assert plimsoll("run", "--dry-run", "--each", *words).stdout.splitlines() == lines
+    assert plimsoll("history", "-af", "ClusterId").stdout == ""
+
+
+@pytest.mark.parametrize("words, cause", [
+    (["--each", "cp", "{}", "a"], "whole command in quotes"), (["--each", "", "a"], "needs a command"),
+    (["--each", "echo", ":::", "a", ":::"], "is empty"), (["--each", "echo"], "add -0"),
+    (["--after", 9, "--", "true"], "no cluster 9"), (["make"], "A program comes after --")])
+def test_a_slip_is_refused_with_its_remedy(plimsoll, words, cause):
+    assert cause in plimsoll("run", *words, input="a\0b\0", status=2).stderr
+
+
+def test_failed_knows_combinations_and_lists_that_can_be_read_only_once(pool, plimsoll):
+    pool.open("a1", "b2", "two\nlines")
+    assert plimsoll("run", "-j2", "--each", "ls {1}{2}", *"::: a b ::: 1 2".split(), status=1).stdout == "a1\nb2\n"
+    assert plimsoll("run", "--failed", "--dry-run").stdout == "ls a2\nls b1\n"
+    plimsoll("run", "-0", "--each", "test -e", input="two\nlines\0c d\0", status=1)
+    assert plimsoll("run", "--failed", "--dry-run").stdout == "test -e 'c d'\n"
+    plimsoll("run", "--commands", "/dev/stdin", input="ls a1\nls go\n", status=1)
+    pool.open("go")
+    assert plimsoll("run", "--failed").stdout == "go\n"
+
+
+def test_a_folder_or_a_variable_that_looks_like_a_macro_is_passed_on(plimsoll):
+    plimsoll.work = plimsoll.work / "$$(a)"
+    plimsoll.work.mkdir()
+    plimsoll.env["ODD"] = "$$(Memory)"
+    assert plimsoll("run", "--", "sh", "-c", "pwd; echo $ODD").stdout == f"{plimsoll.work}\n$$(Memory)\n"
+
+
+def test_a_held_job_does_not_keep_the_rest_of_a_list_waiting(pool, plimsoll):
+    said = plimsoll("run", "-j", 1, "--memory", 128, "--each", "./staged", "take:400", "mark:a", status=1).stderr
+    assert "1 succeeded, 1 held" in said and pool.marks() == ["a"] and "request_memory" not in said
+
+
+def test_an_interrupt_is_told_in_a_few_lines_that_count_every_job(pool, plimsoll):
+    with plimsoll.start("run", "-j", 30, "--each", "./staged mark:begun wait:{}", *range(100),
+                        stderr=subprocess.PIPE) as run:
+        pool.marked("begun")
+        run.send_signal(signal.SIGINT)
+        said = run.stderr.read()
+        assert run.wait(PATIENCE_S) == -signal.SIGINT
+    assert ": 100 removed." in said and said.count("was removed") == 1 and "So were 29 more." in said
+
+
+def test_a_cluster_runs_after_another_even_across_a_crash(pool, plimsoll):
+    plimsoll("run", "--detach", "--", "./staged", "wait:go", "mark:first")
+    plimsoll("run", "--detach", "--after", 1, "--each", "./staged", "mark:second", "mark:second")
+    plimsoll("run", "--detach", "--after", 2, "--", "./staged", "mark:third", "exit:1")
+    plimsoll("run", "--detach", "--after", 3, "--", "./staged", "mark:never")
+    assert re.search(r"^4\.0 after .*mark:never$", plimsoll("top").stdout, re.M)
+    assert "to run after cluster 3" in plimsoll("why", "4.0", status=1).stderr
+    kill_service(plimsoll)
+    pool.open("go")
+    assert plimsoll("wait", 4, status=1).stdout == \
+        "Job 4.0 was removed: it was to run after cluster 3, which did not succeed\n"
+    assert pool.marks() == ["first", "second", "second", "third"]
+    assert plimsoll("run", "--after", 1, "--", "echo", "at once").stdout == "at once\n"
+
+
+def test_a_cluster_waits_for_one_that_is_held_and_goes_with_one_that_is_removed(pool, plimsoll):
+    plimsoll("run", "--detach", "-append", "hold = true", "--", "true")
+    assert "yet to enter the queue" in plimsoll("run", "--after", 1, "--", "./staged", "mark:a", status=1).stderr
+    plimsoll("run", "--detach", "--after", 1, "--", "./staged", "mark:b")
+    plimsoll("run", "--detach", "--after", 3, "--", "./staged", "mark:c")
+    assert "Job 4.0 cannot start" in plimsoll("wait", "-all", status=1).stdout
+    plimsoll("rm", 3)
+    assert "was removed" in plimsoll("wait", 4, status=1).stdout
+    plimsoll("release", 1)
+    plimsoll("wait", 2)
+    assert pool.marks() == ["a"]
+
+
 def test_a_reader_that_has_had_enough_ends_the_jobs(pool, plimsoll):
     with plimsoll.start("run", "--", "sh", "-c", "while :; do echo y; sleep 0.01; done",
-                        stderr=subprocess.DEVNULL) as run:
+                        stderr=subprocess.PIPE) as run:
         run.stdout.readline()
         run.stdout.close()
-        run.wait(PATIENCE_S)
+        assert (run.wait(PATIENCE_S), run.stderr.read()) == (-signal.SIGPIPE, "")
     assert pool.result("1.0", "JobStatus") == "3"
 
 

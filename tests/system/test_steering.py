@@ -101,6 +101,14 @@ def test_top_shows_use_against_lease_and_request(pool, plimsoll):
     assert re.search(r"^2\.0 +held", plimsoll("top").stdout, re.M) and "1.0" not in plimsoll("top", 2).stdout
 
 
+def test_top_gives_no_figure_for_a_request_that_is_no_limit_and_tail_names_a_missing_file(pool, plimsoll):
+    plimsoll("run", "--detach", "--", "./staged", "mark:begun", "wait:go")
+    pool.reaches("1.0", "JobStatus == 2")
+    shown = plimsoll("top", 1).stdout
+    assert shown.startswith("In the whole pool: 1 running") and re.search(r"^1\.0 run .* auto ", shown, re.M)
+    assert "nonesuch: No such file" in plimsoll("tail", 1, "nonesuch", status=1).stderr
+
+
 def test_top_gives_the_terminal_back(plimsoll):
     screen, terminal = pty.openpty()
     modes, shown = termios.tcgetattr(terminal), b""

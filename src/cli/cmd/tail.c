@@ -109,8 +109,10 @@ static bool choose_files(const Options *options, Ad *job, GrowingFiles *files, E
                     "can be shown",
                     id.text);
     VEC_EACH(name, &options->names) {
-        if (!add_file(files, job, path_join(job->arena, ad_get_string(job, "Iwd", "/"), name->ptr),
-                      true, err))
+        const char *path = path_join(job->arena, ad_get_string(job, "Iwd", "/"), name->ptr);
+        if (!options->follows && access(path, R_OK) != 0)
+            return fail_errno(err, "cannot read %s", path);
+        if (!add_file(files, job, path, true, err))
             return false;
     }
     if (files->count || (options->with_stderr && ad_has(job, ATTR_ERROR_TAIL)))

@@ -4,6 +4,7 @@
 #include "client/job_source.h"
 #include "listing/selection.h"
 #include "policy/guard_report.h"
+#include "pool/queue/after.h"
 
 enum { FLAG_CONFIG = FLAG_OWN };
 
@@ -58,6 +59,9 @@ static bool tell_of_absence(const Options *options, Error *err)
         job_source_open((JobQuery){.part = FROM_QUEUE_AND_PENDING, .only = options->job}, err);
     if (!source || !job_source_next(source, &pending, err))
         return false;
+    if (pending && ad_has(pending, ATTR_AFTER))
+        return fail(err, "job %s is not in the queue yet: it is to run after cluster %d", id.text,
+                    (int)ad_get_int(pending, ATTR_AFTER, 0));
     return pending ? fail(err,
                           "job %s is not in the queue yet: it waits its turn under its "
                           "cluster's max_idle or max_materialize",

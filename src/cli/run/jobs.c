@@ -7,6 +7,7 @@
 #include "cli/run/output_folder.h"
 #include "cli/run/record.h"
 #include "cli/run/shell_jobs.h"
+#include "pool/queue/after.h"
 #include "submit/commands.h"
 #include "sys/fd.h"
 #include "sys/file.h"
@@ -33,6 +34,7 @@ typedef struct {
     ShellJobs shell;
     size_t offered;
     OutputFolder output;
+    bool told_of_input;
 } Runner;
 
 static bool is_telling(Str name)
@@ -58,6 +60,12 @@ static void find_telling_names(Runner *runner)
     }
 }
 
+static void store_item(Buf *lines, Str item)
+{
+    if (item.len && item.len <= LONGEST_ITEM_BYTES)
+        line_store_value(lines, ATTR_ITEM, value_string(item));
+}
+
 static bool take_file_job(void *context, JobOffer *offer, Error *err)
 {
     (void)err;
@@ -71,8 +79,7 @@ static bool take_file_job(void *context, JobOffer *offer, Error *err)
             buf_printf(&runner->identity, "\n" STR_FMT, STR_ARG(found->value.text));
     }
     offer->is_wanted = record_admits(&runner->record, buf_str(&runner->identity), offer->id);
-    if (offer->item.len && offer->item.len <= LONGEST_ITEM_BYTES)
-        line_store_value(offer->lines, ATTR_ITEM, value_string(str_trim(offer->item)));
+    store_item(offer->lines, str_trim(offer->item));
     return true;
 }
 
@@ -97,9 +104,27 @@ static bool take_shell_job(void *context, JobOffer *offer, Error *err)
         return true;
     if (!runner->output.job_count++ && !output_folder_make(&runner->output, offer->id.cluster, err))
         return false;
-    shell_job_store(lines, job);
+    shell_job_store(lines, &runner->shell, job, offer->cluster);
+    if (runner->plan->kind == PLAN_EACH)
+        store_item(lines, job->identity);
     output_folder_assign(&runner->output, offer->cluster, offer->id.proc, lines);
     return !runner->plan->input || store_input(runner, lines, err);
+}
+
+static bool add_wait(const RunPlan *plan, SubmitSource *source, Error *err)
+{
+    Ad *job;
+    if (!job_find(plan->arena, (JobId){plan->after, ANY_PROC}, &job, err))
+        return false;
+    if (!job)
+        return fail(err, "there is no cluster %d to run after", plan->after);
+    StrVec lines = {0};
+    VEC_EACH(line, &source->appended)
+        VEC_PUSH_IN(plan->arena, &lines, *line);
+    VEC_PUSH_IN(plan->arena, &lines,
+                str_from(arena_printf(plan->arena, "MY." ATTR_AFTER " = %d", plan->after)));
+    source->appended = lines;
+    return true;
 }
 
 static SubmitFile *read_file(Runner *runner, Error *err)
@@ -116,6 +141,8 @@ static SubmitFile *read_file(Runner *runner, Error *err)
     } else {
         return NULL;
     }
+    if (plan->after && !add_wait(plan, &source, err))
+        return NULL;
     if (plan->packs)
         submission_ask_to_pack(plan->arena, &source);
     return submission_read(plan->arena, source, err);
@@ -164,12 +191,25 @@ static int status_of_command(int32_t cluster)
     if (!job_find(&arena, (JobId){cluster, 0}, &job, &err))
         return complain_of(&err, STATUS_FAILED);
     if (!job || ad_get_int(job, "JobStatus", 0) != JOB_COMPLETED)
-        return batch_interrupts() ? SIGNALLED + SIGINT : STATUS_FAILED;
+        return STATUS_FAILED;
     if (!ad_get_bool(job, "ExitBySignal", false))
         return (int)ad_get_int(job, "ExitCode", 0);
     int number = (int)ad_get_int(job, "ExitSignal", 0);
     complain("job %d.0 died of signal %d (%s)", cluster, number, strsignal(number));
     return SIGNALLED + number;
+}
+
+static void warn_of_unread_input(Runner *runner)
+{
+    const RunPlan *plan = runner->plan;
+    int waiting_bytes = 0;
+    struct stat input;
+    if (runner->told_of_input || plan->kind != PLAN_COMMAND || plan->input ||
+        fstat(STDIN_FILENO, &input) != 0 || !(S_ISFIFO(input.st_mode) || S_ISREG(input.st_mode)) ||
+        ioctl(STDIN_FILENO, FIONREAD, &waiting_bytes) != 0 || !waiting_bytes)
+        return;
+    complain("warning: the command does not get our standard input; to pass it on, add --input -");
+    runner->told_of_input = true;
 }
 
 static int follow(Runner *runner, Client *client, const QueuedClusters *clusters)
@@ -180,6 +220,7 @@ static int follow(Runner *runner, Client *client, const QueuedClusters *clusters
         set_output_aside(output);
         watcher.look = output_folder_show;
         watcher.context = output;
+        watcher.has_had_enough = &output->is_unwanted;
     }
     for (size_t i = 0; !watcher.is_quiet && i < clusters->count; i++)
         say("%d job(s) submitted to cluster %d.", clusters->items[i].job_count,
@@ -190,28 +231,65 @@ static int follow(Runner *runner, Client *client, const QueuedClusters *clusters
     bool succeeded;
     if (!batch_follow(client, clusters, &watcher, &succeeded, &err))
         return complain_of(&err, STATUS_FAILED);
+    warn_of_unread_input(runner); /* which may have been slow to come */
     if (output->is_lost || runner->record.unfinished)
         return STATUS_FAILED;
     return output->is_live ? status_of_command(output->cluster) : succeeded ? 0 : STATUS_FAILED;
 }
 
-static void warn_of_unread_input(const RunPlan *plan)
+/* Such as <(COMMAND) and /dev/stdin. */
+static bool can_be_read_once(const char *path)
 {
-    int waiting_bytes = 0;
-    struct stat input;
-    if (plan->kind == PLAN_COMMAND && !plan->input && fstat(STDIN_FILENO, &input) == 0 &&
-        (S_ISFIFO(input.st_mode) || S_ISREG(input.st_mode)) &&
-        ioctl(STDIN_FILENO, FIONREAD, &waiting_bytes) == 0 && waiting_bytes > 0)
-        complain(
-            "warning: the command does not get our standard input; to pass it on, add --input -");
+    struct stat status;
+    return str_starts_with(str_from(path), STR("/dev/fd/")) || strcmp(path, "/dev/stdin") == 0 ||
+           (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
+}
+
+/* What --failed could not read again is kept in the plan. */
+static bool read_piped(RunPlan *plan, Error *err)
+{
+    const char *path = plan->kind == PLAN_EACH ? "-" : plan->subject;
+    if ((plan->kind == PLAN_LIST || plan->kind == PLAN_FILE) && can_be_read_once(path))
+        plan->subject = "-";
+    return !plan_reads_standard_input(plan) ||
+           file_read(plan->arena, path, LARGEST_LIST_BYTES, &plan->piped, err);
+}
+
+static int refuse(const Runner *runner, const Error *err)
+{
+    const RunPlan *plan = runner->plan;
+    if (plan->kind != PLAN_FILE)
+        return complain_of(err, err->code == ESRCH     ? NOT_FOUND
+                                : err->code == ENOEXEC ? CANNOT_RUN
+                                                       : STATUS_REFUSED);
+    complain_of(err, STATUS_REFUSED);
+    if (!runner->file && !strcasestr(plan->subject, ".sub"))
+        say_aside(
+            "That was read as a submit file. A program comes after --, and a list of commands after --commands.");
+    return STATUS_REFUSED;
+}
+
+static int print_commands(Runner *runner)
+{
+    if (runner->plan->kind == PLAN_FILE) {
+        complain("--dry-run is for --each and --commands, and %s is a submit file",
+                 runner->plan->subject);
+        return STATUS_REFUSED;
+    }
+    AUTO_BUF Buf line = {0};
+    VEC_EACH(job, &runner->shell.jobs) {
+        if (!record_admits(&runner->record, job->identity, (JobId){0}))
+            continue;
+        buf_printf(&line, STR_FMT "\n", STR_ARG(job->line));
+        out_write_lines(stdout, &line);
+    }
+    return 0;
 }
 
 static bool prepare(Runner *runner, Error *err)
 {
     RunPlan *plan = runner->plan;
-    if (plan->kind ? plan_reads_standard_input(plan) &&
-                         !file_read(plan->arena, "-", LARGEST_LIST_BYTES, &plan->piped, err)
-                   : !record_recall_plan(plan, err))
+    if (plan->kind ? !read_piped(plan, err) : !record_recall_plan(plan, err))
         return false;
     runner->output.is_live = plan->kind == PLAN_COMMAND && !plan->detaches;
     runner->file = read_file(runner, err);
@@ -223,9 +301,9 @@ static int submit_and_follow(Runner *runner)
     const RunPlan *plan = runner->plan;
     Error err;
     if (!prepare(runner, &err))
-        return complain_of(&err, err.code == ESRCH     ? NOT_FOUND
-                                 : err.code == ENOEXEC ? CANNOT_RUN
-                                                       : STATUS_REFUSED);
+        return refuse(runner, &err);
+    if (plan->is_dry_run)
+        return print_commands(runner);
     bool is_file = plan->kind == PLAN_FILE;
     if (!is_file && !runner->shell.jobs.count) {
         complain("warning: there are no commands to run");
@@ -241,7 +319,7 @@ static int submit_and_follow(Runner *runner)
     Submission submission = {.expand.rigour = RIGOUR_REAL,
                              .client = client,
                              .must_be_runnable = true,
-                             .unchecked = !is_file,
+                             .unchecked = !is_file && !plan->settings.count,
                              .cluster_lines = runner->shell.cluster_lines,
                              .offer = is_file ? take_file_job : take_shell_job,
                              .context = runner};
@@ -249,7 +327,7 @@ static int submit_and_follow(Runner *runner)
         return complain_of(&err, STATUS_REFUSED);
     batch_catch_interrupts();
     keep_record(runner, client);
-    warn_of_unread_input(plan);
+    warn_of_unread_input(runner);
     if (!submission.clusters.count && plan->only_failed) {
         say_aside("There is nothing to run again.");
         return runner->record.unfinished ? STATUS_FAILED : 0;
@@ -262,6 +340,14 @@ static int submit_and_follow(Runner *runner)
     return 0;
 }
 
+/* As the commands would have without us. A shell ends its loop only for a program that does. */
+static void die_of(int signal_number)
+{
+    fflush(stdout);
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
 int run_jobs(RunPlan *plan)
 {
     Runner runner = {.plan = plan, .output = {.arena = plan->arena, .output_fd = -1}};
@@ -270,5 +356,7 @@ int run_jobs(RunPlan *plan)
     fd_close(&runner.output.output_fd);
     record_free(&runner.record);
     buf_free(&runner.identity);
+    if (plan->kind != PLAN_FILE && (runner.output.is_unwanted || batch_interruption()))
+        die_of(runner.output.is_unwanted ? SIGPIPE : batch_interruption());
     return status;
 }

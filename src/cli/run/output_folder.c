@@ -15,7 +15,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <unistd.h>
 
 enum { KEPT_S = 7 * 24 * 3600, QUIET_WAIT_MS = 2000 };
@@ -133,10 +132,9 @@ static void copy_next_job(OutputFolder *folder, const ProgressView *view)
             continue;
         fd_close(&folder->output_fd);
         folder->is_lost = err.code != EPIPE;
+        folder->is_unwanted = !folder->is_lost;
         if (folder->is_lost)
             complain("%s; it is kept in %s", err.message, folder->path);
-        else
-            raise(SIGINT);
     }
 }
 

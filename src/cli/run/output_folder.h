@@ -18,6 +18,7 @@ typedef struct {
     int64_t offsets[2], starts;
     int64_t began_ms;
     bool told_of_wait, is_lost;
+    bool is_unwanted; /* its reader has gone */
 } OutputFolder;
 
 /* Also removes those whose jobs left the queue over a week ago. */

@@ -1,5 +1,7 @@
 #include "cli/run/plan.h"
 
+#include "pool/queue/admission.h"
+
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -16,14 +18,18 @@ enum {
     FLAG_APPEND,
     FLAG_INPUT,
     FLAG_DETACH,
+    FLAG_AFTER,
+    FLAG_NUL,
+    FLAG_DRY_RUN,
     FLAG_PACK
 };
 
 const Flag run_flags[] = {
     {FLAG_COMMANDS, "--commands", "FILE", "run each line with /bin/sh; - is standard input"},
-    {FLAG_EACH_ITEM, "--each", "COMMAND",
-     "run it for each ITEM, or each line of standard input; {} is the item, and {.} the same "
-     "without its extension"},
+    {FLAG_EACH_ITEM, "--each", "COMMAND", "run it for each ITEM, or each line of standard input"},
+    {FLAG_NUL, "-0", NULL, "items and commands end in NUL, as from find -print0"},
+    {FLAG_DRY_RUN, "--dry-run", NULL,
+     "print the commands of --each or --commands, and run nothing"},
     {FLAG_FAILED, "--failed", NULL, "only what did not succeed last time"},
     {FLAG_MEMORY, "--memory", "SIZE",
      "each job's limit: 512MB, 4GB (default for commands: it grows as needed)"},
@@ -37,6 +43,7 @@ const Flag run_flags[] = {
     {FLAG_INPUT, "--input", "FILE",
      "the one COMMAND's standard input; - is ours, read to its end first"},
     {FLAG_DETACH, "--detach", NULL, "print the cluster's number, and do not wait"},
+    {FLAG_AFTER, "--after", "CLUSTER", "start once all of its jobs have succeeded"},
     {FLAG_PACK, "--pack", NULL, PACK_HELP},
     {0},
 };
@@ -62,6 +69,22 @@ static void choose_kind(RunPlan *plan, const Args *args, PlanKind kind)
                     args->value);
     plan->kind = kind;
     plan->subject = args->value;
+}
+
+/* As with GNU parallel, all that comes before ::: is the command, and all after it are items. */
+static void take_rest_of_command(RunPlan *plan, Args *args)
+{
+    char **end = args->rest;
+    while (*end && strcmp(*end, LIST_MARK) != 0)
+        end++;
+    if (!*end)
+        return;
+    AUTO_BUF Buf command = {0};
+    buf_add_cstr(&command, plan->subject);
+    while (args->rest < end)
+        buf_printf(&command, " %s", args_take(args));
+    plan->subject = arena_cstr(plan->arena, buf_str(&command));
+    args->flags_ended = true;
 }
 
 static bool names_job_file(const char *word)
@@ -91,8 +114,17 @@ static void take_argument(RunPlan *plan, Args *args)
 {
     switch (args->id) {
     case FLAG_COMMANDS:
+        choose_kind(plan, args, PLAN_LIST);
+        break;
     case FLAG_EACH_ITEM:
-        choose_kind(plan, args, args->id == FLAG_COMMANDS ? PLAN_LIST : PLAN_EACH);
+        choose_kind(plan, args, PLAN_EACH);
+        take_rest_of_command(plan, args);
+        break;
+    case FLAG_NUL:
+        plan->ends_in_nul = true;
+        break;
+    case FLAG_DRY_RUN:
+        plan->is_dry_run = true;
         break;
     case FLAG_FAILED:
         plan->only_failed = true;
@@ -117,6 +149,7 @@ static void take_argument(RunPlan *plan, Args *args)
         break;
     case FLAG_AT_ONCE:
         set_number(plan, "max_materialize", read_count(args, 1));
+        VEC_PUSH_IN(plan->arena, &plan->settings, STR("MY." ATTR_PASS_HELD " = true"));
         break;
     case FLAG_APPEND:
         VEC_PUSH_IN(plan->arena, &plan->settings, str_from(args->value));
@@ -127,6 +160,11 @@ static void take_argument(RunPlan *plan, Args *args)
     case FLAG_DETACH:
         plan->detaches = true;
         break;
+    case FLAG_AFTER:
+        if (plan->after)
+            args_refuse(args, "--after takes one cluster; to wait for several, write a DAG");
+        plan->after = (int32_t)read_count(args, 1);
+        break;
     case FLAG_PACK:
         plan->packs = true;
         break;
@@ -135,10 +173,23 @@ static void take_argument(RunPlan *plan, Args *args)
     }
 }
 
+static bool has_place_among_items(const RunPlan *plan)
+{
+    VEC_EACH(word, &plan->words) {
+        if (str_equal(*word, STR(LIST_MARK)))
+            return false;
+        if (str_equal(*word, STR("{}")))
+            return true;
+    }
+    return false;
+}
+
 static void refuse_misfits(const RunPlan *plan, const Args *args)
 {
     if (!plan->kind && (!plan->only_failed || plan->words.count))
-        args_refuse(args, "which file should be run? A command comes after --");
+        args_refuse(
+            args,
+            "which file should be run? A command comes after --, and a list of them after --commands");
     if (plan->kind == PLAN_COMMAND && plan->only_failed)
         args_refuse(args, "--failed is for a list or a submit file, not for one command");
     if (plan->kind != PLAN_COMMAND && plan->input)
@@ -149,6 +200,16 @@ static void refuse_misfits(const RunPlan *plan, const Args *args)
         args_refuse(args, "NAME=VALUE is for a submit file; a DAG has VARS");
     if (plan_is_dag(plan) && plan->settings.count)
         args_refuse(args, "a DAG's jobs take their settings from their own submit files");
+    if (plan_is_dag(plan) && plan->after)
+        args_refuse(args, "--after is not for a DAG, which can name another as a SUBDAG");
+    if (plan->kind == PLAN_EACH && !str_trim(str_from(plan->subject)).len)
+        args_refuse(args, "--each needs a command");
+    if (plan->kind == PLAN_EACH && has_place_among_items(plan))
+        args_refuse(args, "{} is among the items; put the whole command in quotes, or " LIST_MARK
+                          " after it");
+    if ((plan->ends_in_nul || plan->is_dry_run) &&
+        (plan->kind == PLAN_FILE || plan->kind == PLAN_COMMAND))
+        args_refuse(args, "%s is for --each and --commands", plan->is_dry_run ? "--dry-run" : "-0");
     if (plan_reads_standard_input(plan) && plan->kind == PLAN_EACH && isatty(STDIN_FILENO))
         args_refuse(args, "--each needs items: after its COMMAND, or on standard input");
 }

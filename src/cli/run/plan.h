@@ -21,8 +21,13 @@ typedef struct {
     StrVec settings;   /* lines of a submit file, which override it */
     Str piped;         /* all of standard input, if that is the file or the items */
     const char *input; /* for a COMMAND; may be NULL */
-    bool packs, only_failed, detaches;
+    int32_t after;     /* the cluster to wait for, or 0; --failed does not recall it */
+    bool packs, only_failed, detaches, is_dry_run;
+    bool ends_in_nul; /* each line of its list does */
 } RunPlan;
+
+/* Among the `words` of EACH, it comes before each list of items. */
+#define LIST_MARK ":::"
 
 enum { LARGEST_LIST_BYTES = 1 << 30 };
 

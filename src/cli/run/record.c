@@ -49,11 +49,9 @@ static const char *batch_path(const RunPlan *plan, Error *err)
     AUTO_BUF Buf name = {0};
     buf_add_char(&name, (char)plan->kind);
     if (plan->kind != PLAN_EACH) {
-        AUTO_FREE char *real = realpath(plan->subject, NULL);
-        add_field(&name, "",
-                  str_from(real && real[0] && !str_starts_with(str_from(real), STR("/proc/"))
-                               ? real
-                               : "-"));
+        AUTO_FREE char *real =
+            plan_reads_standard_input(plan) ? NULL : realpath(plan->subject, NULL);
+        add_field(&name, "", str_from(real ?: "-"));
     }
     for (size_t i = 0; plan->kind == PLAN_FILE && i < plan->words.count; i++) {
         Str variable, value;
@@ -82,6 +80,8 @@ bool record_recall_plan(RunPlan *plan, Error *err)
             plan->subject = field.ptr + 1;
         } else if (tag == 'P') {
             plan->packs = true;
+        } else if (tag == '0') {
+            plan->ends_in_nul = true;
         } else {
             VEC_PUSH_IN(plan->arena, tag == 'W' ? &plan->words : &plan->settings,
                         str_skip(field, 1));
@@ -102,6 +102,8 @@ static void format_plan(Buf *out, const RunPlan *plan)
         add_field(out, "S", *setting);
     if (plan->packs)
         add_field(out, "P", STR(""));
+    if (plan->ends_in_nul)
+        add_field(out, "0", STR(""));
     add_field(out, "", STR(""));
     buf_add(out, plan->piped);
 }

@@ -1,10 +1,10 @@
 #include "cli/run/shell_jobs.h"
 
-#include "base/escape.h"
 #include "base/plain_text.h"
 #include "base/words.h"
 #include "classad/lines.h"
 #include "cli/job_output.h"
+#include "cli/run/item_places.h"
 #include "sys/file.h"
 #include "sys/path.h"
 
@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 enum { LONGEST_LINE_BYTES = 128 * 1024 - 1 }; /* Linux takes no longer argument */
+enum { MOST_COMBINATIONS = 10000000 };
 
 #define SHARED_SETTINGS                                                                            \
     "executable = /bin/sh\ntransfer_executable = false\nshould_transfer_files = NO\ngetenv = "     \
@@ -36,8 +37,19 @@ static void store_arguments(Buf *out, const Str *words, size_t count)
     line_store_literal(out, "Arguments", buf_str(&quoted));
 }
 
-void shell_job_store(Buf *out, const ShellJob *job)
+/* One of our variables may look like a macro of the pool's. */
+static bool environment_has_macro(void)
 {
+    char **variable = environ;
+    while (*variable && !strstr(*variable, "$$("))
+        variable++;
+    return *variable;
+}
+
+void shell_job_store(Buf *out, const ShellJobs *jobs, const ShellJob *job, const Ad *cluster)
+{
+    if (jobs->environment_has_macro)
+        line_store_literal(out, "Environment", str_from(ad_get_string(cluster, "Environment", "")));
     if (job->line.len)
         store_arguments(out, (Str[]){STR("-c"), job->line}, 2);
 }
@@ -82,60 +94,65 @@ static bool read_command(ShellJobs *jobs, const RunPlan *plan, Buf *lines, Error
     return true;
 }
 
-static Str without_extension(Str item)
+/* A line of a list is its own one item. */
+static bool add_job(ShellJobs *jobs, const RunPlan *plan, const Str *items, size_t count,
+                    Origin origin, Error *err)
 {
-    for (size_t at = item.len; at-- > 1 && item.ptr[at] != '/';) {
-        if (item.ptr[at] == '.' && item.ptr[at - 1] != '/')
-            return str_slice(item, 0, at);
+    AUTO_BUF Buf text = {0};
+    ShellJob job = {items[0], items[0]};
+    if (plan->kind == PLAN_EACH) {
+        item_places_fill(&text, str_from(plan->subject), items, count);
+        job.line = arena_str(plan->arena, buf_str(&text));
     }
-    return item;
-}
-
-/* An item is one word, whatever is in it, and whether or not its place is within quotes. */
-static void add_item(Buf *line, Str item, char quote)
-{
-    buf_add_repeated(line, quote, quote != '\0');
-    escape_shell(line, item);
-    buf_add_repeated(line, quote, quote != '\0');
-}
-
-/* The item is the last word of a command that has no place for it. */
-static Str fill_in(Arena *arena, Str command, Str item)
-{
-    AUTO_BUF Buf line = {0};
-    bool is_placed = false;
-    for (char quote = '\0'; command.len;) {
-        size_t length = str_starts_with(command, STR("{}"))    ? 2
-                        : str_starts_with(command, STR("{.}")) ? 3
-                                                               : 0;
-        char c = command.ptr[0];
-        if (length) {
-            add_item(&line, length == 2 ? item : without_extension(item), quote);
-            is_placed = true;
-        } else {
-            length = c == '\\' && quote != '\'' ? 2 : 1;
-            buf_add(&line, str_slice(command, 0, length));
-            if (quote ? c == quote : c == '\'' || c == '"')
-                quote = (char)(quote ? '\0' : c);
-        }
-        command = str_skip(command, length);
-    }
-    if (!is_placed) {
-        buf_add_char(&line, ' ');
-        escape_shell(&line, item);
-    }
-    return arena_str(arena, buf_str(&line));
-}
-
-static bool add_job(ShellJobs *jobs, const RunPlan *plan, Str text, Origin origin, Error *err)
-{
-    if (str_find_char(text, '\0') >= 0)
-        return fail_at(err, origin, "this line has a NUL byte, which no command can");
-    Str line = plan->kind == PLAN_EACH ? fill_in(plan->arena, str_from(plan->subject), text) : text;
-    if (line.len > LONGEST_LINE_BYTES)
+    if (job.line.len > LONGEST_LINE_BYTES)
         return fail_at(err, origin,
                        "this command is over 128 KB, which Linux cannot pass to a shell");
-    VEC_PUSH_IN(plan->arena, &jobs->jobs, (ShellJob){text, line});
+    if (count > 1) {
+        buf_clear(&text);
+        item_places_fill(&text, STR("{}"), items, count);
+        job.identity = arena_str(plan->arena, buf_str(&text));
+    }
+    VEC_PUSH_IN(plan->arena, &jobs->jobs, job);
+    return true;
+}
+
+/* One list needs no mark before it. The last list changes fastest. */
+static bool read_combinations(ShellJobs *jobs, const RunPlan *plan, Error *err)
+{
+    VEC(StrVec) lists = {0};
+    VEC_EACH(word, &plan->words) {
+        bool is_parting = str_equal(*word, STR(LIST_MARK));
+        if (is_parting || !lists.count)
+            VEC_PUSH_IN(plan->arena, &lists, (StrVec){0});
+        if (!is_parting)
+            VEC_PUSH_IN(plan->arena, &VEC_LAST(&lists), *word);
+    }
+    size_t total = 1;
+    VEC_EACH(list, &lists) {
+        if (!list->count)
+            return fail(err, "a list of items after " LIST_MARK " is empty");
+        if ((total *= list->count) > MOST_COMBINATIONS)
+            return fail(err, "those lists have over %d combinations", MOST_COMBINATIONS);
+    }
+    Str *items = ARENA_ARRAY(plan->arena, Str, lists.count);
+    for (size_t number = 0; number < total; number++) {
+        for (size_t i = lists.count, rest = number; i-- > 0; rest /= lists.items[i].count)
+            items[i] = lists.items[i].items[rest % lists.items[i].count];
+        if (!add_job(jobs, plan, items, lists.count, NO_ORIGIN, err))
+            return false;
+    }
+    return true;
+}
+
+static bool read_nul_ended(ShellJobs *jobs, const RunPlan *plan, Str rest, Origin origin,
+                           Error *err)
+{
+    for (Str line; rest.len;) {
+        origin.line++;
+        str_cut(rest, '\0', &line, &rest);
+        if (line.len && !add_job(jobs, plan, &line, 1, origin, err))
+            return false;
+    }
     return true;
 }
 
@@ -144,15 +161,22 @@ static bool read_lines(ShellJobs *jobs, const RunPlan *plan, Error *err)
     bool is_piped = plan_reads_standard_input(plan);
     Origin origin = {is_piped ? "<standard input>" : plan->subject};
     Str rest = plan->piped;
-    if ((!is_piped && !file_read(plan->arena, plan->subject, LARGEST_LIST_BYTES, &rest, err)) ||
-        !plain_text_check(rest, origin.file, err))
+    if (!is_piped && !file_read(plan->arena, plan->subject, LARGEST_LIST_BYTES, &rest, err))
+        return false;
+    if (plan->ends_in_nul)
+        return read_nul_ended(jobs, plan, rest, origin, err);
+    if (str_ends_with(rest, (Str){"", 1}))
+        return fail_at(
+            err, origin,
+            "it ends in a NUL byte. If it is from find -print0, add -0; if it is UTF-16, save it as UTF-8");
+    if (!plain_text_check(rest, origin.file, err))
         return false;
     rest = str_skip_bom(rest);
     for (Str line; str_next_line(&rest, &line);) {
         origin.line++;
         Str bare = str_trim(line);
         bool is_comment = plan->kind == PLAN_LIST && str_starts_with(bare, STR("#"));
-        if (bare.len && !is_comment && !add_job(jobs, plan, line, origin, err))
+        if (bare.len && !is_comment && !add_job(jobs, plan, &line, 1, origin, err))
             return false;
     }
     return true;
@@ -163,9 +187,9 @@ bool shell_jobs_read(ShellJobs *jobs, const RunPlan *plan, Error *err)
     AUTO_BUF Buf lines = {0};
     line_store_value(&lines, ATTR_IS_COMMAND, value_bool(true));
     bool is_read = plan->kind == PLAN_COMMAND ? read_command(jobs, plan, &lines, err)
-                                              : plan->words.count || read_lines(jobs, plan, err);
-    for (size_t i = 0; is_read && plan->kind == PLAN_EACH && i < plan->words.count; i++)
-        is_read = add_job(jobs, plan, plan->words.items[i], NO_ORIGIN, err);
+                   : plan->words.count        ? read_combinations(jobs, plan, err)
+                                              : read_lines(jobs, plan, err);
+    jobs->environment_has_macro = environment_has_macro();
     jobs->submit_text =
         str_from(arena_printf(plan->arena, SHARED_SETTINGS "queue %zu\n", jobs->jobs.count));
     jobs->cluster_lines = arena_str(plan->arena, buf_str(&lines));

@@ -1,5 +1,6 @@
 #include "pool/queue/admission.h"
 
+#include "pool/queue/after.h"
 #include "pool/queue/pending.h"
 
 /* How many more may come in now. As in HTCondor, a held job counts as idle. */
@@ -11,7 +12,9 @@ static int64_t allowance(const Cluster *cluster)
         return 0;
     if (ad_lookup(cluster->ad, NAME("JobMaterializeLimit"))) {
         int64_t limit = ad_get_int(cluster->ad, "JobMaterializeLimit", INT32_MAX);
-        allowed = MIN(allowed, MAX(limit, 0) - tally_in_queue(tally));
+        bool passes_held = ad_get_bool(cluster->ad, ATTR_PASS_HELD, false);
+        int64_t counted = tally_in_queue(tally) - (passes_held ? tally->queued[JOB_HELD] : 0);
+        allowed = MIN(allowed, MAX(limit, 0) - counted);
     }
     if (ad_lookup(cluster->ad, NAME("JobMaterializeMaxIdle"))) {
         int64_t limit = ad_get_int(cluster->ad, "JobMaterializeMaxIdle", INT32_MAX);
@@ -37,6 +40,7 @@ void admission_add(Pool *pool, int32_t cluster)
 
 void admission_consider(Pool *pool, Cluster *cluster)
 {
+    after_consider(pool, cluster);
     if (cluster->awaits_admission || allowance(cluster) <= 0)
         return;
     cluster->awaits_admission = true;
@@ -69,7 +73,7 @@ static bool admit_batch(Pool *pool, Cluster *cluster)
     AUTO_ARENA Arena arena = {0};
     PendingBatch batch;
     Tally *tally = &cluster->tally;
-    if (allowance(cluster) <= 0 ||
+    if (allowance(cluster) <= 0 || !after_allows(pool, cluster) ||
         !store_next_pending(pool->store, key_range((JobId){cluster->id, ANY_PROC}), &arena, &batch))
         return false;
     tally->skipped -= MAX(batch.first.proc - tally_next_proc(tally), 0);

@@ -4,6 +4,9 @@
 
 #include "pool/queue/clusters.h"
 
+/* True in the ad of a cluster whose held jobs do not count against its max_materialize. */
+#define ATTR_PASS_HELD "PlimsollPassHeld"
+
 /* Call it when a cluster is new. */
 void admission_add(Pool *pool, int32_t cluster);
 

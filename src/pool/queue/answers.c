@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "pool/queue/admission.h"
+#include "pool/queue/after.h"
 #include "sys/clock.h"
 
 void answer_add_warning(Buf *text, const char *warning)
@@ -63,14 +64,31 @@ void answer_at_rest(Pool *pool, CallerId caller, const Request *request)
     pool->commit_due = true;
 }
 
-static bool is_at_rest(Pool *pool, const Awaiter *awaiter)
+static bool clusters_are_at_rest(Pool *pool, int32_t first, int32_t last)
 {
-    int32_t first = awaiter->first_cluster, last = awaiter->last_cluster;
     if (admission_is_due(pool, first, last) || store_has_unstalled_jobs(pool->store, first, last))
         return false;
     Tally tally = store_sum_tallies(pool->store, first, last);
     return !(tally.stalled && pool->full_sweeps) &&
            !(tally.pending && pool->admitting.waits_for_room) && !store_has_failed(pool->store);
+}
+
+/* One that waits for another goes on for as long as that does. */
+static bool is_at_rest(Pool *pool, const Awaiter *awaiter)
+{
+    int32_t first = awaiter->first_cluster, last = awaiter->last_cluster;
+    if (!clusters_are_at_rest(pool, first, last))
+        return false;
+    VEC_EACH(wait, &pool->admitting.waits) {
+        int32_t head = wait->cluster, awaited;
+        if (head < first || head > last)
+            continue;
+        while ((awaited = after_awaited(pool, head)) && awaited != head)
+            head = awaited;
+        if (awaited || !clusters_are_at_rest(pool, head, head))
+            return false;
+    }
+    return true;
 }
 
 static void answer_awaiters(Pool *pool)

@@ -155,6 +155,7 @@ static void cancel_clusters(Pool *pool, ChangeTask *task, KeyRange keys)
         if (cluster && keys.first <= its.first && its.last <= keys.last &&
             is_selected(task, &site, cluster->ad, &arena)) {
             int64_t count = pending_cancel(pool, cluster);
+            admission_consider(pool, cluster);
             task->reply.matched += count;
             task->reply.changed += count;
             scope_note(&task->scope, whole, OUTCOME_CHANGED);
@@ -321,6 +322,14 @@ void changes_remove_dependants(Pool *pool, const Job *removed)
     OwedRemoval removal = {.cause = removed->id, .requirements = buf_str(&text)};
     removal.number = store_put_owed_removal(pool->store, &removal);
     begin_owed_removal(pool, &removal);
+}
+
+void changes_remove_cluster(Pool *pool, int32_t cluster, Str reason)
+{
+    ChangeTask *task = new_task(&(Change){.kind = CHANGE_REMOVE});
+    task->reason = arena_str(&task->arena, reason);
+    VEC_PUSH_IN(&task->arena, &task->scope.ranges, key_range((JobId){cluster, ANY_PROC}));
+    pool_add_task(pool, &task->task);
 }
 
 void changes_resume(Pool *pool)
