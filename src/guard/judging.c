@@ -52,6 +52,12 @@ void aim(Supervisor *supervisor)
     keep_within_allowance(supervisor);
 }
 
+static void continue_job(Supervisor *supervisor)
+{
+    tree_continue(&supervisor->monitor.tree);
+    memory_wait_continue(&supervisor->wait);
+}
+
 static void vacate(Supervisor *supervisor, int signal, int64_t grace_seconds)
 {
     if (grace_seconds <= 0) {
@@ -60,7 +66,7 @@ static void vacate(Supervisor *supervisor, int signal, int64_t grace_seconds)
     }
     signal = signal ? signal : job_signal(supervisor->run.terms.job, "KillSig");
     supervisor_signal(supervisor, signal ? signal : SIGTERM);
-    tree_continue(&supervisor->monitor.tree);
+    continue_job(supervisor);
 }
 
 static void carry_out(Supervisor *supervisor, const Verdict *verdict, Claim claim_before)
@@ -131,10 +137,12 @@ void yield_to_backstop(Supervisor *supervisor)
 static void follow_suspension(Supervisor *supervisor)
 {
     const Run *run = &supervisor->run;
-    if (run->terms.is_suspended && run->claim.activity < ACTIVITY_VACATING)
+    if (run->terms.is_suspended && run->claim.activity < ACTIVITY_VACATING) {
+        memory_wait_suspend(&supervisor->wait, &supervisor->monitor.tree);
         tree_suspend(&supervisor->monitor.tree);
-    else if (run->claim.activity != ACTIVITY_SUSPENDED)
-        tree_continue(&supervisor->monitor.tree);
+    } else if (run->claim.activity != ACTIVITY_SUSPENDED) {
+        continue_job(supervisor);
+    }
 }
 
 void judge(Supervisor *supervisor)

@@ -302,7 +302,7 @@ def test_a_job_on_a_node_is_suspended_and_continued(plimsoll, slurm):
     plimsoll("run", "--detach", "--", "sh", "-c", "echo $$; while [ ! -e go ]; do sleep 0.1; done")
     pid = eventually(lambda: plimsoll("tail", "1.0", status=None).stdout.strip(), "its output")
     plimsoll("suspend", "1.0")
-    eventually(lambda: re.search(r"\) [TD] ", Path(f"/proc/{pid}/stat").read_text()), "it to stop")
+    eventually(lambda: re.search(r"\) [TtD] ", Path(f"/proc/{pid}/stat").read_text()), "it to stop")
     plimsoll.write("go", "")
     plimsoll("continue", "1.0")
     plimsoll("wait", "1.0")

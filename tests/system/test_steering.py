@@ -23,7 +23,7 @@ def start_talker(pool, **commands):
 
 
 def is_stopped(pool):
-    return Path(f"/proc/{pool.marks('pid')[0]}/stat").read_text().rpartition(")")[2].split()[0] in "TD"
+    return Path(f"/proc/{pool.marks('pid')[0]}/stat").read_text().rpartition(")")[2].split()[0] in "TtD"
 
 
 def test_a_suspended_job_stands_still_through_a_crash_until_it_is_continued(pool, plimsoll):
@@ -50,6 +50,20 @@ def test_a_suspended_job_can_be_stopped(pool, plimsoll, command, outcome):
     plimsoll(command, job)
     pool.reaches(job, outcome)
     eventually(lambda: not Path(f"/proc/{pid}").exists())
+
+
+def test_a_suspension_cuts_no_write_short(plimsoll):
+    plimsoll.write("writer.py", "import os\nwhile not os.path.exists('go'):\n"
+                   "    assert os.write(1, bytes(1 << 24)) == 1 << 24\n")
+    plimsoll("run", "--detach", "--", "bash", "-o", "pipefail", "-c", "touch begun; python3 writer.py | wc -c")
+    eventually((plimsoll.work / "begun").exists)
+    eventually(lambda: plimsoll("suspend", 1, status=None).returncode == 0)
+    for _ in range(40):
+        plimsoll("continue", 1)
+        plimsoll("suspend", 1)
+    plimsoll("continue", 1)
+    plimsoll.write("go", "")
+    plimsoll("wait", 1)
 
 
 def test_prio_sets_and_adjusts_also_jobs_that_are_not_yet_let_in(pool, plimsoll):

@@ -62,8 +62,12 @@ static void forget(Holder *holder, Thread *thread)
 }
 
 PRINTF_LIKE(3)
-static void note_damage(Holder *holder, const Thread *thread, const char *format, ...)
+static void note_damage(Holder *holder, Thread *thread, const char *format, ...)
 {
+    if (holder->is_lenient) {
+        thread->cut = thread->cut == CUT_BEYOND_REPAIR ? CUT_NOTHING : thread->cut;
+        return;
+    }
     char what[96];
     va_list values;
     va_start(values, format);

@@ -14,6 +14,8 @@
 /* Zeroed, it is ready. */
 typedef struct {
     bool is_holding;
+    bool
+        is_lenient; /* the caller sets it: what cannot be made good is left as a signal leaves it */
     char refusal[160]; /* why some thread could not be held, or "" */
     char damage[160];  /* what was cut short and cannot be made good, or "": kill the job */
 

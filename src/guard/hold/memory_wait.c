@@ -20,6 +20,8 @@ int64_t memory_wait_hold(MemoryWait *wait, Tree *tree, int64_t used_bytes)
         wait->began_ns = clock_steady_ns();
         wait->first_bytes = used_bytes;
     }
+    wait->is_waiting = true;
+    wait->holder.is_lenient = false;
     wait->last_bytes = used_bytes;
     tree_refresh_if_older(tree, HOLD_FRESHNESS_NS);
     holder_hold(&wait->holder, tree,
@@ -47,13 +49,33 @@ void memory_wait_end(MemoryWait *wait, Tree *tree)
     if (!memory_wait_is_on(wait) || *wait->holder.damage)
         return;
     wait->earlier_ns = waited_ns(wait);
-    holder_release(&wait->holder);
+    wait->is_waiting = false;
+    if (!wait->is_suspended)
+        holder_release(&wait->holder);
     tree_expect_activity(tree);
+}
+
+void memory_wait_suspend(MemoryWait *wait, Tree *tree)
+{
+    if (wait->is_suspended)
+        return;
+    wait->is_suspended = true;
+    wait->holder.is_lenient = !wait->is_waiting;
+    tree_refresh(tree, REFRESH_ALL);
+    holder_hold(&wait->holder, tree, HOLD_FIRMLY);
+}
+
+void memory_wait_continue(MemoryWait *wait)
+{
+    if (wait->is_suspended && !wait->is_waiting)
+        holder_release(&wait->holder);
+    wait->is_suspended = false;
 }
 
 void memory_wait_stop_clock(MemoryWait *wait)
 {
     wait->earlier_ns = waited_ns(wait);
+    wait->is_waiting = wait->is_suspended = false;
     holder_clear(&wait->holder);
 }
 

@@ -8,13 +8,14 @@ typedef struct {
     Holder holder;
 
     /* Private. */
+    bool is_waiting, is_suspended; /* either keeps it held */
     int64_t began_ns, earlier_ns;
     int64_t first_bytes, last_bytes; /* the job's usage when it was first held, and last */
 } MemoryWait;
 
 static inline bool memory_wait_is_on(const MemoryWait *wait)
 {
-    return wait->holder.is_holding;
+    return wait->is_waiting;
 }
 
 /* Holds the job, or holds more of it. Gives the usage at which to call it again. */
@@ -24,6 +25,13 @@ int64_t memory_wait_hold(MemoryWait *wait, Tree *tree, int64_t used_bytes);
 const char *memory_wait_failure(const MemoryWait *wait);
 
 void memory_wait_end(MemoryWait *wait, Tree *tree);
+
+/*
+ * Call these just before a SIGSTOP and just after its SIGCONT. The signal would cut short a write
+ * to a pipe; the processes that are at work are held first, so that theirs can be finished.
+ */
+void memory_wait_suspend(MemoryWait *wait, Tree *tree);
+void memory_wait_continue(MemoryWait *wait);
 
 /* For when the job is gone. */
 void memory_wait_stop_clock(MemoryWait *wait);
