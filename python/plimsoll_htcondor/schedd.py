@@ -16,7 +16,9 @@ TOTALS = re.compile(r"^(\d+) Succeeded, (\d+) Failed, (\d+) Not Found, (\d+) Bad
                     r"(\d+) Permission Denied$", re.M)
 TOTAL_NAMES = ("Success", "Error", "NotFound", "BadStatus", "AlreadyDone", "PermissionDenied")
 ACTIONS = {"Hold": ["hold"], "Release": ["release"], "Remove": ["rm"], "RemoveX": ["rm", "-forcex"],
-           "Vacate": ["vacate_job"], "VacateFast": ["vacate_job", "-fast"]}
+           "Vacate": ["vacate_job"], "VacateFast": ["vacate_job", "-fast"], "Suspend": ["suspend"],
+           "Continue": ["continue"]}
+PYTHON_SUBMIT_METHOD = 2
 OWN_ITEMS: Iterable[Item] = iter(())  # stands for those of the description's queue statement
 
 
@@ -69,7 +71,9 @@ class Schedd(Partial):
                 arguments = own_queue_arguments(description, items)
             else:
                 arguments = "" if itemdata is None else write_items(items, itemdata)
-            done = run("submit", "-terse", "-disable", *["-spool"] * spool, "-",
+            method = description.getSubmitMethod()
+            done = run("submit", "-terse", "-disable", *["-spool"] * spool,
+                       f"MY.JobSubmitMethod={method if method >= 0 else PYTHON_SUBMIT_METHOD}", "-",
                        text=f"{assignments(description)}queue {with_count(arguments, count)}\n")
         queued = re.match(r"(\d+)\.0 - \d+\.(\d+)", done.stdout)
         if not queued:
@@ -84,7 +88,7 @@ class Schedd(Partial):
         if opts & real.QueryOpt.SummaryOnly:
             ads = [ClassAd(dict(job_counts(*flag("-constraint", constraint)), MyType="Summary"))]
         else:
-            ads = read_ads("q", *limited(limit), constraint=constraint, projection=projection)
+            ads = read_ads("q", *limited(limit), constraint=constraint, projection=projection) if limit else []
         return ads if callback is None else [result for result in map(callback, ads) if result is not None]
 
     def history(self, constraint: Constraint = None, projection: Optional[list[str]] = None, match: int = -1,
@@ -102,7 +106,7 @@ class Schedd(Partial):
         command, *words = ACTIONS[action.name]
         text, subcode = reason if isinstance(reason, tuple) else (reason or "Python-initiated action", None)
         jobs = selection(job_spec)
-        done = run(command, *words, "-totals", *flag("-reason", None if command == "vacate_job" else text),
+        done = run(command, *words, "-totals", *flag("-reason", text if command in ("hold", "release", "rm") else None),
                    *flag("-subcode", subcode if command == "hold" else None), *jobs, check=False)
         found = TOTALS.search(done.stdout)
         if not found:
