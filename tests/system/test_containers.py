@@ -256,3 +256,10 @@ def test_the_java_universe_fits_the_heap_and_leaves_standard_error_alone(plimsol
     queue(plimsoll, "universe = java", "executable = Main.class", "arguments = Main", "request_memory = 256")
     assert finished(plimsoll, "ExitCode") == ["0"]
     assert 100 < int(plimsoll.read("out1.0")) <= 128 and plimsoll.read("err") == ""
+
+
+@full
+def test_an_image_that_was_cut_short_is_held_with_the_cause(box, sif):
+    (box.work / "cut.sif").write_bytes(sif.read_bytes()[:40000])
+    queue(box, "container_image = cut.sif", "shell = true")
+    assert "extraction failed" in held(box, "HoldReason")

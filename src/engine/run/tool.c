@@ -117,7 +117,9 @@ void tool_explain(const char *name, int status, Str output, const char *url, Err
     AUTO_BUF Buf words = {0};
     Str last = STR("");
     for (Str line; str_next_token(&output, "\r\n", &line);) {
-        if (str_trim(line).len)
+        /* Apptainer's verdict may run on for lines that mean nothing alone. */
+        bool has_verdict = str_starts_with(last, STR("FATAL:"));
+        if (str_trim(line).len && (!has_verdict || str_starts_with(line, STR("FATAL:"))))
             last = str_trim(line);
     }
     url_hide_secrets(&words, last, url);
