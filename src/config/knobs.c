@@ -106,7 +106,7 @@ const Knob all_knobs[] = {
     {"SUBMIT_ATTRS", NULL, KNOB_LIST, "Macros to add as attributes of every job"},
     {"SUBMIT_EXPRS", NULL, KNOB_LIST, "The old name of `SUBMIT_ATTRS`"},
     {"MAX_JOBS_PER_SUBMISSION", NULL, KNOB_COUNT, "The most jobs in one submit"},
-    {"MAX_JOBS_PER_OWNER", NULL, KNOB_COUNT, "A submit that would put more jobs in the queue is refused"},
+    {"MAX_JOBS_PER_OWNER", "100000", KNOB_COUNT, "If you set it, a submit that would put more jobs in the queue is refused"},
     {"EXTENDED_SUBMIT_COMMANDS", NULL, KNOB_TEXT, "Further submit commands, each with a sample of its type"},
     {"JOB_DEFAULT_REQUESTMEMORY", "128", KNOB_EXPRESSION, "The request of a job that states none; if unset, `auto` from 128"},
     {"JOB_DEFAULT_REQUESTCPUS", "1", KNOB_EXPRESSION, "The same for CPUs"},

@@ -56,7 +56,8 @@ static bool read_knobs(Settings *settings, const Config *config, Error *err)
         config_int(config, "PLIMSOLL_GROW_WAIT", 0, LONGEST_WAIT_S, &grow_wait_s, err) &&
         config_int(config, "PLIMSOLL_IDLE_EXIT", 0, LONGEST_WAIT_S, &settings->idle_exit_s, err) &&
         config_int(config, "PLIMSOLL_MAX_EVICTIONS", 1, INT32_MAX, &settings->max_evictions, err) &&
-        config_int(config, "MAX_JOBS_PER_OWNER", 0, INT64_MAX, &settings->max_jobs, err) &&
+        (!config_is_set(config, "MAX_JOBS_PER_OWNER") ||
+         config_int(config, "MAX_JOBS_PER_OWNER", 0, INT64_MAX, &settings->max_jobs, err)) &&
         config_int(config, "PLIMSOLL_MAX_HISTORY", 0, INT64_MAX, &settings->max_history, err);
     settings->grow_wait_ms = grow_wait_s < 0 ? 0 : MAX(grow_wait_s * 1000, 1);
 

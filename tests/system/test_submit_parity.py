@@ -40,6 +40,11 @@ def test_a_link_gives_its_own_name_in_its_help():
     assert subprocess.check_output([link, "-help"], text=True).startswith("Usage: condor_status ")
 
 
+def test_a_list_of_disk_sizes_is_no_mistake(plimsoll):
+    plimsoll.write("job.sub", "executable = /bin/true\nrequest_disk = 10MB, 20MB, 80 m\nqueue\n")
+    assert "0 errors, 0 warnings" in plimsoll("check", "job.sub").stdout
+
+
 def test_cmd_is_a_spelling_of_executable(plimsoll):
     assert 'Cmd="/bin/true"' in plimsoll("submit", "-dry-run", "-", "-", input="cmd = /bin/true\nqueue").stdout
 
@@ -69,6 +74,7 @@ def test_a_sites_own_commands_set_attributes(plimsoll):
     plimsoll.config.write_text(EXTENDED)
     jobs = dry_run(plimsoll, 'longjob = $(Process)\nsite = "north"\nfruit = fig  plum\nnotes = n.txt\noffset = 2 - 5\n'
                    "tries = 6 * 7\ncost = Tries * 2\nold = true\nqueue 2")
+    assert jobs[0]["requirements"] == dry_run(plimsoll, "")[0]["requirements"]
     assert column(jobs, "LongJob") == ["false", "true"]
     assert [jobs[1].get(name) for name in ("site", "fruit", "notes", "offset", "tries", "cost", "old")] == [
         '"north"', '"fig,plum"', f'"{plimsoll.work}/n.txt"', "-3", "42", "Tries * 2", None]

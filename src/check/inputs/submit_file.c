@@ -36,7 +36,8 @@ static void load_steps(Checker *checker, Formula *list)
 {
     Str text = list->text.text, item, rest;
     int64_t size;
-    if (is_thousands(text)) {
+    bool is_disk = list->role == ROLE_DISK;
+    if (!is_disk && is_thousands(text)) {
         size_t comma = (size_t)str_find_char(text, ',');
         Finding *finding =
             report(checker, KIND_IMPLAUSIBLE_SIZE, SEVERITY_ERROR, spot_in(list, 0, text.len),
@@ -52,7 +53,7 @@ static void load_steps(Checker *checker, Formula *list)
         list->text =
             macro_text_slice(checker->arena, &list->text,
                              list->text.text.len - str_trim_left(rest).len, list->text.text.len);
-        list->role = ROLE_RETRY;
+        list->role = is_disk ? ROLE_DISK : ROLE_RETRY;
     }
     formula_parse(checker, list);
 }
@@ -90,7 +91,7 @@ static void load_assignment(Checker *checker, MacroAssignment *assignment, const
         map_put(&checker->attributes, attribute, formula);
     }
 
-    if (role == ROLE_MEMORY || role == ROLE_RETRY)
+    if (role == ROLE_MEMORY || role == ROLE_RETRY || role == ROLE_DISK)
         load_steps(checker, formula);
     else if (is_formula)
         formula_parse(checker, formula);
