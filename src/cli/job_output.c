@@ -169,6 +169,7 @@ bool growing_file_copy(GrowingFile *file, int to_fd, Error *err)
         if (!fd_write_all(to_fd, (Str){bytes, (size_t)got}))
             return fail_errno(err, "cannot write the output");
         file->offset += got;
+        file->last_byte = bytes[got - 1];
     }
     return true;
 }

@@ -37,6 +37,7 @@ void job_print_particulars(const Ad *job);
 typedef struct {
     const char *path; /* NULL is an empty file */
     int64_t offset;   /* how much has been copied */
+    char last_byte;   /* of that, or NUL */
 } GrowingFile;
 
 /* Passes over all but the last `bytes`. */

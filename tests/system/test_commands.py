@@ -244,10 +244,45 @@ def test_a_job_whose_output_cannot_be_kept_is_held(pool, plimsoll):
     assert "output was lost" in said and "0.out: Is a directory" in said
 
 
-def test_a_retry_adds_to_what_has_been_shown_and_replaces_what_has_not(plimsoll):
-    line = "echo try; test -e $0.tried || ! touch $0.tried"
-    assert plimsoll("run", "--retries", 1, "--", "sh", "-c", line, "live").stdout == "try\ntry\n"
-    assert plimsoll("run", "--retries", 1, "--commands", "-", input=line.replace("$0", "list")).stdout == "try\n"
+@pytest.mark.parametrize("first, second, shown", [
+    ("seq 30000", "seq 50000", [50000]), ("seq 3", "seq 3", [3]),
+    ("seq 30000; echo 1", "seq 50000", [30000, 1, 50000])])
+def test_a_second_run_is_shown_from_where_the_first_stopped_unless_it_differs(plimsoll, first, second, shown):
+    line = f"if mkdir tried 2>/dev/null; then {first}; false; else {second}; fi"
+    assert plimsoll("run", "--retries", 1, "--", "sh", "-c", line).stdout.split() == \
+        [str(number) for last in shown for number in range(1, last + 1)]
+
+
+def test_a_list_shows_only_the_last_run_of_each_job(plimsoll):
+    line = "if mkdir tried 2>/dev/null; then echo first; false; else echo second; fi"
+    assert plimsoll("run", "--retries", 1, "--commands", "-", input=line).stdout == "second\n"
+
+
+def test_failed_never_gives_a_job_the_numbered_file_of_one_that_succeeded(pool, plimsoll):
+    def write(items, output="out.$(Process)"):
+        plimsoll.write("job.sub", f"shell = ls $(item)\noutput = {output}\nqueue in ({items})\n")
+    pool.open("a", "c")
+    write("a b c")
+    plimsoll("run", "job.sub", status=1)
+    pool.open("b", "d", "e")
+    write("a c b")
+    assert "job.sub:2:1: the jobs have changed places, so 'b'" in plimsoll("run", "--failed", status=2).stderr
+    write("c b a d")
+    plimsoll("run", "--failed")
+    assert [plimsoll.read(f"out.{number}") for number in range(4)] == ["a\n", "b\n", "c\n", "d\n"]
+    write("e c b a d", "$(item).$(Process)")
+    plimsoll("run", "--failed")
+    assert plimsoll.read("e.0") == "e\n"
+
+
+def test_a_job_with_no_item_is_named_by_its_command_alone(plimsoll):
+    plimsoll.write("job.sub", "shell = exit 3\nqueue 2\n")
+    assert "Job 1.1 failed with exit code 3: exit 3\n" in plimsoll("run", "job.sub", status=1).stdout
+
+
+def test_a_last_line_with_no_end_is_ended_only_on_standard_error(plimsoll):
+    done = plimsoll("run", "--each", "printf {}; printf warning-{} >&2", "a", "b")
+    assert done.stdout == "ab" and "warning-a\n" in done.stderr and "warning-b\n" in done.stderr
 
 
 def test_a_detached_command_that_wrote_nothing_shows_nothing(plimsoll):

@@ -298,6 +298,11 @@ def test_commands_run_and_show_their_output(plimsoll, slurm):
     assert done.stdout == "a\nb\n" and "c\nd\n" in done.stderr
 
 
+def test_a_command_that_restarts_for_memory_gives_its_output_once(plimsoll, slurm):
+    done = plimsoll("run", "--", "python3", "-uc", "print('head'); held = b'x' * (300 << 20); print('body')")
+    assert done.stdout == "head\nbody\n" and "started again" in done.stderr
+
+
 def test_a_job_on_a_node_is_suspended_and_continued(plimsoll, slurm):
     plimsoll("run", "--detach", "--", "sh", "-c", "echo $$; while [ ! -e go ]; do sleep 0.1; done")
     pid = eventually(lambda: plimsoll("tail", "1.0", status=None).stdout.strip(), "its output")

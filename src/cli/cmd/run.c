@@ -53,27 +53,39 @@ static int run(Args *args)
 const Command run_command = {
     .name = "run",
     .summary = "Run commands or a file's jobs, and say how they went",
-    .usage = "[OPTION...] -- COMMAND...\n[OPTION...] --commands FILE\n[OPTION...] --each COMMAND "
-             "[ITEM...]\n[OPTION...] FILE.sub [NAME=VALUE...]\n[--pack | --htcondor] "
-             "FILE.dag\n[OPTION...] --failed",
+    .usage = "[OPTION...] -- COMMAND...\n"
+             "[OPTION...] --commands FILE\n"
+             "[OPTION...] --each COMMAND [ITEM...]\n"
+             "[OPTION...] --each COMMAND... ::: ITEM... [::: ITEM...]...\n"
+             "[OPTION...] FILE.sub [NAME=VALUE...]\n"
+             "[OPTION...] --failed\n"
+             "[--pack] [--detach] FILE.dag\n"
+             "--htcondor [CONDOR_SUBMIT OPTION...] FILE.sub|FILE.dag",
     .description =
         "Submits the jobs, shows their progress, and waits until each has finished or can go no "
-        "further. It then prints each job's peak memory against its request, the command that "
-        "mends each held job, and a better request if this one was far off. Ctrl-C removes the "
-        "jobs. A DAG starts from its newest rescue file, if it has one.\n\n"
+        "further. It then prints each job's peak memory against its request, why each failed, and "
+        "the command that mends each held job. Ctrl-C removes the jobs. A DAG starts from its "
+        "newest rescue file, if it has one.\n\n"
         "Commands run in this folder and environment. One command's output is shown as it comes, "
         "and its exit status is passed on. A list's is shown in the order of the list, each job's "
         "whole, and all else goes to standard error.\n\n"
+        "In --each, {} is the item, {.} the item without its extension, {/} without its folder, "
+        "{/.} without either, and {//} its folder. With none of those, the item is the last word. "
+        "Several lists, each after :::, give every combination, as {1}, {2} and so on.\n\n"
         "With --failed, a list or a submit file may have been mended meanwhile: jobs are known by "
         "their line or item. With no file, it takes the last that was run in this folder.\n\n"
         "It exits with 0 if every job exited with 0, or the DAG succeeded; with 1 if any failed, "
         "was removed or stays held; and with 2, having queued nothing, if the file has a mistake "
         "or asks for what the pool can never give.",
-    .examples =
-        "plimsoll run --memory 4GB -- python3 train.py\nplimsoll run --commands list.txt\n"
-        "plimsoll run --each 'gzip -k {}' *.csv\nplimsoll run --failed --memory 8GB\n"
-        "plimsoll run jobs.sub\nplimsoll run jobs.sub sample=A12\nplimsoll run pipeline.dag\n"
-        "plimsoll run --pack jobs.sub\nplimsoll run --htcondor jobs.sub",
+    .examples = "plimsoll run --memory 4GB -- python3 train.py\n"
+                "plimsoll run --commands list.txt\n"
+                "plimsoll run --each 'sort {} > {.}.out' *.csv\n"
+                "plimsoll run -j 2 --each ./fit ::: a.csv b.csv ::: 0.1 0.5\n"
+                "plimsoll run --failed --memory 8GB\n"
+                "plimsoll run --detach --after 12 -- ./plot\n"
+                "plimsoll run --pack jobs.sub sample=A12\n"
+                "plimsoll run pipeline.dag\n"
+                "plimsoll run --htcondor jobs.sub",
     .flags = {run_flags, htcondor_flags},
     .run = run,
 };

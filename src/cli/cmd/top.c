@@ -163,9 +163,11 @@ const Command top_command = {
     .usage = "[OPTION...] [CLUSTER[.PROC]...]",
     .description =
         "Shows the running jobs, then the held and idle ones. USE is the memory that a job holds "
-        "now, LEASE what the pool has set aside for it, and REQUEST what it asks for. The line is "
-        "its memory over the whole run, and is full at its request. A job in the state 'wait' is "
-        "paused until there is memory for it. A wide screen also shows CPU% and PEAK.",
+        "now, LEASE what the pool has set aside for it, and REQUEST its limit, or 'auto' if it may "
+        "grow as it needs. OVER TIME is its memory over the whole run. A wide screen also shows "
+        "CPU% and PEAK.\n\n"
+        "A job in the state 'wait' is paused until there is memory for it, 'susp' has been "
+        "suspended, and 'after' waits for the cluster that 'run --after' named.",
     .examples = "plimsoll top\nplimsoll top --once 12",
     .flags = {flags},
     .run = run,

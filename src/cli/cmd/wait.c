@@ -22,8 +22,7 @@ static const Flag flags[] = {
     {FLAG_NUM, "-n"},
     {FLAG_STATUS, "-s|tatus", NULL, "print a line as each job is submitted, starts and ends"},
     {FLAG_ECHO, "-e|cho:", NULL, "print the events; also -echo:xml and -echo:json"},
-    {FLAG_ALL_EVENTS, "-a|llevents", NULL,
-     "go on even when all jobs have ended; with no LOG, wait for all that are in the queue"},
+    {FLAG_ALL_EVENTS, "-a|llevents", NULL, "go on even when all the jobs of LOG have ended"},
     {0},
 };
 
@@ -221,8 +220,8 @@ const Command wait_command = {
     .summary = "Wait until jobs have ended",
     .usage = "[-wait SECONDS] CLUSTER[.PROC]...|-all\n[OPTION...] LOG [CLUSTER[.PROC]]",
     .description =
-        "Given jobs, waits until each has ended, is held or can never start. It tells of those "
-        "that did not succeed, and exits with 1 if there are any.\n\n"
+        "Given jobs, or -all for the whole queue, waits until each has ended, is held or can never "
+        "start. It tells of those that did not succeed, and exits with 1 if there are any.\n\n"
         "Given a file, follows it as a job event log, in text, XML or JSON, until each job that "
         "it names has completed or been removed. A held job has not ended. Exits with 1 if the "
         "time runs out.",

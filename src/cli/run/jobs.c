@@ -4,11 +4,11 @@
 #include "cli/batch.h"
 #include "cli/output.h"
 #include "cli/pool_client.h"
+#include "cli/run/file_jobs.h"
 #include "cli/run/output_folder.h"
 #include "cli/run/record.h"
 #include "cli/run/shell_jobs.h"
 #include "pool/queue/after.h"
-#include "submit/commands.h"
 #include "sys/fd.h"
 #include "sys/file.h"
 #include "sys/path.h"
@@ -21,13 +21,13 @@
 #include <unistd.h>
 
 enum { CANNOT_RUN = 126, NOT_FOUND = 127, SIGNALLED = 128 };
-enum { TELLING_NAMES = 32, LONGEST_ITEM_BYTES = 200 };
+enum { LONGEST_ITEM_BYTES = 200 };
 
 typedef struct {
     RunPlan *plan;
     SubmitFile *file;
     RunRecord record;
-    StrVec telling_names; /* whose values tell one queue statement from another */
+    FileJobs file_jobs;
     Buf identity;
 
     /* For commands. */
@@ -37,49 +37,34 @@ typedef struct {
     bool told_of_input;
 } Runner;
 
-static bool is_telling(Str name)
-{
-    const SubmitCommand *command = submit_command_find(name);
-    Str rest;
-    return command ? command - submit_commands <= CMD_OUTPUT : !submit_names_attribute(name, &rest);
-}
-
-/* Those that are set again after the first statement, and bear on what a job does. */
-static void find_telling_names(Runner *runner)
-{
-    const MacroSet *macros = &runner->file->macros;
-    Map seen = {.ignore_case = true, .arena = macros->arena};
-    size_t end = VEC_LAST(&runner->file->queues).bound;
-    for (size_t i = runner->file->queues.items[0].bound; i < end && seen.count < TELLING_NAMES;
-         i++) {
-        Str name = macros->assignments.items[i]->name;
-        if (map_get(&seen, name) || !is_telling(name))
-            continue;
-        map_put(&seen, name, runner);
-        VEC_PUSH_IN(macros->arena, &runner->telling_names, name);
-    }
-}
-
 static void store_item(Buf *lines, Str item)
 {
     if (item.len && item.len <= LONGEST_ITEM_BYTES)
         line_store_value(lines, ATTR_ITEM, value_string(item));
 }
 
+static bool check_number(const Runner *runner, const JobOffer *offer, Error *err)
+{
+    const MacroAssignment *numbered = runner->file_jobs.numbered;
+    if (!numbered || !record_took_number(&runner->record))
+        return true;
+    return fail_at(
+        err, macro_place_origin(numbered->place),
+        "the jobs have changed places, so '" STR_FMT
+        "' would get the number of one that succeeded, and might overwrite its files. Keep each in its place, and add new ones at the end",
+        STR_ARG(offer->queue->form != QUEUE_COUNT_ONLY ? str_trim(offer->item) : STR("a job")));
+}
+
 static bool take_file_job(void *context, JobOffer *offer, Error *err)
 {
-    (void)err;
     Runner *runner = context;
     buf_clear(&runner->identity);
-    buf_add(&runner->identity, str_trim(offer->item));
-    VEC_EACH(name, &runner->telling_names) {
-        const MacroAssignment *found =
-            macro_find_before(&runner->file->macros, *name, offer->queue->bound);
-        if (found)
-            buf_printf(&runner->identity, "\n" STR_FMT, STR_ARG(found->value.text));
-    }
+    file_job_identify(&runner->identity, &runner->file_jobs, offer);
     offer->is_wanted = record_admits(&runner->record, buf_str(&runner->identity), offer->id);
-    store_item(offer->lines, str_trim(offer->item));
+    if (offer->is_wanted && !check_number(runner, offer, err))
+        return false;
+    if (offer->queue->form != QUEUE_COUNT_ONLY)
+        store_item(offer->lines, str_trim(offer->item));
     return true;
 }
 
@@ -313,7 +298,7 @@ static int submit_and_follow(Runner *runner)
     if (!client)
         return complain_of(&err, STATUS_REFUSED);
 
-    find_telling_names(runner);
+    runner->file_jobs = file_jobs_read(runner->file);
     if (!plan->input) /* which may be typed, and take for ever */
         batch_catch_interrupts();
     Submission submission = {.expand.rigour = RIGOUR_REAL,

@@ -85,7 +85,6 @@ static bool our_streams_are_one(void)
            output.st_dev == errors.st_dev && output.st_ino == errors.st_ino;
 }
 
-/* What has been shown cannot be taken back, so a live job that starts again adds to it. */
 void output_folder_assign(const OutputFolder *folder, const Ad *cluster, int32_t proc, Buf *lines)
 {
     AUTO_BUF Buf room = {0};
@@ -126,7 +125,12 @@ static void copy_next_job(OutputFolder *folder, const ProgressView *view)
             continue;
         progress_clear(view);
         Error err;
-        bool is_copied = growing_file_copy(&file, i ? STDERR_FILENO : folder->output_fd, &err);
+        int fd = i ? STDERR_FILENO : folder->output_fd;
+        bool is_copied = growing_file_copy(&file, fd, &err);
+        /* The progress bar would be drawn over a line that has no end. */
+        if (is_copied && !folder->is_live && file.last_byte != '\n' &&
+            (i || (view->is_live && isatty(fd))))
+            fputc('\n', stderr);
         folder->offsets[i] = file.offset;
         if (is_copied)
             continue;
@@ -146,7 +150,9 @@ static bool watch_only_job(OutputFolder *folder, Error *err)
         return false;
     int64_t starts = job ? ad_get_int(job, "NumJobStarts", 0) : folder->starts;
     if (starts > 1 && starts > folder->starts)
-        complain("job %d.0 has started again; the output of each run is shown", folder->cluster);
+        complain(
+            "job %d.0 has started again; unless it writes the same as before, its output begins again too",
+            folder->cluster);
     folder->starts = starts;
     if (!starts && !folder->told_of_wait && clock_steady_ms() - folder->began_ms > QUIET_WAIT_MS) {
         complain("job %d.0 waits for its turn; see 'plimsoll why %d.0'", folder->cluster,

@@ -1,4 +1,7 @@
-/* Both kinds of file are a run of fields, each ended by NUL. */
+/*
+ * Both kinds of file are a run of fields, each ended by NUL. A job has three: its id, its number
+ * among all the jobs of the run in which it last ran, and its identity.
+ */
 #include "cli/run/record.h"
 
 #include "cli/job_output.h"
@@ -18,6 +21,7 @@ typedef struct {
     JobId id;
     JobStatus status; /* 0 if the store does not know it */
     bool succeeded;
+    int64_t number;
 } EarlierJob;
 
 typedef struct {
@@ -119,7 +123,7 @@ static bool read_outcomes(const Map *by_id, int32_t cluster, PoolPart part, Erro
         EarlierJob *earlier = map_get(by_id, MAP_KEY(id));
         if (earlier)
             *earlier = (EarlierJob){id, (JobStatus)ad_get_int(job, "JobStatus", JOB_IDLE),
-                                    job_succeeded(job)};
+                                    job_succeeded(job), earlier->number};
     }
     return false;
 }
@@ -148,15 +152,18 @@ static bool read_earlier(RunRecord *record, Str rest, Error *err)
 {
     Arena *arena = record->arena;
     Map by_id = {.arena = arena}, clusters = {.arena = arena};
-    for (Str id, identity; rest.len;) {
+    VEC(const EarlierJob *) all = {0};
+    for (Str id, number, identity; rest.len;) {
         EarlierJob *job = ARENA_NEW(arena, EarlierJob);
-        if (!str_cut(rest, '\0', &id, &rest) || !str_cut(rest, '\0', &identity, &rest) ||
+        if (!str_cut(rest, '\0', &id, &rest) || !str_cut(rest, '\0', &number, &rest) ||
+            !str_cut(rest, '\0', &identity, &rest) || !str_to_int(number, &job->number) ||
             !((job->succeeded = str_is(id, DONE)) || job_id_parse(id, &job->id)))
             return fail(err, "%s is damaged; run it all again, without --failed", record->path);
         Namesakes *namesakes = map_get(&record->earlier, identity);
         if (!namesakes)
             map_put(&record->earlier, identity, namesakes = ARENA_NEW(arena, Namesakes));
         VEC_PUSH_IN(arena, &namesakes->jobs, job);
+        VEC_PUSH_IN(arena, &all, job);
         if (!job->succeeded) {
             map_put(&by_id, MAP_KEY(job->id), job);
             map_put(&clusters, MAP_KEY(job->id.cluster), job);
@@ -169,6 +176,10 @@ static bool read_earlier(RunRecord *record, Str rest, Error *err)
             return false;
     }
     choose_replaced(record, &by_id);
+    VEC_EACH(job, &all) {
+        if ((*job)->succeeded)
+            map_put(&record->taken_numbers, MAP_KEY((*job)->number), record);
+    }
     return true;
 }
 
@@ -178,6 +189,7 @@ bool record_open(RunRecord *record, const RunPlan *plan, Error *err)
     *record = (RunRecord){.arena = arena,
                           .path = batch_path(plan, err),
                           .earlier.arena = arena,
+                          .taken_numbers.arena = arena,
                           .replaced.arena = arena};
     if (!record->path || !plan->only_failed)
         return record->path;
@@ -200,10 +212,20 @@ bool record_admits(RunRecord *record, Str identity, JobId id)
     bool goes_on = job->status == JOB_IDLE || is_executing(job);
     add_field(&record->entries, "",
               str_from(job->succeeded ? DONE : job_id_text(goes_on ? job->id : id).text));
+    buf_printf(&record->entries, "%" PRId64,
+               job->succeeded || goes_on ? job->number : record->count);
+    buf_add_char(&record->entries, '\0');
+    record->count++;
     add_field(&record->entries, "", identity);
     record->succeeded += job->succeeded;
     record->unfinished += goes_on;
     return !job->succeeded && !goes_on;
+}
+
+bool record_took_number(const RunRecord *record)
+{
+    int64_t number = record->count - 1;
+    return map_get(&record->taken_numbers, MAP_KEY(number));
 }
 
 bool record_save(const RunRecord *record, const RunPlan *plan, Error *err)

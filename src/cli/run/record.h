@@ -12,10 +12,12 @@
 typedef struct {
     Arena *arena;
     const char *path;
-    Buf entries; /* of this run */
+    Buf entries;   /* of this run */
+    int64_t count; /* of those */
 
     /* Of the last run, with only_failed. */
     Map earlier;
+    Map taken_numbers;             /* that its jobs had in their runs, if they succeeded */
     Selection replaced;            /* its jobs that are in the queue, and will not go on */
     int64_t succeeded, unfinished; /* of the jobs that are passed over */
 } RunRecord;
@@ -28,6 +30,9 @@ bool record_open(RunRecord *record, const RunPlan *plan, Error *err);
 
 /* Whether the next job of this identity is to run. If so, it is noted under `id`. */
 bool record_admits(RunRecord *record, Str identity, JobId id);
+
+/* Whether the job just admitted stands where another did when that one succeeded. */
+bool record_took_number(const RunRecord *record);
 
 bool record_save(const RunRecord *record, const RunPlan *plan, Error *err);
 

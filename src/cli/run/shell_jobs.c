@@ -16,8 +16,8 @@ enum { LONGEST_LINE_BYTES = 128 * 1024 - 1 }; /* Linux takes no longer argument 
 enum { MOST_COMBINATIONS = 10000000 };
 
 #define SHARED_SETTINGS                                                                            \
-    "executable = /bin/sh\ntransfer_executable = false\nshould_transfer_files = NO\ngetenv = "     \
-    "true\n"
+    "executable = /bin/sh\ntransfer_executable = false\n"                                          \
+    "should_transfer_files = NO\ngetenv = true\n"
 
 void line_store_literal(Buf *out, const char *name, Str text)
 {
@@ -99,7 +99,7 @@ static bool add_job(ShellJobs *jobs, const RunPlan *plan, const Str *items, size
                     Origin origin, Error *err)
 {
     AUTO_BUF Buf text = {0};
-    ShellJob job = {items[0], items[0]};
+    ShellJob job = {plan->kind == PLAN_LIST ? str_trim(items[0]) : items[0], items[0]};
     if (plan->kind == PLAN_EACH) {
         item_places_fill(&text, str_from(plan->subject), items, count);
         job.line = arena_str(plan->arena, buf_str(&text));

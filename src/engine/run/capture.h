@@ -17,7 +17,11 @@
 enum {
     CAPTURE_OUTPUT = 1,
     CAPTURE_ERRORS = 2,
-    CAPTURE_EVERY_RUN = 4, /* a run adds to what the last one wrote */
+    /*
+     * The files are being shown, so a new run cannot empty them. If it writes the same again, it
+     * adds only what goes further; if not, it adds all.
+     */
+    CAPTURE_EVERY_RUN = 4,
 };
 
 enum { CAPTURED_STREAMS = 2 };

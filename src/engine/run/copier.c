@@ -25,6 +25,8 @@ typedef union {
 typedef struct {
     int pipe, file; /* -1 if not open */
     const char *path;
+    bool may_repeat; /* all that has come so far was in the file from an earlier run */
+    off_t repeated_bytes;
 } Copy;
 
 typedef struct {
@@ -61,6 +63,45 @@ static void give_up(Copier *copier, Copy *copy)
     fd_close(&copy->file);
 }
 
+static bool is_repeated(const Copy *copy, Str news)
+{
+    char earlier[READ_BYTES];
+    return pread(copy->file, earlier, news.len, copy->repeated_bytes) == (ssize_t)news.len &&
+           memcmp(earlier, news.ptr, news.len) == 0;
+}
+
+/* This run has taken another course, so the file gets it from its beginning. */
+static bool write_repeated(const Copy *copy)
+{
+    char bytes[READ_BYTES];
+    for (off_t at = 0; at < copy->repeated_bytes;) {
+        ssize_t got =
+            pread(copy->file, bytes, (size_t)MIN(READ_BYTES, copy->repeated_bytes - at), at);
+        if (got <= 0 || !fd_write_all(copy->file, (Str){bytes, (size_t)got}))
+            return false;
+        at += got;
+    }
+    return true;
+}
+
+/* Takes off `*news` what the file has already. */
+static bool skip_repeated(Copy *copy, Str *news)
+{
+    struct stat file;
+    if (fstat(copy->file, &file) != 0)
+        return false;
+    Str overlap = str_slice(
+        *news, 0, (size_t)MIN((off_t)news->len, MAX(file.st_size - copy->repeated_bytes, 0)));
+    if (!is_repeated(copy, overlap)) {
+        copy->may_repeat = false;
+        return write_repeated(copy);
+    }
+    copy->repeated_bytes += (off_t)overlap.len;
+    *news = str_skip(*news, overlap.len);
+    copy->may_repeat = !news->len;
+    return true;
+}
+
 /* Reads once, and gives how many bytes were moved. */
 static size_t move_some(Copier *copier, Copy *copy)
 {
@@ -71,8 +112,10 @@ static size_t move_some(Copier *copier, Copy *copy)
     if (got <= 0)
         return 0;
     if (copy->file < 0)
-        copy->file = open(copy->path, O_WRONLY | O_CREAT | O_APPEND, 0600);
-    if (copy->file >= 0 && fd_write_all(copy->file, (Str){bytes, (size_t)got}))
+        copy->file = open(copy->path, O_RDWR | O_CREAT | O_APPEND, 0600);
+    Str news = {bytes, (size_t)got};
+    if (copy->file >= 0 && (!copy->may_repeat || skip_repeated(copy, &news)) &&
+        fd_write_all(copy->file, news))
         return (size_t)got;
     give_up(copier, copy);
     return 0;
@@ -109,7 +152,7 @@ static void begin(Copier *copier, const struct cmsghdr *passed)
     const char *path = copier->packet + 1;
     for (size_t i = 0; i < copier->count; i++, path += strlen(path) + 1) {
         Copy *copy = &copier->copies[i];
-        *copy = (Copy){.pipe = pipes[i], .file = -1, .path = path};
+        *copy = (Copy){.pipe = pipes[i], .file = -1, .path = path, .may_repeat = appends};
         fcntl(copy->pipe, F_SETFL, O_NONBLOCK);
         if (!appends && truncate(path, 0) != 0 && errno != ENOENT)
             give_up(copier, copy);

@@ -11,7 +11,7 @@ typedef struct {
     size_t count;
     int pipes[CAPTURED_STREAMS]; /* the ends to read */
     const char *paths[CAPTURED_STREAMS];
-    bool appends; /* or else a file that exists is emptied */
+    bool appends; /* see CAPTURE_EVERY_RUN; or else a file that exists is emptied */
 } CopyOrder;
 
 /* Sends it, without waiting. False leaves the cause in errno. */
