@@ -64,9 +64,11 @@ Parts mixture_shares(const Mixture *mixture, int usable_views);
 static inline void blur_heights(double ratio, double heights[BLUR_COUNT])
 {
     double height = ratio * ratio;
+#pragma GCC unroll 5
     for (int blur = 0; blur < BLUR_COUNT; blur++) {
         heights[blur] = height;
-        height = height < 1e-8 ? 0 : height * height; /* subnormal numbers are slow */
+        height += 1e-30; /* subnormal numbers are slow, and so is a test for them */
+        height *= height;
         height *= height;
     }
 }

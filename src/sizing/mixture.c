@@ -27,19 +27,21 @@ Parts mixture_shares(const Mixture *mixture, int usable_views)
     return shares;
 }
 
-static void add_densities(double densities[BLUR_COUNT], const Views *views, int view, double at_mib)
+static void set_densities(double densities[BLUR_COUNT], const Views *views, int view, double at_mib)
 {
     const double *peaks = view_peaks(views, view), *weights = views->weight[view];
+    double sums[BLUR_COUNT] = {0};
     for (int i = 0; i < views->count; i++) {
         if (weights[i] < 1e-6)
             continue;
         double heights[BLUR_COUNT];
         blur_heights(MIN(peaks[i], at_mib) / MAX(peaks[i], at_mib), heights);
+#pragma GCC unroll 5
         for (int blur = 0; blur < BLUR_COUNT; blur++)
-            densities[blur] += weights[i] * heights[blur];
+            sums[blur] += weights[i] * heights[blur];
     }
     for (int blur = 0; blur < BLUR_COUNT; blur++)
-        densities[blur] *= 2 << 2 * blur;
+        densities[blur] = sums[blur] * (2 << 2 * blur);
 }
 
 static void hand_out(Parts *credit, const Parts *shares, const Parts *densities)
@@ -63,7 +65,7 @@ void mixture_learn(Mixture *mixture, const Views *views, double peak_mib)
     }
     *densities = (Parts){0};
     for (int view = 0; view < views->usable; view++)
-        add_densities(&densities->of[(size_t)view * BLUR_COUNT], views, view, peak_mib);
+        set_densities(&densities->of[(size_t)view * BLUR_COUNT], views, view, peak_mib);
     mixture->lessons++;
 
     for (int round = 0; round < (young ? ROUNDS_WHILE_YOUNG : 1); round++) {

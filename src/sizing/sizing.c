@@ -9,12 +9,15 @@ static const double RETRY_SHARE_OF_PEAK = 0.1, RETRY_MIB_SECONDS = 1024;
 
 static const double CLEAR_GROWTH = 1.25;
 
+enum { FEW_JOBS = 8 };
+
 /* An exbibyte: sizes are capped here so that no sum or multiple of them overflows. */
 static const int64_t GREATEST_MIB = (int64_t)1 << 40;
 
 struct SizingModel {
     History history;
     Mixture mixture;
+    int64_t finished;
     SizingQuery query; /* the latest without a floor, and its answer */
     SizingLadder answer;
     int answer_life; /* in observations; at 0 there is no answer */
@@ -55,18 +58,42 @@ static bool confirms_answer(const SizingModel *model, Observation observation)
            spare_mib < model->query.quantum_mib;
 }
 
+static void learn_from(Mixture *mixture, const History *others, Observation job)
+{
+    Views views;
+    views_take(&views, others, (SizingQuery){.input_bytes = job.input_bytes});
+    if (views.count)
+        mixture_learn(mixture, &views, (double)job.peak_mib);
+}
+
+/*
+ * A group's second job is foretold from one peak, and its third from two. Such forecasts miss
+ * widely, and would leave wide margins long after the gaps between the peaks had filled. So while
+ * the jobs are few, each is foretold from all the others, the later ones too.
+ */
+static void learn_afresh(Mixture *mixture, const History *history)
+{
+    *mixture = (Mixture){0};
+    for (int i = 0; i < history->count; i++) {
+        if (history->items[i].stopped)
+            continue;
+        History others = *history;
+        forget(&others, i);
+        learn_from(mixture, &others, history->items[i]);
+    }
+}
+
 void sizing_observe(SizingModel *model, Observation observation)
 {
     observation.peak_mib = MIN(MAX(observation.peak_mib, 1), GREATEST_MIB);
     observation.run_s = observation.run_s > 0 ? MIN(observation.run_s, 1e12) : 0;
     observation.input_bytes = MAX(observation.input_bytes, 0);
-    if (!observation.stopped) {
-        Views views;
-        views_take(&views, &model->history, (SizingQuery){.input_bytes = observation.input_bytes});
-        if (views.count)
-            mixture_learn(&model->mixture, &views, (double)observation.peak_mib);
-    }
+    model->finished += !observation.stopped;
+    if (!observation.stopped && model->finished > FEW_JOBS)
+        learn_from(&model->mixture, &model->history, observation);
     remember(&model->history, observation);
+    if (!observation.stopped && model->finished > 1 && model->finished <= FEW_JOBS)
+        learn_afresh(&model->mixture, &model->history);
     model->answer_life = confirms_answer(model, observation) ? model->answer_life - 1 : 0;
 }
 

@@ -61,6 +61,16 @@ TEST(a_rare_large_job_does_not_raise_the_first_request)
     sizing_free(model);
 }
 
+TEST(a_few_jobs_of_two_sizes_leave_no_wide_margin)
+{
+    const int64_t peaks_mib[] = {20000, 18000, 20010, 18010};
+    SizingModel *model = sizing_new();
+    for (size_t i = 0; i < COUNT_OF(peaks_mib); i++)
+        sizing_observe(model, (Observation){peaks_mib[i], 600});
+    assert_in_range(next_request(model, 0, 0), 20010, 20010 + 2 * QUANTUM);
+    sizing_free(model);
+}
+
 TEST(input_sizes_guide_the_request)
 {
     uint64_t seed = 2;
@@ -137,6 +147,7 @@ int main(void)
         cmocka_unit_test(like_jobs_climb_quickly_and_settle_within_a_step),
         cmocka_unit_test(a_stop_is_never_taken_for_a_peak),
         cmocka_unit_test(a_rare_large_job_does_not_raise_the_first_request),
+        cmocka_unit_test(a_few_jobs_of_two_sizes_leave_no_wide_margin),
         cmocka_unit_test(input_sizes_guide_the_request),
         cmocka_unit_test(a_change_in_the_jobs_is_followed),
         cmocka_unit_test(any_history_gives_a_rising_ladder_of_whole_slots),
