@@ -14,39 +14,78 @@ baselines: the best is picked for each trace afterwards, and the scorer charges 
 it, which parses every attribute where we parse those that we use. For their memory and the size of the page, that
 history is piped in ten times over, as if from ten pools.
 """
+import csv
 import json
+import math
 import subprocess
 import tempfile
+from collections import Counter, defaultdict
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Callable, Iterator, Sequence
 
 from harness import PEERS, PLIMSOLL, SHARED
 from measure import Row, command_time, speedup
 
 ADS = 100_000
 MIB = 1 << 20
+IN_FLIGHT, SLOT_MIB = 16, 128
+COLD_JOBS = 3  # that the scorer leaves out of each group
 
 
-def scored(folder: Path, traces: Sequence[Path], options: Sequence[str]) -> tuple[float, float]:
-    """Our waste against the best baseline's, and the share of jobs retried."""
-    plans = []
+def our_plan(trace: Path, options: Sequence[str]) -> str:
+    return subprocess.check_output([PLIMSOLL, "advise", "--replay", trace, *options], text=True)
+
+
+def cheapest_ladder(seconds_by_slot: dict[int, float]) -> list[int]:
+    """The ladder that reserves least for jobs that need these slots."""
+    slots = sorted(seconds_by_slot)
+    best: list[tuple[float, list[int]]] = [(0, [])] * (len(slots) + 1)  # once the slots before each have failed
+    seconds_left = 0.0
+    for first in reversed(range(len(slots))):
+        seconds_left += seconds_by_slot[slots[first]]
+        best[first] = min((slot * seconds_left + cost, [slot, *rest])
+                          for slot, (cost, rest) in zip(slots[first:], best[first + 1:]))
+    return best[0][1]
+
+
+def hindsight_plan(trace: Path, _options: Sequence[str]) -> str:
+    """One ladder for each group, chosen from the very jobs that are scored as a pool runs."""
+    with trace.open() as file:
+        jobs = list(csv.DictReader(file))
+    seen: Counter[str] = Counter()
+    seconds: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+    for job in jobs:
+        seen[job["group"]] += 1
+        if seen[job["group"]] > COLD_JOBS + IN_FLIGHT:
+            seconds[job["group"]][math.ceil(float(job["peak_mb"]) / SLOT_MIB) * SLOT_MIB] += float(job["runtime_s"])
+    ladders = {group: cheapest_ladder(seconds[group]) or [SLOT_MIB] for group in seen}
+    return "".join(",".join(map(str, ladders[job["group"]])) + "\n" for job in jobs)
+
+
+def scored(folder: Path, traces: Sequence[Path], options: Sequence[str],
+           planner: Callable[[Path, Sequence[str]], str] = our_plan) -> dict[str, dict[str, float]]:
+    """The scorer's summary for each strategy, among them "plan"."""
     for trace in traces:
-        plan = folder / trace.name
-        plan.write_bytes(subprocess.check_output([PLIMSOLL, "advise", "--replay", trace, *options]))
-        plans.append(f"--plan={plan}")
-    scores = subprocess.check_output([PEERS / "score", "--json", *options, *plans, *traces])
-    ours = json.loads(scores)["summary"]["plan"]
-    return ours["vs_best"], ours["retried_share"]
+        (folder / trace.name).write_text(planner(trace, options))
+    plans = [f"--plan={folder / trace.name}" for trace in traces]
+    summary: dict[str, dict[str, float]] = json.loads(
+        subprocess.check_output([PEERS / "score", "--json", *options, *plans, *traces]))["summary"]
+    return summary
 
 
 def trace_rows(folder: Path) -> Iterator[Row]:
     traces = sorted((SHARED / "traces").glob("*.csv"))
     if not traces:
         return
-    waste, retried = scored(folder, traces, ["--no-input", "--lag", "16", "--quantum", "128"])
+    as_a_pool = ["--no-input", "--lag", str(IN_FLIGHT), "--quantum", str(SLOT_MIB)]
+    ours = scored(folder, traces, as_a_pool)["plan"]
+    waste, retried = ours["vs_best"], ours["retried_share"]
     yield Row("Waste on real traces, as a pool runs", f"{waste:.2f}", "best baseline 1", "", "0.85", waste <= 0.85)
     yield Row("Jobs retried on them", f"{retried:.1%}", target="4%", met=retried <= 0.04)
-    waste, _ = scored(folder, traces, [])
+    bounds = scored(folder, traces, as_a_pool, hindsight_plan)
+    yield Row("For scale: the best ladder for each group, chosen in hindsight", "", f"{bounds['plan']['vs_best']:.2f}")
+    yield Row("For scale: knowing each job's peak", "", f"{bounds['oracle']['vs_best']:.2f}")
+    waste = scored(folder, traces, [])["plan"]["vs_best"]
     yield Row("Waste in the ideal case: input sizes known, one job at a time, 1 MB slots", f"{waste:.2f}",
               "best baseline 1", "", "0.85", waste <= 0.85)
 

@@ -8,7 +8,7 @@ after they are queued.
 
 What favours us: the questions read four attributes of each ad, and we parse no others, where HTCondor parses all. Our
 `q` reads the store itself, where `condor_q` must reach a daemon and authenticate. A test of `ProcId` is applied before
-a job is fetched, which the row that tests the arguments does not enjoy. HTCondor's schedd also does more for a
+a job's ad is read, which the row that tests the arguments does not enjoy. HTCondor's schedd also does more for a
 submission: it serves many users, and checks each.
 """
 import re
