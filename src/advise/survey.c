@@ -62,14 +62,16 @@ static uint32_t group_number(Survey *survey, const Ad *job)
         found = ARENA_NEW(arena, GroupNumber);
         *found = (GroupNumber){arena_str(arena, key), (uint32_t)survey->groups.count};
         map_put(&survey->group_numbers, found->key, found);
-        Str name =
-            by ? found->key : arena_str(arena, spell_name(&survey->key, kin.name, kin.owner));
+        Str name = by || str_equal(kin.name, kin.pattern)
+                       ? found->key
+                       : arena_str(arena, spell_name(&survey->key, kin.name, kin.owner));
         VEC_PUSH(&survey->groups, (Group){name, arena_str(arena, kin.owner),
                                           arena_str(arena, kin.program), found->number});
     }
     /* A group goes by its jobs' own name for as long as they all have the same one. */
     Group *group = &survey->groups.items[found->number];
-    if (!by && !str_equal(group->name, spell_name(&survey->key, kin.name, kin.owner)))
+    if (!by && group->name.ptr != found->key.ptr &&
+        !str_equal(group->name, spell_name(&survey->key, kin.name, kin.owner)))
         group->name = found->key;
     return found->number;
 }
@@ -128,8 +130,7 @@ static void count_jobs(Survey *survey)
 static int compare_jobs(const void *first, const void *second)
 {
     const JobUse *a = first, *b = second;
-    int order = ORDER(a->group, b->group);
-    order = order ? order : ORDER(a->kind != USE_UNMEASURED, b->kind != USE_UNMEASURED);
+    int order = ORDER(a->kind != USE_UNMEASURED, b->kind != USE_UNMEASURED);
     order = order ? order : ORDER(a->peak_mib, b->peak_mib);
     order = order ? order : ORDER(a->kind, b->kind);
     return order ? order : ORDER(a->run_s, b->run_s);
@@ -167,15 +168,39 @@ static void find_usual_request(Group *group)
     group->requests_vary = requests.items[0] != VEC_LAST(&requests);
 }
 
+/* Puts the jobs in the order of their groups, in place: each swap takes one job to its stretch. */
+static void gather_groups(Survey *survey, size_t numbers)
+{
+    AUTO_FREE size_t *next = xcalloc(numbers, sizeof *next);
+    size_t end = 0;
+    VEC_EACH(group, &survey->groups) {
+        next[group->number] = end;
+        end += group->costs.jobs + group->costs.unmeasured;
+    }
+    JobUse *jobs = survey->jobs.items;
+    end = 0;
+    VEC_EACH(group, &survey->groups) {
+        end += group->costs.jobs + group->costs.unmeasured;
+        for (size_t at; (at = next[group->number]) < end;) {
+            JobUse job = jobs[at], *place = &jobs[next[job.group]++];
+            jobs[at] = *place;
+            *place = job;
+        }
+    }
+}
+
 void survey_finish(Survey *survey)
 {
-    survey->by_number = arena_alloc(&survey->arena, survey->groups.count * sizeof(Group *));
+    size_t numbers = survey->groups.count;
+    survey->by_number = arena_alloc(&survey->arena, numbers * sizeof(Group *));
     count_jobs(survey);
-    VEC_SORT(&survey->jobs, compare_jobs);
-    const JobUse *next = survey->jobs.items;
+    gather_groups(survey, numbers);
+    JobUse *next = survey->jobs.items;
     VEC_EACH(group, &survey->groups) {
+        size_t count = group->costs.unmeasured + group->costs.jobs;
+        qsort(next, count, sizeof *next, compare_jobs);
         group->jobs = next + group->costs.unmeasured;
-        next = group->jobs + group->costs.jobs;
+        next += count;
         if (group->costs.jobs) {
             survey->advised++;
             find_usual_request(group);
