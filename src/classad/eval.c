@@ -248,13 +248,18 @@ RARE static Value evaluate_subscript(Evaluator *run, const Scope *scope, const E
 static Value evaluate_binary(Evaluator *run, const Scope *scope, const Expr *expr)
 {
     Value left = evaluate(run, scope, expr->children[0]);
+    const Expr *second = expr->children[1];
+    if (left.type == VALUE_INT && second->kind == EXPR_LITERAL && second->value.type == VALUE_INT) {
+        run->steps++;
+        return operate_on_ints(expr->op, left.integer, second->value.integer);
+    }
     bool truth;
     if ((expr->op == OP_AND || expr->op == OP_OR) && value_to_bool(left, &truth) &&
         truth == (expr->op == OP_OR))
         return value_bool(truth);
     if (expr->op == OP_ELVIS && left.type != VALUE_UNDEFINED)
         return left;
-    Value right = evaluate(run, scope, expr->children[1]);
+    Value right = evaluate(run, scope, second);
     if (left.type == VALUE_INT && right.type == VALUE_INT)
         return operate_on_ints(expr->op, left.integer, right.integer);
     return operate_binary(expr->op, left, right);

@@ -12,10 +12,10 @@ static bool is_plain_string(Str text)
     return end == text.len - 1 && text.ptr[end] == '"';
 }
 
-static bool read_plain_number(Str text, int64_t *number)
+bool text_to_plain_number(Str text, int64_t *number)
 {
     enum { SAFE_DIGITS = 18 };
-    if (text.len > SAFE_DIGITS || (text.len > 1 && text.ptr[0] == '0'))
+    if (!text.len || text.len > SAFE_DIGITS || (text.len > 1 && text.ptr[0] == '0'))
         return false;
     int64_t sum = 0;
     for (size_t i = 0; i < text.len; i++) {
@@ -38,24 +38,28 @@ bool text_is_plain(Str text)
         return false;
     if (text.ptr[0] == '"')
         return is_plain_string(text);
-    return read_plain_number(text, &(int64_t){0}) || is_plain_boolean(text);
+    return text_to_plain_number(text, &(int64_t){0}) || is_plain_boolean(text);
 }
 
 /* NULL unless the text is plain. */
 static const Expr *parse_plain(Arena *arena, Str text)
 {
     int64_t number = 0;
-    bool is_number = text.len && read_plain_number(text, &number);
+    bool is_number = text_to_plain_number(text, &number);
     if (!is_number && !text_is_plain(text))
         return NULL;
     Expr *node = node_new(arena, EXPR_LITERAL, NULL, 0);
     node->end = (uint32_t)text.len;
-    if (is_number)
-        node->value = value_int(number);
-    else if (text.ptr[0] == '"')
-        node->value = value_string(arena_str(arena, str_slice(text, 1, text.len - 1)));
-    else
+    /* Field by field, as in attr_set_text. */
+    if (is_number) {
+        node->value.type = VALUE_INT;
+        node->value.integer = number;
+    } else if (text.ptr[0] == '"') {
+        node->value.type = VALUE_STRING;
+        node->value.string = arena_str(arena, str_slice(text, 1, text.len - 1));
+    } else {
         node->value = value_bool(text.ptr[0] == 't');
+    }
     return node;
 }
 

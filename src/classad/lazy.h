@@ -8,3 +8,6 @@ const Expr *lazy_parse(Arena *arena, Str text, Syntax syntax);
 
 /* Whether `text` is a boolean, a small whole number or a string that needs no escapes. */
 bool text_is_plain(Str text);
+
+/* Reads a few digits with no sign, blank or leading zero; false for any other text. */
+bool text_to_plain_number(Str text, int64_t *number);

@@ -91,7 +91,32 @@ static Value compare_ints(Operator op, int64_t left, int64_t right)
     return compare_reals(op, (left > right) - (left < right), 0);
 }
 
-static Value on_ints(Operator op, int64_t left, int64_t right)
+static bool works_on_bits(Operator op)
+{
+    return (op >= OP_BIT_OR && op <= OP_BIT_AND) ||
+           (op >= OP_SHIFT_LEFT && op <= OP_SHIFT_RIGHT_UNSIGNED);
+}
+
+static Value on_bits(Operator op, int64_t left, int64_t right)
+{
+    unsigned shift = (unsigned)right & 63;
+    switch (op) {
+    case OP_BIT_OR:
+        return value_int(left | right);
+    case OP_BIT_XOR:
+        return value_int(left ^ right);
+    case OP_BIT_AND:
+        return value_int(left & right);
+    case OP_SHIFT_LEFT:
+        return wrapped((uint64_t)left << shift);
+    case OP_SHIFT_RIGHT:
+        return value_int(left >> (left < 0 && right > 63 ? 63 : shift));
+    default:
+        return wrapped((uint64_t)left >> shift);
+    }
+}
+
+Value operate_on_ints(Operator op, int64_t left, int64_t right)
 {
     switch (op) {
     case OP_ADD:
@@ -106,8 +131,20 @@ static Value on_ints(Operator op, int64_t left, int64_t right)
         return right ? value_int(left / right) : ERROR_VALUE;
     case OP_MODULO:
         return right ? value_int(right == -1 ? 0 : left % right) : ERROR_VALUE;
+    case OP_ELVIS:
+        return value_int(left);
+    case OP_OR:
+        return value_bool(left || right);
+    case OP_AND:
+        return value_bool(left && right);
+    case OP_IS:
+    case OP_EQUAL:
+        return value_bool(left == right);
+    case OP_ISNT:
+    case OP_NOT_EQUAL:
+        return value_bool(left != right);
     default:
-        return compare_ints(op, left, right);
+        return works_on_bits(op) ? on_bits(op, left, right) : compare_ints(op, left, right);
     }
 }
 
@@ -136,30 +173,11 @@ static Value on_reals(Operator op, double left, double right)
     return result == HUGE_VAL ? ERROR_VALUE : value_real(result);
 }
 
-static Value on_bits(Operator op, int64_t left, int64_t right)
-{
-    unsigned shift = (unsigned)right & 63;
-    switch (op) {
-    case OP_BIT_OR:
-        return value_int(left | right);
-    case OP_BIT_XOR:
-        return value_int(left ^ right);
-    case OP_BIT_AND:
-        return value_int(left & right);
-    case OP_SHIFT_LEFT:
-        return wrapped((uint64_t)left << shift);
-    case OP_SHIFT_RIGHT:
-        return value_int(left >> (left < 0 && right > 63 ? 63 : shift));
-    default:
-        return wrapped((uint64_t)left >> shift);
-    }
-}
-
 static Value shifted_time(Value time, double seconds)
 {
     int64_t whole = 0;
     value_to_int(value_real(seconds), &whole);
-    time.time.epoch = on_ints(OP_ADD, time.time.epoch, whole).integer;
+    time.time.epoch = operate_on_ints(OP_ADD, time.time.epoch, whole).integer;
     return time;
 }
 
@@ -189,19 +207,6 @@ static Value on_reltime(Operator op, double seconds, Value right)
     return ERROR_VALUE;
 }
 
-static bool works_on_bits(Operator op)
-{
-    return (op >= OP_BIT_OR && op <= OP_BIT_AND) ||
-           (op >= OP_SHIFT_LEFT && op <= OP_SHIFT_RIGHT_UNSIGNED);
-}
-
-Value operate_on_ints(Operator op, int64_t left, int64_t right)
-{
-    if (op == OP_ELVIS || op == OP_OR || op == OP_AND || op == OP_IS || op == OP_ISNT)
-        return operate_binary(op, value_int(left), value_int(right));
-    return works_on_bits(op) ? on_bits(op, left, right) : on_ints(op, left, right);
-}
-
 /* The operators that pass on ERROR, and failing that UNDEFINED. */
 static Value strict(Operator op, Value left, Value right)
 {
@@ -226,7 +231,7 @@ static Value strict(Operator op, Value left, Value right)
     double reals[2];
     if (left.type != VALUE_REAL && right.type != VALUE_REAL && value_to_int(left, &ints[0]) &&
         value_to_int(right, &ints[1]))
-        return on_ints(op, ints[0], ints[1]);
+        return operate_on_ints(op, ints[0], ints[1]);
     if (value_to_real(left, &reals[0]) && value_to_real(right, &reals[1]))
         return on_reals(op, reals[0], reals[1]);
     return ERROR_VALUE;

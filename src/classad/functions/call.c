@@ -1,6 +1,7 @@
 #include "classad/functions/call.h"
 
 #include "base/map.h"
+#include "classad/lazy.h"
 #include "classad/print.h"
 #include "classad/times.h"
 
@@ -119,8 +120,8 @@ bool coerce_to_real(Value value, double *real)
     int64_t whole;
     switch (value.type) {
     case VALUE_STRING:
-        /* Most are whole numbers, for which strtod is several times slower. It keeps -0. */
-        if (str_to_int(value.string, &whole) && whole) {
+        /* Most are whole numbers, for which strtod is several times slower. */
+        if (text_to_plain_number(value.string, &whole)) {
             *real = (double)whole;
             return true;
         }
