@@ -24,7 +24,7 @@ struct JobSource {
     StoreReader *store;
     JobScan *scan;
     ScanTable table;
-    Map running; /* from RunId to RunUsage */
+    Map running; /* from RunId, and from JobId, to RunUsage */
     int64_t now;
 };
 
@@ -103,15 +103,19 @@ static void add_usage(Ad *job, const RunUsage *usage)
     ad_put(job, NAME("RemoteSysCpu"), value_real((double)usage->system_cpu_us / us_per_s));
 }
 
-static void bring_up_to_date(const JobSource *source, const ScannedJob *job)
+static void bring_cluster_up_to_date(void *context, Ad *cluster, const Tally *tally)
 {
+    const JobSource *source = context;
     if (source->table != SCAN_QUEUE)
         return;
-    ad_put(job->ad, NAME("ServerTime"), value_int(source->now));
-    const Tally *tally = job->cluster_tally;
+    ad_put(cluster, NAME("ServerTime"), value_int(source->now));
     if (tally->pending)
-        ad_put(job->ad, NAME("JobMaterializeNextProcId"), value_int(tally_next_proc(tally)));
-    if (job->status != JOB_RUNNING && job->status != JOB_SUSPENDED)
+        ad_put(cluster, NAME("JobMaterializeNextProcId"), value_int(tally_next_proc(tally)));
+}
+
+static void bring_up_to_date(const JobSource *source, const ScannedJob *job)
+{
+    if (source->table != SCAN_QUEUE || (job->status != JOB_RUNNING && job->status != JOB_SUSPENDED))
         return;
     RunId run = {job->id, job->attempt};
     const RunUsage *usage = map_get(&source->running, MAP_KEY(run));
@@ -119,11 +123,16 @@ static void bring_up_to_date(const JobSource *source, const ScannedJob *job)
         add_usage(job->ad, usage);
 }
 
-static bool is_selected(void *context, const ScannedJob *job)
+/* What the store has of a running job is out of date, so it is judged only once that is mended. */
+static bool is_judged_late(const JobSource *source, JobId id)
+{
+    return source->running.count && map_get(&source->running, MAP_KEY(id));
+}
+
+static bool may_be_selected(void *context, JobId id, const Ad *job)
 {
     const JobSource *source = context;
-    bring_up_to_date(source, job);
-    return selection_matches(source->query.selection, job->ad);
+    return is_judged_late(source, id) || selection_matches(source->query.selection, job);
 }
 
 static void start_scan(JobSource *source, ScanTable table)
@@ -132,10 +141,15 @@ static void start_scan(JobSource *source, ScanTable table)
     if (source->scan)
         job_scan_close(source->scan);
     source->table = table;
-    ScanSpec spec = {table, query->only, query->status, query->newest_first, .context = source};
+    ScanSpec spec = {table,
+                     query->only,
+                     query->status,
+                     query->newest_first,
+                     .amend_cluster = bring_cluster_up_to_date,
+                     .context = source};
     if (query->selection && !selection_takes_all(query->selection)) {
         spec.id_test = selection_id_test(query->selection);
-        spec.wants = is_selected;
+        spec.wants = may_be_selected;
     }
     source->scan = job_scan_open(source->store, spec);
 }
@@ -149,26 +163,37 @@ static bool open_pool(JobSource *source, Error *err)
     source->running.arena = &source->arena;
     if (source->query.part != FROM_HISTORY) {
         RunUsages usages = live_usage_list(&source->arena, home);
-        VEC_EACH(usage, &usages)
+        VEC_EACH(usage, &usages) {
             map_put(&source->running, MAP_KEY(usage->run), usage);
+            map_put(&source->running, MAP_KEY(usage->run.job), usage);
+        }
     }
     start_scan(source, source->query.part == FROM_HISTORY ? SCAN_HISTORY : SCAN_QUEUE);
     return true;
 }
 
-static bool next_from_pool(JobSource *source, Ad **job, Error *err)
+static bool next_scanned(JobSource *source, const ScannedJob **scanned, Error *err)
 {
-    const ScannedJob *scanned;
-    if (!job_scan_next(source->scan, &scanned, err))
+    if (!job_scan_next(source->scan, scanned, err))
         return false;
     PoolPart part = source->query.part;
-    if (!scanned && source->table == SCAN_QUEUE && part != FROM_QUEUE) {
-        start_scan(source, part == FROM_QUEUE_AND_HISTORY ? SCAN_HISTORY : SCAN_PENDING);
-        if (!job_scan_next(source->scan, &scanned, err))
+    if (*scanned || source->table != SCAN_QUEUE || part == FROM_QUEUE)
+        return true;
+    start_scan(source, part == FROM_QUEUE_AND_HISTORY ? SCAN_HISTORY : SCAN_PENDING);
+    return job_scan_next(source->scan, scanned, err);
+}
+
+static bool next_from_pool(JobSource *source, Ad **job, Error *err)
+{
+    const Selection *selection = source->query.selection;
+    const ScannedJob *scanned;
+    do {
+        if (!next_scanned(source, &scanned, err))
             return false;
-    }
-    if (scanned)
-        bring_up_to_date(source, scanned);
+        if (scanned)
+            bring_up_to_date(source, scanned);
+    } while (scanned && selection && is_judged_late(source, scanned->id) &&
+             !selection_matches(selection, scanned->ad));
     *job = scanned ? scanned->ad : NULL;
     if (*job && source->query.shown_whole)
         ad_put(*job, NAME("GlobalJobId"), value_string(text_of(*job, NAME("GlobalJobId"))));

@@ -19,7 +19,7 @@ static const char *const job_queries[] = {
 
 static JobState read_state(const DbRows *rows, int column)
 {
-    JobState state = {.status = db_valid_status(rows->db, db_int(rows, column++))};
+    JobState state = {.status = db_status(rows, column++)};
     state.run = (RunState)db_int(rows, column++);
     state.attempt = (int32_t)db_int(rows, column++);
     state.sequence = (int32_t)db_int(rows, column++);

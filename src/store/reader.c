@@ -8,7 +8,13 @@
 #include <errno.h>
 #include <unistd.h>
 
-enum { FIRST_PAGE_ROWS = 64, PAGE_ROWS = 1024, PAGE_BYTES = 1 << 20, CACHED_CLUSTERS = 1024 };
+enum {
+    FIRST_PAGE_ROWS = 64,
+    PAGE_ROWS = 4096,
+    PAGE_JOBS = 1024,
+    PAGE_BYTES = 1 << 20,
+    CACHED_CLUSTERS = 1024
+};
 
 struct StoreReader {
     Db db;
@@ -84,7 +90,7 @@ StoreReader *store_reader_open(const char *home, Error *err)
     reader->has_tables = schema_exists(&reader->db);
     reader->ids = ad_new(&reader->id_arena, NULL);
     add_function(reader, "passes_id_test", 1, passes_id_test);
-    add_function(reader, "take_row", 5, take_row);
+    add_function(reader, "take_row", -1, take_row);
     /* A scan reads each page once, and reusing a few is quicker than touching fresh memory. */
     db_script(&reader->db, "PRAGMA cache_size = 24");
     if (db_check(&reader->db, err))
@@ -141,17 +147,19 @@ void job_scan_close(JobScan *scan)
 
 /*
  * A page begins at a position. Unless ?3 says that all will do, its rows have ids within a range
- * and a status. They go to take_row, which costs far less than returning them, and so the one row
- * that a query returns says only that the page is full.
+ * and a status. They go to take_row, and only those that it takes are returned: to return a row
+ * costs more than to judge it.
  */
-#define PAGE(position, table, order)                                                               \
-    "SELECT 1 FROM " table " WHERE " position " BETWEEN ?1 AND ?2 AND CASE WHEN ?3 OR"             \
+#define PAGE(position, table, columns, order)                                                      \
+    "SELECT status, attempt FROM " table " WHERE " position                                        \
+    " BETWEEN ?1 AND ?2 AND CASE WHEN ?3 OR"                                                       \
     " (?4 OR passes_id_test(id)) AND id BETWEEN ?5 AND ?6 AND (?7 = 0 OR status = ?7)"             \
-    " THEN take_row(" position ", id, status, attempt, ad) END ORDER BY " position order
+    " THEN take_row(" columns ") END ORDER BY " position order
 
 static const char *const page_queries[2][2] = {
-    [SCAN_QUEUE] = {PAGE("id", "jobs", ""), PAGE("id", "jobs", " DESC")},
-    [SCAN_HISTORY] = {PAGE("number", "history", ""), PAGE("number", "history", " DESC")},
+    [SCAN_QUEUE] = {PAGE("id", "jobs", "ad, id", ""), PAGE("id", "jobs", "ad, id", " DESC")},
+    [SCAN_HISTORY] = {PAGE("number", "history", "ad, id, number", ""),
+                      PAGE("number", "history", "ad, id, number", " DESC")},
 };
 
 /* A cluster's jobs are usually close together in history, so the index gives a short stretch. */
@@ -180,6 +188,8 @@ static const CachedCluster *find_cluster(JobScan *scan, int32_t id)
         ad_add_lines(cluster->ad, text, SYNTAX_STORED);
     else
         db_note_damage(&scan->reader->db, "a job has no cluster");
+    if (scan->spec.amend_cluster)
+        scan->spec.amend_cluster(scan->spec.context, cluster->ad, &cluster->tally);
     map_put(&scan->clusters, MAP_KEY(cluster->id), cluster);
     return cluster;
 }
@@ -195,46 +205,47 @@ static void forget_page(JobScan *scan)
     }
 }
 
-static const ScannedJob *unpack(JobScan *scan, PagedJob *paged)
+static Ad *job_ad(JobScan *scan, const CachedCluster *cluster, Str text)
 {
     arena_reset(&scan->job_arena);
-    paged->job.ad = ad_new(&scan->job_arena, paged->cluster->ad);
-    paged->job.cluster_tally = &paged->cluster->tally;
-    ad_add_lines(paged->job.ad, paged->text, SYNTAX_STORED);
-    return &paged->job;
+    Ad *ad = ad_new(&scan->job_arena, cluster->ad);
+    ad_add_lines(ad, text, SYNTAX_STORED);
+    return ad;
 }
 
-static bool is_wanted(JobScan *scan, PagedJob *paged)
+/* Adds the job to the page, as an idle one, if it is wanted. */
+static bool offer(JobScan *scan, JobId id, Str text)
 {
-    return !scan->spec.wants || scan->spec.wants(scan->spec.context, unpack(scan, paged));
+    const CachedCluster *cluster = find_cluster(scan, id.cluster);
+    if (scan->spec.wants && !scan->spec.wants(scan->spec.context, id, job_ad(scan, cluster, text)))
+        return false;
+    scan->page_bytes += text.len;
+    VEC_PUSH(&scan->page, (PagedJob){{id, JOB_IDLE}, arena_str(&scan->page_arena, text), cluster});
+    return true;
 }
 
-/* Called from SQL, and gives whether the page is full. */
+static bool page_is_over(const JobScan *scan)
+{
+    return !scan->rows_left || scan->page.count >= PAGE_JOBS || scan->page_bytes >= PAGE_BYTES ||
+           scan->clusters.count >= CACHED_CLUSTERS;
+}
+
+/* Called from SQL with an ad, an id, and last a position. True if it was taken or ends the page. */
 static void take_row(sqlite3_context *context, int count, sqlite3_value **values)
 {
-    (void)count;
     StoreReader *reader = sqlite3_user_data(context);
     JobScan *scan = reader->paging;
-    int64_t position = sqlite3_value_int64(values[0]);
+    int64_t key = sqlite3_value_int64(values[1]);
+    int64_t position = count > 2 ? sqlite3_value_int64(values[2]) : key;
     if (scan->spec.newest_first)
         scan->unread.last = position - 1;
     else
         scan->unread.first = position + 1;
+    scan->rows_left--;
 
-    PagedJob paged;
-    paged.job.id = job_of_key(sqlite3_value_int64(values[1]));
-    paged.job.status = db_valid_status(&reader->db, sqlite3_value_int64(values[2]));
-    paged.job.attempt = sqlite3_value_int(values[3]);
-    const char *text = sqlite3_value_blob(values[4]);
-    paged.text = text ? (Str){text, (size_t)sqlite3_value_bytes(values[4])} : STR("");
-    paged.cluster = find_cluster(scan, paged.job.id.cluster);
-    if (is_wanted(scan, &paged)) {
-        paged.text = arena_str(&scan->page_arena, paged.text);
-        scan->page_bytes += paged.text.len;
-        VEC_PUSH(&scan->page, paged);
-    }
-    sqlite3_result_int(context, !--scan->rows_left || scan->page_bytes >= PAGE_BYTES ||
-                                    scan->clusters.count >= CACHED_CLUSTERS || reader->db.failed);
+    const char *bytes = sqlite3_value_blob(values[0]);
+    Str text = bytes ? (Str){bytes, (size_t)sqlite3_value_bytes(values[0])} : STR("");
+    sqlite3_result_int(context, offer(scan, job_of_key(key), text) || page_is_over(scan));
 }
 
 /* The open statement keeps one snapshot, so each job's cluster is sure to be there. */
@@ -252,7 +263,13 @@ static void read_page(JobScan *scan)
     ROWS rows = db_query(&scan->reader->db, page_queries[spec.table][spec.newest_first],
                          ARGS(INT(scan->unread.first), INT(scan->unread.last), INT(takes_all),
                               INT(!spec.id_test), INT(ids.first), INT(ids.last), INT(spec.status)));
-    scan->finished = !db_next(&rows);
+    for (size_t filled = 0; !scan->finished && !page_is_over(scan); filled++) {
+        scan->finished = !db_next(&rows);
+        if (!scan->finished && filled < scan->page.count) {
+            scan->page.items[filled].job.status = db_status(&rows, 0);
+            scan->page.items[filled].job.attempt = (int32_t)db_int(&rows, 1);
+        }
+    }
     scan->page_rows = PAGE_ROWS;
 }
 
@@ -271,9 +288,7 @@ static void read_pending_page(JobScan *scan)
         if (id.proc >= tally_next_proc(&cluster->tally)) {
             Str text = str_from(arena_printf(&scan->page_arena, STR_FMT "ProcId = %d\n",
                                              STR_ARG(batch.deltas.items[i]), id.proc));
-            PagedJob paged = {{.id = id, .status = JOB_IDLE}, text, cluster};
-            if (is_wanted(scan, &paged))
-                VEC_PUSH(&scan->page, paged);
+            offer(scan, id, text);
         }
         scan->finished = job_key(id) == scan->unread.last;
         scan->unread.first = job_key(id) + 1;
@@ -292,7 +307,11 @@ bool job_scan_next(JobScan *scan, const ScannedJob **job, Error *err)
         if (!db_check(&scan->reader->db, err))
             return false;
     }
-    if (scan->next < scan->page.count)
-        *job = unpack(scan, &scan->page.items[scan->next++]);
+    if (scan->next == scan->page.count)
+        return true;
+
+    PagedJob *paged = &scan->page.items[scan->next++];
+    paged->job.ad = job_ad(scan, paged->cluster, paged->text);
+    *job = &paged->job;
     return true;
 }

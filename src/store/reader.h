@@ -30,7 +30,6 @@ typedef struct {
     JobStatus status;
     int32_t attempt; /* of the latest run, or 0 */
     Ad *ad; /* the job's own attributes, chained to its cluster's; the caller may add more */
-    const Tally *cluster_tally;
 } ScannedJob;
 
 typedef struct {
@@ -40,8 +39,10 @@ typedef struct {
     bool newest_first;   /* the queue is in order of id, history in order of leaving */
     const Expr *id_test; /* of ClusterId and ProcId, or NULL; a job that fails it may be left out */
 
-    /* If not NULL, it is asked once about each job, before any copy of the job is made. */
-    bool (*wants)(void *context, const ScannedJob *job);
+    /* Either may be NULL. The first may add to a cluster's ad, before any of its jobs is seen. The
+     * second is asked once about each job, before any copy of the job is made. */
+    void (*amend_cluster)(void *context, Ad *cluster, const Tally *tally);
+    bool (*wants)(void *context, JobId id, const Ad *job);
     void *context;
 } ScanSpec;
 

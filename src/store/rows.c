@@ -38,11 +38,12 @@ static Tally read_tally(const DbRows *rows, int column)
     return tally;
 }
 
-JobStatus db_valid_status(Db *db, int64_t status)
+JobStatus db_status(const DbRows *rows, int column)
 {
+    int64_t status = db_int(rows, column);
     if (status >= JOB_IDLE && status < JOB_STATUS_COUNT)
         return (JobStatus)status;
-    db_note_damage(db, "a job has no valid status");
+    db_note_damage(rows->db, "a job has no valid status");
     return JOB_IDLE;
 }
 

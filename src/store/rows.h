@@ -7,7 +7,7 @@
 #include "store/pending.h"
 
 /* A value that is no JobStatus fails the connection, as damage. */
-JobStatus db_valid_status(Db *db, int64_t status);
+JobStatus db_status(const DbRows *rows, int column);
 
 /* The ad lives in `arena`. */
 bool db_cluster(Db *db, int32_t cluster, Arena *arena, Str *ad, Tally *tally);

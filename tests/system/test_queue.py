@@ -117,6 +117,8 @@ def test_memory_is_shown_as_it_is_now(plimsoll):
     plimsoll.write("gate", "")
     eventually(lambda: column(plimsoll, "-af", "MemoryInUse < 10 && MemoryUsage >= 80") == ["true"], "the fall")
     assert re.search(r" R  0 +8\d\.0 job.sh", plimsoll("q", "-nobatch").stdout)
+    assert column(plimsoll, "-constraint", "MemoryUsage >= 80", "-af", "ProcId") == ["0"]
+    assert column(plimsoll, "-constraint", "MemoryInUse >= 80", "-af", "ProcId") == []
 
 
 def test_history_is_newest_first(plimsoll):
