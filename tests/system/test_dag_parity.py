@@ -38,6 +38,17 @@ def test_the_status_metrics_and_dot_files(dags):
     assert '"A" -> "B";' in dags.read("w.dot") and 'label="B (E)"' in dags.read("w.dot")
 
 
+def test_the_reports_on_nodes_that_are_noop_done_or_retried(dags):
+    dags.write("R.code", "3")
+    submit(dags, "JOB N node.sub NOOP\nJOB D node.sub DONE\nJOB R node.sub\nRETRY R 2\nPARENT N D CHILD R\n"
+           "NODE_STATUS_FILE status\nJOBSTATE_LOG jobstate\n")
+    assert exit_code(dags) == 1
+    assert [line for line in jobstate(dags) if line.startswith("N")] == [
+        "N SUBMIT 0.2147483647 - - 1", "N JOB_TERMINATED 0.2147483647 - - 1", "N JOB_SUCCESS 0 - - 1"]
+    assert "failed with status 3 (after 2 node retries)" in dags.read("status")
+    assert json.loads(dags.read("w.dag.metrics"))["nodes_succeeded"] == 2
+
+
 def test_a_report_that_cannot_be_written_is_named(dags):
     submit(dags, chain("A") + "NODE_STATUS_FILE absent/status\n")
     assert exit_code(dags) == 0

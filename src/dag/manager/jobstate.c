@@ -13,6 +13,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+/* DAGMan gives a NOOP node the events of a job, with this id. */
+#define NOOP_JOB "0.2147483647"
+
 enum { JOBSTATE_MAX_BYTES = 1 << 30, SEQUENCE_FIELD = 6 };
 
 typedef struct {
@@ -123,6 +126,8 @@ static void take_event(void *run, const Node *node, const Event *event)
 static ShortText script_job(const DagRun *run, const Node *node, ScriptKind kind)
 {
     int32_t cluster = run->progress.nodes[node->id].cluster;
+    if (kind == SCRIPT_POST && node->noop)
+        return (ShortText){NOOP_JOB};
     return kind == SCRIPT_POST && cluster > 0 ? job_id_text((JobId){cluster, 0}) : (ShortText){"-"};
 }
 
@@ -144,6 +149,10 @@ static void take_script_end(void *run, const Node *node, ScriptKind kind, int va
 static void take_jobs_end(void *run, const Node *node, int value)
 {
     AUTO_ARENA Arena arena = {0};
+    if (node->noop) {
+        add_line(run, node, clock_epoch_s(), "SUBMIT", NOOP_JOB);
+        add_line(run, node, clock_epoch_s(), "JOB_TERMINATED", NOOP_JOB);
+    }
     if (value == RETURN_NOT_SUBMITTED)
         add_line(run, node, clock_epoch_s(), "SUBMIT_FAILURE", "-");
     else

@@ -72,7 +72,8 @@ static void add_nodes(Buf *out, const DagRun *run, bool is_first_version)
                                                         : &plain;
         tally->total += node->kind != NODE_JOIN;
         tally->failed += progress->nodes[node->id].stage == STAGE_FAILED;
-        tally->succeeded += progress->nodes[node->id].stage == STAGE_DONE && !node->done;
+        tally->succeeded +=
+            progress->nodes[node->id].stage == STAGE_DONE && node->kind != NODE_JOIN;
     }
     int64_t total = plain.total + subdags.total;
     int64_t ran = plain.failed + plain.succeeded + subdags.failed + subdags.succeeded;

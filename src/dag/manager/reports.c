@@ -63,6 +63,9 @@ static const char *details_of(Arena *arena, const DagProgress *progress, const N
     case STATUS_DONE:
         return node->done ? "User defined as DONE" : "";
     case STATUS_ERROR:
+        if (state->stage == STAGE_FAILED && node->retries && !state->gave_up)
+            return arena_printf(arena, "%s (after %d node retries)",
+                                failure_text(arena, progress, node), state->retry);
         return state->stage == STAGE_FAILED
                    ? failure_text(arena, progress, node)
                    : arena_printf(arena, "Was %s", statuses[of_stage[state->cut_at]].name);
