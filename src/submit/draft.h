@@ -19,7 +19,7 @@ typedef struct {
     MacroLive *live;                 /* a queue variable, which wins */
     const Name *attribute;           /* past the table: what "MY.Tier" or "request_Licences" sets */
     bool forced;                     /* by "MY." */
-    const Expr *sample;              /* what EXTENDED_SUBMIT_COMMANDS gives for its name; or NULL */
+    const ExtendedCommand *extended; /* if the site's config names it */
     size_t text_bytes, parsed_bytes; /* of its value in the latest job */
 } Given;
 

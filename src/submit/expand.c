@@ -59,7 +59,7 @@ static Given *find_given(Expansion *expansion, Str name)
         if (spelling_rank(command, name) < spelling_rank(command, given->name))
             return NULL;
         given->name = name;
-        given->sample = extended ? extended->sample : NULL;
+        given->extended = extended;
         return given;
     }
     Str rest;
@@ -79,7 +79,7 @@ static Given *find_given(Expansion *expansion, Str name)
                     (Given){.name = name,
                             .attribute = name_intern(attribute),
                             .forced = forced,
-                            .sample = extended ? extended->sample : NULL});
+                            .extended = extended});
     }
     return &givens->items[*id];
 }

@@ -61,6 +61,28 @@ static bool add_site_attributes(Ad *ad, const Config *config, const char *list, 
     return true;
 }
 
+static ExtendedCommand command_like(Str name, const Expr *sample)
+{
+    Value value = sample->kind == EXPR_LITERAL ? sample->value : UNDEFINED_VALUE;
+    switch (value.type) {
+    case VALUE_ERROR:
+        return (ExtendedCommand){name, SUBMIT_EXPR, .is_forbidden = true, .type = "forbidden"};
+    case VALUE_BOOL:
+        return (ExtendedCommand){name, SUBMIT_BOOL, .type = "boolean"};
+    case VALUE_INT:
+        return (ExtendedCommand){name, SUBMIT_INT, .is_unsigned = value.integer >= 0,
+                                 .type = value.integer < 0 ? "signed integer" : "unsigned integer"};
+    case VALUE_STRING:
+        if (str_find_char(value.string, ',') >= 0)
+            return (ExtendedCommand){name, SUBMIT_LIST, .type = "stringlist"};
+        if (str_starts_with_nocase(value.string, STR("file")))
+            return (ExtendedCommand){name, SUBMIT_PATH, .type = "filename"};
+        return (ExtendedCommand){name, SUBMIT_TEXT, .type = "string"};
+    default:
+        return (ExtendedCommand){name, SUBMIT_EXPR, .type = "expression"};
+    }
+}
+
 /* Lines of "NAME = SAMPLE". A later one replaces an earlier, and `undefined` withdraws it. */
 static bool add_extended_commands(Map *commands, const Config *config, Error *err)
 {
@@ -83,7 +105,7 @@ static bool add_extended_commands(Map *commands, const Config *config, Error *er
                            name.ptr);
         if (!ad_set_parsed(samples, name.ptr, text, err))
             return fail_context(err, origin, "EXTENDED_SUBMIT_COMMANDS: %s", name.ptr);
-        ExtendedCommand command = {name, ad_get_expr(samples, name.ptr)};
+        ExtendedCommand command = command_like(name, ad_get_expr(samples, name.ptr));
         if (str_is(str_trim(text), "undefined"))
             map_remove(commands, name);
         else
@@ -112,4 +134,25 @@ const SubmitKnobs *submit_knobs_load(Arena *arena, const Config *config, Error *
         add_site_attributes(defaults, config, "SUBMIT_EXPRS", err) &&
         add_site_attributes(defaults, config, "SUBMIT_ATTRS", err);
     return loaded ? knobs : NULL;
+}
+
+static int compare_commands(const void *left, const void *right)
+{
+    return str_compare_nocase(((const ExtendedCommand *)left)->name,
+                              ((const ExtendedCommand *)right)->name);
+}
+
+void submit_knobs_describe_extended(Buf *out, const SubmitKnobs *knobs)
+{
+    AUTO_VEC VEC(ExtendedCommand) commands = {0};
+    MAP_EACH(entry, &knobs->extended_commands)
+        VEC_PUSH(&commands, *(const ExtendedCommand *)entry->value);
+    VEC_SORT(&commands, compare_commands);
+    buf_printf(out, "The config adds %s\n",
+               commands.count ? "these submit commands:" : "no submit commands.");
+    VEC_EACH(command, &commands)
+        buf_printf(out, "  %-24s value is %s\n", command->name.ptr, command->type);
+    Str help = knobs->settings[SITE_EXTENDED_SUBMIT_HELPFILE].text;
+    if (help.len)
+        buf_printf(out, "See %s\n", help.ptr);
 }

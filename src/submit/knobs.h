@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "classad/ad.h"
 #include "config/config.h"
+#include "submit/commands.h"
 
 /* clang-format off */
 #define SUBMIT_KNOBS(X) \
@@ -13,6 +14,7 @@
     X(JOB_DEFAULT_REQUESTGPUS) X(JOB_DEFAULT_LEASE_DURATION) X(JOB_DEFAULT_NOTIFICATION) \
     X(SUBMIT_REQUEST_MISSING_UNITS) X(SUBMIT_DEFAULT_SHOULD_TRANSFER_FILES) \
     X(APPEND_REQUIREMENTS) X(APPEND_REQ_VANILLA) X(DEFAULT_RANK) X(APPEND_RANK) \
+    X(EXTENDED_SUBMIT_HELPFILE) \
     X(ON_EVICT_CHECK_REQUESTMEMORY_REQUIREMENTS) X(ON_EVICT_CHECK_REQUESTDISK_REQUIREMENTS)
 /* clang-format on */
 
@@ -30,7 +32,9 @@ extern const char *const site_knob_names[SITE_KNOB_COUNT];
 
 typedef struct {
     Str name;
-    const Expr *sample; /* of the type that it takes */
+    SubmitKind kind;
+    bool is_unsigned, is_forbidden;
+    const char *type; /* in words */
 } ExtendedCommand;
 
 typedef struct {
@@ -44,3 +48,6 @@ typedef struct {
 
 /* They live as long as both `arena` and the config do. */
 const SubmitKnobs *submit_knobs_load(Arena *arena, const Config *config, Error *err);
+
+/* A line for each command that the site adds, and one for where it says more. */
+void submit_knobs_describe_extended(Buf *out, const SubmitKnobs *knobs);

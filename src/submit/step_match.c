@@ -69,7 +69,7 @@ static void add_resource(Clauses *clauses, const Name *request, double free)
 static bool is_custom_request(const Given *given)
 {
     Str name = given->attribute->text;
-    return (!given->forced && !given->sample) ||
+    return (!given->forced && !given->extended) ||
            (str_starts_with_nocase(name, STR("Request")) && name.len > strlen("Request") + 1 &&
             !str_starts_with_nocase(name, STR("Requested")) && !submit_command_find(name));
 }

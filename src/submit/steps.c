@@ -48,7 +48,7 @@ Steps steps_plan(Arena *arena, const Draft *draft)
         bool requests =
             given->attribute && str_starts_with_nocase(given->attribute->text, STR("Request"));
         unsigned gives = requests ? FACT_REQUESTS : 0;
-        if (given->sample)
+        if (given->extended)
             VEC_PUSH_IN(arena, &steps, (Step){step_extended, id, FACT_IWD, gives});
         else if (id >= submit_command_count)
             VEC_PUSH_IN(arena, &steps,

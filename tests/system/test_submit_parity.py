@@ -31,8 +31,8 @@ def test_spellings(plimsoll, text, attribute, values):
 
 def test_analyze_with_no_id_takes_the_jobs_that_are_selected(plimsoll):
     plimsoll("submit", "-", input="executable = /bin/true\nhold = true\nqueue 3")
-    assert plimsoll("q", "-analyze", "-constraint", "ProcId != 1").stdout == plimsoll(
-        "q", "-analyze", "1.0", "1.2").stdout != ""
+    said = plimsoll("q", "-analyze", "-constraint", "ProcId != 1").stdout
+    assert [line.split()[1] for line in said.splitlines() if line.startswith("Job ")] == ["1.0", "1.2"]
 
 
 def test_a_link_gives_its_own_name_in_its_help():
@@ -78,6 +78,13 @@ def test_a_sites_own_commands_set_attributes(plimsoll):
     assert column(jobs, "LongJob") == ["false", "true"]
     assert [jobs[1].get(name) for name in ("site", "fruit", "notes", "offset", "tries", "cost", "old")] == [
         '"north"', '"fig,plum"', f'"{plimsoll.work}/n.txt"', "-3", "42", "Tries * 2", None]
+
+
+def test_a_sites_own_commands_are_listed(plimsoll):
+    plimsoll.config.write_text(EXTENDED + "EXTENDED_SUBMIT_HELPFILE = /srv/help.txt\n")
+    lines = [" ".join(line.split()) for line in plimsoll("submit", "-capabilities").stdout.splitlines()]
+    assert len(lines) == 10 and lines[-1] == "See /srv/help.txt"
+    assert lines[1:4] == ["Cost value is expression", "Fruit value is stringlist", "LongJob value is boolean"]
 
 
 @pytest.mark.parametrize("config, line, cause", [

@@ -22,6 +22,7 @@ enum {
     FLAG_ALLOW_CRLF,
     FLAG_PACK,
     FLAG_SPOOL,
+    FLAG_CAPABILITIES,
     FLAG_MOOT,
     FLAG_ELSEWHERE,
     FLAG_INTERACTIVE,
@@ -44,6 +45,7 @@ static const Flag flags[] = {
     {FLAG_ALLOW_CRLF, "-allow-crlf-script", NULL, "accept a script with Windows line ends"},
     {FLAG_PACK, "--pack", NULL, PACK_HELP},
     {FLAG_SPOOL, "-s|pool", NULL, "keep completed jobs in the queue, for transfer-data"},
+    {FLAG_CAPABILITIES, "-cap|abilities", NULL, "list the submit commands that the config adds"},
     {FLAG_MOOT, "-fa|ctory", NULL, NULL},
     {FLAG_MOOT, "-u|nused", NULL, NULL},
     {FLAG_ELSEWHERE, "-r|emote", "SCHEDD", NULL},
@@ -62,7 +64,7 @@ typedef struct {
     Arena arena;
     SubmitSource source;
     Submission submission;
-    bool terse, verbose;
+    bool terse, verbose, lists_commands;
     const char *ads_path; /* of a dry run */
     bool dumps, writes_whole_ads;
     FILE *ads;
@@ -152,6 +154,9 @@ static void read_argument(Submit *submit, Args *args)
         break;
     case FLAG_SPOOL:
         submission_take_variable(&submit->arena, &submit->source, SPOOLED_JOBS_STAY);
+        break;
+    case FLAG_CAPABILITIES:
+        submit->lists_commands = true;
         break;
     case FLAG_ELSEWHERE:
         args_refuse(args, "%s names another pool; plimsoll submits only to your own", args->word);
@@ -279,12 +284,30 @@ static bool queue_jobs(Submit *submit, SubmitFile *file, Error *err)
     return client && submitting_queue(&submit->submission, file, err);
 }
 
+static int list_added_commands(void)
+{
+    AUTO_ARENA Arena arena = {0};
+    AUTO_BUF Buf text = {0};
+    Error err;
+    const Config *config = submission_config(&arena, &err);
+    const SubmitKnobs *knobs = config ? submit_knobs_load(&arena, config, &err) : NULL;
+    if (!knobs)
+        return complain_of(&err, 1);
+    submit_knobs_describe_extended(&text, knobs);
+    out_write(&text);
+    return 0;
+}
+
 static int run(Args *args)
 {
     if (htcondor_is_asked_for(args))
         return htcondor_submit_command(args, false);
     Submit submit = {.submission = {.expand.rigour = RIGOUR_REAL, .context = &submit}};
     read_arguments(&submit, args);
+    if (submit.lists_commands) {
+        arena_free(&submit.arena);
+        return list_added_commands();
+    }
     if (submit.ads_path || submit.verbose)
         submit.submission.show = show_job;
 
