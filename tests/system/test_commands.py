@@ -3,11 +3,12 @@ import os
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from harness import PATIENCE_S
-from processes import kill_service, service_pid
+from processes import kill, kill_service, service_pid
 
 ODD_WORDS = ["", " a  b ", "it's", '"', "$(Process)", "$$(Memory)", "$$$([1])", "two\nlines", "\\", "--help", "é"]
 
@@ -251,6 +252,26 @@ def test_a_second_run_is_shown_from_where_the_first_stopped_unless_it_differs(pl
     line = f"if mkdir tried 2>/dev/null; then {first}; false; else {second}; fi"
     assert plimsoll("run", "--retries", 1, "--", "sh", "-c", line).stdout.split() == \
         [str(number) for last in shown for number in range(1, last + 1)]
+
+
+def test_a_job_whose_copier_is_killed_is_held_and_the_next_gets_another(pool, plimsoll):
+    pool.configure(NUM_CPUS=1)
+    plimsoll("run", "--detach", "--", "sh", "-c", "echo $PPID > guard; ./staged mark:begun wait:go; echo precious")
+    pool.marked("begun")
+    guard = pool.marks("guard")[0]
+    children = Path(f"/proc/{guard}/task/{guard}/children").read_text().split()
+    [copier] = [pid for pid in children if Path(f"/proc/{pid}/comm").read_text() == "job-output\n"]
+    kill(int(copier))
+    pool.open("go")
+    assert "output was lost: the process that wrote it was killed" in plimsoll("wait", 1, status=1).stdout
+    assert plimsoll("run", "--", "echo", "next").stdout == "next\n"
+
+
+def test_the_last_words_of_a_job_that_enlarged_its_pipe_are_its_last(plimsoll):
+    plimsoll.write("fails", "#!/usr/bin/python3\nimport fcntl, os\nfcntl.fcntl(2, fcntl.F_SETPIPE_SZ, 1 << 20)\n"
+                   "os.write(2, b'noise\\n' * 170000 + b'cause\\n')\nos._exit(1)\n")
+    plimsoll.write("job.sub", "executable = fails\nqueue\n")
+    assert "  | noise\n  | cause\n" in plimsoll("run", "job.sub", status=1).stdout
 
 
 def test_a_list_shows_only_the_last_run_of_each_job(plimsoll):
