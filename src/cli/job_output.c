@@ -82,7 +82,8 @@ const char *job_stream_path(Ad *job, int stream)
 {
     Run run = {
         .job = job, .iwd = ad_get_string(job, "Iwd", "/"), .transfers = transfer_is_wanted(job)};
-    return stream_destination(&run, stream);
+    const char *path = stream_destination(&run, stream);
+    return str_starts_with(str_from(path), STR(NO_STAGING)) ? NULL : path;
 }
 
 /*

@@ -133,6 +133,18 @@ def test_an_output_that_cannot_be_uploaded_is_kept(plimsoll, web):
     assert (Path(re.search(r"kept in (\S+)", reason)[1]) / "result").read_text() == "dear\n"
 
 
+@pytest.mark.parametrize("line, is_local", [('transfer_output_remaps = "err = moved"', True),
+                                            ("should_transfer_files = YES", True),
+                                            ("output_destination = {url}", False), ("error = {url}/err", False)])
+def test_run_and_tail_find_a_failed_jobs_errors_wherever_they_went(plimsoll, web, line, is_local):
+    plimsoll.write("job.sub", f"shell = echo $(DOLLAR)((6 * 7))! >&2; exit 3\nerror = err\n"
+                              f"{line.format(url=web.url)}\nqueue\n")
+    done = plimsoll("run", "job.sub", status=None)
+    assert done.returncode > 0 and "exit 3" in done.stdout and ("42!" in done.stdout + done.stderr or not is_local)
+    done = plimsoll("tail", "-stderr", "1.0", status=None)
+    assert done.returncode >= 0 and ("42!" in done.stdout) == is_local
+
+
 @pytest.mark.parametrize("is_the_jobs", [False, True])
 def test_a_plugin_serves_its_schemes_both_ways(plimsoll, is_the_jobs):
     plugin = add_plugin(plimsoll)

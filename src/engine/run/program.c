@@ -31,8 +31,10 @@ static const char *in_scratch(const Run *run, const char *path)
 
 Remaps run_remaps(const Run *run)
 {
-    return remaps_read(run->job, run->iwd,
-                       path_join(run->job->arena, run->space->scratch.path, SCRATCH_URLS));
+    const char *staging = run->space
+                              ? path_join(run->job->arena, run->space->scratch.path, SCRATCH_URLS)
+                              : NO_STAGING;
+    return remaps_read(run->job, run->iwd, staging);
 }
 
 const char *stream_destination(const Run *run, int stream)

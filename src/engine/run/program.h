@@ -3,6 +3,9 @@
 
 #include "engine/run/run.h"
 
+/* For a run that has no space, the places of uploads lie here, where no file can be. */
+#define NO_STAGING "/dev/null/"
+
 Remaps run_remaps(const Run *run);
 
 /* The file that the job names for a stream; NULL if it has none. */
