@@ -11,7 +11,8 @@ from measure import Row, command_time, duration, median_time
 
 LIST_SIZES = (1, 100, 1000)
 QUEUE_SIZES = (1, 1000, 10000)
-ON_A_QUEUE = [["top"], ["tail 1.0"], ["prio +1 -all"], ["suspend 1.0", "continue 1.0"], ["run --detach -- true"]]
+ON_A_QUEUE = [["top"], ["tail 1.0"], ["prio +1 -all"], ["suspend 1.0", "continue 1.0"], ["run --detach -- true"],
+              ["run --detach --after 1 -- true"]]
 
 
 def scaling(measure: str, times: Sequence[float], peer: Sequence[float] = ()) -> Row:

@@ -3,6 +3,7 @@
 #include "engine/run/copier.h"
 #include "sys/clock.h"
 #include "sys/fd.h"
+#include "sys/spawn.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -39,8 +40,9 @@ static void stop_copier(Capture *capture)
     if (!capture->copier)
         return;
     /* If somebody killed it and it has been reaped, its pid may be another's by now. */
-    if (waitpid(capture->copier, NULL, WNOHANG) == 0)
-        kill(capture->copier, SIGKILL);
+    if (waitpid(capture->copier, NULL, WNOHANG) == 0 && kill(capture->copier, SIGKILL) == 0 &&
+        capture->stage == CAPTURE_IDLE)
+        spawn_wait(capture->copier);
     fd_close(&capture->socket);
     capture->copier = 0;
 }

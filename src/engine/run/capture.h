@@ -59,5 +59,5 @@ int capture_watch(const Capture *capture);
 /* Fails unless all of the output is in its files. */
 bool capture_hear(Capture *capture, Error *err);
 
-/* Kills the copier, and does not wait for it. */
+/* Kills the copier, and does not wait for one that may be stuck. */
 void capture_close(Capture *capture);

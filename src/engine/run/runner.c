@@ -77,6 +77,7 @@ void runner_free(Runner *runner)
 {
     if (!runner)
         return;
+    capture_close(&runner->capture); /* first, since the copier shares the guard's cgroup */
     if (runner->supervisor)
         supervisor_free(runner->supervisor);
     worker_kill(&runner->sequence.worker);
@@ -86,7 +87,6 @@ void runner_free(Runner *runner)
     fd_close(&runner->launching.fd);
     fd_close(&runner->null_fd);
     error_tail_close(&runner->errors);
-    capture_close(&runner->capture);
     for (size_t i = 0; i < COUNT_OF(runner->settings_arenas); i++)
         arena_free(&runner->settings_arenas[i]);
     arena_free(&runner->arena);
