@@ -91,21 +91,29 @@ static bool mentions(const char *text, const char *const *words)
 
 #define MENTIONS(text, ...) mentions(text, (const char *const[]){__VA_ARGS__, NULL})
 
-/* Sites give their rules any code, so it is the wording that tells. Some hold jobs that use far
- * less than they ask for, hence the test for an excess. */
+/* Some sites hold jobs that ask for far more than they use, which is no excess. */
+static bool tells_of_excess(const char *reason)
+{
+    return MENTIONS(reason, "exceed", " over ", "out of", "out-of", "OOM kill", "more memory than",
+                    "more disk than", "used too much", "uses too much", "using too much",
+                    "usage too high", "Usage >", "Size >", "_RAW >");
+}
+
+static bool tells_of_overtime(const char *reason)
+{
+    return MENTIONS(reason, "runtime", "run time", "running time", "execution time", "walltime",
+                    "wall time", "wallclock", "wall clock", "time limit", "duration", "too long",
+                    "ran for more than", "ran longer than", "JobCurrentStartDate") &&
+           !MENTIONS(reason, "less than", "too short");
+}
+
+/* Sites give their rules any code, so it is the wording that tells. */
 static InterruptionKind kind_of_wording(const char *reason, InterruptionKind otherwise)
 {
     bool memory = MENTIONS(reason, "memory", "ResidentSetSize"), disk = MENTIONS(reason, "disk");
-    if (memory != disk)
-        return !MENTIONS(reason, "exceed", " over ", "out of", "more memory than", "more disk than",
-                         "Usage >", "Size >", "_RAW >")
-                   ? otherwise
-               : memory ? INTERRUPTED_FOR_MEMORY
-                        : INTERRUPTED_FOR_DISK;
-    return !memory && MENTIONS(reason, "runtime", "run time", "walltime", "wall time", "wallclock",
-                               "time limit", "duration", "too long", "JobCurrentStartDate")
-               ? INTERRUPTED_FOR_TIME
-               : otherwise;
+    if (memory != disk && tells_of_excess(reason))
+        return memory ? INTERRUPTED_FOR_MEMORY : INTERRUPTED_FOR_DISK;
+    return !memory && !disk && tells_of_overtime(reason) ? INTERRUPTED_FOR_TIME : otherwise;
 }
 
 bool interruption_is_vague(InterruptionKind kind)
@@ -124,16 +132,45 @@ InterruptionKind interruption_kind(int64_t code, int64_t subcode, const char *re
     return kind_of_wording(reason ? reason : "", kind);
 }
 
-/* "Job has gone over cgroup memory limit of 8192 megabytes." */
+/* The size that `text` begins with, such as " (2 GB)"; or 0. A bare number is of `usual_mib`. */
+static int64_t leading_size_mib(const char *text, double usual_mib)
+{
+    static const struct {
+        const char *name;
+        double mib;
+    } units[] = {{"MB", 1}, {"MiB", 1}, {"mega", 1}, {"GB", KIB}, {"GiB", KIB}, {"giga", KIB}};
+    text += strspn(text, " (:=");
+    if (!ascii_is_digit(*text))
+        return 0;
+    char *end;
+    double number = strtod(text, &end);
+    double unit_mib = end[-1] == '.' || strchr(").;", *end) ? usual_mib : 0;
+    end += strspn(end, " ");
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (str_starts_with_nocase(str_from(end), str_from(units[i].name)))
+            unit_mib = units[i].mib;
+    return (int64_t)MIN(number * unit_mib, 1 << 30);
+}
+
+/* "... over cgroup memory limit of 8192 megabytes." or "Memory usage 201 exceeded request 128" */
 int64_t interruption_limit_mib(const char *reason)
 {
-    static const char lead[] = "memory limit of ";
-    const char *found = reason ? strstr(reason, lead) : NULL;
-    Str rest = found ? str_from(found + strlen(lead)) : STR(""), number, unit;
-    int64_t mib = 0;
-    bool is_size = str_cut(rest, ' ', &number, &unit) && str_to_int(number, &mib) &&
-                   str_starts_with_nocase(unit, STR("m"));
-    return is_size ? MAX(mib, 0) : 0;
+    /* A request is in megabytes unless it says otherwise; a site's limit may be in anything. */
+    static const struct {
+        const char *words;
+        double usual_mib;
+    } leads[] = {{"limit of", 0},       {"limit", 0},         {"request of", 1}, {"request", 1},
+                 {"request_memory", 1}, {"RequestMemory", 1}, {"requested", 1}};
+    if (!reason || !MENTIONS(reason, "memory") || MENTIONS(reason, "disk"))
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(leads); i++) {
+        const char *found = strcasestr(reason, leads[i].words);
+        int64_t mib =
+            found ? leading_size_mib(found + strlen(leads[i].words), leads[i].usual_mib) : 0;
+        if (mib)
+            return mib;
+    }
+    return 0;
 }
 
 /* -1 if it was never held. */
@@ -196,13 +233,17 @@ static int64_t code_named(Str name)
     return -1;
 }
 
+static bool is_excess(InterruptionKind kind)
+{
+    return kind == INTERRUPTED_FOR_MEMORY || kind == INTERRUPTED_FOR_DISK ||
+           kind == INTERRUPTED_FOR_TIME;
+}
+
 /* A pool of ours counts stops by rule. Returns how many of them may have been holds. */
 static int64_t count_stops_by_rule(Tally *tally, const Ad *stops)
 {
     int64_t retries = bounded(ad_get_int(tally->job, "PlimsollRetries", 0)), total = 0;
     InterruptionKind held = job_hold_kind(tally->job);
-    bool held_for_excess = held == INTERRUPTED_FOR_MEMORY || held == INTERRUPTED_FOR_DISK ||
-                           held == INTERRUPTED_FOR_TIME;
     AD_EACH(each, stops)
     {
         Str rule = each.attr->name->text;
@@ -214,7 +255,7 @@ static int64_t count_stops_by_rule(Tally *tally, const Ad *stops)
             count(tally, INTERRUPTED_FOR_TIME, NULL, times);
         else if (str_is(rule, "Lost"))
             count(tally, retries ? INTERRUPTED_FOR_MEMORY : INTERRUPTED_BY_EVICTION, NULL, times);
-        else if (stops->attrs.count == 1 && (retries || held_for_excess))
+        else if (stops->attrs.count == 1 && (retries || is_excess(held)))
             count(tally, retries ? INTERRUPTED_FOR_MEMORY : held, rule.ptr, times);
         else if (str_starts_with(rule, STR("Periodic")) || str_starts_with(rule, STR("OnExit")))
             count(tally, INTERRUPTED_BY_OWN_RULE, rule.ptr, times);
@@ -229,6 +270,16 @@ static bool may_be_by_rule(int64_t code)
     InterruptionKind kind = kind_of_code(code);
     return kind == INTERRUPTED_BY_OWN_RULE || kind == INTERRUPTED_BY_POOL_RULE ||
            kind == INTERRUPTED_FOR_MEMORY || kind == INTERRUPTED_FOR_TIME;
+}
+
+/* HTCondor may count one hold several times over, but each run can run out only once. */
+static int64_t times_possible(const Ad *job, InterruptionKind kind, int64_t times)
+{
+    int64_t starts = ad_get_int(job, "NumJobStarts", 0);
+    if (!is_excess(kind) || starts <= 0)
+        return times;
+    bool last_run_finished = ad_get_int(job, "JobStatus", 0) == JOB_COMPLETED;
+    return MIN(times, MAX(starts - last_run_finished, 1));
 }
 
 /* `by_rule` of the holds have been counted already. */
@@ -248,11 +299,13 @@ static void count_holds(Tally *tally, int64_t by_rule)
         bool is_last = was_held && (code == last_code || (code <= 0 && last_is_nameless));
         last_is_counted |= is_last;
         InterruptionKind kind = is_last ? job_hold_kind(job) : kind_of_code(code);
-        count(tally, kind, kind == INTERRUPTED_OTHERWISE ? name.ptr : NULL, times - known);
+        count(tally, kind, kind == INTERRUPTED_OTHERWISE ? name.ptr : NULL,
+              times_possible(job, kind, times - known));
     }
     int64_t rest = bounded(ad_get_int(job, "NumHolds", 0)) - tally->holds;
     if (was_held && !last_is_counted && !(by_rule && may_be_by_rule(last_code)))
-        count(tally, job_hold_kind(job), NULL, MAX(rest, 1));
+        count(tally, job_hold_kind(job), NULL,
+              times_possible(job, job_hold_kind(job), MAX(rest, 1)));
     else if (!was_held)
         count(tally, INTERRUPTED_UNRECORDED, NULL, rest);
 }

@@ -2,6 +2,8 @@
 import html
 import re
 
+import pytest
+
 from harness import TESTS
 from job_ads import Expression, job, long_form
 
@@ -65,6 +67,25 @@ def test_causes_are_plain_and_apart_and_add_up(plimsoll):
     assert {cause: cells[:2] for cause, cells in table(page, "stops").items()} == {
         cause: [str(len(some))] * 2 for cause, some in {**causes, "In all": jobs}.items()}
     assert "Of 17 jobs, 16 were held or had to start again, and 1 did not." in page
+
+
+@pytest.mark.parametrize("reason, cause", [
+    ("The job used too much memory", "Ran out of memory"), ("OOM killed at the memory limit", "Ran out of memory"),
+    ("Job is using too much disk space", "Ran out of disk"), ("Execution time exceeded 2 days", "Ran out of time"),
+    ("It ran for more than 3 hours", "Ran out of time"), ("Wall clock limit reached", "Ran out of time"),
+    ("You requested too much memory", "Stopped by a rule of the pool"),
+    ("Its wall clock time was less than a minute", "Stopped by a rule of the pool")])
+def test_a_sites_own_wording_gives_the_cause(plimsoll, reason, cause):
+    page = page_of(plimsoll, [job(10, JobStatus=5, HoldReasonCode=26, HoldReason=reason)])
+    assert list(table(page, "stops")) == [cause, "In all"]
+
+
+def test_a_hold_that_htcondor_counted_three_times_ended_one_run(plimsoll):
+    thrice = {"NumHolds": 3, "NumHoldsByReason": Expression("[SystemPolicy = 3]")}
+    reason = "Memory usage 201 exceeded request 128"
+    jobs = [job(201, 128, JobStatus=5, HoldReasonCode=26, HoldReason=reason, NumJobStarts=1, **thrice),
+            job(201, 512, LastHoldReasonCode=26, LastHoldReason=reason, NumJobStarts=2, **thrice)]
+    assert table(page_of(plimsoll, jobs), "stops")["Ran out of memory"][:2] == ["2", "2"]
 
 
 def test_a_hold_that_a_later_record_outdates_is_counted_once(plimsoll):
