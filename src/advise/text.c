@@ -5,6 +5,8 @@
 #include "advise/wording.h"
 #include "base/escape.h"
 
+#include <stdio.h>
+
 enum { BAR_COLUMNS = 24, HISTOGRAM_ROWS = 10, TEXT_COLUMNS = 78 };
 
 static void add_cost_cells(Buf *out, const Costs *costs, ShortText request, ShortText peak)
@@ -121,14 +123,23 @@ static void add_paragraphs(Buf *out, Str text)
     }
 }
 
+static ShortText known_number(uint32_t number)
+{
+    ShortText spelt = {"-"};
+    if (number)
+        (void)snprintf(spelt.text, sizeof spelt.text, "%u", number);
+    return spelt;
+}
+
 static void add_jobs(Buf *out, const Group *group)
 {
     buf_printf(out, "\n  %-14s %9s %10s %12s  %s\n", "JOB", "PEAK_MB", "REQUEST_MB", "RUN_TIME",
                "STATE");
     const JobUse *end = group->jobs + group->costs.jobs;
     for (const JobUse *job = group->jobs - group->count_of[USE_UNMEASURED]; job < end; job++)
-        buf_printf(out, "  %-14s %9u %10u %12s  %s\n", job_id_text(job->id).text, job->peak_mib,
-                   job->request_mib, duration_text(job->run_s).text, use_kind_name(job->kind));
+        buf_printf(out, "  %-14s %9s %10s %12s  %s\n", job_id_text(job->id).text,
+                   known_number(job->peak_mib).text, known_number(job->request_mib).text,
+                   duration_text(job->run_s).text, use_kind_name(job->kind));
 }
 
 void advice_write_group(Buf *out, const Group *group, bool with_jobs)

@@ -182,7 +182,7 @@ bool trace_parse(Trace *trace, Str text, const char *file_name, Arena *arena, Er
     if (has_too_many_lines(table.reader.rest))
         return fail_at(err, ((Origin){file_name}), "a trace can have at most %d rows", MOST_ROWS);
     table.decimal_mark = find_decimal_mark(&table);
-    *trace = (Trace){0};
+    *trace = (Trace){.lacks_run_times = table.place[COLUMN_RUN] == ABSENT};
     for (StrVec cells = {0}; csv_next_row(&table.reader, arena, &cells);) {
         TraceRow row;
         /* Joining two traces leaves a second header. */

@@ -22,6 +22,7 @@ typedef struct {
 
 typedef struct {
     VEC(TraceRow) rows; /* on the heap */
+    bool lacks_run_times;
     size_t bad_rows;
     Error first_fault; /* if there are bad rows */
 } Trace;

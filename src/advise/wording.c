@@ -65,7 +65,8 @@ void advice_add_census(Buf *out, const Group *group)
         }
     }
     if (group->ran_again)
-        buf_printf(out, "; %s stopped for memory and ran again", count_text(group->ran_again).text);
+        buf_printf(out, "; %s ran again after a stop for memory",
+                   count_text(group->ran_again).text);
 }
 
 static void add_doubt(Buf *out, const Group *group)
@@ -112,15 +113,21 @@ void advice_add_caveats(Buf *out, const Group *group)
         buf_add_cstr(out, "Many jobs were stopped, which shows only that they needed more, so the "
                           "saving may be less.\n");
     if ((group->sampled + group->sampled_at_start) * 2 > costs->jobs)
-        buf_add_cstr(out, "HTCondor sampled most of these jobs only once or twice, so their peaks "
-                          "may be higher. `plimsoll submit --htcondor` measures them exactly.\n");
+        buf_add_cstr(
+            out,
+            "Most of these jobs were so brief that HTCondor, by default, samples them only once or twice, so their peaks "
+            "may be higher. `plimsoll submit --htcondor` measures them exactly.\n");
     if (costs->over_request)
         buf_printf(out, "%s went over the request, and an enforced limit would stop %s.\n",
                    counted(costs->over_request, "job").text,
                    costs->over_request == 1 ? "it" : "them");
     if (group->keeps_request)
-        buf_add_cstr(out, "Keep the present request: it has held every job, and the second line "
-                          "only adds a retry.\n");
+        buf_printf(out,
+                   "Keep the present request%s: it has held every job, and the second line "
+                   "only adds a retry.\n",
+                   group->usual_request_mib == group->ladder.step_mib[0]
+                       ? ""
+                       : ", which gets the same slot as the first line");
     else if (advice_wastes_more(group))
         buf_printf(out, "The advice wastes more than now, because %s.\n",
                    why_it_wastes_more(group));

@@ -46,15 +46,19 @@ void survey_input_take(SurveyInput *input, const Args *args)
 typedef struct {
     const Expr *constraint;
     JobSink sink;
+    size_t read, taken;
 } Reading;
 
 static void take_if_wanted(void *context, const Ad *job)
 {
-    const Reading *reading = context;
+    Reading *reading = context;
     job = guard_report_apply(job->arena, job);
     Eval eval = {.arena = job->arena, .my = job};
-    if (!reading->constraint || value_is_true(expr_eval(&eval, reading->constraint)))
-        reading->sink.take(reading->sink.context, job);
+    reading->read++;
+    if (reading->constraint && !value_is_true(expr_eval(&eval, reading->constraint)))
+        return;
+    reading->taken++;
+    reading->sink.take(reading->sink.context, job);
 }
 
 /* A file whose first bytes have been read. */
@@ -94,6 +98,8 @@ static bool read_trace(Reading *reading, OpenFile *file, Error *err)
                           trace.bad_rows == 1 ? "" : "s, and in this first one");
         complain_of(&trace.first_fault, 0);
     }
+    if (trace.lacks_run_times)
+        complain("%s: there is no runtime_s column, so each job counts as an hour", file->name);
     trace_give_jobs(&trace, (JobSink){take_if_wanted, reading});
     VEC_FREE(&trace.rows);
     return true;
@@ -179,11 +185,13 @@ static bool read_pool(Reading *reading, Error *err)
 bool survey_input_read(const SurveyInput *input, JobSink sink, Error *err)
 {
     Reading reading = {input->constraint, sink};
-    if (!input->files.count)
-        return read_pool(&reading, err);
+    if (!input->files.count && !read_pool(&reading, err))
+        return false;
     VEC_EACH(path, &input->files)
         if (!read_file(&reading, *path, err))
             return false;
+    if (reading.read && !reading.taken)
+        complain("--constraint is true of none of the %s read", counted(reading.read, "job").text);
     return true;
 }
 
@@ -196,6 +204,6 @@ SurveyOptions survey_input_options(const SurveyInput *input)
 void survey_input_tell_repeats(const Survey *survey)
 {
     if (survey->repeated)
-        complain("counted once each, though logged again: %s",
-                 counted(survey->repeated, "job").text);
+        complain("counted each job once, and left out %s",
+                 counted(survey->repeated, "repeated record").text);
 }

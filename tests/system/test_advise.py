@@ -101,8 +101,20 @@ HELD_FOR_MEMORY = {"LastHoldReasonCode": 34, "LastHoldReasonSubCode": 102, "Last
 def test_a_run_lost_to_memory_is_waste_though_the_job_finished(plimsoll, text):
     group, = advice(plimsoll, "-", input=text)["groups"]
     assert (group["finished"], group["waste_now_gb_hours"]) == (1, pytest.approx(80 + 11))
-    assert "1 stopped for memory and ran again" in plimsoll("advise", "-", input=text).stdout
+    assert "1 ran again after a stop for memory" in plimsoll("advise", "-", input=text).stdout
     assert "<b>1 <small>job</small></b><p>stopped" in plimsoll("report", "-", "-o", "-", input=text).stdout
+
+
+@pytest.mark.parametrize("reason, slot_gb", [
+    ("Memory usage 8200 exceeded request 8192", 8), ("Job exceeded its memory limit of 7.5 GB.", 7.5),
+    ("MemoryUsage (8200) exceeded RequestMemory (8192)", 8), ("used too much memory (requested: 6GiB)", 6),
+    ("Memory usage 8200 exceeded request 8192. Ask for more.", 8),
+    # These name no size that can be trusted, so the last slot stands in.
+    ("memory usage exceeded request by 20%", 20), ("memory exceeded the limit of 8388608", 20),
+    ("memory exceeded request 3 times", 20), ("memory exceeded the request of 8,192 MB", 20)])
+def test_a_lost_run_is_priced_at_the_slot_that_a_sites_reason_names(plimsoll, reason, slot_gb):
+    done = job(9216, 20480, LastRemoteWallClockTime=3600, LastHoldReasonCode=26, LastHoldReason=reason, **TWO_RUNS)
+    assert groups_of(plimsoll, [done])[0]["lost_gb_hours"] == pytest.approx(10 * slot_gb)
 
 
 def test_a_run_cut_short_for_another_cause_wastes_only_what_it_left_unused(plimsoll):
@@ -128,8 +140,8 @@ def test_histories_that_overlap_give_each_job_once(plimsoll, marks):
     jobs = [job(100 + i, **marks) for i in range(300)]
     files = [plimsoll.write(name, long_form(part)) for name, part in (("a", jobs[:200]), ("b", jobs[150:]))]
     done = plimsoll("advise", "--json", *files)
-    assert json.loads(done.stdout)["groups"] == groups_of(plimsoll, jobs) and "again: 50 jobs" in done.stderr
-    assert "again: 50 jobs" in plimsoll("report", *files, "-o", "a.html").stderr
+    assert json.loads(done.stdout)["groups"] == groups_of(plimsoll, jobs) and "out 50 repeated" in done.stderr
+    assert "out 50 repeated" in plimsoll("report", *files, "-o", "a.html").stderr
 
 
 def test_the_latest_record_of_a_job_counts_and_other_pools_jobs_are_apart(plimsoll):
@@ -167,6 +179,15 @@ def test_a_request_that_is_already_the_best_is_kept(plimsoll):
     jobs = [job(1000, 1024) for _ in range(3)]
     assert groups_of(plimsoll, jobs)[0]["request_memory"] == 1024
     assert "Keep the present request" in plimsoll("advise", "-", input=long_form(jobs)).stdout
+
+
+def test_what_is_assumed_unknown_or_left_out_is_said(plimsoll):
+    done = plimsoll("advise", "--jobs", "-", input="peak_mb,runtime\n100,5\n")
+    assert "no runtime_s column, so each job counts as an hour" in done.stderr
+    assert done.stdout.splitlines()[-1].split()[:3] == ["1.0", "100", "-"]
+    done = plimsoll("advise", "-", "--constraint", 'Ownr == "ada"', input=long_form([job(100), job(100)]))
+    assert "--constraint is true of none of the 2 jobs read" in done.stderr and "Run a few" not in done.stdout
+    assert "which gets the same slot" in plimsoll("advise", "-", input=long_form([job(50, 100)])).stdout
 
 
 def test_an_owner_who_was_never_measured_is_in_the_ranking(plimsoll):
@@ -238,7 +259,7 @@ def test_logs_of_one_job_each_and_dag_nodes_are_gathered(plimsoll):
     plimsoll.write("nodes.log", log_of(4, 900, "fit_1") + log_of(5, 900, "fit_22") + log_of(6, 50, "sum"))
     done = plimsoll("advise", "--json", *logs, "nodes.log", logs[0])
     assert {g["group"]: g["jobs"] for g in json.loads(done.stdout)["groups"]} == {"job_*.log": 3, "fit_*": 2, "sum": 1}
-    assert "logged again: 1 job" in done.stderr
+    assert "left out 1 repeated record" in done.stderr
 
 
 def test_the_pool_is_read_when_no_file_is_named(plimsoll):
@@ -324,7 +345,7 @@ def test_an_early_sample_is_no_peak_but_a_guards_figure_is(plimsoll):
             f"ResidentSetSize_RAW = 4532\nResidentSetSize = 5000\nRemoteWallClockTime = 20.0\n{more}\n\n"
             for proc in range(12)))
     said = plimsoll("advise", history("")).stdout
-    assert "only as they started" in said and "request_memory" not in said
+    assert "only at the start" in said and "request_memory" not in said
     assert "may be higher" in " ".join(plimsoll("advise", history("ResidentSetSize_RAW = 200000")).stdout.split())
     assert "request_memory = 128MB" in plimsoll("advise", history("RemoteWallClockTime = 3600.0")).stdout
     said = plimsoll("advise", history('PlimsollCmd = "/x/fit"\nChirpPlimsollPeak = 400')).stdout

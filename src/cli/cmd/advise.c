@@ -103,14 +103,16 @@ static void print_text(const Survey *survey, const Options *options)
         out_write(&out);
     }
     if (!survey->jobs.count)
-        buf_add_cstr(&out,
-                     "There are no jobs to learn from. Run a few, or name a log or a history.\n");
+        buf_printf(&out, "There are no jobs to learn from.%s\n",
+                   options->input.files.count || options->input.constraint
+                       ? ""
+                       : " Run a few, or name a log or a history.");
     else if (unshown)
         buf_printf(&out, "%sNo advice for %s whose memory was never measured.\n", apart ? "\n" : "",
                    counted(unshown, "job").text);
     if (too_brief)
         buf_printf(&out,
-                   "HTCondor sampled %s only as they started, which shows no peak. `plimsoll "
+                   "HTCondor sampled %s only at the start, which shows no peak. `plimsoll "
                    "submit --htcondor` measures jobs however short.\n",
                    counted(too_brief, "job").text);
     out_write(&out);
