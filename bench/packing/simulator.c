@@ -2,13 +2,15 @@
 
 #include <math.h>
 
-/* Times are in milliseconds. A job grows in no time, so it is held for every round trip. */
+/* Times are in milliseconds. */
 #define START_MS 1.0
 #define MESSAGE_MS 0.2
 #define KILL_MS 2.0
 #define REPORT_GAP_MS 10.0
 #define PATIENCE_MS 600000
 #define OWN_PAGES_MIB 0.5
+#define STRIDE_MIB 4.0     /* that a job gains at a time, if growth takes any */
+#define FREEING_SHARE 0.25 /* of the time that it took to gain */
 #define GIVE_UP_MS 1e11
 
 typedef struct Run Run;
@@ -30,7 +32,7 @@ struct Run {
     double used_mib, peak_mib, worked_ms, counted_ms, next_ms;
     int64_t lease_mib, limit_mib, reported_mib;
     double reported_ms, report_due_ms;
-    bool is_held, is_killed;
+    bool is_held, is_growing, is_over, is_killed;
 
     /* Orders on their way to the guard. */
     VEC(Order) orders;
@@ -48,6 +50,7 @@ typedef struct {
     size_t arrived;
     unsigned short seed[3];
     int passed; /* since the first in line last started */
+    int growing;
     double now_ms, used_mib;
     SimResult result;
 } Sim;
@@ -148,20 +151,36 @@ static double step_end_ms(const SimJob *job, int step)
     return step + 1 < job->steps ? 1000.0 * (step + 1) : INFINITY;
 }
 
+static void set_growing(Sim *sim, Run *run, bool is_growing)
+{
+    sim->growing += is_growing - run->is_growing;
+    run->is_growing = is_growing;
+}
+
+/* Jobs that are growing share the cores. */
+static double growth_ms(const Sim *sim, double mib)
+{
+    return mib * sim->machine.ms_per_mib * fmax(sim->growing / fmax(sim->machine.cores, 1), 1);
+}
+
 /* Moves the job's use as far towards its step as the guard lets it, and reports as a guard does. */
 static void follow(Sim *sim, Run *run, bool confirms)
 {
     const SimJob *job = &sim->jobs.items[run->job];
     bool is_at_limit = run->lease_mib >= run->limit_mib;
     double wanted_mib = job->mib[run->step] + OWN_PAGES_MIB, before_mib = run->used_mib;
+    double next_mib =
+        sim->machine.ms_per_mib > 0 ? fmin(wanted_mib, before_mib + STRIDE_MIB) : wanted_mib;
     double held_at_mib = (double)(run->lease_mib - (is_at_limit ? 0 : OVERSHOOT_MIB));
-    run->is_held = wanted_mib > fmax(held_at_mib, before_mib);
+    run->is_held = next_mib > fmax(held_at_mib, before_mib);
     double stopped_mib = fmax((double)run->lease_mib, before_mib);
     if (run->is_held && before_mib < (double)run->lease_mib)
         stopped_mib = fmax(stopped_mib, fmin(stopped_mib + draw_lateness_mib(sim), wanted_mib));
-    set_use(sim, run, run->is_held ? stopped_mib : wanted_mib);
-    run->next_ms =
-        run->is_held ? INFINITY : sim->now_ms + step_end_ms(job, run->step) - run->worked_ms;
+    set_use(sim, run, run->is_held ? stopped_mib : next_mib);
+    set_growing(sim, run, !run->is_held && run->used_mib < wanted_mib);
+    double left_ms = run->is_growing ? 0 : step_end_ms(job, run->step) - run->worked_ms;
+    double busy_ms = growth_ms(sim, fmax(run->used_mib - before_mib, 0));
+    run->next_ms = run->is_held ? INFINITY : sim->now_ms + fmax(left_ms, busy_ms);
 
     Ask ask = ASK_NOTHING;
     if (run->is_held)
@@ -196,6 +215,7 @@ static void start(Sim *sim)
 static void discard(Sim *sim, Run *run)
 {
     set_use(sim, run, 0);
+    set_growing(sim, run, false);
     sim->result.waited_s += (double)lease_waited_ms(&run->lease, clock_ms(sim)) / 1000;
     node_remove(&sim->node, &run->lease, clock_ms(sim));
     VEC_FREE(&run->orders);
@@ -250,7 +270,7 @@ static void obey(Sim *sim, Run *run)
     }
     run->orders.count = 0;
     run->orders_due_ms = INFINITY;
-    if (run->step >= 0)
+    if (run->step >= 0 && !run->is_over && (run->is_held || !run->is_growing))
         follow(sim, run, confirms);
     else if (confirms)
         report(sim, run, ASK_NOTHING, true);
@@ -259,6 +279,14 @@ static void obey(Sim *sim, Run *run)
 static double due_ms(const Run *run)
 {
     return MIN(run->next_ms, MIN(run->report_due_ms, run->orders_due_ms));
+}
+
+static void begin_to_exit(Sim *sim, Run *run)
+{
+    run->step--;
+    run->is_over = true;
+    set_growing(sim, run, true);
+    run->next_ms = sim->now_ms + growth_ms(sim, run->used_mib) * FREEING_SHARE;
 }
 
 static void advance(Sim *sim, Run *run)
@@ -271,10 +299,12 @@ static void advance(Sim *sim, Run *run)
         obey(sim, run);
     else if (run->report_due_ms <= sim->now_ms)
         report(sim, run, run->is_held ? run->lease.ask : ASK_NOTHING, false);
-    else if (run->is_killed || ++run->step == sim->jobs.items[run->job].steps)
+    else if (run->is_killed || run->is_over)
         end(sim, run);
-    else
+    else if (run->is_growing || ++run->step < sim->jobs.items[run->job].steps)
         follow(sim, run, false);
+    else
+        begin_to_exit(sim, run);
 }
 
 /* All that the pool has to do. */

@@ -26,6 +26,8 @@ typedef struct {
     int64_t memory_mib;
     int64_t cpus;
     double lateness_mib; /* the mean by which a job passes its lease when its guard is late */
+    double ms_per_mib;   /* the CPU time that a job takes to gain memory; may be 0 */
+    double cores;        /* the real ones that it takes that from */
 } SimMachine;
 
 typedef struct {
