@@ -60,8 +60,9 @@ void keep_within_allowance(Supervisor *supervisor)
         next_bytes = memory_wait_hold(&supervisor->wait, &monitor->tree, used_bytes);
     else if (memory_wait_is_on(&supervisor->wait))
         end_wait(supervisor);
-    monitor_set_limit(monitor, run->phase == PHASE_ASKING ? next_bytes
-                                                          : MIN(next_bytes, run->threshold_bytes));
+    monitor_set_marks(monitor, run->phase == PHASE_ASKING
+                                   ? (Marks){next_bytes, INT64_MAX}
+                                   : (Marks){run->threshold_bytes, next_bytes});
     abandon_if_wait_failed(supervisor);
     publish_usage(supervisor);
 }

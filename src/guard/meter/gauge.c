@@ -9,7 +9,6 @@ enum {
     MS = 1000 * 1000,
     CHASE_NS = 100 * MS,
     ALARM_REST_NS = 100 * MS, /* a job that is filling the file cache rings it again and again */
-    SETTLING_NS = 1000 * MS,
     ALARM_LEAST_LEAD_BYTES = MIB / 2, /* the kernel charges ahead, in batches of half this */
     ALARM_NEARNESS_BYTES = GIB, /* further from its limit, a job is read often enough anyway */
 };
@@ -76,11 +75,6 @@ void gauge_clear_alarm(Gauge *gauge)
     if (gauge->alarm.fd >= 0)
         cgroup_clear_alarm(gauge->cgroup);
     gauge->alarm.fd = -1;
-}
-
-void gauge_rest_alarm(Gauge *gauge)
-{
-    gauge->alarm_rest_until_ns = clock_steady_ns() + SETTLING_NS;
 }
 
 /*

@@ -40,9 +40,6 @@ bool gauge_is_chasing(const Gauge *gauge, int64_t now_ns);
  */
 void gauge_clear_alarm(Gauge *gauge);
 
-/* Sets none while a lease is on the move: under v1 that blocks for an RCU grace period. */
-void gauge_rest_alarm(Gauge *gauge);
-
 /* Whether some of the job is hidden from this meter, with no way round. */
 bool gauge_is_blind(const Gauge *gauge, const Tree *tree);
 

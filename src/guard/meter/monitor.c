@@ -58,8 +58,8 @@ void monitor_begin(Monitor *monitor)
 static int64_t next_reading_ns(Monitor *monitor, int64_t now_ns, int64_t used_bytes)
 {
     monitor->pace.has_alarm = monitor->gauge.alarm.fd >= 0;
-    int64_t sleep_ns = pace_sleep_ns(&monitor->pace, now_ns, used_bytes, monitor->limit_bytes,
-                                     monitor->tree.weight);
+    int64_t sleep_ns =
+        pace_sleep_ns(&monitor->pace, now_ns, used_bytes, monitor->marks, monitor->tree.weight);
     if (gauge_is_chasing(&monitor->gauge, now_ns))
         sleep_ns = MIN(sleep_ns, CHASE_SLEEP_NS);
     return now_ns + sleep_ns;
@@ -106,12 +106,12 @@ void monitor_expect_growth(Monitor *monitor)
     pace_note_waking(&monitor->pace, monitor->due_ns);
 }
 
-void monitor_set_limit(Monitor *monitor, int64_t limit_bytes)
+void monitor_set_marks(Monitor *monitor, Marks marks)
 {
+    int64_t limit_bytes = MIN(marks.limit_bytes, marks.lease_bytes);
+    monitor->marks = marks;
     if (limit_bytes == monitor->limit_bytes && monitor->due_ns != INT64_MAX)
         return;
-    if (monitor->due_ns != INT64_MAX)
-        gauge_rest_alarm(&monitor->gauge);
     monitor->limit_bytes = limit_bytes;
     monitor->still_readings = 0;
     gauge_clear_alarm(&monitor->gauge);

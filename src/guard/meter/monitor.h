@@ -25,7 +25,8 @@ typedef struct {
     Gauge gauge;
     Timeline timeline;
     Reading reading;
-    int64_t limit_bytes; /* the least usage that needs a decision */
+    Marks marks;
+    int64_t limit_bytes; /* the lower of them */
     int64_t due_ns;      /* of the next reading */
     bool is_dozing;      /* read at SIGCHLD too: it may mean that the job has woken */
     int exit_fd;         /* readable once the last-born process has ended; or -1 */
@@ -43,11 +44,10 @@ typedef struct {
 bool monitor_open(Monitor *monitor, MeterChoice meter, GuardMark mark, Error *err);
 void monitor_close(Monitor *monitor);
 
-/* Call this just before a job starts, and then set its limit. */
+/* Call this just before a job starts, and then set its marks. */
 void monitor_begin(Monitor *monitor);
 
-/* It may be INT64_MAX. */
-void monitor_set_limit(Monitor *monitor, int64_t limit_bytes);
+void monitor_set_marks(Monitor *monitor, Marks marks);
 
 /* True if the job has reached the limit. */
 bool monitor_read(Monitor *monitor);

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/units.h"
+#include "sizing/lease.h"
 
 enum {
     MS = 1000 * 1000,
@@ -11,6 +12,10 @@ enum {
     /* Two threads gain half a MiB of small pages in this time. */
     SHORTEST_NS = 150 * 1000,
     SHORTEST_PER_PROCESS_NS = 15 * 1000,
+
+    /* A lease is not a limit, and dozens of jobs may sit at theirs: they must not keep a core busy.
+     */
+    LEASE_LEEWAY_NS = 1 * MS,
 
     CALM_NS = 30 * MS,
 
@@ -64,13 +69,28 @@ static void follow_level(Pace *pace, int64_t now_ns, int64_t used_bytes)
     }
 }
 
-int64_t pace_sleep_ns(Pace *pace, int64_t now_ns, int64_t used_bytes, int64_t limit_bytes,
-                      size_t weight)
+/* Less for a job that is growing so fast that it would pass its lease by more than is allowed for.
+ */
+static int64_t lease_leeway_ns(Pace *pace, int64_t now_ns, int64_t used_bytes, int64_t lease_bytes)
+{
+    int64_t gained_bytes = used_bytes - pace->read_bytes, took_ns = now_ns - pace->read_at_ns;
+    pace->read_bytes = used_bytes;
+    pace->read_at_ns = now_ns;
+    double room_bytes = (double)MAX(lease_bytes - used_bytes, 0) + OVERSHOOT_MIB * MIB;
+    return gained_bytes > 0
+               ? (int64_t)MIN(room_bytes * (double)took_ns / (double)gained_bytes, LEASE_LEEWAY_NS)
+               : LEASE_LEEWAY_NS;
+}
+
+int64_t pace_sleep_ns(Pace *pace, int64_t now_ns, int64_t used_bytes, Marks marks, size_t weight)
 {
     follow_level(pace, now_ns, used_bytes);
     int64_t stretch_ns = MIN((int64_t)weight * STRETCH_PER_PROCESS_NS, MAX_STRETCH_NS);
     int64_t shortest_ns = MAX(SHORTEST_NS, (int64_t)weight * SHORTEST_PER_PROCESS_NS);
-    int64_t safe_ns = MAX((limit_bytes - used_bytes) / pace->bytes_per_ns, shortest_ns);
+    int64_t to_limit_ns = (marks.limit_bytes - used_bytes) / pace->bytes_per_ns;
+    int64_t to_lease_ns = (marks.lease_bytes - used_bytes) / pace->bytes_per_ns +
+                          lease_leeway_ns(pace, now_ns, used_bytes, marks.lease_bytes);
+    int64_t safe_ns = MAX(MIN(to_limit_ns, to_lease_ns), shortest_ns);
     int64_t still_ns = MIN((now_ns - pace->rose_at_ns) / STILLNESS_DIVISOR,
                            pace->has_alarm ? INT64_MAX : pace->still_sleep_ns);
     int64_t sample_ns =
