@@ -11,7 +11,7 @@ enum {
     SPREADS = 3 + FORECAST_STAGES,
 };
 
-static void spread_add(Spread *spread, double value, int count)
+void spread_add(Spread *spread, double value, int count)
 {
     double weight = 1.0 / count, gap = value - spread->mean;
     spread->mean += (float)(weight * gap);

@@ -15,6 +15,9 @@ typedef struct {
     float variance;
 } Spread;
 
+/* The value gets the weight of one in `count`. */
+void spread_add(Spread *spread, double value, int count);
+
 typedef struct {
     /* From finished jobs. This is what the text holds. */
     int finished;

@@ -38,15 +38,18 @@ static void raise_by(Round *round, Lease *lease, int64_t extra_mib)
     lease_set_ask(lease, ASK_NOTHING, round->now_ms);
 }
 
-/* A raise is generous while there is room, so that the job seldom asks. It can be taken back. */
+/*
+ * A raise is generous, so that the job seldom asks, and so that scarce memory takes one job to its
+ * end rather than several half way. It can be taken back.
+ */
 static void try_to_raise(Round *round, Lease *lease)
 {
     int64_t least_mib = wanted_mib(lease), offer_mib = node_free_mib(round->node);
     int64_t claim_mib = lease->terms == TERMS_AUTO ? lease->claim_mib : limit_asked_mib(lease);
     int64_t share_mib = offer_mib / 2 / (int64_t)round->node->leases.count;
     if (!lease->is_excused && lease != round->leader)
-        offer_mib = banker_offer_mib(&round->banker, lease, claim_mib - lease_mib(lease));
-    int64_t ample_mib = MAX(MAX(lease->used_mib / 4, LEAST_RAISE_MIB), share_mib);
+        offer_mib = banker_offer_raise_mib(&round->banker, lease, claim_mib);
+    int64_t ample_mib = MAX(MAX(lease->used_mib, LEAST_RAISE_MIB), share_mib);
     if (least_mib <= 0 || least_mib <= offer_mib)
         raise_by(round, lease, MAX(MIN(least_mib + ample_mib, offer_mib), 0));
 }
@@ -178,6 +181,30 @@ static Lease *find_cheapest_auto(const Round *round)
     return found;
 }
 
+/* By which the jobs may pass the node's memory, when their guards have been late. */
+static int64_t grace_mib(const Node *node)
+{
+    return node->total.of[RESOURCE_MEMORY] / 64;
+}
+
+/* Packed jobs can all come to wait only by such lateness, and a few MB are no cause to kill. */
+static bool let_one_finish(Round *round)
+{
+    Lease *found = NULL;
+    int64_t most_mib =
+        MIN(node_free_mib(round->node) + grace_mib(round->node), round->node->spare_mib);
+    VEC_EACH(each, &round->node->leases) {
+        int64_t need_mib = (*each)->limit_mib - lease_mib(*each);
+        if (is_within_request(*each) && need_mib <= most_mib) {
+            found = *each;
+            most_mib = need_mib;
+        }
+    }
+    if (found)
+        raise_by(round, found, most_mib);
+    return found != NULL;
+}
+
 static void break_impasse(Round *round)
 {
     if (excuse_one(round)) {
@@ -190,6 +217,8 @@ static void break_impasse(Round *round)
     } else if ((lease = find_latest(round, waits_beyond_request))) {
         Lease *cheaper = is_auto(lease) ? find_cheapest_auto(round) : NULL;
         round_evict(round, cheaper ? cheaper : lease, EVICT_NO_ROOM);
+    } else if (let_one_finish(round)) {
+        round_wake_by(round, round->now_ms + RECHECK_MS);
     } else if ((lease = find_least_done(round, waits_for_room))) {
         round_evict(round, lease, EVICT_LONG_WAIT);
     }
@@ -258,7 +287,7 @@ static bool is_overused(const Node *node)
     int64_t used_mib = 0;
     VEC_EACH(each, &node->leases)
         used_mib += is_elastic(*each) ? (*each)->used_mib : lease_mib(*each);
-    return used_mib > node->total.of[RESOURCE_MEMORY];
+    return used_mib > node->total.of[RESOURCE_MEMORY] + grace_mib(node);
 }
 
 /* One job goes at a time, and the machine is measured again before the next. */

@@ -16,13 +16,13 @@ static int tier_of(const Load *load, int64_t claim_mib)
 static void add(Outlook *restrict sum, const Outlook *restrict part)
 {
     for (int h = 0; h < HORIZONS; h++) {
-        sum->mean_mib[h] += part->mean_mib[h];
+        sum->mean_mib[h] += part->mean_mib[h] * (1 + part->shared_error);
         sum->variance[h] += part->variance[h];
         sum->need_mib[h] = MIN(sum->need_mib[h], part->need_mib[h]);
     }
 }
 
-void load_sum(Load *load, const Node *node)
+void load_sum(Load *load, const Node *node, LoadScope scope)
 {
     *load = (Load){.caution = node_caution(node),
                    .total_mib = node->total.of[RESOURCE_MEMORY],
@@ -36,6 +36,8 @@ void load_sum(Load *load, const Node *node)
     VEC_EACH(each, &node->leases) {
         const Lease *lease = *each;
         ours_mib += lease->terms == TERMS_RESERVED ? lease_mib(lease) : lease->used_mib;
+        if (scope == LOAD_IN_TURN && lease->overtook)
+            continue;
         if (lease->terms == TERMS_RESERVED || lease->outlook.claim_mib == 0) {
             fixed_mib += lease_mib(lease);
         } else {
@@ -56,8 +58,8 @@ bool load_admits(const Load *load, const Outlook *job)
     for (int tier = tier_of(load, job->claim_mib); tier < LOAD_TIERS; tier++) {
         const Outlook *sum = &load->tiers[tier];
         for (int h = 0; h < HORIZONS && isfinite(job->need_mib[h]); h++) {
-            double mib =
-                sum->mean_mib[h] + job->mean_mib[h] + MIN(sum->need_mib[h], job->need_mib[h]);
+            double mib = sum->mean_mib[h] + job->mean_mib[h] * (1 + job->shared_error) +
+                         MIN(sum->need_mib[h], job->need_mib[h]);
             if (mib + load->caution * sqrtf(sum->variance[h] + job->variance[h]) > room_mib)
                 return false;
         }

@@ -18,7 +18,12 @@ typedef struct {
     int64_t fresh_until_ms;
 } Load;
 
-void load_sum(Load *load, const Node *node);
+typedef enum {
+    LOAD_ALL,
+    LOAD_IN_TURN, /* as if the jobs that overtook another had ended */
+} LoadScope;
+
+void load_sum(Load *load, const Node *node, LoadScope scope);
 
 /* Whether the jobs are expected to fit for as long as this one runs beside them. */
 bool load_admits(const Load *load, const Outlook *job);

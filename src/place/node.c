@@ -1,6 +1,6 @@
 #include "place/node.h"
 
-enum { REFRESHES_PER_PLAN = 96 };
+enum { REFRESHES_PER_PLAN = 96, REMEMBERED_HOLDS = 64, REMEMBERED_STRANGERS = 4 };
 
 #define LEAST_CAUTION 0.5
 #define FIRST_CAUTION 1.0
@@ -22,7 +22,7 @@ int64_t lease_worked_ms(const Lease *lease, int64_t now_ms)
     return MAX(now_ms - lease->started_ms - lease_waited_ms(lease, now_ms), 1);
 }
 
-Evidence lease_evidence(const Lease *lease, int64_t now_ms)
+static Evidence lease_evidence(const Node *node, const Lease *lease, int64_t now_ms)
 {
     int64_t worked_ms = lease_worked_ms(lease, now_ms);
     double area =
@@ -33,7 +33,8 @@ Evidence lease_evidence(const Lease *lease, int64_t now_ms)
                       .worked_ms = worked_ms,
                       .mean_mib = area / (double)worked_ms,
                       .used_mib = lease->used_mib,
-                      .peak_mib = lease->peak_mib};
+                      .peak_mib = lease->peak_mib,
+                      .stranger_mib = node->stranger_mib};
 }
 
 static void set_claim(Lease *lease, int64_t claim_mib)
@@ -46,10 +47,14 @@ void node_add(Node *node, Lease *lease, int64_t now_ms)
 {
     VEC_PUSH(&node->leases, lease);
     amounts_add(&node->reserved, &lease->reserved, 1);
-    if (lease->forecast)
-        forecast_note_start(lease->forecast, now_ms);
+    Forecast *forecast = lease->forecast;
+    if (forecast) {
+        lease->is_stranger =
+            lease->terms == TERMS_AUTO && !forecast->finished && !forecast->running;
+        forecast_note_start(forecast, now_ms);
+    }
     lease->is_rerun = lease->peak_mib > lease->used_mib;
-    Evidence evidence = lease_evidence(lease, now_ms);
+    Evidence evidence = lease_evidence(node, lease, now_ms);
     set_claim(lease, outlook_first_claim_mib(&evidence, now_ms));
     lease->outlook.fresh_until_ms = INT64_MIN;
 }
@@ -124,6 +129,8 @@ void node_remove(Node *node, Lease *lease, int64_t now_ms)
     amounts_add(&node->reserved, &lease->reserved, -1);
     if (lease->forecast)
         lease->forecast->running--;
+    if (lease->is_stranger)
+        node->stranger_mib += ((double)lease->peak_mib - node->stranger_mib) / REMEMBERED_STRANGERS;
     node->last_end_ms = now_ms;
     learn_caution(node, lease, now_ms);
 }
@@ -170,8 +177,16 @@ void lease_teach(Lease *lease, int64_t peak_mib, int64_t now_ms)
     forecast_learn(lease->forecast, &lease->trace, peak_mib);
 }
 
+static void note_lateness(Node *node, const LeaseReport *report)
+{
+    node->holds = MIN(node->holds + 1, REMEMBERED_HOLDS);
+    spread_add(&node->late_mib, (double)MAX(report->used_mib - report->lease_mib, 0), node->holds);
+}
+
 void lease_report(Node *node, Lease *lease, const LeaseReport *report, int64_t now_ms)
 {
+    if (report->ask == ASK_ROOM && report->used_mib > lease->used_mib)
+        note_lateness(node, report);
     note_use(lease, report->used_mib, now_ms);
     lease->peak_mib = MAX(lease->peak_mib, report->used_mib);
     lease->outlook.fresh_until_ms = INT64_MIN;
@@ -205,7 +220,7 @@ void node_refresh(Node *node, int64_t now_ms)
         Lease *lease = node->leases.items[node->next_refresh];
         if (lease->terms == TERMS_RESERVED || now_ms < lease->outlook.fresh_until_ms)
             continue;
-        Evidence evidence = lease_evidence(lease, now_ms);
+        Evidence evidence = lease_evidence(node, lease, now_ms);
         outlook_compute(&lease->outlook, &evidence, now_ms);
         set_claim(lease, lease->outlook.claim_mib);
         refreshed++;

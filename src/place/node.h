@@ -33,6 +33,7 @@ typedef struct {
     int64_t started_ms;
     int64_t waited_ms; /* held for memory, up to its last release */
     bool overtook;     /* it started ahead of a job that was waiting for room */
+    bool is_scout;     /* it started whatever the forecast, to show what its program uses */
 
     /* The rest is this layer's to write. */
     Trace trace;
@@ -44,6 +45,7 @@ typedef struct {
     bool is_lowering; /* the guard has yet to confirm a lower lease */
     bool is_ending;   /* its memory is about to be free */
     bool is_rerun;
+    bool is_stranger; /* it has no request, and had no sibling to go by */
     bool was_found;
     bool is_excused;   /* it takes what is free, whatever others are forecast to need */
     int64_t claim_mib; /* the most that it is taken to need */
@@ -65,6 +67,9 @@ typedef struct {
     int64_t last_end_ms;
     size_t next_refresh;
     double extra_caution;
+    double stranger_mib; /* as in Evidence */
+    Spread late_mib;     /* how far past their leases jobs have been, when they came to be held */
+    int holds;           /* of which that tells */
 } Node;
 
 /* From a job's guard. */
@@ -123,7 +128,6 @@ void lease_set_ask(Lease *lease, Ask ask, int64_t now_ms);
 
 /* For the rest of this layer. */
 void lease_resize(Node *node, Lease *lease, int64_t mib);
-Evidence lease_evidence(const Lease *lease, int64_t now_ms);
 
 /* The standard deviations by which the jobs' sum may pass its forecast, and still fit. */
 double node_caution(const Node *node);

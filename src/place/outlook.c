@@ -7,8 +7,8 @@
 enum {
     FIRST_HORIZON_MS = 8,
     GUESSES = 12,      /* at the run time */
-    FIRST_FEW = 4,     /* jobs of an unknown program with no request that fill a node */
     SETTLING_MS = 250, /* a program that has been steady for less has shown nothing */
+    STEADY_WEIGHT = 4, /* of time that is spent steady, against time spent rising */
     SETTLED_MS = 3600000,
     LEAST_FRESH_MS = 10,
 };
@@ -18,8 +18,8 @@ enum {
 #define PEAK_DOUBT 0.09
 /* No reading tells the peak more closely than a tenth. */
 #define READING_DOUBT 0.01
-/* A claim is this many standard deviations above the expected peak. */
-#define CLAIM_DEVIATIONS 2.0
+/* A peak that is unlikely to be passed is this many standard deviations above the expected one. */
+#define TOP_DEVIATIONS 2.0
 
 /* A job with less than this chance of still running is not waited for. */
 #define LIKELY_GONE 0.25
@@ -33,8 +33,8 @@ typedef struct {
 } Guess;
 
 /*
- * With no finished job to go by, the request is believed. As running jobs stay steady for longer
- * than they took to rise, the belief falls to the geometric mean of the request and the most they
+ * With no finished job to go by, the request is believed. As running jobs stay steady,
+ * the belief falls to the geometric mean of the request and the most they
  * have used. That is the median if all that is known of the peak is that it lies between the two.
  * Over hours it falls the rest of the way, since the job may never end.
  */
@@ -44,15 +44,16 @@ static double believed_mib(const Evidence *evidence, int64_t now_ms)
     double limit_mib = (double)evidence->limit_mib, feared_mib = limit_mib;
     double seen_mib = fmax((double)MAX(forecast->seen_mib, evidence->peak_mib), 1);
     if (!evidence->has_ceiling) {
-        /* A job with no sibling is no batch, and need not keep others out. */
+        /* A job with no sibling need not keep others out, unless such jobs have proved large. */
         feared_mib = limit_mib / FIRST_FEW;
         if (forecast->running <= (evidence->worked_ms > 0))
-            feared_mib = fmin(feared_mib, SIZING_FIRST_MIB);
+            feared_mib = fmin(feared_mib, fmax(SIZING_FIRST_MIB, evidence->stranger_mib));
         feared_mib = fmax(feared_mib, 2 * seen_mib);
     }
     double steady_ms = forecast->running ? (double)MAX(now_ms - forecast->rose_ms, 0) : 0;
     double rising_ms = (double)MAX(forecast->rose_ms - forecast->began_ms, 0) + SETTLING_MS;
-    double doubt = (1 + rising_ms / (rising_ms + steady_ms)) / 2 / (1 + steady_ms / SETTLED_MS);
+    double doubt = (1 + rising_ms / (rising_ms + STEADY_WEIGHT * steady_ms)) / 2 /
+                   (1 + steady_ms / SETTLED_MS);
     return fmin(seen_mib * pow(feared_mib / seen_mib, doubt), limit_mib);
 }
 
@@ -67,15 +68,13 @@ static int64_t within_limit(const Evidence *evidence, double mib)
 }
 
 /* A logarithm's spread overstates the top of a program with two sizes, so the plain one caps it. */
-static int64_t claim_from(const Evidence *evidence, double log_peak, double variance)
+static int64_t top_from(const Evidence *evidence, double log_peak, double variance)
 {
-    if (evidence->has_ceiling)
-        return evidence->limit_mib;
     const Spread *plain = &evidence->forecast->peak_mib;
     double own_mib = (double)evidence->peak_mib;
-    double top_mib = plain->mean + CLAIM_DEVIATIONS * sqrtf(plain->variance);
+    double top_mib = plain->mean + TOP_DEVIATIONS * sqrtf(plain->variance);
     double most_mib = fmax(1.25 * top_mib, 2 * own_mib);
-    double mib = fmin(exp(log_peak + CLAIM_DEVIATIONS * sqrt(variance)), most_mib);
+    double mib = fmin(exp(log_peak + TOP_DEVIATIONS * sqrt(variance)), most_mib);
     return within_limit(evidence, fmax(mib, own_mib + own_mib / 32));
 }
 
@@ -86,7 +85,7 @@ int64_t outlook_first_claim_mib(const Evidence *evidence, int64_t now_ms)
         return evidence->limit_mib;
     if (forecast->finished == 0)
         return within_limit(evidence, believed_mib(evidence, now_ms));
-    return claim_from(evidence, forecast->log_peak_mib.mean, peak_variance(forecast));
+    return top_from(evidence, forecast->log_peak_mib.mean, peak_variance(forecast));
 }
 
 int64_t outlook_likely_peak_mib(const Evidence *evidence, int64_t now_ms)
@@ -98,7 +97,8 @@ int64_t outlook_likely_peak_mib(const Evidence *evidence, int64_t now_ms)
 
 void outlook_flat(Outlook *outlook, double mib, int64_t claim_mib)
 {
-    outlook->claim_mib = claim_mib;
+    outlook->claim_mib = outlook->top_mib = claim_mib;
+    outlook->shared_error = 0;
     for (int h = 0; h < HORIZONS; h++) {
         outlook->mean_mib[h] = (float)mib;
         outlook->variance[h] = 0;
@@ -118,8 +118,15 @@ static double density(double squared_deviations)
     return 1 / (base * base * base);
 }
 
+/* A job in its first stage may still be on its way up to that stage's level. */
+static bool is_taking_off(const Evidence *evidence)
+{
+    return (double)evidence->worked_ms * FORECAST_STAGES <
+           expf(evidence->forecast->log_run_ms.mean);
+}
+
 /* Given the run time, use is a noisy reading of the peak: one step of a Kalman filter. */
-static void weigh_reading(Guess *guess, double mib, Spread share, int finished)
+static void weigh_reading(Guess *guess, double mib, Spread share, int finished, bool is_floor)
 {
     double mean = fmax(share.mean, 1e-3);
     double rounding = 0.25 / (mib * mib);
@@ -127,6 +134,8 @@ static void weigh_reading(Guess *guess, double mib, Spread share, int finished)
         share.variance / (mean * mean) + READING_DOUBT + PEAK_DOUBT / finished + rounding;
     double gap = log(mib / mean) - guess->log_peak;
     double variance = guess->log_peak_variance + noise, gain = guess->log_peak_variance / variance;
+    if (is_floor && gap < 0)
+        gap = gain = 0;
     guess->weight *= density(gap * gap / variance) / sqrt(variance);
     guess->log_peak += gain * gap;
     guess->log_peak_variance *= 1 - gain;
@@ -148,10 +157,11 @@ static void weigh_use(Guess *guess, const Evidence *evidence)
 {
     const Forecast *forecast = evidence->forecast;
     double progress = (double)evidence->worked_ms / guess->run_ms;
+    bool is_floor = is_taking_off(evidence);
     weigh_reading(guess, fmax(evidence->mean_mib, 1), share_up_to(forecast, progress),
-                  forecast->finished);
+                  forecast->finished, is_floor);
     weigh_reading(guess, (double)evidence->used_mib, *share_at(forecast, progress),
-                  forecast->finished);
+                  forecast->finished, is_floor);
 }
 
 /* Run times from the job's age upwards, with weights that add up to 1. */
@@ -219,8 +229,10 @@ void outlook_compute(Outlook *outlook, const Evidence *evidence, int64_t now_ms)
         mean += guess->weight * guess->log_peak;
         square += guess->weight * (guess->log_peak * guess->log_peak + guess->log_peak_variance);
     }
-    outlook->claim_mib = claim_from(evidence, mean, fmax(square - mean * mean, 0));
+    outlook->top_mib = top_from(evidence, mean, fmax(square - mean * mean, 0));
+    outlook->claim_mib = evidence->has_ceiling ? evidence->limit_mib : outlook->top_mib;
 
+    outlook->shared_error = (float)(sqrt(PEAK_DOUBT) / forecast->finished);
     for (int h = 0; h < HORIZONS; h++) {
         float mib = outlook->mean_mib[h], chance = outlook->need_mib[h];
         outlook->variance[h] = MAX(outlook->variance[h] - mib * mib, 0);

@@ -7,24 +7,30 @@
 
 #include "place/forecast.h"
 
-enum { HORIZONS = 56 };
+enum {
+    HORIZONS = 56,
+    FIRST_FEW = 4, /* jobs that are started on a guess, before any like them has finished */
+};
 
-/* What a job has shown. All but the first three are 0 before it starts. */
+/* What a job has shown. The middle three are 0 before it starts. */
 typedef struct {
     const Forecast *forecast;
     int64_t limit_mib;
     bool has_ceiling; /* the limit is a request, and not just the size of the node */
     int64_t worked_ms;
     int64_t used_mib;
-    double mean_mib;  /* over the time that it has worked */
-    int64_t peak_mib; /* in this run or an earlier one */
+    double mean_mib;     /* over the time that it has worked */
+    int64_t peak_mib;    /* in this run or an earlier one */
+    double stranger_mib; /* the usual peak, on its node, of a job whose program is unknown */
 } Evidence;
 
 typedef struct {
     float mean_mib[HORIZONS]; /* a job that has ended counts as 0 */
     float variance[HORIZONS];
     float need_mib[HORIZONS]; /* up to its claim; infinite once it has most likely ended */
-    int64_t claim_mib;        /* the ceiling, or else a peak that it is unlikely to pass */
+    float shared_error; /* of the mean, as a share: siblings have the same, so it does not cancel */
+    int64_t top_mib;    /* a peak that it is unlikely to pass */
+    int64_t claim_mib;  /* the ceiling, or else that peak */
     int64_t fresh_until_ms;
 } Outlook;
 

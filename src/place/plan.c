@@ -5,8 +5,12 @@ static void take_stock(Round *round)
     VEC_EACH(each, &round->node->leases) {
         const Lease *lease = *each;
         round->asking += lease->ask != ASK_NOTHING;
+        round->scouts += lease->is_scout;
+        round->overtakers += lease->overtook;
         round->elastic += lease->terms != TERMS_RESERVED;
         round->claimed_mib += MAX(lease->claim_mib, lease_mib(lease));
+        round->surplus_mib +=
+            lease->terms == TERMS_AUTO ? MAX(lease_mib(lease) - lease->claim_mib, 0) : 0;
         round->requested_mib += lease->terms == TERMS_AUTO ? lease_mib(lease) : lease->limit_mib;
         if (lease->terms != TERMS_RESERVED)
             round->idle_mib += MAX(lease_mib(lease) - lease_snug_mib(lease->used_mib), 0);
@@ -42,7 +46,8 @@ void plan_take_start(const Plan *decided, Node *node, Lease *lease, int64_t now_
                      .peak_mib = job->least_mib,
                      .forecast = job->forecast ?: lease->forecast,
                      .started_ms = now_ms,
-                     .overtook = decided->passed != NULL};
+                     .overtook = decided->passed != NULL,
+                     .is_scout = decided->is_scout};
     lease->reserved.of[RESOURCE_MEMORY] = decided->start_mib;
     node_add(node, lease, now_ms);
     if (decided->passed && decided->delays)

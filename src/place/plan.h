@@ -50,6 +50,7 @@ typedef struct {
     int64_t start_mib; /* with this lease */
     Shape *passed;     /* the shape that the start overtakes, or NULL */
     bool delays;       /* and may delay */
+    bool is_scout;     /* as in a Lease */
     Shape *favour; /* mark its first job as favoured, before any borrower is requeued; or NULL */
     Obstacle obstacle;
     bool watches_machine; /* measure it often, and plan again if it becomes or stops being short */

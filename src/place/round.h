@@ -11,9 +11,10 @@ typedef struct {
     Banker banker;
 
     /* As the round began. */
-    int asking;
+    int asking, scouts, overtakers;
     int elastic;           /* leases that follow use */
     int64_t claimed_mib;   /* were every job to reach its claim */
+    int64_t surplus_mib;   /* the part of that which is lease beyond a claim */
     int64_t requested_mib; /* were every job to reach its limit; one with none has its lease */
     int64_t idle_mib;      /* what trimming would free */
     const Lease *leader;   /* the largest with no ceiling: its end frees most, so it never yields */

@@ -6,6 +6,7 @@ enum {
     OVERTAKES_ALLOWED = 4,
     MOST_TRIED = 32, /* of the shapes that fit but for the forecast, safety or their turn */
     LEAST_RECHECK_MS = 10,
+    SCOUT_LEASES_PER_REQUEST = 10,
 };
 
 typedef struct {
@@ -21,7 +22,8 @@ static Evidence evidence_of(const Node *node, const Applicant *job)
     return (Evidence){.forecast = job->forecast,
                       .limit_mib = applicant_limit_mib(job, node),
                       .has_ceiling = job->terms != TERMS_AUTO,
-                      .peak_mib = job->least_mib};
+                      .peak_mib = job->least_mib,
+                      .stranger_mib = node->stranger_mib};
 }
 
 static const Load *load_of(Search *search)
@@ -29,7 +31,7 @@ static const Load *load_of(Search *search)
     Round *round = search->round;
     if (!search->has_load) {
         round_refresh(round);
-        load_sum(&search->load, round->node);
+        load_sum(&search->load, round->node, LOAD_ALL);
         round_wake_by(round, MAX(search->load.fresh_until_ms, round->now_ms + LEAST_RECHECK_MS));
     }
     search->has_load = true;
@@ -42,6 +44,16 @@ static int64_t ample_mib(const Search *search, const Applicant *job, int64_t off
     int64_t share_mib = offer_mib / 2 / MAX(search->room.of[RESOURCE_CPUS], 1);
     int64_t usual_mib = MAX(job->need.of[RESOURCE_MEMORY], USUAL_QUANTUM_MIB);
     return MIN(share_mib, MIN(applicant_limit_mib(job, search->round->node), usual_mib));
+}
+
+/*
+ * A request is all that is known of a new program, and is mostly far too high. So its first job may
+ * start on the banker's word alone, and the rest go by what that one shows.
+ */
+static bool may_scout(const Round *round, const Applicant *job)
+{
+    return job->terms == TERMS_PACKED && !job->forecast->finished && !job->forecast->running &&
+           round->scouts < FIRST_FEW;
 }
 
 /* Sets `start_mib` if the job may start. */
@@ -72,16 +84,22 @@ static Obstacle try_memory(Search *search, const Applicant *job)
             round_wake_by(round, outlook.fresh_until_ms);
     }
     /* Caution must not shut out for ever a job with no request that would most likely fit. */
-    bool likely_fits =
-        job->terms == TERMS_AUTO &&
-        lease_snug_mib(outlook_likely_peak_mib(&evidence, round->now_ms)) <= unclaimed_mib;
-    if (!load_admits(load_of(search), &outlook) && !likely_fits)
+    bool likely_fits = job->terms == TERMS_AUTO &&
+                       lease_snug_mib(outlook_likely_peak_mib(&evidence, round->now_ms)) <=
+                           unclaimed_mib + round->surplus_mib;
+    bool is_scout = may_scout(round, job);
+    if (!load_admits(load_of(search), &outlook) && !likely_fits && !is_scout)
         return OBSTACLE_FORECAST;
-    int64_t offer_mib = banker_offer_mib(&round->banker, NULL, claim_mib) - round->wanted_mib;
+    if (is_scout)
+        least_mib = MIN(lease_snug_mib(claim_mib / SCOUT_LEASES_PER_REQUEST), claim_mib);
+    int64_t offer_mib =
+        banker_offer_start_mib(&round->banker, job->terms, claim_mib, outlook.top_mib) -
+        round->wanted_mib;
     if (offer_mib < least_mib) {
         search->wants_trim = true;
         return OBSTACLE_SAFETY;
     }
+    round->out->is_scout = is_scout;
     round->out->start_mib = MAX(least_mib, ample_mib(search, job, offer_mib));
     return OBSTACLE_NONE;
 }
@@ -127,6 +145,20 @@ static Amounts room_behind(const Round *round, const Applicant *first)
     return room;
 }
 
+/* Were more let past it then, its program would run ever fewer at a time. */
+static bool waits_only_for_overtakers(const Round *round, const Applicant *first)
+{
+    if (!round->overtakers || round->out->obstacle != OBSTACLE_FORECAST ||
+        first->terms == TERMS_RESERVED)
+        return false;
+    Load load;
+    Outlook outlook;
+    Evidence evidence = evidence_of(round->node, first);
+    load_sum(&load, round->node, LOAD_IN_TURN);
+    outlook_compute(&outlook, &evidence, round->now_ms);
+    return load_admits(&load, &outlook);
+}
+
 static void try_to_overtake(Search *search, const Waiting *waiting, Shape *first)
 {
     Round *round = search->round;
@@ -135,6 +167,8 @@ static void try_to_overtake(Search *search, const Waiting *waiting, Shape *first
         return;
     Amounts behind = room_behind(round, &first->first);
     bool may_delay = first->overtakes < OVERTAKES_ALLOWED;
+    if (!may_delay && waits_only_for_overtakers(round, &first->first))
+        return;
     for (int i = 0; !may_delay && i < MAX_RESOURCES; i++)
         room.of[i] = MIN(room.of[i], behind.of[i]);
 

@@ -86,6 +86,16 @@ TEST(early_use_tells_a_large_job_from_a_small_one)
     assert_in_range(large.claim_mib, 5000, 7500);
 }
 
+TEST(a_job_that_has_only_just_started_is_not_taken_for_a_small_one)
+{
+    Forecast forecast = late_program((int64_t[]){200, 1000, 5000}, 3);
+    Outlook fresh, young;
+    outlook_compute(&fresh, &(Evidence){&forecast, 64000}, 0);
+    outlook_compute(
+        &young, &(Evidence){&forecast, 64000, .worked_ms = 100, .used_mib = 5, .mean_mib = 3}, 0);
+    assert_int_equal(young.claim_mib, fresh.claim_mib);
+}
+
 TEST(a_request_is_believed_until_running_siblings_stay_steady)
 {
     Forecast forecast = {0};
@@ -119,6 +129,7 @@ int main(void)
         cmocka_unit_test(a_forecast_survives_as_text_and_bad_text_changes_nothing),
         cmocka_unit_test(an_outlook_follows_the_curve_and_ends),
         cmocka_unit_test(early_use_tells_a_large_job_from_a_small_one),
+        cmocka_unit_test(a_job_that_has_only_just_started_is_not_taken_for_a_small_one),
         cmocka_unit_test(a_request_is_believed_until_running_siblings_stay_steady),
         cmocka_unit_test(the_gain_is_bounded_by_cpus_and_by_the_jobs_there_are),
     };

@@ -302,6 +302,18 @@ TEST(the_first_last_resort_is_also_for_growth_that_was_not_held)
     assert_int_equal(VEC_LAST(&the.plan.orders).why, EVICT_MACHINE_SHORT);
 }
 
+TEST(guards_that_are_a_moment_late_cost_no_restart)
+{
+    Lease *near = adopt(TERMS_PACKED, 500, 504);
+    Lease *late = adopt(TERMS_PACKED, 500, 900);
+    lease_report(&the.node, late, &(LeaseReport){510, 500, ASK_ROOM}, the.now_ms);
+    expect(ORDER_HOLD, late);
+    ask(near, ASK_ROOM, 0);
+    replan();
+    assert_int_equal(VEC_LAST(&the.plan.orders).kind, ORDER_GROW);
+    assert_int_equal(lease_mib(near), 504);
+}
+
 TEST(the_second_last_resort_is_for_a_wait_beyond_any_forecast)
 {
     adopt(TERMS_RESERVED, 600, 600);
@@ -339,6 +351,19 @@ TEST(a_first_batch_with_no_request_starts_with_a_few_and_then_more)
     assert_int_equal(start_all(shape), 16);
 }
 
+TEST(the_first_packed_job_of_a_new_program_starts_if_that_is_safe)
+{
+    static Forecast unknown;
+    adopt(TERMS_PACKED, 300, 600);
+    Shape *shape = submit((Applicant){.terms = TERMS_PACKED, .need = {{1, 800}}});
+    Applicant job = shape->first;
+    job.forecast = &unknown;
+    waiting_put(&the.waiting, shape, &job);
+    assert_true(start_from(shape)->is_scout);
+    assert_null(replan());
+    assert_int_equal(the.plan.obstacle, OBSTACLE_FORECAST);
+}
+
 TEST(jobs_that_peak_briefly_at_their_end_are_not_counted_at_their_peak)
 {
     the.node.total = (Amounts){{8, 512}};
@@ -372,8 +397,10 @@ int main(void)
         CASE(after_a_restart_the_guard_tells_the_lease),
         CASE(the_first_last_resort_is_for_a_threatened_machine),
         CASE(the_first_last_resort_is_also_for_growth_that_was_not_held),
+        CASE(guards_that_are_a_moment_late_cost_no_restart),
         CASE(the_second_last_resort_is_for_a_wait_beyond_any_forecast),
         CASE(a_first_batch_with_no_request_starts_with_a_few_and_then_more),
+        CASE(the_first_packed_job_of_a_new_program_starts_if_that_is_safe),
         CASE(jobs_that_peak_briefly_at_their_end_are_not_counted_at_their_peak),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

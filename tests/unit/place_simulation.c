@@ -88,6 +88,18 @@ TEST(no_job_within_its_request_restarts_for_one_that_steps_borrows_or_has_none)
                 0);
 }
 
+TEST(late_guards_and_slow_growth_restart_no_job_within_its_request)
+{
+    for (uint64_t number = 0; number < SEEDS; number++) {
+        uint64_t seed = number;
+        AUTO_VEC SimJobs jobs = draw_jobs(&seed, 1 << TERMS_PACKED, false);
+        SimResult result = simulate(&jobs, (SimMachine){MEMORY_MIB, 16, 4, 0.6, 2});
+        assert_int_equal(result.unfinished, 0);
+        assert_int_equal(result.restarts, 0);
+        assert_true(result.fullest_mib < MEMORY_MIB * 1.02);
+    }
+}
+
 static void add_jobs(SimJobs *jobs, int count, SimJob job)
 {
     job.cpus = 1;
@@ -142,14 +154,35 @@ TEST(jobs_finish_beside_one_that_never_ends)
     }
 }
 
-/* Against packing by request, from a cold start. */
-static double speed_up(SimJob like, int count, int64_t cpus)
+static SimJobs batch_of(SimJob like, int count, uint64_t seed)
 {
-    AUTO_VEC SimJobs jobs = {0};
-    uint64_t seed = 7;
+    SimJobs jobs = {0};
     add_jobs(&jobs, count, like);
     VEC_EACH(job, &jobs)
         job->seconds *= draw(&seed, 0.6, 1.4);
+    return jobs;
+}
+
+TEST(jobs_that_use_all_they_request_survive_guards_that_are_far_too_late)
+{
+    for (uint64_t seed = 0; seed < 10; seed++) {
+        AUTO_VEC SimJobs jobs = batch_of(ramp(TERMS_PACKED, 256, 254, 3), 100, seed);
+        assert_int_equal(simulate(&jobs, (SimMachine){MEMORY_MIB, 64, 12, 0.6, 2}).restarts, 0);
+    }
+}
+
+TEST(a_batch_of_large_jobs_with_a_program_each_is_soon_known_to_be_large)
+{
+    AUTO_VEC SimJobs jobs = batch_of(ramp(TERMS_AUTO, 0, 12000, 600), 200, 1);
+    VEC_EACH(job, &jobs)
+        job->program = (int)(job - jobs.items);
+    assert_in_range(simulate(&jobs, (SimMachine){65536, 16}).restarts, 0, 50);
+}
+
+/* Against packing by request, from a cold start. */
+static double speed_up(SimJob like, int count, int64_t cpus)
+{
+    AUTO_VEC SimJobs jobs = batch_of(like, count, 7);
     double seconds = simulate(&jobs, (SimMachine){MEMORY_MIB, cpus}).seconds;
     VEC_EACH(job, &jobs)
         job->terms = TERMS_RESERVED;
@@ -173,6 +206,9 @@ int main(void)
         cmocka_unit_test(jobs_within_their_requests_all_finish_with_no_restart),
         cmocka_unit_test(jobs_with_no_request_all_finish),
         cmocka_unit_test(no_job_within_its_request_restarts_for_one_that_steps_borrows_or_has_none),
+        cmocka_unit_test(late_guards_and_slow_growth_restart_no_job_within_its_request),
+        cmocka_unit_test(jobs_that_use_all_they_request_survive_guards_that_are_far_too_late),
+        cmocka_unit_test(a_batch_of_large_jobs_with_a_program_each_is_soon_known_to_be_large),
         cmocka_unit_test(a_large_job_is_not_starved_by_a_stream_of_small_ones),
         cmocka_unit_test(a_program_of_two_sizes_does_not_claim_the_whole_machine),
         cmocka_unit_test(jobs_finish_beside_one_that_never_ends),

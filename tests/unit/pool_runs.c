@@ -332,7 +332,7 @@ TEST(of_auto_jobs_that_all_wait_one_restarts_and_is_sized_afresh)
     AWAIT(grow(first, 600));
     assert_false(grow(second, 600));
     assert_false(fake_run(second)->is_stopped);
-    AWAIT(grow(first, 900) || fake_run(first)->is_stopped || fake_run(second)->is_stopped);
+    AWAIT(grow(first, 1020) || fake_run(first)->is_stopped || fake_run(second)->is_stopped);
     assert_true(leased_mib() <= 1024);
     assert_true(fake_run(first)->is_stopped != fake_run(second)->is_stopped);
 
