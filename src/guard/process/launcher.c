@@ -53,6 +53,11 @@ Launcher launcher_open(GuardMark mark)
     launcher.child->stack = map_memory(STACK_BYTES, MAP_PRIVATE | MAP_STACK | MAP_NORESERVE);
     madvise(launcher.child->stack, STACK_BYTES, MADV_NOHUGEPAGE);
     sigprocmask(SIG_BLOCK, NULL, &launcher.first_mask);
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL)
+            sigaddset(&launcher.set_signals, number);
+    }
     return launcher;
 }
 
@@ -69,8 +74,10 @@ IN_CHILD static void arrange_signals(const Launcher *launcher, bool attached)
     if (!attached) {
         setsid();
         sigemptyset(&mask);
-        for (int number = 1; number < NSIG; number++)
-            sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+        for (int number = 1; number < NSIG; number++) {
+            if (sigismember(&launcher->set_signals, number) == 1)
+                sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+        }
     } else if (launcher->ignored_children) {
         sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
     }
