@@ -245,6 +245,12 @@ bool pool_work(Pool *pool, Error *err)
     /* Jobs start before the disk is synced for the client that submitted them. */
     if (pool->plan_due)
         schedule(pool);
+
+    /* A run that left its room empty is no part of a stream, and somebody may be waiting for it. */
+    bool has_fewer_runs = pool->runs.count < pool->runs_last_turn;
+    pool->runs_last_turn = pool->runs.count;
+    if (has_fewer_runs && !pool_is_committed(pool) && !commit(pool, err))
+        return false;
     if (!answers_send(pool, err))
         return false;
 

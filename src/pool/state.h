@@ -82,6 +82,7 @@ struct Pool {
     VEC(Answer) answers;
     VEC(Awaiter) awaiters;
 
+    size_t runs_last_turn;
     bool commit_due; /* it cannot wait for the timer */
     bool plan_due;   /* something has happened that bears on who starts, grows or waits */
     bool draining;   /* it is being turned off */

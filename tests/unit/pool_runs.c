@@ -344,6 +344,15 @@ TEST(of_auto_jobs_that_all_wait_one_restarts_and_is_sized_afresh)
     assert_true(fake_run(lost)->limit_mib > reached_mib);
 }
 
+TEST(an_end_that_starts_nothing_is_committed_at_once_though_jobs_wait)
+{
+    open_pool("");
+    JobId large = submit(2, "RequestMemory = 640\n"), small = submit(1, "RequestMemory = 128\n");
+    AWAIT(fake_run(large) && fake_run(small));
+    end(small, ENDED_BY_EXIT);
+    assert_true(pool_is_committed(world.pool));
+}
+
 TEST(a_run_that_was_ordered_and_never_committed_is_not_ordered_twice)
 {
     open_pool("");
@@ -398,6 +407,7 @@ int main(void)
         POOL_TEST(a_packed_job_that_cannot_be_held_comes_back_with_its_reservation),
         POOL_TEST(a_packed_job_climbs_its_ladder_in_place_and_stops_at_its_end),
         POOL_TEST(of_auto_jobs_that_all_wait_one_restarts_and_is_sized_afresh),
+        POOL_TEST(an_end_that_starts_nothing_is_committed_at_once_though_jobs_wait),
         POOL_TEST(a_run_that_was_ordered_and_never_committed_is_not_ordered_twice),
         POOL_TEST(a_run_that_no_engine_owns_up_to_is_run_again),
         POOL_TEST(an_engine_elsewhere_gets_jobs_in_order_while_it_has_room),
