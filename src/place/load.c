@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-/* Beyond its use, a job is counted for its guard's overshoot and a little room in which to move. */
-enum { SLACK_MIB = OVERSHOOT_MIB + 3 };
+/* Beyond its use, a job is counted for what the least lease adds to that. */
+enum { SLACK_MIB = OVERSHOOT_MIB + 1 };
 
 static int tier_of(const Load *load, int64_t claim_mib)
 {
