@@ -52,6 +52,12 @@ void aim(Supervisor *supervisor)
     keep_within_allowance(supervisor);
 }
 
+static void suspend_job(Supervisor *supervisor)
+{
+    memory_wait_suspend(&supervisor->wait, &supervisor->monitor.tree);
+    tree_suspend(&supervisor->monitor.tree);
+}
+
 static void continue_job(Supervisor *supervisor)
 {
     tree_continue(&supervisor->monitor.tree);
@@ -74,7 +80,7 @@ static void carry_out(Supervisor *supervisor, const Verdict *verdict, Claim clai
     Run *run = &supervisor->run;
     switch (verdict->action) {
     case ACTION_SUSPEND:
-        tree_suspend(&supervisor->monitor.tree);
+        suspend_job(supervisor);
         tell(supervisor, GUARD_SUSPENDED);
         break;
     case ACTION_CONTINUE:
@@ -137,12 +143,10 @@ void yield_to_backstop(Supervisor *supervisor)
 static void follow_suspension(Supervisor *supervisor)
 {
     const Run *run = &supervisor->run;
-    if (run->terms.is_suspended && run->claim.activity < ACTIVITY_VACATING) {
-        memory_wait_suspend(&supervisor->wait, &supervisor->monitor.tree);
-        tree_suspend(&supervisor->monitor.tree);
-    } else if (run->claim.activity != ACTIVITY_SUSPENDED) {
+    if (run->terms.is_suspended && run->claim.activity < ACTIVITY_VACATING)
+        suspend_job(supervisor);
+    else if (run->claim.activity != ACTIVITY_SUSPENDED)
         continue_job(supervisor);
-    }
 }
 
 void judge(Supervisor *supervisor)

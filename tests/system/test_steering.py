@@ -13,6 +13,8 @@ from processes import kill_service
 
 TALKER = "#!/bin/sh\necho $$ > pid; echo first; echo aside >&2\nwhile [ ! -e go ]; do sleep 0.01; done; echo last\n"
 
+WRITER = "import os\nwhile not os.path.exists('go'):\n    assert os.write(1, bytes(1 << 24)) == 1 << 24\n"
+
 
 def start_talker(pool, **commands):
     pool.plimsoll.write("talker", TALKER)
@@ -53,8 +55,7 @@ def test_a_suspended_job_can_be_stopped(pool, plimsoll, command, outcome):
 
 
 def test_a_suspension_cuts_no_write_short(plimsoll):
-    plimsoll.write("writer.py", "import os\nwhile not os.path.exists('go'):\n"
-                   "    assert os.write(1, bytes(1 << 24)) == 1 << 24\n")
+    plimsoll.write("writer.py", WRITER)
     plimsoll("run", "--detach", "--", "bash", "-o", "pipefail", "-c", "touch begun; python3 writer.py | wc -c")
     eventually((plimsoll.work / "begun").exists)
     eventually(lambda: plimsoll("suspend", 1, status=None).returncode == 0)
@@ -62,6 +63,20 @@ def test_a_suspension_cuts_no_write_short(plimsoll):
         plimsoll("continue", 1)
         plimsoll("suspend", 1)
     plimsoll("continue", 1)
+    plimsoll.write("go", "")
+    plimsoll("wait", 1)
+
+
+def test_a_rule_that_suspends_cuts_no_write_short(pool, plimsoll):
+    pool.configure(WANT_SUSPEND="true", SUSPEND="TARGET.Pause =?= true", CONTINUE="TARGET.Pause =!= true")
+    plimsoll.write("writer.py", WRITER)
+    plimsoll("run", "--detach", "-append", "log = jobs.log", "--", "bash", "-o", "pipefail", "-c",
+             "touch begun; python3 writer.py | wc -c")
+    eventually((plimsoll.work / "begun").exists)
+    for count in range(1, 21):
+        for value, event in ("true", "was suspended"), ("false", "was unsuspended"):
+            plimsoll("qedit", 1, "Pause", value)
+            eventually(lambda: plimsoll.read("jobs.log").count(event) == count)
     plimsoll.write("go", "")
     plimsoll("wait", 1)
 
