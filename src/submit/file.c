@@ -7,8 +7,6 @@
 
 enum { MAX_QUEUE_STATEMENTS = 500000 };
 
-#define COMMAND_LINE "<Command line>"
-
 typedef struct {
     SubmitFile *file;
     MacroSyntax syntax;

@@ -8,6 +8,8 @@
 #include "submit/knobs.h"
 #include "submit/queue.h"
 
+#define COMMAND_LINE "<Command line>" /* the name of that source */
+
 typedef struct {
     Str name; /* "+Attr" is understood */
     Str value;
@@ -27,9 +29,10 @@ typedef struct {
     SubmitVariables after;  /* and these override everything */
     const char *queue;      /* what follows "queue", for a file with no statement; or NULL */
 
-    bool allow_commands;  /* `include command` and `queue from CMD |` */
-    bool reads_one_queue; /* as DAGMan does; later statements make no jobs */
-    bool keep_going;      /* mistakes become notices of the set */
+    bool allow_commands;    /* `include command` and `queue from CMD |` */
+    bool reads_one_queue;   /* as DAGMan does; later statements make no jobs */
+    bool keeps_line_breaks; /* in the variables that getenv takes; HTCondor drops those */
+    bool keep_going;        /* mistakes become notices of the set */
 } SubmitSource;
 
 typedef struct {

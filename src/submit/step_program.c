@@ -246,7 +246,8 @@ static void import_variables(Draft *draft, StrVec *variables)
     for (char **each = environ; *each; each++) {
         Str variable = str_from(*each), name = variable_name(variable);
         /* As in HTCondor: a line break could not be shown in a -long listing. */
-        if (name.len && name.len < variable.len && !strchr(*each, '\n') &&
+        if (name.len && name.len < variable.len &&
+            (draft->file->source.keeps_line_breaks || !strchr(*each, '\n')) &&
             is_wanted(arena_cstr(draft->arena, name), &patterns))
             VEC_PUSH_IN(draft->arena, variables, variable);
     }

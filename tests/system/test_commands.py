@@ -26,6 +26,16 @@ def test_a_command_gets_its_words_folder_and_environment_and_gives_its_status(pl
     assert not list((plimsoll.home / "output").iterdir()) and not list(plimsoll.work.iterdir())
 
 
+def test_a_command_gets_exported_functions_and_variables_of_several_lines(plimsoll):
+    plimsoll.env.update({"BASH_FUNC_greet%%": '() { echo "hello $1"\n}', "TEXT": "a\nb"})
+    assert plimsoll("run", "--", "bash", "-c", 'greet "$TEXT"').stdout == "hello a\nb\n"
+
+
+def test_a_misspelt_line_that_is_appended_is_named(plimsoll):
+    done = plimsoll("run", "-append", "requst_memory = 1GB", "-append", "+Note = 1", "--", "true")
+    assert done.stderr.count("warning") == 1 and "request_memory = 1GB" in done.stderr
+
+
 def test_a_commands_output_comes_while_it_runs(pool, plimsoll):
     with plimsoll.start("run", "--", "sh", "-c", "echo early; ./staged wait:go") as run:
         assert run.stdout.readline() == "early\n"

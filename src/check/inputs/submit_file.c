@@ -283,6 +283,16 @@ static void check_statement(Checker *checker, MacroAssignment *assignment, size_
                         role);
 }
 
+/* An -append line is meant to override, so only its name can be wrong. */
+static void check_appended(Checker *checker, const MacroAssignment *assignment)
+{
+    const MacroSource *source = assignment->place.source;
+    Str attribute;
+    if (assignment->place.line && strcmp(source->name, COMMAND_LINE) == 0 &&
+        !find_command(assignment->name) && !submit_names_attribute(assignment->name, &attribute))
+        check_command_spelling(checker, assignment);
+}
+
 static Findings check_file(Arena *arena, SubmitFile *file, Extent extent, Extent site,
                            SettingStates *states)
 {
@@ -300,6 +310,8 @@ static Findings check_file(Arena *arena, SubmitFile *file, Extent extent, Extent
             strcmp((*each)->place.source->name, file->source.path) == 0)
             check_statement(&checker, *each, passed ? file->queues.items[passed - 1].bound : 0,
                             passed == file->queues.count);
+        else if (passed == 0)
+            check_appended(&checker, *each);
     }
     return checker_finish(&checker, states);
 }

@@ -123,6 +123,7 @@ static SubmitFile *read_file(Runner *runner, Error *err)
     } else if (shell_jobs_read(&runner->shell, plan, err)) {
         source.path = "-";
         source.text = &runner->shell.submit_text;
+        source.keeps_line_breaks = true;
     } else {
         return NULL;
     }
