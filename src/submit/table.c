@@ -167,6 +167,18 @@ static bool is_under_title(const Table *table, const TableReader *reader)
             (reader->tails.items[0].ptr[0] != '"' && guess_separator(reader->row) == ';'));
 }
 
+/* As where two files have been joined. In a single column, an item may well be its own name. */
+static bool repeats_header(const Table *table, const TableReader *reader)
+{
+    if (table->names.count < 2 || reader->fields.count != table->names.count)
+        return false;
+    for (size_t i = 0; i < table->names.count; i++) {
+        if (!str_equal(str_skip_bom(reader->fields.items[i]), table->names.items[i]))
+            return false;
+    }
+    return true;
+}
+
 /* As in HTCondor, the last column takes the rest of a row that has too many fields. */
 static void add_row(Buf *rows, Table *table, const TableReader *reader)
 {
@@ -202,6 +214,9 @@ bool table_read(Table *table, Arena *arena, const Queue *queue, Str text, Error 
         }
         if (!rows.len && !layout->has_no_header && is_under_title(table, &reader))
             return refuse_header(table->names.items[0], err);
+        if (!layout->has_no_header && repeats_header(table, &reader))
+            return fail(err, "line %d of the table repeats its header; delete that line",
+                        reader.line);
         add_row(&rows, table, &reader);
     }
     return false;

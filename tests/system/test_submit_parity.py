@@ -166,3 +166,10 @@ def test_run_shows_the_request_that_a_job_had(plimsoll):
 def test_the_time_of_a_split_time(plimsoll):
     expression = 'formatTime(splitTime(absTime("2020-01-01T10:11:12Z")), "%a %F %T")'
     assert plimsoll("eval", "-quiet", "", expression).stdout.strip() == '"Wed 2020-01-01 10:11:12"'
+
+
+@pytest.mark.parametrize("second", ["a,b", "\ufeffa,b", "a, b\r"])
+def test_a_table_that_repeats_its_header_is_refused(plimsoll, second):
+    plimsoll.write("t.csv", f"a,b\n1,2\n{second}\n3,4\n")
+    refused = plimsoll("submit", "-", input="executable = /bin/true\nqueue from table t.csv\n", status=1)
+    assert "line 3 of the table repeats its header" in refused.stderr
