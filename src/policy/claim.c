@@ -41,14 +41,19 @@ static bool ends_run(Action action)
     return action == ACTION_HOLD || action == ACTION_EVICT || action == ACTION_REMOVE;
 }
 
-/* Returns the seconds of grace. */
-static int64_t begin_eviction(Claim *claim, Pass *pass, bool at_once)
+typedef enum { BY_RULE, BY_RULE_AT_ONCE, BY_COMMAND } EvictionCause;
+
+/* Returns the seconds of grace. KILL leaves a job that a command stops a moment for its signal. */
+static int64_t begin_eviction(Claim *claim, Pass *pass, EvictionCause cause)
 {
     int64_t now = pass->subject.now;
-    int64_t grace = at_once ? 0 : startd_grace_seconds(pass, claim);
+    int64_t grace = cause == BY_RULE_AT_ONCE ? 0 : startd_grace_seconds(pass, claim);
     startd_enter(claim, ACTIVITY_VACATING, now);
     pass->subject = startd_subject(&pass->subject, claim, pass->arena);
-    if (!grace || startd_kill_rule(pass)) {
+    claim->is_cut_short = grace && startd_kill_rule(pass);
+    if (claim->is_cut_short)
+        grace = cause == BY_COMMAND;
+    if (!grace) {
         startd_enter(claim, ACTIVITY_KILLING, now);
         return 0;
     }
@@ -63,13 +68,13 @@ int64_t claim_vacate(Claim *claim, const Subject *subject, Arena *arena)
     if (claim->activity == ACTIVITY_VACATING)
         return MAX(0, claim->kill_at - subject->now);
     Pass pass = claim_pass(claim, subject, arena);
-    return begin_eviction(claim, &pass, false);
+    return begin_eviction(claim, &pass, BY_COMMAND);
 }
 
 /* A job that is being evicted gently still may not take more memory than it is allowed. */
 static bool grace_is_forfeit(Pass *pass, const Claim *claim)
 {
-    if (startd_kill_rule(pass))
+    if (!claim->is_cut_short && startd_kill_rule(pass))
         return true;
     return pass->subject.slot &&
            startd_evicts_for_memory(pass, claim, usage_resident_kib(pass->subject.job));
@@ -100,8 +105,9 @@ static void step_running(Claim *claim, Pass *pass)
             startd_conclude(pass, claim, &finding);
     }
     if (ends_run(verdict->action))
-        verdict->grace_seconds =
-            begin_eviction(claim, pass, verdict->for_memory || verdict->code == REASON_STARTD_HELD);
+        verdict->grace_seconds = begin_eviction(
+            claim, pass,
+            verdict->for_memory || verdict->code == REASON_STARTD_HELD ? BY_RULE_AT_ONCE : BY_RULE);
 }
 
 Verdict claim_step(Claim *claim, const Subject *subject, Arena *arena)

@@ -28,6 +28,7 @@ typedef struct {
     int64_t suspended_seconds;         /* in the suspensions that are over */
     int64_t waited_seconds;            /* held for want of memory: no rule counts that time */
     int64_t kill_at;                   /* while vacating */
+    bool is_cut_short;                 /* KILL was true when vacating began */
 } Claim;
 
 Claim claim_begin(int64_t now);

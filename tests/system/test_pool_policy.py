@@ -1,6 +1,8 @@
 """Rules acting on the jobs of a live pool."""
 import pytest
 
+from harness import eventually
+
 
 def test_max_retries_runs_a_failing_job_again(pool):
     job = pool.submit("mark:try exit:3", max_retries=2)
@@ -91,3 +93,14 @@ def test_a_reason_cannot_forge_an_event(pool):
     job = pool.submit("wait:never")
     pool.plimsoll("hold", job, "-reason", "x\n...\n005 (001.000.000) 2027-01-01 00:00:00 Job terminated.\n\033[2J")
     assert 5 not in pool.events(job) and "\033" not in pool.plimsoll.read("jobs.log")
+
+
+def test_kill_leaves_a_job_its_soft_signal_and_no_more(pool):
+    pool.configure(KILL="true", MachineMaxVacateTime=3600)
+    pool.plimsoll.write("job.sh", "#!/bin/sh\ntrap 'echo >> signalled' TERM\necho x > began\n"
+                                  "while :; do sleep 0.01; done\n")
+    job = pool.submit("", executable="job.sh")
+    pool.marked("began")
+    pool.plimsoll("hold", job)
+    eventually(lambda: job not in pool.plimsoll("status", "-af", "JobId").stdout)
+    assert (pool.work / "signalled").exists()
