@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PEERS, eventually
+from harness import PEERS, PLIMSOLL, eventually
 from images import Registry, apptainer, make_folder, make_sif
 from jobs import submit_file
 from runs import finished, held, submit
@@ -65,6 +65,26 @@ def processes_in(box):
         except OSError:
             pass
     return found
+
+
+@full
+@pytest.mark.parametrize("unpacks", ["true", "false"])
+@pytest.mark.parametrize("image", ["folder", "image.sif"])
+def test_a_user_who_is_not_root(box, folder, sif, image, unpacks):
+    configure(box, f"PLIMSOLL_UNPACK_IMAGES = {unpacks}\n")
+    subprocess.run(["cp", "-a", folder, sif, PLIMSOLL, box.base], check=True)
+    box.write("job.sh", "#!/bin/sh\ncat /label in\nid -u > made\n")
+    box.write("in", "input\n")
+    box.write("job.sub", f"container_image = {box.base / image}\nexecutable = job.sh\ntransfer_input_files = in\n"
+                         "output = out\nerror = err\nrequest_memory = 128\nqueue\n")
+    subprocess.run(["chown", "-R", "nobody:nogroup", box.base], check=True)
+    ran = subprocess.run(["sh", "-c", "../plimsoll run job.sub; ../plimsoll off"], cwd=box.work, env=box.env, text=True,
+                         user="nobody", group="nogroup", extra_groups=[], capture_output=True)
+    if (image, unpacks) == ("image.sif", "false") and "/dev/fuse" in ran.stdout:
+        assert "set PLIMSOLL_UNPACK_IMAGES = true" in ran.stdout
+        return
+    assert "1 succeeded" in ran.stdout, ran.stdout + ran.stderr + box.read("err")
+    assert (box.read("out"), box.read("made"), box.read("err")) == ("first\ninput\n", "65534\n", "")
 
 
 def test_with_no_runtime_the_hold_says_what_to_install(plimsoll):

@@ -372,6 +372,9 @@ void container_try(Run *run)
         tool_explain(path_name(arena, progress->runtime), status, buf_str(&output), "", err);
     else
         return;
+    if (!run->settings->unpacks_images && strstr(buf_cstr(&output), "/dev/fuse"))
+        error_add_context(err, NO_ORIGIN,
+                          "it cannot be mounted; set PLIMSOLL_UNPACK_IMAGES = true");
     progress->end = PROGRAM_NOT_RUN;
     fail_container(run, REASON_CANNOT_EXECUTE);
 }
