@@ -12,6 +12,8 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#define MANAGER_LINK "condor_dagman"
+
 /* As in HTCondor, a DAG gets only these of its user's variables, unless it asks for more. */
 #define USUAL_VARIABLES                                                                            \
     "CONDOR_CONFIG,_CONDOR_*,PLIMSOLL_*,XDG_*,PATH,PYTHONPATH,PERL*,PEGASUS_*,TZ,HOME,USER,LANG,"  \
@@ -43,7 +45,7 @@ static void add_flag(Buf *words, const char *flag, const char *value)
     words_add_quoted(words, str_from(value));
 }
 
-static void add_arguments(Buf *out, Arena *arena, const DagOptions *options)
+static void add_arguments(Buf *out, Arena *arena, const DagOptions *options, const char *program)
 {
     AUTO_BUF Buf words = {0};
     for (DagSetting i = 0; i < DAG_SETTING_COUNT; i++) {
@@ -66,7 +68,9 @@ static void add_arguments(Buf *out, Arena *arena, const DagOptions *options)
     words_add_quoted(&words, STR("--"));
     VEC_EACH(path, &options->files.paths)
         words_add_quoted(&words, *path);
-    buf_add(out, STR("arguments = \"" MANAGER_COMMAND " " MANAGER_ID_FLAG " $(Cluster) "));
+    bool is_link = strcmp(path_name(arena, program), MANAGER_LINK) == 0;
+    buf_printf(out, "arguments = \"%s" MANAGER_ID_FLAG " $(Cluster) ",
+               is_link ? "" : MANAGER_COMMAND " ");
     add_literal(out, buf_str(&words), true);
     buf_add(out, STR("\"\n"));
 }
@@ -130,7 +134,8 @@ static void add_labels(Buf *out, Arena *arena, const DagOptions *options)
 
 /*
  * The program by the name under which it was installed: an upgrade may point that name at another
- * file, and delete this one. For a moment there may be nothing there.
+ * file, and delete this one. For a moment there may be nothing there. Those who call it by
+ * HTCondor's names look for HTCondor's name in the queue.
  */
 static const char *find_program(Arena *arena, const DagOptions *options, Error *err)
 {
@@ -138,10 +143,12 @@ static const char *find_program(Arena *arena, const DagOptions *options, Error *
         error_set(err, NO_ORIGIN, EAGAIN, "cannot run %s: %s", options->program, strerror(errno));
         return NULL;
     }
-    if (options->program && strcmp(path_name(arena, options->program), "condor_dagman") != 0)
+    if (options->program)
         return options->program;
     const char *called = (const char *)getauxval(AT_EXECFN); /* NOLINT(performance-no-int-to-ptr) */
-    const char *named = path_join(arena, path_folder(arena, called), "plimsoll");
+    bool is_link = str_starts_with(str_from(path_name(arena, called)), STR("condor_"));
+    const char *named =
+        path_join(arena, path_folder(arena, called), is_link ? MANAGER_LINK : "plimsoll");
     return path_is_same_file(named, SPAWN_SELF) ? path_absolute(arena, named, err)
                                                 : path_of_self(arena, err);
 }
@@ -159,7 +166,7 @@ static bool write_submit_file(const Launch *launch, const DagOptions *options,
                       "universe = scheduler\n"
                       "transfer_executable = false\n"));
     add_command(&out, "executable", program);
-    add_arguments(&out, arena, options);
+    add_arguments(&out, arena, options, program);
     if (!add_environment(&out, &launch->dag, options, config, err))
         return false;
     add_command(&out, "output", dag_file(arena, options, ".lib.out"));

@@ -20,7 +20,12 @@ def test_each_case_ends_as_under_real_dagman(dags):
     for name in dag_cases.NAMES:
         dags("wait", f"{name}/{name}.dag.dagman.log")
     outcomes = {name: dag_cases.outcome(name, dags.work / name) for name in dag_cases.NAMES}
-    assert outcomes == json.loads(dag_cases.ANSWERS.read_text())
+    answers = json.loads(dag_cases.ANSWERS.read_text())
+    # The answers are from DAGMan 23.9. Where retries are reset, 25 leaves them out of a rescue file.
+    for answer in answers.values():
+        if answer["rescue"]:
+            answer["rescue"] = [line for line in answer["rescue"] if not re.match(r"RETRY |# \d+ of \d+ retries", line)]
+    assert outcomes == answers
 
 
 def test_a_second_run_starts_from_the_rescue_file(dags):

@@ -1,6 +1,7 @@
 """DAGMan as its clients rely on it: its files, halting, its knobs, and its newer commands."""
 import json
 import re
+import subprocess
 
 import pytest
 
@@ -209,3 +210,31 @@ def test_an_abort_leaves_the_status_that_dagman_does(dags):
     submit(dags, chain("A", "B") + "JOB P node.sub\nSCRIPT PRE P node P\nABORT-DAG-ON A 5\nNODE_STATUS_FILE status\n")
     assert exit_code(dags) == 5
     assert node_statuses(dags) == {"A": 6, "B": 0, "P": 6} and "Was STATUS_PRERUN" in dags.read("status")
+
+
+def test_under_htcondors_names_the_manager_is_condor_dagman(dags):
+    dags.write("inner.dag", chain("A"))
+    dags.write("w.dag", "SUBDAG EXTERNAL S inner.dag\n")
+    subprocess.run([PLIMSOLL.parent / "condor" / "condor_submit_dag", "w.dag"], cwd=dags.work, env=dags.env, check=True)
+    assert exit_code(dags) == 0
+    programs = dags("history", "-constraint", "JobUniverse == 7", "-af", "Cmd").stdout.split()
+    assert [program.rpartition("/")[2] for program in programs] == ["condor_dagman"] * 2
+
+
+def test_the_status_of_nodes_that_a_halt_kept_from_starting(dags):
+    dags.write("A.gate", "")
+    submit(dags, chain("A", "B") + "JOB C node.sub\nPARENT A CHILD C\nSCRIPT PRE C /bin/true\nFINAL F node.sub\n"
+           "NODE_STATUS_FILE status 0\n")
+    await_start(dags, "A")
+    dags.write("w.dag.halt", "")
+    (dags.work / "A.gate").unlink()
+    exit_code(dags)
+    assert node_statuses(dags) == {"A": 5, "B": 0, "C": 6, "F": 5}
+
+
+def test_a_rescue_file_does_not_undo_an_edit_of_retry(dags):
+    dags.write("A.code", "3")
+    submit(dags, chain("A") + "RETRY A 1\n")
+    assert exit_code(dags) == 1
+    submit(dags, chain("A") + "RETRY A 2\n")
+    assert exit_code(dags) == 1 and started(dags) == ["A"] * 5

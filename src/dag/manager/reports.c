@@ -49,7 +49,8 @@ static NodeStatus status_of(const DagProgress *progress, const Node *node)
         return of_stage[state->stage];
     if (state->cut_at != STAGE_WAITING)
         return STATUS_ERROR;
-    return state->parents_left || node->kind == NODE_FINAL ? STATUS_NOT_READY : STATUS_READY;
+    bool may_start = !state->parents_left && node->kind != NODE_FINAL && !progress->final_begun;
+    return may_start ? STATUS_READY : STATUS_NOT_READY;
 }
 
 static const char *details_of(Arena *arena, const DagProgress *progress, const Node *node)

@@ -110,7 +110,7 @@ void progress_stop(DagProgress *progress, DagStatus status)
     VEC_EACH(node, &progress->dag->nodes) {
         NodeState *state = state_of(progress, *node);
         if (state->stage <= STAGE_QUEUED && state->stage != STAGE_READY &&
-            state->stage != STAGE_WAITING && status != DAG_HALTED)
+            state->stage != STAGE_WAITING)
             state->cut_at = state->stage;
         if (state->stage < STAGE_QUEUED)
             progress_set_stage(progress, *node, STAGE_WAITING);

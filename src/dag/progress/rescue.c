@@ -79,19 +79,18 @@ static void add_node(Buf *out, const DagProgress *progress, const Node *node)
     if (state->stage == STAGE_DONE ||
         (state->stage == STAGE_FAILED && node_is_only_weak_parent(progress->dag, node)))
         buf_printf(out, "DONE %s%s%s\n", quote, node->name.ptr, quote);
-    if (!node->retries)
+    if (!node->retries || progress->settings->of[DAG_RESET_RETRIES])
         return;
     int left = node->retries - state->retry;
-    bool resets = progress->settings->of[DAG_RESET_RETRIES];
     if (state->gave_up)
         buf_printf(
             out,
             "# %d of %d retries performed; remaining attempts aborted after node returned %d\n",
             state->retry, node->retries, state->value);
-    else if (!resets)
+    else
         buf_printf(out, "# %d of %d retries already performed; %d remaining\n", state->retry,
                    node->retries, left);
-    buf_printf(out, "RETRY %s%s%s %d", quote, node->name.ptr, quote, resets ? node->retries : left);
+    buf_printf(out, "RETRY %s%s%s %d", quote, node->name.ptr, quote, left);
     if (node->unless_exit.is_set)
         buf_printf(out, " UNLESS-EXIT %d", node->unless_exit.code);
     buf_add_char(out, '\n');
