@@ -21,8 +21,11 @@ typedef enum {
     EVENT_RELEASED = 13,
     EVENT_POST_SCRIPT = 16,
     EVENT_REMOTE_ERROR = 21,
+    EVENT_AD_INFORMATION = 28,
     EVENT_ATTRIBUTE_UPDATE = 33,
     EVENT_PRE_SKIP = 34,
+    EVENT_CLUSTER_SUBMIT = 35,
+    EVENT_CLUSTER_REMOVE = 36,
 } EventKind;
 
 typedef enum { EVENT_LOG_TEXT, EVENT_LOG_XML, EVENT_LOG_JSON } EventLogFormat;
@@ -39,6 +42,12 @@ typedef struct {
 } EventResource;
 
 typedef struct {
+    Str name;
+    enum { ATTRIBUTE_STRING, ATTRIBUTE_INT, ATTRIBUTE_REAL, ATTRIBUTE_BOOL } type;
+    Str text; /* a string has no quotes */
+} EventAttribute;
+
+typedef struct {
     int64_t user_s;
     int64_t system_s;
 } CpuTime;
@@ -48,7 +57,7 @@ typedef struct {
     JobId job;
     int64_t epoch_ms; /* logs hold local time; the text form drops the milliseconds */
 
-    Str host;     /* SUBMIT, EXECUTE: "<127.0.0.1:0?alias=NAME>" */
+    Str host;     /* SUBMIT, CLUSTER_SUBMIT, EXECUTE: "<127.0.0.1:0?alias=NAME>" */
     Str slot;     /* EXECUTE, REMOTE_ERROR: "slot1_1@NAME" */
     Str dag_node; /* SUBMIT, POST_SCRIPT, PRE_SKIP */
 
@@ -57,16 +66,18 @@ typedef struct {
      * user's notes of SUBMIT.
      */
     Str text;
-    int code; /* HELD, EVICTED, REMOTE_ERROR */
+    int code; /* HELD, EVICTED, REMOTE_ERROR; for AD_INFORMATION, the kind that it follows */
     int subcode;
+    bool is_warning; /* REMOTE_ERROR */
 
     /* TERMINATED, POST_SCRIPT; and EVICTED if `requeued` */
     int exit_code;
     int exit_signal; /* 0 unless a signal ended the program */
     bool requeued;   /* EVICTED: the program ended by itself, and policy runs it again */
 
-    CpuTime run_cpu;   /* EVICTED, TERMINATED */
-    CpuTime total_cpu; /* TERMINATED */
+    CpuTime run_cpu;                    /* EVICTED, TERMINATED */
+    CpuTime total_cpu;                  /* TERMINATED */
+    int64_t sent_bytes, received_bytes; /* EVICTED, TERMINATED: by this run; only written */
 
     /* EVICTED, TERMINATED; and EXECUTE, which shows only what is allocated */
     const EventResource *resources;
@@ -77,7 +88,11 @@ typedef struct {
     int64_t memory_mib;
     int64_t rss_kib;
 
-    int process_count; /* SUSPENDED */
+    int process_count; /* SUSPENDED; for CLUSTER_REMOVE, its jobs */
+
+    /* AD_INFORMATION; only written */
+    const EventAttribute *attributes;
+    size_t attribute_count;
 
     /* ATTRIBUTE_UPDATE: the values are ClassAd text, and `old_value` may be empty */
     Str attribute;

@@ -44,6 +44,10 @@ static const RecordLayout layouts[] = {
                                  {"PriorValue", FIELD_STR, AT(old_value)},
                                  {"Value", FIELD_STR, AT(new_value)}}},
     [EVENT_PRE_SKIP] = {"PreSkipEvent", {{"SkipEventLogNotes", FIELD_DAG_NOTE, AT(dag_node)}}},
+    [EVENT_AD_INFORMATION] = {"JobAdInformationEvent",
+                              {{"TriggerEventTypeNumber", FIELD_INT, AT(code)}}},
+    [EVENT_CLUSTER_SUBMIT] = {"ClusterSubmitEvent", {{"SubmitHost", FIELD_STR, AT(host)}}},
+    [EVENT_CLUSTER_REMOVE] = {"ClusterRemoveEvent", {{"NextProcId", FIELD_INT, AT(process_count)}}},
 };
 
 const RecordLayout *record_layout(EventKind kind)

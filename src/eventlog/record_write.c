@@ -85,16 +85,29 @@ static void put_bool(Record *record, Str name, bool value)
     add(record, value ? "<b v=\"t\"/></a>" : "<b v=\"f\"/></a>", value ? "true" : "false");
 }
 
+static void put_number(Record *record, Str name, Str text, bool real)
+{
+    open_value(record, name);
+    add(record, real ? "<r>" : "<i>", "");
+    buf_add(record->out, text);
+    add(record, real ? "</r></a>" : "</i></a>", "");
+}
+
 static void put_amount(Record *record, Str name, double amount)
 {
     ShortText spelt = spell_amount(amount);
-    if (!spelt.text[0])
-        return;
-    bool real = strchr(spelt.text, '.');
-    open_value(record, name);
-    add(record, real ? "<r>" : "<i>", "");
-    buf_add_cstr(record->out, spelt.text);
-    add(record, real ? "</r></a>" : "</i></a>", "");
+    if (spelt.text[0])
+        put_number(record, name, str_from(spelt.text), strchr(spelt.text, '.'));
+}
+
+static void put_attribute(Record *record, const EventAttribute *attribute)
+{
+    if (attribute->type == ATTRIBUTE_STRING)
+        put_string(record, attribute->name, "", attribute->text);
+    else if (attribute->type == ATTRIBUTE_BOOL)
+        put_bool(record, attribute->name, str_is(attribute->text, "true"));
+    else
+        put_number(record, attribute->name, attribute->text, attribute->type == ATTRIBUTE_REAL);
 }
 
 static void put_cpu_time(Record *record, Str name, CpuTime time)
@@ -202,6 +215,12 @@ void record_write(Buf *out, const Event *event, EventLogFormat format)
         put_exit(&record, event);
     if (event->kind == EVENT_REMOTE_ERROR)
         put_string(&record, STR("Daemon"), "starter", STR(""));
+    if (event->is_warning)
+        put_int(&record, STR("CriticalError"), 0);
+    if (event->kind == EVENT_CLUSTER_REMOVE)
+        put_int(&record, STR("Completion"), 1);
+    for (size_t i = 0; i < event->attribute_count; i++)
+        put_attribute(&record, &event->attributes[i]);
     if (event->kind == EVENT_EXECUTE && event->resource_count)
         put_allocations(&record, event);
     else

@@ -219,6 +219,7 @@ static void parse_body(Str headline, Str body, Arena *arena, Event *event)
         break;
     case EVENT_REMOTE_ERROR:
         event->slot = after(str_slice(headline, 0, headline.len - 1), " on ");
+        event->is_warning = str_starts_with(headline, STR("Warning"));
         parse_reason(body, event);
         break;
     case EVENT_ABORTED:
@@ -237,7 +238,15 @@ static void parse_body(Str headline, Str body, Arena *arena, Event *event)
     case EVENT_ATTRIBUTE_UPDATE:
         parse_attribute_update(headline, event);
         break;
+    case EVENT_CLUSTER_SUBMIT:
+        event->host = after(headline, "host:");
+        break;
+    case EVENT_CLUSTER_REMOVE:
+        body = after(body, "Materialized");
+        take_int32(&body, "", &event->process_count);
+        break;
     case EVENT_UNSUSPENDED:
+    case EVENT_AD_INFORMATION:
         break;
     }
 }

@@ -42,9 +42,10 @@ static void add_cpu_time(Buf *out, CpuTime time, const char *span)
                span, span);
 }
 
-static void add_bytes_moved(Buf *out, const char *span)
+static void add_bytes_moved(Buf *out, const Event *event, const char *span)
 {
-    buf_printf(out, "\t0  -  %s Bytes Sent By Job\n\t0  -  %s Bytes Received By Job\n", span, span);
+    buf_printf(out, "\t%lld  -  %s Bytes Sent By Job\n\t%lld  -  %s Bytes Received By Job\n",
+               (long long)event->sent_bytes, span, (long long)event->received_bytes, span);
 }
 
 static const char *resource_unit(const EventResource *resource)
@@ -118,7 +119,7 @@ static void add_evicted(Buf *out, const Event *event, Str reason)
     buf_add_cstr(out, event->requeued ? "\n\t(0) Job terminated and was requeued\n"
                                       : "\n\t(0) CPU times\n");
     add_cpu_time(out, event->run_cpu, "Run");
-    add_bytes_moved(out, "Run");
+    add_bytes_moved(out, event, "Run");
     if (event->requeued)
         add_exit(out, event);
     add_line_if_any(out, "\tReason: ", reason);
@@ -131,8 +132,8 @@ static void add_terminated(Buf *out, const Event *event)
     add_exit(out, event);
     add_cpu_time(out, event->run_cpu, "Run");
     add_cpu_time(out, event->total_cpu, "Total");
-    add_bytes_moved(out, "Run");
-    add_bytes_moved(out, "Total");
+    add_bytes_moved(out, event, "Run");
+    add_bytes_moved(out, event, "Total");
     add_resource_table(out, event);
 }
 
@@ -160,6 +161,24 @@ static void add_attribute_update(Buf *out, const Event *event)
         escape_printable(out, event->old_value);
     }
     add_line(out, " to ", event->new_value);
+}
+
+static void add_information(Buf *out, const Event *event)
+{
+    buf_printf(out,
+               "Job ad information event triggered.\nCluster = %d\nProc = %d\n"
+               "EventTypeNumber = %d\nTriggerEventTypeNumber = %d\n",
+               event->job.cluster, event->job.proc, event->kind, event->code);
+    for (size_t i = 0; i < event->attribute_count; i++) {
+        const EventAttribute *attribute = &event->attributes[i];
+        escape_printable(out, attribute->name);
+        buf_add(out, STR(" = "));
+        if (attribute->type == ATTRIBUTE_STRING)
+            escape_json(out, attribute->text);
+        else
+            buf_add(out, attribute->text);
+        buf_add_char(out, '\n');
+    }
 }
 
 static void add_body(Buf *out, const Event *event)
@@ -210,13 +229,23 @@ static void add_body(Buf *out, const Event *event)
         add_dag_node(out, event);
         break;
     case EVENT_REMOTE_ERROR:
-        buf_add(out, STR("Error from starter on "));
+        buf_printf(out, "%s from starter on ", event->is_warning ? "Warning" : "Error");
         escape_printable(out, event->slot);
         buf_add(out, STR(":\n"));
         add_reason_and_codes(out, event, text);
         break;
     case EVENT_ATTRIBUTE_UPDATE:
         add_attribute_update(out, event);
+        break;
+    case EVENT_AD_INFORMATION:
+        add_information(out, event);
+        break;
+    case EVENT_CLUSTER_SUBMIT:
+        add_line(out, "Cluster submitted from host: ", event->host);
+        break;
+    case EVENT_CLUSTER_REMOVE:
+        buf_printf(out, "Cluster removed\n\tMaterialized %d jobs from %d items.\tComplete\n",
+                   event->process_count, event->process_count);
         break;
     case EVENT_PRE_SKIP:
         buf_add(out, STR("PRE script return value is PRE_SKIP value\n"));

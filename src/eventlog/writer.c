@@ -5,7 +5,7 @@
 
 bool event_kind_is_known(EventKind kind)
 {
-    return record_layout(kind) != NULL;
+    return record_layout(kind) && kind != EVENT_AD_INFORMATION;
 }
 
 void event_write(Buf *out, const Event *event, EventLogFormat format)

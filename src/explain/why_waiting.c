@@ -221,7 +221,11 @@ void answer_waiting(Answer *answer, const Scene *scene)
         exceeds_machine(answer, &demands) || is_refused(answer, scene, &demands) ||
         waits_for_its_time(answer) || lacks_room(answer, &demands) || waits_in_line(answer))
         return;
-    if (answer->question->is_ours)
+    if (answer->question->is_ours && job_is_unslotted(answer->question->job))
+        page_line(answer->page, TONE_PLAIN,
+                  "  It takes no slot, and starts when START_LOCAL_UNIVERSE or "
+                  "START_SCHEDULER_UNIVERSE allows.");
+    else if (answer->question->is_ours)
         page_line(answer->page, TONE_PLAIN,
                   "  Nothing bars it: it waits its turn behind other jobs.");
     else

@@ -109,6 +109,8 @@ Event *job_log_run_end(const Site *site, Job *job, EventKind kind, Str text)
         (CpuTime){ad_get_int(ad, "RemoteUserCpu", 0), ad_get_int(ad, "RemoteSysCpu", 0)};
     event->total_cpu = (CpuTime){ad_get_int(ad, "CumulativeRemoteUserCpu", 0),
                                  ad_get_int(ad, "CumulativeRemoteSysCpu", 0)};
+    event->sent_bytes = ad_get_int(ad, "BytesSent", 0);
+    event->received_bytes = ad_get_int(ad, "BytesRecvd", 0);
     add_resources(site, job, event);
     return event;
 }

@@ -29,6 +29,9 @@ typedef struct {
 
     /* Optional: the most that this job can be given, where that is less than the machine's. */
     int64_t (*largest_mib_of)(void *context, const Ad *job);
+
+    /* Optional: whether a job that takes no slot may start, beside those that are running. */
+    bool (*may_start_unslotted)(void *context, const Ad *job);
     void *context;
 } Site;
 

@@ -331,5 +331,7 @@ void on_notice(const Site *site, Job *job, const JobEvent *event)
         return;
     }
     ad_set_str(job->ad, "PlimsollRemark", notice->reason);
-    job_log(site, job, EVENT_GENERIC, notice->reason);
+    Event *warning = job_log(site, job, EVENT_REMOTE_ERROR, notice->reason);
+    warning->slot = str_from(ad_get_string(job->ad, "RemoteHost", ""));
+    warning->is_warning = true;
 }

@@ -73,7 +73,9 @@ static Verdict match(const Site *site, const Ad *job, Arena *arena)
 static void find_need(const Site *site, Job *job)
 {
     if (job_is_unslotted(job->ad)) {
-        job->startable = true;
+        job->startable =
+            !site->may_start_unslotted || site->may_start_unslotted(site->context, job->ad);
+        job->state.watched |= site->may_start_unslotted != NULL;
         job->need = (Amounts){0};
     } else if (machine_need(site->machine, job->ad, site_now(site), &job->need, NULL)) {
         Verdict verdict = match(site, job->ad, job->ad->arena);

@@ -3,6 +3,7 @@
 #include "pool/queue/answers.h"
 #include "pool/queue/changes.h"
 #include "pool/queue/intake.h"
+#include "pool/queue/unslotted.h"
 #include "pool/queue/upkeep.h"
 #include "pool/runs/autosize.h"
 #include "pool/runs/engines.h"
@@ -25,19 +26,22 @@ static int64_t largest_mib_of(void *context, const Ad *job)
 
 Site pool_site(Pool *pool)
 {
-    return (Site){.rules = pool->settings->rules,
-                  .machine = &pool->settings->machine,
-                  .max_evictions = pool->settings->max_evictions,
-                  .now_ms = clock_epoch_ms(),
-                  .has_leases = pool->settings->engine->has_leases,
-                  .packs = pool->settings->packs,
-                  .grows_in_place = pool->settings->grows_in_place,
-                  .lends = pool->settings->lends_memory,
-                  .logs_every_job = pool->settings->event_log != NULL,
-                  .model_of = autosize_model_of,
-                  .largest_mib_of =
-                      engine_kind_is_here(pool->settings->engine) ? NULL : largest_mib_of,
-                  .context = pool};
+    return (Site){
+        .rules = pool->settings->rules,
+        .machine = &pool->settings->machine,
+        .max_evictions = pool->settings->max_evictions,
+        .now_ms = clock_epoch_ms(),
+        .has_leases = pool->settings->engine->has_leases,
+        .packs = pool->settings->packs,
+        .grows_in_place = pool->settings->grows_in_place,
+        .lends = pool->settings->lends_memory,
+        .logs_every_job = pool->settings->event_log != NULL,
+        .model_of = autosize_model_of,
+        .largest_mib_of = engine_kind_is_here(pool->settings->engine) ? NULL : largest_mib_of,
+        .may_start_unslotted = pool->settings->start_local || pool->settings->start_scheduler
+                                   ? unslotted_may_start
+                                   : NULL,
+        .context = pool};
 }
 
 void pool_log(Pool *pool, const char *format, ...)

@@ -25,11 +25,11 @@ static bool choose_engine(Settings *settings, const EngineKind *engines, Error *
 }
 
 /* A site's config may name a log that is not this user's to write. */
-static bool read_event_log(Settings *settings, Buf *warnings, Error *err)
+static bool read_log_path(Settings *settings, const char *knob, const char **usable, Buf *warnings,
+                          Error *err)
 {
-    const Config *config = settings->config;
     Setting log;
-    if (!config_get(config, "EVENT_LOG", &log, err))
+    if (!config_get(settings->config, knob, &log, err))
         return false;
     if (!log.text.len)
         return true;
@@ -37,13 +37,39 @@ static bool read_event_log(Settings *settings, Buf *warnings, Error *err)
     if (*path == '/' &&
         (access(path, W_OK) == 0 ||
          (errno == ENOENT && access(path_folder(&settings->arena, path), W_OK) == 0))) {
-        settings->event_log = path;
+        *usable = path;
     } else {
         const char *cause = *path == '/' ? strerror(errno) : "the path must be absolute";
         origin_format(warnings, log.origin);
-        buf_printf(warnings, ": warning: EVENT_LOG has no effect: %s: %s\n", path, cause);
+        buf_printf(warnings, ": warning: %s has no effect: %s: %s\n", knob, path, cause);
     }
-    return config_bool(config, "EVENT_LOG_USE_XML", &settings->event_log_is_xml, err);
+    return true;
+}
+
+static bool read_logs(Settings *settings, Buf *warnings, Error *err)
+{
+    const Config *config = settings->config;
+    Setting attributes;
+    bool is_xml = false;
+    if (!config_bool(config, "EVENT_LOG_USE_XML", &is_xml, err) ||
+        !config_get(config, "EVENT_LOG_JOB_AD_INFORMATION_ATTRS", &attributes, err))
+        return false;
+    settings->event_log_format = is_xml ? EVENT_LOG_XML : EVENT_LOG_TEXT;
+    settings->event_log_attributes = arena_cstr(&settings->arena, attributes.text);
+    return read_log_path(settings, "EVENT_LOG", &settings->event_log, warnings, err) &&
+           read_log_path(settings, "JOB_EPOCH_HISTORY", &settings->epoch_file, warnings, err) &&
+           read_log_path(settings, "JOB_EPOCH_HISTORY_DIR", &settings->epoch_folder, warnings, err);
+}
+
+static bool read_start_rule(Settings *settings, const char *knob, const Expr **rule, Error *err)
+{
+    Setting setting;
+    if (!config_get(settings->config, knob, &setting, err))
+        return false;
+    if (!setting.text.len || str_is(setting.text, "true"))
+        return true;
+    *rule = expr_parse(&settings->arena, setting.text, err);
+    return *rule || fail_context(err, setting.origin, "%s is not an expression", knob);
 }
 
 static bool read_knobs(Settings *settings, const Config *config, Error *err)
@@ -79,7 +105,9 @@ static bool read_settings(Settings *settings, const char *home, const EngineKind
         return fail(err, "the config is refused, because its policy has an error");
 
     settings->config = config;
-    if (!read_event_log(settings, findings, err))
+    if (!read_logs(settings, findings, err) ||
+        !read_start_rule(settings, "START_LOCAL_UNIVERSE", &settings->start_local, err) ||
+        !read_start_rule(settings, "START_SCHEDULER_UNIVERSE", &settings->start_scheduler, err))
         return false;
     config_name_unhonoured(config, findings);
 

@@ -3,6 +3,7 @@
 
 #include "config/config.h"
 #include "engine/kinds.h"
+#include "eventlog/event.h"
 #include "job/machine.h"
 #include "policy/rules.h"
 
@@ -22,7 +23,10 @@ typedef struct {
     int64_t max_jobs; /* in the queue */
     int64_t idle_exit_s;
     const char *event_log; /* of all jobs; or NULL */
-    bool event_log_is_xml;
+    EventLogFormat event_log_format;
+    const char *event_log_attributes;
+    const char *epoch_file, *epoch_folder;     /* either may be NULL */
+    const Expr *start_local, *start_scheduler; /* likewise */
 } Settings;
 
 /* Reads the config that the environment names. `findings` gains all that is amiss in it. */

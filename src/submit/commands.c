@@ -154,7 +154,7 @@ const SubmitCommand submit_commands[] = {
     ROW("max_transfer_output_mb", "MaxTransferOutputMB", EXPR, NOTED("limit transfers")),
     ROW("erase_output_and_error_on_restart", "EraseOutputAndErrorOnRestart", BOOL,
         NOTED("keep the output of earlier runs")),
-    ROW("job_ad_information_attrs", "JobAdInformationAttrs", TEXT, NOTED("log attributes")),
+    ROW("job_ad_information_attrs", "JobAdInformationAttrs", TEXT),
     ROW("ulog_execute_attrs", "UserLogExecuteEventAttrs", TEXT, NOTED("log attributes")),
     ROW("job_machine_attrs", "JobMachineAttrs", TEXT, NOTED("record the machine's attributes")),
     ROW("job_machine_attrs_history_length", "JobMachineAttrsHistoryLength", INT, MOOT),

@@ -276,6 +276,8 @@ class Model:
         for log in self.work.glob("*.log"):
             *whole, rest = log.read_text().split("...\n") if not log.name.endswith(".nodes.log") else [""]
             for event in whole:
+                if re.fullmatch(r"03[56] \(\d+\.-01\.000\) [-\d]+ [:\d]+ Cluster [^(\n]+\n(\s.*\n)*", event):
+                    continue
                 parts = re.fullmatch(r"(\d{3}) \((\d+)\.(\d+)\.000\) [-\d]+ [:\d]+ [^(\n]+\n(\s.*\n)*", event)
                 assert parts, f"{log.name} has a torn event: {event!r}"
                 events[int(parts[2]), int(parts[3])].append(int(parts[1]))

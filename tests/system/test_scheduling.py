@@ -108,3 +108,15 @@ def test_a_submit_requirement_caps_requests(pool):
     text = pool.describe("exit:0", request_memory="$(mb)", queue="mb in (128 512)")
     assert "ask for less" in pool.plimsoll("submit", "-", input=text, status=1).stderr
     assert pool.values("-all", "ProcId") == []
+
+
+def test_start_local_universe_limits_the_jobs_that_take_no_slot(pool):
+    pool.configure(START_LOCAL_UNIVERSE="$(START_LOCAL_UNIVERSE) && TotalLocalJobsRunning < 2",
+                   START_SCHEDULER_UNIVERSE="TotalJobAds < 100")
+    pool.submit("mark:began wait:gate", universe="local", queue=3)
+    pool.marked("began", 2)
+    assert pool.result(pool.submit("", universe="scheduler"), "ExitCode") == "0"
+    assert pool.values(1, "JobStatus") == ["2", "2", "1"]
+    assert "START_LOCAL_UNIVERSE" in pool.plimsoll("why", "1.2").stdout
+    pool.open("gate")
+    assert pool.result("1.2", "ExitCode") == "0"

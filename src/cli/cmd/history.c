@@ -2,6 +2,7 @@
 #include "cli/pool_flags.h"
 #include "cli/query.h"
 #include "client/job_source.h"
+#include "config/config.h"
 #include "listing/job_tables.h"
 
 #include <inttypes.h>
@@ -9,6 +10,7 @@
 enum {
     FLAG_FILE = 1,
     FLAG_USER_LOG,
+    FLAG_EPOCHS,
     FLAG_MOOT,
     FLAG_FORWARDS,
     FLAG_BACKWARDS,
@@ -21,6 +23,7 @@ enum {
 static const Flag flags[] = {
     {FLAG_FILE, "-fi|le", "FILE", "read a history file, or any file of ads; - is standard input"},
     {FLAG_USER_LOG, "-u|serlog", "LOG", "read what a job event log tells, in its order"},
+    {FLAG_EPOCHS, "-ep|ochs", NULL, "an ad for each run, from the file JOB_EPOCH_HISTORY"},
     {FLAG_MOOT, "-loc|al"},
     {FLAG_MOOT, "-sch|edd"},
     {FLAG_MOOT, "-all"},
@@ -55,6 +58,18 @@ static void stop_at(Reading *reading, Arena *arena, const char *place)
         exit(complain_of(&err, 1));
 }
 
+static const char *find_epochs(Arena *arena, const Args *args)
+{
+    Error err;
+    Setting file;
+    const Config *config = config_load(arena, (ConfigOptions){.allow_commands = true}, &err);
+    if (!config || !config_get(config, "JOB_EPOCH_HISTORY", &file, &err))
+        exit(complain_of(&err, 1));
+    if (!file.text.len)
+        args_refuse(args, "runs are recorded only if JOB_EPOCH_HISTORY names a file");
+    return file.text.ptr;
+}
+
 static void read_arguments(Args *args, Query *query, Reading *reading)
 {
     while (args_next(args)) {
@@ -68,6 +83,9 @@ static void read_arguments(Args *args, Query *query, Reading *reading)
         case FLAG_USER_LOG:
             reading->file = args->value;
             reading->is_log = reading->forwards = true;
+            break;
+        case FLAG_EPOCHS:
+            reading->file = reading->file ?: find_epochs(&query->arena, args);
             break;
         case FLAG_MOOT:
             break;

@@ -98,7 +98,7 @@ void outbox_dismiss_writer(Outbox *outbox)
     log_writer_close(&outbox->writer);
 }
 
-void outbox_add(Outbox *outbox, const char *path, const Event *event, EventLogFormat format)
+static Buf *batch_for(Outbox *outbox, const char *path)
 {
     LogDelivery *batch = map_get(&outbox->batches, str_from(path));
     if (!batch) {
@@ -106,7 +106,34 @@ void outbox_add(Outbox *outbox, const char *path, const Event *event, EventLogFo
         batch->path = xstrdup(path);
         map_put(&outbox->batches, str_from(batch->path), batch);
     }
-    event_write(&batch->events, event, format);
+    return &batch->events;
+}
+
+void outbox_add(Outbox *outbox, const char *path, const Event *event, EventLogFormat format)
+{
+    event_write(batch_for(outbox, path), event, format);
+}
+
+void outbox_add_text(Outbox *outbox, const char *path, Str text)
+{
+    buf_add(batch_for(outbox, path), text);
+}
+
+/* By the header of EVENT_LOG, HTCondor's readers tell a new file from the one that they were in. */
+static void begin_event_log(Buf *events, EventLogFormat format)
+{
+    AUTO_BUF Buf header = {0};
+    AUTO_BUF Buf whole = {0};
+    Event event = {.kind = EVENT_GENERIC, .job = {-1, -1}, .epoch_ms = clock_epoch_ms()};
+    buf_printf(&header,
+               "Global JobLog: ctime=%lld id=%llx sequence=1 size=0 events=0 offset=0 event_off=0 "
+               "max_rotation=0 creator_name=<>",
+               (long long)event.epoch_ms / 1000, (unsigned long long)event.epoch_ms);
+    event.text = buf_str(&header);
+    event_write(&whole, &event, format);
+    buf_add(&whole, buf_str(events));
+    buf_clear(events);
+    buf_add(events, buf_str(&whole));
 }
 
 static Backlog *backlog_of(Outbox *outbox, Str path)
@@ -146,14 +173,18 @@ void outbox_store(Pool *pool)
 
     const LogTask *measure = measures;
     MAP_EACH(entry, &outbox->batches) {
-        OutboxRow row = {.path = entry->key,
-                         .events = buf_str(&((LogDelivery *)entry->value)->events)};
+        LogDelivery *batch = entry->value;
+        OutboxRow row = {.path = entry->key};
         Backlog *backlog = map_get(&outbox->backlogs, row.path);
         if (!backlog) {
             row.log_bytes = measure->end;
             backlog = measure->code ? put_off(pool, measure) : NULL;
             measure++;
+            if (!backlog && !row.log_bytes &&
+                strcmp(batch->path, pool->settings->event_log ?: "") == 0)
+                begin_event_log(&batch->events, pool->settings->event_log_format);
         }
+        row.events = buf_str(&batch->events);
         if (backlog) {
             row.log_bytes = backlog->stored_end;
             backlog->stored_end += (int64_t)row.events.len;

@@ -16,6 +16,7 @@ void outbox_free(Outbox *outbox);
 void outbox_dismiss_writer(Outbox *outbox);
 
 void outbox_add(Outbox *outbox, const char *path, const Event *event, EventLogFormat format);
+void outbox_add_text(Outbox *outbox, const char *path, Str text);
 
 /* Before the commit, and after it. */
 void outbox_store(Pool *pool);

@@ -2,7 +2,7 @@
 
 #include "classad/lines.h"
 #include "job/events.h"
-#include "pool/logs/outbox.h"
+#include "pool/logs/posting.h"
 #include "pool/queue/admission.h"
 #include "pool/queue/changes.h"
 #include "pool/runs/autosize.h"
@@ -81,25 +81,6 @@ static void report_notices(Pool *pool, const Site *site, Entry *entry)
     }
 }
 
-static void post_events(Pool *pool, const Job *job)
-{
-    if (job->events.count == 0)
-        return;
-    const Settings *settings = pool->settings;
-    EventLogFormat format;
-    const char *own_log = job_log_path(job->ad, &format);
-    const char *dag_log = job_dag_log_path(job->ad);
-    VEC_EACH(event, &job->events) {
-        if (dag_log)
-            outbox_add(pool->outbox, dag_log, event, EVENT_LOG_TEXT);
-        if (own_log && !(dag_log && strcmp(own_log, dag_log) == 0))
-            outbox_add(pool->outbox, own_log, event, format);
-        if (settings->event_log)
-            outbox_add(pool->outbox, settings->event_log, event,
-                       settings->event_log_is_xml ? EVENT_LOG_XML : EVENT_LOG_TEXT);
-    }
-}
-
 static bool rows_equal(const JobRow *a, const JobRow *b)
 {
     return job_state_equal(&a->state, &b->state) && a->priority == b->priority &&
@@ -171,10 +152,14 @@ void queue_save(Pool *pool, const Site *site, Entry *entry)
     Job *job = &entry->job;
     settle(site, job, entry->last_settled);
     report_notices(pool, site, entry);
-    post_events(pool, job);
+    post_events(pool, site, entry);
+    if (job->state.run == RUN_OVER && entry->row.state.run != RUN_OVER)
+        post_epoch(pool, site, job);
     autosize_observe(pool, site, entry);
     if (write_row(pool, site, entry))
         update_tally(pool, entry);
+    if (job->leaves)
+        post_departure(pool, site, entry);
 
     if (job->state.run == RUN_STOPPING && entry->row.state.run != RUN_STOPPING)
         run_order_change(pool, job->id);
