@@ -106,6 +106,12 @@ static void take_wide(Query *query, Args *args)
     query->listing.layout.max_width = query->wide ? 0 : (size_t)args_int(args);
 }
 
+bool query_read_format(Query *query, const char *path, Error *err)
+{
+    query->has_print_format = true;
+    return print_format_read(path, &query->listing, &query->selection, &query->surroundings, err);
+}
+
 static bool take_flag(Query *query, Args *args, Error *err)
 {
     switch (args->id) {
@@ -116,8 +122,7 @@ static bool take_flag(Query *query, Args *args, Error *err)
     case FLAG_FORMAT:
         return take_format(query, args, err);
     case FLAG_PRINT_FORMAT:
-        return print_format_read(args->value, &query->listing, &query->selection,
-                                 &query->surroundings, err);
+        return query_read_format(query, args->value, err);
     case FLAG_LIMIT:
         query_take_limit(query, args);
         break;
@@ -162,7 +167,7 @@ bool query_has_layout(Query *query)
         query->surroundings = (Surroundings){.no_title = true, .no_summary = true};
         listing_add_column_attributes(listing);
     }
-    return listing->whole || has_columns;
+    return listing->whole || has_columns || query->has_print_format;
 }
 
 void query_close(Query *query)

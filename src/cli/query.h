@@ -11,6 +11,7 @@ typedef struct {
     Surroundings surroundings;
     int64_t limit;
     bool wide;
+    bool has_print_format;
 } Query;
 
 /* Their ids are above those of any command's own flags. */
@@ -24,6 +25,9 @@ void query_take_flag(Query *query, Args *args);
 
 /* Takes the value just read as -limit does. As in HTCondor, a limit below 1 is none. */
 void query_take_limit(Query *query, const Args *args);
+
+/* As -print-format does. */
+bool query_read_format(Query *query, const char *path, Error *err);
 
 /* Call this after the last flag. False if the user left the layout to the command. */
 bool query_has_layout(Query *query);

@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "cli/workers.h"
 #include "listing/batches.h"
+#include "listing/dag_tree.h"
 #include "listing/hold_codes.h"
 #include "listing/job_totals.h"
 #include "sys/clock.h"
@@ -18,6 +19,7 @@ typedef struct {
     bool titled;
     JobTotals totals;
     Batches batches;
+    DagTree tree;
     HoldCodes hold_codes;
 } QueueView;
 
@@ -52,6 +54,8 @@ static void add_job(QueueView *view, const Ad *job)
         job_totals_add(&view->totals, job);
     if (view->show == SHOW_JOBS)
         listing_add(&view->query->listing, job);
+    else if (view->show == SHOW_DAG_TREE)
+        dag_tree_add(&view->tree, &view->query->listing, job);
     else if (view->show == SHOW_BATCHES)
         batches_add(&view->batches, job);
     else if (view->show == SHOW_HOLD_CODES)
@@ -144,7 +148,9 @@ static bool show_queue(QueueView *view, Error *err)
     view->wanted.selection = selection;
     view->wanted.shown_whole = query->listing.whole;
     AUTO_JOB_SOURCE JobSource *source = job_source_open(view->wanted, err);
-    if (!source || !gather(view, source, err))
+    bool gathered = source && gather(view, source, err);
+    dag_tree_finish(&view->tree, &query->listing);
+    if (!gathered)
         return false;
 
     add_title(view, NULL);
@@ -160,7 +166,11 @@ static bool show_queue(QueueView *view, Error *err)
 
 bool queue_view_show(Query *query, JobQuery wanted, Show show, Error *err)
 {
-    QueueView view = {query, wanted, show, .batches.arena = &query->arena,
+    QueueView view = {query,
+                      wanted,
+                      show,
+                      .batches.arena = &query->arena,
+                      .tree.arena = &query->arena,
                       .hold_codes.jobs.arena = &query->arena};
     bool shown = show_queue(&view, err);
     batches_free(&view.batches);

@@ -22,6 +22,8 @@ struct BatchRow {
     int64_t admitted; /* of those, the jobs that have entered the queue */
     bool is_dag;
     int64_t nodes_done;
+    int64_t parent; /* the manager of a sub-DAG's manager, or 0 */
+    bool is_folded; /* into the row of the DAG that it is part of */
     Sample slurm_ids, slurm_nodes;
     int64_t slurm_memory_mib; /* the most that one of its jobs in Slurm holds now */
 };
@@ -47,26 +49,30 @@ static Value sample_text(const Sample *sample, Arena *arena)
     return text.len ? value_string(arena_str(arena, buf_str(&text))) : UNDEFINED_VALUE;
 }
 
-/* The key is the owner and a NUL, then a letter for the kind of batch and its name or number. */
+/* The key is a letter for the kind of batch, then its number, or its owner, a NUL and its name. */
 static void make_key(Buf *key, const Ad *job, int64_t dag, int64_t cluster)
 {
-    Str name = text_of(job, NAME("JobBatchName"));
-    buf_clear(key);
-    buf_add(key, text_of(job, NAME("Owner")));
-    buf_add_char(key, '\0');
-    buf_add_cstr(key, dag ? "d" : name.len ? "n" : "c");
+    Str name = dag ? STR("") : text_of(job, NAME("JobBatchName"));
     int64_t number = dag ? dag : cluster;
-    buf_add(key, !dag && name.len ? name : MAP_KEY(number));
+    buf_clear(key);
+    buf_add_cstr(key, dag ? "d" : name.len ? "n" : "c");
+    if (name.len) {
+        buf_add(key, text_of(job, NAME("Owner")));
+        buf_add_char(key, '\0');
+    }
+    buf_add(key, name.len ? name : MAP_KEY(number));
 }
 
 static BatchRow *find_batch(Batches *batches, const Ad *job, int64_t dag, JobId id)
 {
+    BatchRow *batch = dag ? NULL : map_get(&batches->clusters, MAP_KEY(id.cluster));
+    if (batch)
+        return batch;
     make_key(&batches->key, job, dag, id.cluster);
-    BatchRow *batch = map_get(&batches->by_key, buf_str(&batches->key));
+    batch = map_get(&batches->by_key, buf_str(&batches->key));
     if (batch)
         return batch;
     batch = ARENA_NEW(batches->arena, BatchRow);
-    batch->owner = arena_str(batches->arena, text_of(job, NAME("Owner")));
     batch->is_dag = dag != 0;
     batch->leader = (JobId){INT32_MAX, INT32_MAX};
     map_put(&batches->by_key, arena_str(batches->arena, buf_str(&batches->key)), batch);
@@ -87,6 +93,7 @@ static void lead(BatchRow *batch, Arena *arena, const Ad *job, JobId id)
             str_from(arena_printf(arena, "%s: %d", batch->is_dag ? "DAG" : "ID", id.cluster));
     int64_t date = int_of(job, NAME("QDate"), -1);
     batch->submitted = date < 0 ? UNDEFINED_VALUE : value_int(date);
+    batch->owner = arena_str(arena, text_of(job, NAME("Owner")));
     batch->leader = id;
 }
 
@@ -112,26 +119,32 @@ static void note_slurm_task(BatchRow *batch, Arena *arena, const Ad *job)
     batch->slurm_memory_mib = MAX(batch->slurm_memory_mib, int_of(job, NAME("MemoryInUse"), 0));
 }
 
+static void take_in_jobs(BatchRow *batch, JobId first, JobId last, int64_t count)
+{
+    if (!batch->count || job_id_precedes(first, batch->first))
+        batch->first = first;
+    if (!batch->count || job_id_precedes(batch->last, last))
+        batch->last = last;
+    batch->count += count;
+}
+
 void batches_add(Batches *batches, const Ad *job)
 {
     JobId id = job_id_of(job);
     int64_t dag = int_of(job, NAME("DAGManJobId"), 0);
-    bool manages = !dag && job_is_manager(job);
+    bool manages = job_is_manager(job) && (!dag || ad_lookup(job, NAME("DAG_NodesTotal")));
     BatchRow *batch = find_batch(batches, job, manages ? id.cluster : dag, id);
     if (job_id_precedes(id, batch->leader))
         lead(batch, batches->arena, job, id);
     if (manages) {
+        batch->parent = dag;
         batch->total = int_of(job, NAME("DAG_NodesTotal"), 0);
         batch->nodes_done = int_of(job, NAME("DAG_NodesDone"), 0);
         return;
     }
     if (!batch->is_dag)
         count_cluster(batches, batch, job, id.cluster);
-    if (!batch->count || job_id_precedes(id, batch->first))
-        batch->first = id;
-    if (!batch->count || job_id_precedes(batch->last, id))
-        batch->last = id;
-    batch->count++;
+    take_in_jobs(batch, id, id, 1);
     batch->by_state[job_state_of(job)]++;
     note_slurm_task(batch, batches->arena, job);
 }
@@ -197,13 +210,52 @@ static void choose_columns(Layout *layout, const Batches *batches)
     layout_add_table(layout, last);
 }
 
-void batches_list(const Batches *batches, Listing *listing, bool complete)
+/* The outermost DAG in the listing that this one is part of. */
+static BatchRow *outermost(Batches *batches, BatchRow *batch)
+{
+    for (size_t steps = 0; batch->parent && steps < batches->all.count; steps++) {
+        make_key(&batches->key, NULL, batch->parent, 0);
+        BatchRow *outer = map_get(&batches->by_key, buf_str(&batches->key));
+        if (!outer)
+            break;
+        batch = outer;
+    }
+    return batch;
+}
+
+static void fold_sub_dag(Batches *batches, BatchRow *inner)
+{
+    BatchRow *outer = outermost(batches, inner);
+    if (outer == inner || outer->is_folded)
+        return;
+    inner->is_folded = true;
+    if (inner->count)
+        take_in_jobs(outer, inner->first, inner->last, inner->count);
+    for (size_t state = 0; state < JOB_STATUS_COUNT; state++)
+        outer->by_state[state] += inner->by_state[state];
+    outer->total += inner->total;
+    outer->nodes_done += inner->nodes_done;
+    for (size_t i = 0; i < SAMPLE_SIZE; i++) {
+        if (inner->slurm_ids.names[i].len)
+            sample_add(&outer->slurm_ids, batches->arena, inner->slurm_ids.names[i]);
+        if (inner->slurm_nodes.names[i].len)
+            sample_add(&outer->slurm_nodes, batches->arena, inner->slurm_nodes.names[i]);
+    }
+    outer->slurm_ids.has_more |= inner->slurm_ids.has_more;
+    outer->slurm_nodes.has_more |= inner->slurm_nodes.has_more;
+    outer->slurm_memory_mib = MAX(outer->slurm_memory_mib, inner->slurm_memory_mib);
+}
+
+void batches_list(Batches *batches, Listing *listing, bool complete)
 {
     AUTO_ARENA Arena scratch = {0};
     choose_columns(&listing->layout, batches);
     listing_order_by(listing, "ClusterId");
+    VEC_EACH(batch, &batches->all)
+        fold_sub_dag(batches, *batch);
     VEC_EACH(batch, &batches->all) {
-        listing_add(listing, describe_batch(&scratch, *batch, complete));
+        if (!(*batch)->is_folded)
+            listing_add(listing, describe_batch(&scratch, *batch, complete));
         arena_reset(&scratch);
     }
 }

@@ -24,6 +24,6 @@ void batches_add(Batches *batches, const Ad *job);
  * Gives `listing` its layout and its rows. How many jobs are done is known only if `complete`:
  * if no job of these clusters was left out.
  */
-void batches_list(const Batches *batches, Listing *listing, bool complete);
+void batches_list(Batches *batches, Listing *listing, bool complete);
 
 void batches_free(Batches *batches);

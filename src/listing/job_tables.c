@@ -80,12 +80,30 @@ static const ColumnSpec HELD_JOB[] = {
     {0},
 };
 
+static const ColumnSpec JOB_TRANSFERS[] = {
+    {"RUNS", "NumJobStarts ?: 0", 4, FIT_GROW},
+    {"ST", "JobStatus", -2, .render = render_job_state},
+    {" INPUT", "BytesRecvd ?: 0", 10, FIT_GROW, .format = "%.1f"},
+    {" OUTPUT", "BytesSent ?: 0", 10, FIT_GROW, .format = "%.1f"},
+    {" RATE", "(BytesRecvd ?: 0) + (BytesSent ?: 0)", 10, FIT_GROW, .format = "%.1f"},
+    {"MISC", "JobUniverse"},
+    {0},
+};
+
+static const ColumnSpec GRID_JOB[] = {
+    {"STATUS", "GridJobStatus", -10, FIT_GROW, render_string},
+    {"GRID->MANAGER    HOST", "GridResource", -27, FIT_GROW, render_string},
+    {"GRID_JOB_ID", "GridJobId", .render = render_string},
+    {0},
+};
+
 void queue_table(Layout *layout, JobTableStyle style)
 {
     static const ColumnSpec *const last_columns[] = {
         [JOB_TABLE_ALL] = ANY_JOB,       [JOB_TABLE_RUNNING] = RUNNING_JOB,
         [JOB_TABLE_MEMORY] = JOB_MEMORY, [JOB_TABLE_IDLE] = IDLE_JOB,
-        [JOB_TABLE_HELD] = HELD_JOB,
+        [JOB_TABLE_HELD] = HELD_JOB,     [JOB_TABLE_TRANSFERS] = JOB_TRANSFERS,
+        [JOB_TABLE_GRID] = GRID_JOB,
     };
     layout_add_job_id(layout);
     layout_add_table(layout,

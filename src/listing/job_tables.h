@@ -8,7 +8,9 @@ typedef enum {
     JOB_TABLE_RUNNING,
     JOB_TABLE_MEMORY,
     JOB_TABLE_IDLE,
-    JOB_TABLE_HELD
+    JOB_TABLE_HELD,
+    JOB_TABLE_TRANSFERS,
+    JOB_TABLE_GRID,
 } JobTable;
 typedef enum { TIME_OF_THIS_RUN, TIME_OF_ALL_RUNS, TIME_ON_CPU } JobTime;
 

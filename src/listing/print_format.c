@@ -14,6 +14,7 @@ typedef struct {
     bool labelled;
     Str label_separator;
     bool join_next;
+    bool has_fixed_width; /* the latest column */
 } Parser;
 
 /* Takes a word, or the text between quotes. It is empty at the end. */
@@ -83,11 +84,14 @@ static bool read_column_option(Parser *parser, ColumnSpec *spec, Str *rest, Erro
         if (!(spec->render = renderer_find(word)))
             return fail(err, "there is no PRINTAS " STR_FMT, STR_ARG(word));
     } else if (str_is(word, "WIDTH")) {
-        return read_width(spec, take_word(rest), err);
+        word = take_word(rest);
+        parser->has_fixed_width = !str_is(word, "AUTO");
+        return read_width(spec, word, err);
     } else if (str_is(word, "OR")) {
         spec->missing = *arena_cstr(parser->arena, take_word(rest));
     } else if (str_is(word, "TRUNCATE") || str_is(word, "FIT")) {
         spec->fit = str_is(word, "FIT") ? FIT_GROW : FIT_CUT;
+        parser->has_fixed_width = false;
     } else if (str_is(word, "LEFT") || str_is(word, "RIGHT")) {
         spec->width = str_is(word, "LEFT") ? -abs(spec->width) : abs(spec->width);
     } else if (str_is(word, "NOPREFIX") || str_is(word, "NOSUFFIX")) {
@@ -102,7 +106,7 @@ static bool read_column(Parser *parser, Str line, Error *err)
 {
     const char *source = arena_cstr(parser->arena, take_expression(&line));
     ColumnSpec spec = {source, source, -1, FIT_GROW, .joined = parser->join_next};
-    parser->join_next = false;
+    parser->join_next = parser->has_fixed_width = false;
     while (str_trim(line).len) {
         if (!read_column_option(parser, &spec, &line, err))
             return false;
@@ -112,9 +116,12 @@ static bool read_column(Parser *parser, Str line, Error *err)
         spec.width = 0, spec.fit = FIT_OVERFLOW;
     if (!layout_add(layout, spec, err))
         return false;
+    Column *column = &VEC_LAST(&layout->columns);
+    if (spec.width == -1 && column->format.width && strchr("dief", column->format.conversion))
+        column->spec.width = 1; /* a number that its format pads stands at the right */
     if (parser->labelled)
-        VEC_LAST(&layout->columns).label = str_from(arena_printf(
-            parser->arena, "%s" STR_FMT, spec.heading, STR_ARG(parser->label_separator)));
+        column->label = str_from(arena_printf(parser->arena, "%s" STR_FMT, spec.heading,
+                                              STR_ARG(parser->label_separator)));
     return true;
 }
 
@@ -198,5 +205,13 @@ bool print_format_read(const char *path, Listing *listing, Selection *selection,
             return false;
         }
     }
-    return listing->layout.columns.count || fail_at(err, ((Origin){path}), "there are no columns");
+    Layout *layout = &listing->layout;
+    if (!layout->columns.count) {
+        layout->headings = false;
+        layout->row_start = layout->row_end = STR("");
+    } else if (parser.has_fixed_width && !parser.labelled &&
+               VEC_LAST(&layout->columns).spec.width < 0) {
+        VEC_LAST(&layout->columns).spec.fit = FIT_CUT;
+    }
+    return parser.selecting || fail_at(err, ((Origin){path}), "a print format begins with SELECT");
 }

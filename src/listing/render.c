@@ -122,7 +122,9 @@ bool render_job_state(Buf *out, Eval *eval, Value value)
         status = JOB_TRANSFERRING_OUTPUT;
     bool fetching =
         status == JOB_RUNNING && value_is_true(eval_attr(eval, NAME("TransferringInput")));
-    buf_add_cstr(out, fetching ? "< " : states[status]);
+    bool queued = (fetching || status == JOB_TRANSFERRING_OUTPUT) &&
+                  value_is_true(eval_attr(eval, NAME("TransferQueued")));
+    buf_add_cstr(out, fetching ? (queued ? "<q" : "< ") : queued ? "q>" : states[status]);
     return true;
 }
 
@@ -209,7 +211,10 @@ bool render_dag_owner(Buf *out, Eval *eval, Value value)
     Str node = get_text(eval, NAME("DAGNodeName"));
     if (!node.len)
         return render_string(out, eval, value);
-    buf_add(out, STR(" |-"));
+    int64_t depth = 1;
+    get_int(eval, NAME("PlimsollDagDepth"), &depth);
+    buf_add_repeated(out, ' ', (size_t)MAX(MIN(depth, INT8_MAX), 1));
+    buf_add(out, STR("|-"));
     buf_add(out, node);
     return true;
 }

@@ -232,3 +232,45 @@ def test_output_is_htcondors(files, command):
                          env={**os.environ, "TZ": "UTC", "CONDOR_CONFIG": "/dev/null"}).stdout
     read = str if command in BYTE_FOR_BYTE else rows
     assert read(files(tool, *flags).stdout) == read(theirs)
+
+
+def write_jobs(plimsoll, *jobs):
+    plimsoll.write("jobs", "".join(
+        "".join(f"{name} = {json.dumps(value)}\n" for name, value in
+                {"ProcId": 0, "Owner": "me", "JobStatus": 2, "JobUniverse": 5, "QDate": 0, **job}.items()) + "\n"
+        for job in jobs))
+
+
+def rows_of(plimsoll, *flags):
+    return plimsoll("q", "-jobads", "jobs", *flags).stdout.splitlines()[3:]
+
+
+def test_sub_dags_are_nested_and_counted_with_their_dag(plimsoll):
+    def node(cluster, name, manager, **more):
+        return {"ClusterId": cluster, "DAGNodeName": name, "DAGManJobId": manager, **more}
+    write_jobs(plimsoll, node(11, "deep", 9), node(10, "last", 8, JobStatus=1),
+               node(9, "sub", 8, JobUniverse=7, DAG_NodesTotal=1),
+               {"ClusterId": 8, "JobUniverse": 7, "DAG_NodesTotal": 2})
+    assert [row[:24].rstrip() for row in rows_of(plimsoll, "-nobatch", "-dag")[1:5]] == [
+        "   8.0   me", "   9.0    |-sub", "  11.0     |-deep", "  10.0    |-last"]
+    rows = rows_of(plimsoll)
+    assert rows[1].split()[-7:] == ["_", "1", "1", "3", "10.0", "...", "11.0"] and rows[2] == ""
+
+
+def test_the_tables_of_transfers_and_of_grid_jobs(plimsoll):
+    write_jobs(plimsoll, {"ClusterId": 1}, {"ClusterId": 2, "TransferringInput": True, "TransferQueued": True,
+                                            "NumJobStarts": 1, "BytesRecvd": 20, "BytesSent": 5},
+               {"ClusterId": 3, "JobUniverse": 9, "GridJobStatus": "IDLE", "GridResource": "batch", "GridJobId": "7"})
+    assert [row.split() for row in rows_of(plimsoll, "-io")[1:3]] == ["2.0 me 1 <q 20.0 5.0 25.0 5".split(), []]
+    assert [row.split() for row in rows_of(plimsoll, "-grid")[1:]] == ["3.0 me IDLE batch 7".split()]
+
+
+def test_the_config_chooses_the_table(plimsoll):
+    write_jobs(plimsoll, {"ClusterId": 1, "Cmd": "longer"})
+    plimsoll.write("own", "SELECT\nClusterId AS NUMBER PRINTF %-3d\nCmd AS CMD WIDTH -4\nSUMMARY NONE\n")
+    plimsoll.write("totals", "SELECT NOHEADER NOTITLE\nSUMMARY STANDARD\n")
+    plimsoll.config.write_text("Q_DEFAULT_PRINT_FORMAT_FILE = own\nQ_DEFAULT_RUN_PRINT_FORMAT_FILE = totals\n")
+    assert "BATCH_NAME" in rows_of(plimsoll)[0]
+    assert plimsoll("q", "-jobads", "jobs", "-run").stdout.startswith("\nTotal for query: 1 jobs;")
+    plimsoll.config.write_text(plimsoll.config.read_text() + "CONDOR_Q_DASH_BATCH_IS_DEFAULT = false\n")
+    assert rows_of(plimsoll) == ["NUMBER CMD ", "   1   long"]

@@ -3,6 +3,8 @@
 #include "cli/output.h"
 #include "cli/pool_flags.h"
 #include "cli/queue_view.h"
+#include "config/config.h"
+#include "listing/dag_tree.h"
 #include "listing/job_tables.h"
 
 #include <sys/stat.h>
@@ -17,6 +19,8 @@ enum {
     FLAG_RUN,
     FLAG_IDLE,
     FLAG_MEMORY,
+    FLAG_IO,
+    FLAG_GRID,
     FLAG_BATCH,
     FLAG_NO_BATCH,
     FLAG_DAG,
@@ -40,6 +44,8 @@ static const Flag flags[] = {
     {FLAG_RUN, "-r|un", NULL, "running jobs, with their slots"},
     {FLAG_IDLE, "-id|le", NULL, "idle jobs, with their requests"},
     {FLAG_MEMORY, "-mem|ory", NULL, "running jobs, with their requests, leases and use in MB"},
+    {FLAG_IO, "-io", NULL, "jobs that transfer files, with the bytes moved"},
+    {FLAG_GRID, "-gr|id", NULL, "jobs of the grid universe, in a file of ads"},
     {FLAG_BATCH, "-ba|tch:", NULL, "a row for each cluster, named batch or DAG, as by default"},
     {FLAG_NO_BATCH, "-nob|atch", NULL, "a row for each job"},
     {FLAG_DAG, "-da|g", NULL, "with -nobatch, a DAG's nodes by name beneath it"},
@@ -66,7 +72,7 @@ typedef struct {
 static void choose_table(Options *options, const Args *args, JobTable table)
 {
     if (options->style.table != JOB_TABLE_ALL && options->style.table != table)
-        args_refuse(args, "only one of -run, -idle, -hold and -memory may be given");
+        args_refuse(args, "only one of -run, -idle, -hold, -memory, -io and -grid may be given");
     options->style.table = table;
 }
 
@@ -95,6 +101,10 @@ static void read_arguments(Args *args, Query *query, Options *options)
             break;
         case FLAG_MEMORY:
             choose_table(options, args, JOB_TABLE_MEMORY);
+            break;
+        case FLAG_IO:
+        case FLAG_GRID:
+            choose_table(options, args, args->id == FLAG_IO ? JOB_TABLE_TRANSFERS : JOB_TABLE_GRID);
             break;
         case FLAG_IDLE:
             choose_table(options, args, JOB_TABLE_IDLE);
@@ -137,7 +147,16 @@ static JobStatus select_state(Selection *selection, const Options *options)
     static const JobStatus states[] = {[JOB_TABLE_RUNNING] = JOB_RUNNING,
                                        [JOB_TABLE_MEMORY] = JOB_RUNNING,
                                        [JOB_TABLE_IDLE] = JOB_IDLE,
-                                       [JOB_TABLE_HELD] = JOB_HELD};
+                                       [JOB_TABLE_HELD] = JOB_HELD,
+                                       [JOB_TABLE_GRID] = 0};
+    if (options->style.table == JOB_TABLE_TRANSFERS)
+        selection_require(
+            selection,
+            options->file
+                ? "TransferQueued =?= true || TransferringInput =?= true || TransferringOutput =?= true"
+                : "BytesRecvd > 0 || BytesSent > 0");
+    if (options->style.table == JOB_TABLE_GRID)
+        selection_require(selection, "JobUniverse == 9");
     if (options->style.table != JOB_TABLE_RUNNING || !options->file)
         return states[options->style.table];
     selection_require(selection, "JobStatus == 2 || JobStatus == 6 || JobStatus == 7");
@@ -180,9 +199,11 @@ static void choose_order(Listing *listing, const Options *options)
         return;
     listing->measured_rows = MEASURED_ROWS;
     bool bulky = listing->whole && !listing->attributes.count && !options->is_log;
-    if (options->style.node_names)
-        listing_order_by(listing, "DAGManJobId ?: ClusterId");
-    else if (!options->file || (bulky && file_is_in_order(options->file)))
+    if (options->style.node_names && !listing->whole) {
+        dag_tree_order(listing);
+        return;
+    }
+    if (!options->file || (bulky && file_is_in_order(options->file)))
         return;
     listing_order_by(listing, "ClusterId");
     listing_order_by(listing, "ProcId");
@@ -192,8 +213,35 @@ static void choose_columns(Query *query, JobTableStyle style)
 {
     if (style.table == JOB_TABLE_RUNNING && style.node_names)
         style.table = JOB_TABLE_ALL;
-    query->surroundings.no_summary = style.table != JOB_TABLE_ALL && style.table != JOB_TABLE_HELD;
+    query->surroundings.no_summary = style.table != JOB_TABLE_ALL &&
+                                     style.table != JOB_TABLE_HELD &&
+                                     style.table != JOB_TABLE_TRANSFERS;
     queue_table(&query->listing.layout, style);
+}
+
+/* A config that cannot be read must not keep anybody from seeing the queue. */
+static bool follow_config(Query *query, Options *options, Error *err)
+{
+    static const char *const tables[] = {
+        [JOB_TABLE_ALL] = "",       [JOB_TABLE_RUNNING] = "RUN_", [JOB_TABLE_MEMORY] = "MEMORY_",
+        [JOB_TABLE_IDLE] = "IDLE_", [JOB_TABLE_HELD] = "HOLD_",   [JOB_TABLE_TRANSFERS] = "IO_",
+        [JOB_TABLE_GRID] = "GRID_"};
+    if (options->totals || options->batch || options->hold_codes || query_has_layout(query))
+        return true;
+    const Config *config = config_load(&query->arena, (ConfigOptions){0}, err);
+    if (!config)
+        return true;
+    bool batch_is_default = true;
+    if (!config_bool(config, "CONDOR_Q_DASH_BATCH_IS_DEFAULT", &batch_is_default, err))
+        return false;
+    options->no_batch |= !batch_is_default;
+    if (choose_show(options, false) != SHOW_JOBS)
+        return true;
+    const char *table = options->style.node_names ? "DAG_" : tables[options->style.table];
+    Setting file;
+    return config_get(config, arena_printf(&query->arena, "Q_DEFAULT_%sPRINT_FORMAT_FILE", table),
+                      &file, err) &&
+           (!file.text.len || query_read_format(query, file.text.ptr, err));
 }
 
 static Show plan(Query *query, const Options *options)
@@ -210,7 +258,8 @@ static Show plan(Query *query, const Options *options)
         choose_order(listing, options);
     if (show == SHOW_JOBS && !has_layout)
         choose_columns(query, options->style);
-    return show;
+    bool nests = options->style.node_names && !options->stream && !listing->whole;
+    return show == SHOW_JOBS && nests ? SHOW_DAG_TREE : show;
 }
 
 static bool name_selected_jobs(Selection *selection, const char *file, Error *err)
@@ -252,10 +301,12 @@ static int run(Args *args)
     if (options.analyze)
         return analyze(&query, options.file);
 
+    Error err;
+    if (!follow_config(&query, &options, &err))
+        return complain_of(&err, 1);
     JobQuery wanted = {.file = options.file,
                        .is_log = options.is_log,
                        .status = select_state(&query.selection, &options)};
-    Error err;
     return queue_view_show(&query, wanted, plan(&query, &options), &err) ? 0 : complain_of(&err, 1);
 }
 

@@ -202,7 +202,7 @@ static bool show_slots(Query *query, const Options *options, AdReader *reader, E
         }
         if (!slot)
             break;
-        if (summed) {
+        if (summed && !options->file) {
             describe_meter(&meter, slot);
             lease_notes_add(&leases, slot);
         }
