@@ -1,8 +1,12 @@
 """Packing
 
-Speed is against ideal packing by request, from a cold pool of 1 GB and 64 CPUs, on the workloads of
-`tests/peers/make-timelines`. A replay with real processes takes up to two minutes, so only one is here:
-[the page on packing](packing.md) has more. The simulated figures are means of five seeds.
+`tests/peers/pack` replays the workloads of `tests/peers/make-timelines` with real processes, from a cold pool of 1 GB
+and 64 CPUs. Speed is against ideal packing by request: the mean of seeds 1 to 3, and the worst in brackets. The bound
+is the speed of a machine that is always full. [The page on packing](packing.md) has other workloads.
+
+What favours us: the method's constants were chosen with these workloads in view, and the jobs mostly sleep, so no CPU
+limits them. What does not: the jobs last 0.2 to 4 s, and wait for the real cores as they fault in their pages.
+
 The service's CPU time is for jobs that state no request, each with a program of its own.
 """
 import json
@@ -16,38 +20,39 @@ from harness import PEERS, PLIMSOLL, Sandbox
 from measure import Row, duration
 
 TOOLS = PLIMSOLL.parent / "bench" / "packing"
-FLOORS = {"late": (2.2, 2.2), "mixed": (2.6, 3.3), "honest": (1.0, 1.0), "erratic": (4.3, 5.0)}
+SEEDS = range(1, 4)
+
+# The least speed when packed and with `auto`, and the share of `auto` jobs that may restart.
+TARGETS = {"late": (2.2, 2.2, 0.01), "mixed": (2.6, 3.3, 0.01), "honest": (1.0, 1.0, 0.05),
+           "erratic": (4.3, 5.0, 0.05)}
 
 
-def output(*words: object, text: str = "") -> str:
-    return subprocess.run(list(map(str, words)), input=text, check=True, capture_output=True, text=True).stdout
+def output(*words: object) -> str:
+    return subprocess.run(list(map(str, words)), check=True, capture_output=True, text=True).stdout
 
 
-def timelines(workload: str, seed: int) -> str:
-    return output(PEERS / "make-timelines", workload, "--seed", seed)
-
-
-def speed_row(measure: str, results: list[Any], floor: float) -> Row:
-    speed = statistics.mean(result["speed_up"] for result in results)
-    restarts = max(result["restarts"] for result in results)
-    bound = statistics.mean(result["bound"] for result in results)
-    return Row(measure, f"{speed:.2f}x, {restarts} restarts at most", f"the bound {bound:.1f}x", f"{speed / bound:.2f}",
-               f"{floor:g}x", speed >= floor)
-
-
-def simulated() -> Iterator[Row]:
-    for workload, floors in FLOORS.items():
-        texts = [timelines(workload, seed) for seed in range(1, 6)]
-        for name, flag, floor in ("packed", "--", floors[0]), ("`auto`", "--auto", floors[1]):
-            results = [json.loads(output(TOOLS / "simulate-packing", flag, text=text)) for text in texts]
-            yield speed_row(f"`{workload}`, {name}, simulated", results, floor)
-
-
-def replayed() -> Row:
+def replay(workload: str, seed: int, *options: str) -> Any:
     with Sandbox() as box:
-        box.write("jobs.csv", timelines("erratic", 1))
-        result = output(PEERS / "pack", PLIMSOLL, box.work / "jobs.csv", "--config", "PLIMSOLL_PACK = true")
-    return speed_row("`erratic`, packed, real processes", [json.loads(result)], FLOORS["erratic"][0])
+        box.write("jobs.csv", output(PEERS / "make-timelines", workload, "--seed", seed))
+        return json.loads(output(PEERS / "pack", PLIMSOLL, box.work / "jobs.csv", *options))
+
+
+def speed_row(measure: str, results: list[Any], floor: float, restart_share: float) -> Row:
+    speeds = [result["speed_up"] for result in results]
+    speed, bound = statistics.mean(speeds), statistics.mean(result["bound"] for result in results)
+    restarts, fullest = (max(result[name] for result in results) for name in ("restarts", "fullest"))
+    allowed = int(restart_share * results[0]["jobs"])
+    return Row(measure, f"{speed:.2f}x ({min(speeds):.2f}); at most {restarts} restarts, {fullest:.1%} full",
+               f"the bound {bound:.1f}x", f"{speed / bound:.2f}", f"{floor:g}x, {allowed} restarts",
+               speed >= floor and restarts <= allowed and not any(result["unfinished"] for result in results))
+
+
+def replayed() -> Iterator[Row]:
+    for workload, (packed_floor, auto_floor, restart_share) in TARGETS.items():
+        packed = [replay(workload, seed, "--config", "PLIMSOLL_PACK = true") for seed in SEEDS]
+        yield speed_row(f"`{workload}`, packed", packed, packed_floor, 0)
+        auto = [replay(workload, seed, "--auto") for seed in SEEDS]
+        yield speed_row(f"`{workload}`, `auto`", auto, auto_floor, restart_share)
 
 
 def service_seconds(programs: int) -> float:
@@ -70,6 +75,5 @@ def costs() -> Iterator[Row]:
 
 
 def rows() -> Iterator[Row]:
-    yield replayed()
-    yield from simulated()
+    yield from replayed()
     yield from costs()

@@ -44,14 +44,14 @@ def rate_row(measure: str, ours: float, peer_name: str, peer: float, target: flo
 def throughput(box: Sandbox, condor: CondorPool) -> Iterator[Row]:
     file = box.write("trivial.sub", trivial(JOBS))
     box("status")
-    pairs = [(JOBS / median_time(lambda: box("run", file), 1),
+    packed_file = box.write("packed.sub", "request_memory = 1GB\n" + trivial(JOBS))
+    turns = [(JOBS / median_time(lambda: box("run", file), 1),
+              JOBS / median_time(lambda: box("run", "--pack", packed_file), 1),
               shell_rate(f"seq {JOBS} | xargs -P2 -n1 /bin/true", JOBS)) for _ in range(5)]
-    ours, floor = (statistics.median(column) for column in zip(*pairs))
+    ours, packed, floor = (statistics.median(column) for column in zip(*turns))
     measure = "Trivial jobs a second"
     yield rate_row(measure, ours, "`xargs -P2`", floor, 1)
-    packed = box.write("packed.sub", "request_memory = 1GB\n" + trivial(JOBS))
-    yield rate_row("The same, with a request and `--pack`", JOBS / median_time(lambda: box("run", "--pack", packed), 3),
-                   "`xargs -P2`", floor, 1)
+    yield rate_row("The same, with a request and `--pack`", packed, "`xargs -P2`", floor, 1)
     if shutil.which("tsp"):
         spool = f"export TS_SOCKET={box.base}/tsp TS_SLOTS=2; for i in $(seq 500); do tsp -n /bin/true; done"
         yield rate_row(measure, ours, "task-spooler", shell_rate(f"{spool}; tsp -w; tsp -K", 500), 2)

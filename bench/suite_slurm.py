@@ -3,6 +3,7 @@
 A real cluster of two nodes with 2 CPUs each runs on loopback (needs root). The rate of 500 runs of /bin/true under
 `plimsoll run`, from a cold start to its exit, is set against that of a plain `sbatch --array` of /bin/true, from
 submission until the queue is empty. The plain array has 60 tasks, since 500 would take minutes.
+What favours us: we run job after job in one allocation, where the plain array is scheduled task by task.
 
 Calls to Slurm are counted by a script in front of each command, over the first 12 s of a queue of jobs that never
 end, with the default settings.
