@@ -2,19 +2,31 @@
 
 #include "base/words.h"
 
-static bool is_interpreter(const char *path)
+static bool is_one_of(Str name, const char *names)
 {
-    static const char *const interpreters[] = {
-        "sh",   "bash", "dash", "zsh",  "csh",   "tcsh",    "env",    "python", "pypy",
-        "perl", "ruby", "node", "java", "julia", "Rscript", "octave", "matlab", "root",
-    };
-    Str name = str_from(basename(path));
-    name.len = strcspn(name.ptr, "0123456789");
-    for (size_t i = 0; i < COUNT_OF(interpreters); i++) {
-        if (str_is(name, interpreters[i]))
+    for (Str rest = str_from(names), each; str_next_token(&rest, " ", &each);) {
+        if (str_equal_nocase(name, each))
             return true;
     }
     return false;
+}
+
+static bool is_interpreter(Str name)
+{
+    return is_one_of(name, "sh bash dash zsh csh tcsh env python pypy perl ruby node java julia "
+                           "Rscript octave matlab root");
+}
+
+/* These run the command that follows them. */
+static bool is_launcher(Str name)
+{
+    return is_one_of(name, "env exec nice nohup stdbuf time timeout");
+}
+
+/* In a line of shell, these only prepare for the command that follows. */
+static bool is_preparation(Str word)
+{
+    return is_one_of(word, "cd pushd export set source . module ulimit umask mkdir");
 }
 
 /* Cuts `*path` at its last slash, and gives what followed. */
@@ -94,29 +106,66 @@ static void add_target_rule(Buf *out, Str arguments)
     }
 }
 
+/* Passes the next `&&`, `;` or line break, if a command follows it. */
+static bool skip_command(Str *line)
+{
+    for (size_t i = 0; i < line->len; i++) {
+        Str rest = str_skip(*line, i), word;
+        size_t length = str_starts_with(rest, STR("&&")) ? 2 : strchr(";\n", rest.ptr[0]) != NULL;
+        if (!length)
+            continue;
+        Str next = rest = str_skip(rest, length);
+        if (!next_argument(&rest, &word))
+            return false;
+        *line = next;
+        return true;
+    }
+    return false;
+}
+
+/* "python" of "/usr/bin/python3.11". */
+static Str name_without_version(Str path)
+{
+    Str name = take_last_part(&path);
+    while (name.len && strchr("0123456789.", name.ptr[name.len - 1]))
+        name.len--;
+    return name;
+}
+
+/* The first operand; and after one that only runs another program, the next as well. */
+static void add_script(Buf *out, Str arguments, bool follows_launcher)
+{
+    for (Str word; next_argument(&arguments, &word);) {
+        bool is_amount =
+            follows_launcher && strchr("0123456789", word.ptr[0]) && str_find_char(word, '/') < 0;
+        if (word.ptr[0] == '-' || str_find_char(word, '=') >= 0 || is_amount ||
+            (is_preparation(word) && skip_command(&arguments)))
+            continue;
+        buf_add_char(out, ' ');
+        add_path(out, word);
+        if (str_equal(word, STR("snakemake")))
+            add_target_rule(out, arguments);
+        Str name = name_without_version(word);
+        follows_launcher = is_launcher(name);
+        if (!follows_launcher && !is_interpreter(name))
+            return;
+    }
+}
+
 void job_add_program(Buf *out, const Ad *job)
 {
     if (ad_lookup(job, NAME("PlimsollSizingGroup"))) {
         buf_add_cstr(out, ad_get_string(job, "PlimsollSizingGroup", ""));
         return;
     }
-    const char *executable = ad_get_string(job, "Cmd", "");
+    const char *executable = ad_get_string(job, "Cmd", ""), *name = basename(executable);
     add_path(out, str_from(executable));
-    if (!is_interpreter(executable))
+    bool launches = is_launcher(str_from(name));
+    if (!launches && !is_interpreter((Str){name, strcspn(name, "0123456789")}))
         return;
 
     Str arguments = str_from(ad_get_string(job, "Arguments", ""));
-    if (arguments.len == 0)
-        arguments = str_from(ad_get_string(job, "Args", ""));
-    for (Str word; next_argument(&arguments, &word);) {
-        if (word.ptr[0] == '-' || str_find_char(word, '=') >= 0)
-            continue;
-        buf_add_char(out, ' ');
-        add_path(out, word);
-        if (str_equal(word, STR("snakemake")))
-            add_target_rule(out, arguments);
-        return;
-    }
+    add_script(out, arguments.len ? arguments : str_from(ad_get_string(job, "Args", "")), launches);
 }
 
 /* The store keeps these keys, so the hash (FNV-1a) is part of its format. */
