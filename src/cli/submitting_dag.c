@@ -4,6 +4,7 @@
 #include "client/home.h"
 #include "dag/check.h"
 #include "dag/launch.h"
+#include "job/memory.h"
 
 enum {
     FLAG_CONFIG = 100,
@@ -98,6 +99,11 @@ void dag_flags_take(Arena *arena, DagOptions *options, Args *args)
     default:
         dag_options_flag(options, (DagSetting)(args->id - FLAG_SETTING), take_number(args, 0));
     }
+}
+
+void dag_ask_to_pack(Arena *arena, DagOptions *options)
+{
+    VEC_PUSH_IN(arena, &options->submit_lines, STR("MY." JOB_PACK " = true"));
 }
 
 static bool prepare(Arena *arena, Launch *launch, const DagOptions *options, const Config *config,

@@ -11,6 +11,9 @@ extern const Flag dag_flags[];
 /* Takes the flag just read, which must be one of them; or an operand, as a DAG file. */
 void dag_flags_take(Arena *arena, DagOptions *options, Args *args);
 
+/* What --pack does: the nodes take it from their manager. */
+void dag_ask_to_pack(Arena *arena, DagOptions *options);
+
 typedef struct {
     int32_t manager; /* its cluster; 0 if it was not submitted */
     int rescue;      /* the number of the rescue file that it starts from, or 0 */

@@ -6,7 +6,6 @@
 #include "cli/pool_client.h"
 #include "cli/run/jobs.h"
 #include "cli/submitting_dag.h"
-#include "job/memory.h"
 
 static int run_dag(const RunPlan *plan)
 {
@@ -21,7 +20,7 @@ static int run_dag(const RunPlan *plan)
     DagOptions options = {.update = true, .import_env = true};
     VEC_PUSH_IN(arena, &options.files.paths, str_from(path));
     if (plan->packs)
-        VEC_PUSH_IN(arena, &options.submit_lines, STR("MY." JOB_PACK " = true"));
+        dag_ask_to_pack(arena, &options);
     SubmittedDag dag;
     if (!submitting_dag(arena, client, &options, &dag, &err))
         return complain_of(&err, STATUS_REFUSED);

@@ -2,6 +2,7 @@
 #include "cli/output.h"
 #include "cli/pool_client.h"
 #include "cli/pool_flags.h"
+#include "cli/submitting.h"
 #include "cli/submitting_dag.h"
 #include "dag/launch.h"
 #include "sys/file.h"
@@ -15,6 +16,7 @@ enum {
     FLAG_IMPORT_ENV,
     FLAG_INCLUDE_ENV,
     FLAG_INSERT_ENV,
+    FLAG_PACK,
     FLAG_VERSION,
     FLAG_MOOT,
     FLAG_REFUSED,
@@ -29,6 +31,7 @@ static const Flag flags[] = {
     {FLAG_IMPORT_ENV, "-imp|ort_env", NULL, "give the DAG all of your environment"},
     {FLAG_INCLUDE_ENV, "-inc|lude_env", "NAMES", "give it these variables too"},
     {FLAG_INSERT_ENV, "-insert_e|nv", "NAME=VALUE;...", "set these variables for it"},
+    {FLAG_PACK, "--pack", NULL, PACK_HELP},
     {FLAG_VERSION, "-vers|ion"},
     {FLAG_MOOT, "-v|erbose"},
     {FLAG_MOOT, "-d|ebug", "LEVEL"},
@@ -84,6 +87,9 @@ static bool read_arguments(Arena *arena, DagOptions *options, Args *args)
             break;
         case FLAG_INSERT_ENV:
             VEC_PUSH_IN(arena, &options->env_set, value);
+            break;
+        case FLAG_PACK:
+            dag_ask_to_pack(arena, options);
             break;
         case FLAG_MOOT:
             break;
