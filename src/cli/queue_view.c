@@ -1,6 +1,7 @@
 #include "cli/queue_view.h"
 
 #include "base/escape.h"
+#include "cli/followers.h"
 #include "cli/workers.h"
 #include "listing/batches.h"
 #include "listing/dag_tree.h"
@@ -116,6 +117,9 @@ static bool add_summary(QueueView *view, JobSource *source, Error *err)
     if (!view->wanted.file) {
         job_totals_write(out, &everybody, "all users");
         workers_add_summary(out);
+        if (view->show != SHOW_TOTALS && !view->wanted.status &&
+            !followers_add_notes(out, source, &view->query->selection, err))
+            return false;
     }
     buf_add_char(out, '\n');
     return true;
@@ -137,12 +141,32 @@ static bool look_for_dag(QueueView *view, Error *err)
     return true;
 }
 
+/* A suspended job keeps its slot. A scan for one state is the faster, so it stays if that will do.
+ */
+static bool include_suspended(QueueView *view, Error *err)
+{
+    if (!view->wanted.file) {
+        AUTO_JOB_SOURCE JobSource *source = job_source_open((JobQuery){0}, err);
+        JobTotals everybody;
+        if (!source || !read_tally(source, 0, &everybody, err))
+            return false;
+        if (!everybody.jobs[JOB_SUSPENDED])
+            return true;
+    }
+    view->wanted.status = 0;
+    selection_require(&view->query->selection,
+                      "JobStatus == 2 || JobStatus == 6 || JobStatus == 7");
+    return true;
+}
+
 static bool show_queue(QueueView *view, Error *err)
 {
     Query *query = view->query;
     Selection *selection = &query->selection;
     bool dag_matters = selection->with_dag_nodes || view->show == SHOW_TOTALS;
     if (dag_matters && !view->wanted.file && !look_for_dag(view, err))
+        return false;
+    if (view->wanted.status == JOB_RUNNING && !include_suspended(view, err))
         return false;
 
     view->wanted.selection = selection;

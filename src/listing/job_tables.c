@@ -4,7 +4,9 @@
 #define SLURM_NODE "isString(SlurmJobId) ? splitSlotName(RemoteHost)[1] : undefined"
 #define SLURM_MEMORY "isString(SlurmJobId) ? strcat(MemoryInUse, \" MB\") : undefined"
 
-#define IF_PACKED(mib) "PlimsollTerms =?= \"packed\" ? strcat(" mib ", \" MB\") : undefined"
+#define IF_LEASED(mib) "isString(PlimsollTerms) ? strcat(" mib ", \" MB\") : undefined"
+#define ROUNDED_LIMIT                                                                              \
+    "MemoryProvisioned > RequestMemory ? (" IF_LEASED("MemoryProvisioned") ") : undefined"
 #define WAITS_FOR "PlimsollWaitsForMemory =?= true ? \"memory\" : PlimsollWaitReason"
 
 static const ColumnSpec OWNER[] = {
@@ -44,9 +46,10 @@ static const ColumnSpec RUNNING_JOB[] = {
     {"HOST(S)", "RemoteHost", -1, FIT_GROW, render_string},
     OPTIONAL_TEXT("SLURM_ID", "SlurmJobId"),
     OPTIONAL_TEXT("MEM_NOW", SLURM_MEMORY),
-    OPTIONAL_TEXT("REQUEST", IF_PACKED("RequestMemory")),
-    OPTIONAL_TEXT("LEASE", IF_PACKED("PlimsollLease")),
-    OPTIONAL_TEXT("IN_USE", IF_PACKED("MemoryInUse")),
+    OPTIONAL_TEXT("REQUEST", IF_LEASED("RequestMemory")),
+    OPTIONAL_TEXT("LIMIT", ROUNDED_LIMIT),
+    OPTIONAL_TEXT("LEASE", IF_LEASED("PlimsollLease")),
+    OPTIONAL_TEXT("IN_USE", IF_LEASED("MemoryInUse")),
     OPTIONAL_TEXT("WAITS_FOR", WAITS_FOR),
     {0},
 };
@@ -54,10 +57,11 @@ static const ColumnSpec RUNNING_JOB[] = {
 static const ColumnSpec JOB_MEMORY[] = {
     {"TERMS", "PlimsollTerms ?: \"reserved\"", -8, FIT_GROW, render_string},
     {"REQUEST", "RequestMemory", 7, FIT_GROW, .format = "%d"},
+    {"  LIMIT", "MemoryProvisioned", 7, FIT_GROW, .format = "%d"},
     {"  LEASE", "PlimsollLease ?: MemoryProvisioned", 7, FIT_GROW, .format = "%d"},
     {" IN_USE", "MemoryInUse", 7, FIT_GROW, .format = "%d"},
     {"   PEAK", "MemoryUsage", 7, FIT_GROW, .format = "%d"},
-    OPTIONAL_TEXT("WAITS_FOR", WAITS_FOR),
+    OPTIONAL_TEXT("WAITS_FOR", "JobStatus == 7 ? \"continue\" : " WAITS_FOR),
     {0},
 };
 

@@ -129,6 +129,10 @@ def test_a_cluster_runs_after_another_even_across_a_crash(pool, plimsoll):
     plimsoll("run", "--detach", "--after", 2, "--", "./staged", "mark:third", "exit:1")
     plimsoll("run", "--detach", "--after", 3, "--", "./staged", "mark:never")
     assert re.search(r"^4\.0 after .*mark:never$", plimsoll("top").stdout, re.M)
+    assert re.findall(r"^Cluster .*", plimsoll("q").stdout, re.M) == [
+        f"Cluster {n} ({jobs}) waits to run after cluster {n - 1}."
+        for n, jobs in ((2, "2 jobs"), (3, "1 job"), (4, "1 job"))]
+    assert re.findall(r"^Cluster (\d)", plimsoll("q", 3).stdout, re.M) == ["3"]
     assert "to run after cluster 3" in plimsoll("why", "4.0", status=1).stderr
     kill_service(plimsoll)
     pool.open("go")

@@ -141,7 +141,7 @@ static void read_arguments(Args *args, Query *query, Options *options)
     }
 }
 
-/* The one state to scan for, or 0. Only HTCondor has more than one for a job with a slot. */
+/* The one state to scan for, or 0. JOB_RUNNING stands for every job that has a slot. */
 static JobStatus select_state(Selection *selection, const Options *options)
 {
     static const JobStatus states[] = {[JOB_TABLE_RUNNING] = JOB_RUNNING,
@@ -157,10 +157,7 @@ static JobStatus select_state(Selection *selection, const Options *options)
                 : "BytesRecvd > 0 || BytesSent > 0");
     if (options->style.table == JOB_TABLE_GRID)
         selection_require(selection, "JobUniverse == 9");
-    if (options->style.table != JOB_TABLE_RUNNING || !options->file)
-        return states[options->style.table];
-    selection_require(selection, "JobStatus == 2 || JobStatus == 6 || JobStatus == 7");
-    return 0;
+    return states[options->style.table];
 }
 
 static Show choose_show(const Options *options, bool has_layout)
