@@ -256,8 +256,9 @@ static const AttrGroup groups[] = {
      "MemoryTimeline PlimsollAdvice PlimsollRemark PlimsollTerms PlimsollWaitReason "
      "PlimsollErrorTail PlimsollItem PlimsollTransforms SlurmJobId"},
     {IN_JOB, TYPE_INT, UNIT_COUNT, DEFINED_SOMETIMES,
-     "PlimsollAfter PlimsollCapture PlimsollGrowths PlimsollRetries"},
-    {IN_JOB, TYPE_REAL, UNIT_SECONDS, DEFINED_SOMETIMES, "PlimsollMemoryWait"},
+     "PlimsollAfter PlimsollCapture PlimsollGrowths PlimsollRetries PlimsollLargerRestarts"},
+    {IN_JOB, TYPE_REAL, UNIT_SECONDS, DEFINED_SOMETIMES,
+     "PlimsollMemoryWait PlimsollCumulativeMemoryWait"},
     {IN_MACHINE, TYPE_AD, UNIT_NONE, DEFINED_SOMETIMES, "PlimsollStopped"},
     {IN_JOB, TYPE_AD, UNIT_NONE, DEFINED_SOMETIMES, "PlimsollUntransformed"},
     {IN_JOB, TYPE_BOOL, UNIT_NONE, DEFINED_SOMETIMES,

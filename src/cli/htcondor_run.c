@@ -95,7 +95,7 @@ static void summarise(Following *following, const Ad *job)
     ad_remove(shown, ATTR_FIRST_REQUEST);
     if (was_retried(job)) {
         ad_set_int(shown, ATTR_FIRST_REQUEST, plan_first_request_mib(job));
-        ad_set_int(shown, "PlimsollRetries", 1);
+        ad_set_int(shown, "PlimsollRetries", MAX(ad_get_int(job, "NumJobStarts", 0), 2) - 1);
     }
     summary_add(following->summary, shown);
 }

@@ -22,6 +22,12 @@ static ShortText mib_text(int64_t mib)
     return size_text(MIN(mib, TIB) * MIB);
 }
 
+void request_sum_add_limits(Buf *out, const RequestSum *sum)
+{
+    if (sum->limit_mib > sum->requested_mib)
+        buf_printf(out, " (rounded up to %s)", mib_text(sum->limit_mib).text);
+}
+
 void lease_notes_add(LeaseNotes *notes, const Ad *slot)
 {
     if (ad_has(slot, "PlimsollNextJobWaits")) {
@@ -34,22 +40,41 @@ void lease_notes_add(LeaseNotes *notes, const Ad *slot)
     int64_t lease_mib = mib_of(slot, "PlimsollLease");
     notes->total_mib = mib_of(slot, "TotalMemory");
     if (terms_of_name(ad_get_string(slot, "PlimsollTerms", "")) != TERMS_RESERVED) {
-        notes->requested_mib += mib_of(slot, "Memory");
+        int64_t request_mib = mib_of(slot, "PlimsollRequestMemory");
+        notes->requests.requested_mib += request_mib;
+        notes->requests.limit_mib += request_mib ? mib_of(slot, "Memory") : 0;
         notes->leased_mib += lease_mib;
         notes->used_mib += mib_of(slot, "MemoryInUse");
+    } else {
+        notes->reserved_mib += lease_mib;
     }
     if (ad_get_bool(slot, "PlimsollWaitsForMemory", false)) {
         add_text(&notes->waiters, "Job ", slot, "JobId");
-        buf_printf(&notes->waiters, " waits for room to grow past %s.\n", mib_text(lease_mib).text);
+        buf_printf(&notes->waiters,
+                   " waits for room to grow past %s, and shows as Suspended meanwhile.\n",
+                   mib_text(lease_mib).text);
     }
+}
+
+static void add_sums(const LeaseNotes *notes, Buf *out)
+{
+    buf_printf(out, "Leases: %s of %s, to jobs that ", mib_text(notes->leased_mib).text,
+               mib_text(notes->total_mib).text);
+    if (notes->requests.requested_mib) {
+        buf_printf(out, "request %s", mib_text(notes->requests.requested_mib).text);
+        request_sum_add_limits(out, &notes->requests);
+        buf_add(out, STR(" and "));
+    }
+    buf_printf(out, "use %s.", mib_text(notes->used_mib).text);
+    if (notes->reserved_mib)
+        buf_printf(out, " Other jobs reserve %s.", mib_text(notes->reserved_mib).text);
+    buf_add_char(out, '\n');
 }
 
 void lease_notes_finish(LeaseNotes *notes, Buf *out)
 {
     if (out && notes->leased_mib)
-        buf_printf(out, "Leases: %s of %s, to jobs that request %s and use %s.\n",
-                   mib_text(notes->leased_mib).text, mib_text(notes->total_mib).text,
-                   mib_text(notes->requested_mib).text, mib_text(notes->used_mib).text);
+        add_sums(notes, out);
     if (out) {
         buf_add(out, buf_str(&notes->waiters));
         buf_add(out, buf_str(&notes->next));

@@ -12,4 +12,4 @@ PoolUse *pool_use_new(Arena *arena, const Ad *pool);
 void pool_use_add(PoolUse *use, const Ad *job);
 
 /* Appends whole lines. */
-void pool_use_describe(const PoolUse *use, double elapsed_s, Buf *out);
+void pool_use_describe(PoolUse *use, double elapsed_s, Buf *out);

@@ -8,6 +8,7 @@
 #include "cli/output.h"
 #include "cli/pool_use.h"
 #include "job/ladder.h"
+#include "job/restarts.h"
 #include "listing/selection.h"
 
 #include <inttypes.h>
@@ -17,6 +18,13 @@ enum { LISTED_JOBS = 20 };
 typedef enum { SUCCEEDED, FAILED, HELD, REMOVED, UNFINISHED, OUTCOME_COUNT } Outcome;
 
 static const char *const outcome_words[] = {"succeeded", "failed", "held", "removed", "unfinished"};
+
+static const char *const restart_words[RESTART_KIND_COUNT] = {
+    [RESTART_LARGER] = "retried with more memory",
+    [RESTART_FOR_ROOM] = "restarted for lack of room",
+    [RESTART_AFTER_WAIT] = "failed after waiting for memory and ran again",
+    [RESTART_OTHER] = "restarted for other reasons",
+};
 
 typedef struct {
     JobId id;
@@ -37,7 +45,7 @@ struct Summary {
     Arena arena;
     int64_t total;
     int64_t outcomes[OUTCOME_COUNT];
-    int64_t grown, retried;
+    int64_t grown, restarted[RESTART_KIND_COUNT];
     JobList first;    /* of all the jobs */
     JobList troubled; /* the first of those that did not succeed, but for the removed */
     VEC(Removal) removals;
@@ -134,15 +142,9 @@ static int64_t request_as_run_mib(const Ad *job)
                                                                  : job_request_mib(job, 0);
 }
 
-static bool only_grew(const Ad *job)
+static bool only_grew(const Ad *job, const Restarts *restarts)
 {
-    return ad_has(job, "PlimsollGrowths") && !ad_has(job, "PlimsollRetries");
-}
-
-static bool was_retried(const Ad *job)
-{
-    return (ad_has(job, "PlimsollFirstRequestMemory") || ad_has(job, "PlimsollRetries")) &&
-           !only_grew(job);
+    return !restarts->total && ad_has(job, "PlimsollGrowths");
 }
 
 static void note_removal(Summary *summary, const Ad *job)
@@ -176,8 +178,10 @@ void summary_add(Summary *summary, const Ad *job)
     Outcome outcome = outcome_of(job);
     summary->total++;
     summary->outcomes[outcome]++;
-    summary->grown += only_grew(job);
-    summary->retried += was_retried(job);
+    Restarts restarts = job_restarts(job);
+    summary->grown += only_grew(job, &restarts);
+    for (int kind = 0; kind < RESTART_KIND_COUNT; kind++)
+        summary->restarted[kind] += restarts.of[kind] > 0;
     if (summary->pool_use)
         pool_use_add(summary->pool_use, job);
     list_job(summary, &summary->first, job, outcome);
@@ -220,12 +224,19 @@ static void add_remarks(Buf *out, const Ad *job)
     int64_t first_mib = ad_get_int(job, "PlimsollFirstRequestMemory", 0);
     if (ad_has(job, "DAGNodeName"))
         buf_printf(out, "  node %s", ad_get_string(job, "DAGNodeName", ""));
-    if (only_grew(job))
+    Restarts restarts = job_restarts(job);
+    if (only_grew(job, &restarts))
         buf_printf(out, "  grew from %s", mib_text(first_mib).text);
-    else if (first_mib)
-        buf_printf(out, "  retried with more than %s", mib_text(first_mib).text);
-    else if (was_retried(job))
-        buf_add(out, STR("  restarted for lack of room"));
+    for (int kind = 0; kind < RESTART_KIND_COUNT; kind++) {
+        if (!restarts.of[kind])
+            continue;
+        if (kind == RESTART_LARGER)
+            buf_printf(out, "  retried with more than %s", mib_text(first_mib).text);
+        else if (kind == RESTART_OTHER)
+            buf_printf(out, "  started %" PRId64 " times", ad_get_int(job, "NumJobStarts", 0));
+        else
+            buf_printf(out, "  %s", restart_words[kind]);
+    }
     if (ad_has(job, ATTR_IS_COMMAND)) {
         buf_add(out, STR("  "));
         job_describe_briefly(out, job);
@@ -317,8 +328,10 @@ static void print_totals(Summary *summary, double elapsed_s)
     }
     if (summary->grown)
         buf_printf(&line, "; %" PRId64 " grew", summary->grown);
-    if (summary->retried)
-        buf_printf(&line, "; %" PRId64 " retried with more memory", summary->retried);
+    for (int kind = 0; kind < RESTART_KIND_COUNT; kind++) {
+        if (summary->restarted[kind])
+            buf_printf(&line, "; %" PRId64 " %s", summary->restarted[kind], restart_words[kind]);
+    }
     say("%s.", buf_cstr(&line));
 
     if (summary->total <= LISTED_JOBS || summary->peaks_mib.count == 0)

@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "base/utf8.h"
 #include "cli/job_output.h"
+#include "cli/lease_notes.h"
 #include "client/job_source.h"
 #include "guard/meter/timeline.h"
 #include "job/ladder.h"
@@ -38,7 +39,8 @@ typedef struct {
     Arena arena, samples_arena;
     Map samples;
     VEC(Row) rows;
-    int64_t used_mib, leased_mib, requested_mib;
+    int64_t used_mib, leased_mib, waiters;
+    RequestSum requests;
     int id_width;
 } Frame;
 
@@ -67,7 +69,10 @@ static void take_usage(Frame *frame, Row *row, const Ad *job)
     row->timeline = arena_cstr(&frame->arena, text_of(job, NAME("MemoryTimeline")));
     frame->used_mib += MAX(row->used_mib, 0);
     frame->leased_mib += MAX(row->lease_mib, 0);
-    frame->requested_mib += row->is_auto ? 0 : row->request_mib;
+    if (row->is_auto)
+        return;
+    frame->requests.requested_mib += row->request_mib;
+    frame->requests.limit_mib += ad_get_int(job, "MemoryProvisioned", 0);
 }
 
 static void add_job(Frame *frame, const Ad *job, JobStatus status)
@@ -94,7 +99,8 @@ static void add_job(Frame *frame, const Ad *job, JobStatus status)
         take_usage(frame, &row, job);
     if (status == JOB_IDLE && ad_has(job, ATTR_AFTER))
         row.state = "after";
-    if (ad_get_bool(job, "PlimsollWaitsForMemory", false)) {
+    if (ad_get_bool(job, "PlimsollWaitsForMemory", false) && status == JOB_RUNNING) {
+        frame->waiters++;
         row.state = "wait";
         row.colour = "33";
     }
@@ -242,9 +248,12 @@ static void add_header(Buf *out, const Frame *frame, const Tally *tally)
                view->who->ids.count ? "In the whole pool" : "Jobs", tally->queued[JOB_RUNNING],
                tally->queued[JOB_SUSPENDED], tally->queued[JOB_IDLE] + tally->pending,
                tally->queued[JOB_HELD]);
+    if (frame->waiters)
+        buf_printf(&text, "; %" PRId64 " waiting for memory", frame->waiters);
     add_line(out, view, "1", &text);
     buf_printf(&text, "Memory: %s in use, %s leased, %s requested", mib_text(frame->used_mib).text,
-               mib_text(frame->leased_mib).text, mib_text(frame->requested_mib).text);
+               mib_text(frame->leased_mib).text, mib_text(frame->requests.requested_mib).text);
+    request_sum_add_limits(&text, &frame->requests);
     add_line(out, view, "0", &text);
     if (view->rows)
         buf_printf(&text, "q quits, m sorts by %s, arrows scroll",

@@ -40,14 +40,15 @@ bool answer_guard_stop(Answer *answer);
 const Ad *question_add_transforms(Question *question, Arena *arena);
 void answer_transforms(Answer *answer, const Ad *additions);
 
-/* A reason from a job's past, without a command in it that fitted the job only then. */
-const char *reason_without_command(Arena *arena, const char *reason);
-
 /* Shows each rule that bears on the scene, and returns what they come to. */
 Verdict answer_rules(Answer *answer, const Scene *scene, const char *title);
 
 /* Why an idle job has not started. */
 void answer_waiting(Answer *answer, const Scene *scene);
+
+/* For a job that waits for room to grow: who has the memory, and how the wait ends. */
+const char *answer_holders_text(const Answer *answer);
+void answer_suggest_for_paused(Answer *answer);
 
 void answer_next_steps(Answer *answer);
 

@@ -1,5 +1,7 @@
 #include "explain/answer.h"
 #include "job/ladder.h"
+#include "job/restarts.h"
+#include "policy/excess.h"
 #include "policy/usage.h"
 #include "sizing/timeline.h"
 
@@ -61,7 +63,7 @@ static bool print_coded_reason(const Answer *answer, const char *label, const ch
     if (!*reason && !code)
         return false;
     if (strcmp(prefix, "Hold") != 0)
-        reason = reason_without_command(arena, reason);
+        reason = arena_cstr(arena, reason_without_command(str_from(reason)));
     print_fact(answer->page, label, *reason ? reason : "no reason was recorded");
     begin_fact(answer->page, "");
     page_line(answer->page, TONE_FAINT, "code %" PRId64 ", subcode %" PRId64, code, subcode);
@@ -95,17 +97,24 @@ static void print_command(const Answer *answer)
 
 static void print_runs(const Answer *answer)
 {
-    static const char *const tallies[][2] = {{"NumJobStarts", "start"},
-                                             {"NumHolds", "hold"},
-                                             {"PlimsollRetries", "larger restart"},
-                                             {"PlimsollGrowths", "in-place raise"}};
     const Ad *job = answer->question->job;
+    Restarts restarts = job_restarts(job);
+    const struct {
+        int64_t count;
+        const char *noun, *cause;
+    } tallies[] = {
+        {ad_get_int(job, "NumJobStarts", 0), "start", ""},
+        {ad_get_int(job, "NumHolds", 0), "hold", ""},
+        {restarts.of[RESTART_LARGER], "larger restart", ""},
+        {restarts.of[RESTART_FOR_ROOM], "restart", " for lack of room"},
+        {restarts.of[RESTART_AFTER_WAIT], "restart", " since it failed after waiting for memory"},
+        {ad_get_int(job, "PlimsollGrowths", 0), "in-place raise", ""},
+    };
     AUTO_BUF Buf text = {0};
     for (size_t i = 0; i < COUNT_OF(tallies); i++) {
-        int64_t count = ad_get_int(job, tallies[i][0], 0);
-        if (count > 0)
-            buf_printf(&text, "%s%s", text.len ? ", " : "",
-                       counted((size_t)count, tallies[i][1]).text);
+        if (tallies[i].count > 0)
+            buf_printf(&text, "%s%s%s", text.len ? ", " : "",
+                       counted((size_t)tallies[i].count, tallies[i].noun).text, tallies[i].cause);
     }
     const char *host = ad_get_string(job, "RemoteHost", ad_get_string(job, "LastRemoteHost", NULL));
     if (host && text.len)
@@ -157,13 +166,19 @@ static void print_lease(const Answer *answer)
                                 ad_get_string(job, "PlimsollTerms", "")));
     else if (ad_has(job, "PlimsollReserved"))
         print_fact(answer->page, "Lease", "none: since its restart, its whole request is reserved");
+    int64_t slot_mib = ad_get_int(job, "MemoryProvisioned", 0);
+    if (lease_mib > job_request_mib(job, answer->question->now) && !ad_has(job, "PlimsollLoan"))
+        print_fact(answer->page, "",
+                   arena_printf(answer->arena,
+                                "its request is rounded up to a limit of %" PRId64 " MB",
+                                slot_mib));
 
-    double waited_s = ad_get_real(job, "PlimsollMemoryWait", 0);
+    double waited_s = job_memory_wait_s(job);
     if (ad_get_bool(job, "PlimsollWaitsForMemory", false))
-        print_fact(
-            answer->page, "Waits",
-            "for room to grow; it is paused until other jobs end or shrink (plimsoll q -memory)");
-    else if (waited_s > 0)
+        print_fact(answer->page, "Waits",
+                   "for room to grow; it is paused until other jobs end or shrink");
+    print_fact(answer->page, "Others", answer_holders_text(answer));
+    if (waited_s > 0)
         print_fact(
             answer->page, "Waited",
             arena_printf(answer->arena, "%s for room to grow", duration_text(waited_s).text));

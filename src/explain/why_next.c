@@ -7,16 +7,6 @@
 
 #include <inttypes.h>
 
-const char *reason_without_command(Arena *arena, const char *reason)
-{
-    const char *end = strstr(reason, "plimsoll release ");
-    if (!end)
-        return reason;
-    while (end > reason && !(end[-1] == '.' && end[0] == ' '))
-        end--;
-    return arena_cstr(arena, (Str){reason, (size_t)(end - reason)});
-}
-
 static void suggest_release(Answer *answer, const char *purpose)
 {
     answer_suggest(answer, purpose, answer_command(answer, "release", ""));
@@ -196,6 +186,9 @@ void answer_next_steps(Answer *answer)
     if (answer->status == JOB_SUSPENDED && !answer->steps.count)
         answer_suggest(answer, "If no rule is to resume it, do so yourself",
                        answer_command(answer, "continue", ""));
+    if (answer->status == JOB_RUNNING &&
+        ad_get_bool(answer->question->job, "PlimsollWaitsForMemory", false))
+        answer_suggest_for_paused(answer);
     if (!answer->steps.count)
         answer_suggest(answer, finished ? "Nothing" : "Nothing but wait", NULL);
 

@@ -2,6 +2,7 @@
 
 #include "job/events.h"
 #include "job/ladder.h"
+#include "job/restarts.h"
 #include "job/transitions.h"
 #include "policy/claim.h"
 #include "policy/excess.h"
@@ -55,9 +56,13 @@ bool job_has_lease(const Ad *job, bool pool_packs)
 
 bool job_could_be_packed(const Site *site, const Job *job)
 {
-    Site packing = *site;
-    packing.packs = true;
-    return job_terms(site, job) == TERMS_RESERVED && job_terms(&packing, job) == TERMS_PACKED;
+    return site->has_leases && job_terms(site, job) == TERMS_RESERVED && !job->state.must_reserve &&
+           job_leaves_packing_open(job->ad);
+}
+
+bool job_leaves_packing_open(const Ad *job)
+{
+    return !ad_has(job, JOB_PACK) && !ad_has(job, "PlimsollReserved") && !job_is_unslotted(job);
 }
 
 static int64_t learnt_request_mib(const Site *site, const Ad *job, int64_t floor_mib)
@@ -228,18 +233,24 @@ static bool find_request_after_loan(const Site *site, const Job *job, bool outgr
     return true;
 }
 
-bool job_raise_for_retry(const Site *site, Job *job, const RunReport *end)
+bool job_find_retry(const Site *site, const Job *job, const RunReport *end, MemoryStep *step)
 {
-    MemoryStep step;
-    bool found = job->state.loan_mib
-                     ? find_request_after_loan(site, job, end->for_memory, &step)
-                     : end->for_memory && job_find_step(site, job, end->used_mib, &step);
-    if (!found)
-        return false;
-    note_reached(job, MAX(job->state.limit_mib, end->used_mib));
-    change_request(site, job, step.changes);
+    return job->state.loan_mib ? find_request_after_loan(site, job, end->for_memory, step)
+                               : end->for_memory && job_find_step(site, job, end->used_mib, step);
+}
+
+static void raise_for_next_run(const Site *site, Job *job, const MemoryStep *step, int64_t used_mib)
+{
+    note_reached(job, MAX(job->state.limit_mib, used_mib));
+    change_request(site, job, step->changes);
+}
+
+void job_retry(const Site *site, Job *job, const RunReport *end, const MemoryStep *step)
+{
+    int64_t earlier = job_restarts(job->ad).of[RESTART_LARGER];
+    raise_for_next_run(site, job, step, end->used_mib);
+    ad_set_int(job->ad, ATTR_LARGER_RESTARTS, earlier + 1);
     job->state.retries++;
-    return true;
 }
 
 bool job_earns_rerun(const Site *site, Job *job)
@@ -250,7 +261,9 @@ bool job_earns_rerun(const Site *site, Job *job)
     job->state.is_rerun = true;
     job_give_up_lease(job, used_mib, true);
     bool is_over = !rules_allow(site, job->ad, job->state.limit_mib, used_mib);
-    job_raise_for_retry(site, job, &(RunReport){.for_memory = is_over, .used_mib = used_mib});
+    MemoryStep step;
+    if (job_find_retry(site, job, &(RunReport){.for_memory = is_over, .used_mib = used_mib}, &step))
+        raise_for_next_run(site, job, &step, used_mib);
     return true;
 }
 

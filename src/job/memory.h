@@ -27,6 +27,9 @@ bool job_has_lease(const Ad *job, bool pool_packs);
 /* Whether it reserves its request only because nobody has asked for packing. */
 bool job_could_be_packed(const Site *site, const Job *job);
 
+/* Whether --pack would have a say: its file has no word on packing, and no restart has ended it. */
+bool job_leaves_packing_open(const Ad *job);
+
 /* The first request for such a job, or for a cluster of them. */
 int64_t job_auto_request_mib(const Site *site, const Ad *job);
 
@@ -62,8 +65,11 @@ bool job_borrow(const Site *site, Job *job, int64_t loan_mib);
 /* Its run must end for lack of room, having reached `peak_mib`. The next may be made to reserve. */
 void job_give_up_lease(Job *job, int64_t peak_mib, bool must_reserve);
 
-/* A run has ended early: raises the request for the next, if the job has earned that. */
-bool job_raise_for_retry(const Site *site, Job *job, const RunReport *end);
+/* A run has ended early: finds a larger request for the next, if the job has earned that. */
+bool job_find_retry(const Site *site, const Job *job, const RunReport *end, MemoryStep *step);
+
+/* Makes that request, and counts the restart. */
+void job_retry(const Site *site, Job *job, const RunReport *end, const MemoryStep *step);
 
 /*
  * For a run that has failed. After a long wait for memory the job may have timed itself out, so it

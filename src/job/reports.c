@@ -4,7 +4,9 @@
 #include "job/attributes.h"
 #include "job/events.h"
 #include "job/memory.h"
+#include "job/restarts.h"
 #include "job/transitions.h"
+#include "policy/excess.h"
 #include "policy/periodic.h"
 
 #include <inttypes.h>
@@ -108,6 +110,9 @@ static void account_for_run(const Site *site, Job *job)
     attribute_add(ad, "CumulativeRemoteUserCpu", ad_get_real(ad, "RemoteUserCpu", 0));
     attribute_add(ad, "CumulativeRemoteSysCpu", ad_get_real(ad, "RemoteSysCpu", 0));
     ad_set_real(ad, "LastRemoteWallClockTime", wall_s);
+    double waited_s = ad_get_real(ad, "PlimsollMemoryWait", 0);
+    if (waited_s > 0)
+        attribute_add(ad, ATTR_CUMULATIVE_WAIT, waited_s);
 }
 
 static void forget_run(const Site *site, Job *job)
@@ -241,12 +246,15 @@ static void take_eviction(const Site *site, Job *job, const RunReport *end)
     bool counts = end->rule.len || !asks_for_hold;
     int64_t count = counts ? job_count_stop(job, end->rule) : 0;
 
+    MemoryStep step;
+    bool is_raised = (end->for_memory || !asks_for_hold) && job_find_retry(site, job, end, &step);
     log_eviction(site, job, end->code ? end->code : REASON_VACATE_UNSPECIFIED, end->subcode,
-                 end->reason);
+                 is_raised ? reason_without_command(end->reason) : end->reason);
     if (end->for_memory)
         job_note_peak(site, job, true);
 
-    bool is_raised = (end->for_memory || !asks_for_hold) && job_raise_for_retry(site, job, end);
+    if (is_raised)
+        job_retry(site, job, end, &step);
     if (!is_raised && asks_for_hold)
         job_hold(site, job, end->code, end->subcode, hold_reason(site, job, end));
     else if (!is_raised && count % site->max_evictions == 0)
@@ -267,7 +275,9 @@ static void take_vacating(const Site *site, Job *job, const RunReport *end)
         log_eviction(site, job,
                      (ReasonCode)ad_get_int(job->ad, "VacateReasonCode", REASON_VACATE_UNSPECIFIED),
                      0, str_from(ad_get_string(job->ad, "VacateReason", "")));
-        job_raise_for_retry(site, job, end);
+        MemoryStep step;
+        if (job_find_retry(site, job, end, &step))
+            job_retry(site, job, end, &step);
     }
     requeue(site, job);
 }

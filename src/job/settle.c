@@ -24,7 +24,7 @@ static Subject subject_of(const Site *site, const Ad *job)
 static const Ad *judged_ad(const Site *site, const Job *job)
 {
     if (job->state.status != JOB_IDLE || job->state.attempt == 0 ||
-        !(ad_has(job->ad, "ReleaseReason") || job->state.retries))
+        !(ad_has(job->ad, "ReleaseReason") || job->state.retries || job->state.is_rerun))
         return job->ad;
     Ad *fresh = ad_new(job->ad->arena, job->ad);
     ad_set_int(fresh, "RequestMemory", job_request_mib(job->ad, site_now(site)));

@@ -30,7 +30,7 @@ typedef struct {
     int64_t first_request_mib; /* 0 if the request was never raised */
     int64_t least_mib;         /* what a run had reached when it was restarted for memory */
     int64_t growths;           /* raises in place */
-    int64_t retries;           /* restarts with more */
+    int64_t retries;           /* restarts with more, or for lack of room */
     bool is_held_for_memory;
     bool is_rerun;     /* after a failure that a long wait may have caused */
     bool must_reserve; /* a lease has failed it, so it gets no other */

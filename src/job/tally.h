@@ -12,7 +12,7 @@ typedef struct {
     int64_t succeeded;                /* completed with exit code 0 */
     int64_t failed;                   /* completed in any other way */
     int64_t removed;
-    int64_t retried; /* jobs that were given more memory, in place or by a restart */
+    int64_t retried; /* jobs that were restarted, or are about to be for memory */
     int64_t skipped; /* were removed while pending, ahead of the next to be let in */
 } Tally;
 

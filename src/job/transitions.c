@@ -15,7 +15,8 @@ Tally job_tally(const Job *job)
     tally.queued[job->state.status] = !job->leaves;
     tally.managers = !job->leaves && ad_get_int(job->ad, "JobUniverse", 0) == UNIVERSE_SCHEDULER;
     tally.removed = job->state.status == JOB_REMOVED && job->state.run == RUN_OVER;
-    tally.retried = job->state.retries > 0;
+    tally.retried = job->state.retries > 0 || job->state.is_rerun ||
+                    (job->state.attempt > 1 && ad_get_int(job->ad, "NumJobStarts", 0) > 1);
     if (job->state.status == JOB_COMPLETED) {
         tally.failed =
             ad_get_bool(job->ad, "ExitBySignal", false) || ad_get_int(job->ad, "ExitCode", 0) != 0;

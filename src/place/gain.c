@@ -10,8 +10,9 @@
 /* For a group whose run time is not known, which matters only beside other groups. */
 #define UNKNOWN_RUN_MS 60000.0
 
-static double most_at_once(const Amounts *total, const Amounts *need, int64_t count)
+static double most_at_once(const Amounts *total, const Amounts *need, const GainGroup *group)
 {
+    int64_t count = group->most_at_once ? MIN(group->count, group->most_at_once) : group->count;
     for (int i = 0; i < MAX_RESOURCES; i++) {
         if (need->of[i] > 0)
             count = MIN(count, total->of[i] / need->of[i]);
@@ -31,7 +32,7 @@ static double packed_at_once(const Amounts *total, const GainGroup *group)
     double rest_mib = (double)(total->of[RESOURCE_MEMORY] - need.of[RESOURCE_MEMORY]);
     need.of[RESOURCE_MEMORY] = 0;
     return fmin(1 + FILL * rest_mib / (double)lease_snug_mib(used_mib),
-                most_at_once(total, &need, group->count));
+                most_at_once(total, &need, group));
 }
 
 double gain_estimate(const Amounts *total, const GainGroup *groups, size_t count)
@@ -40,7 +41,7 @@ double gain_estimate(const Amounts *total, const GainGroup *groups, size_t count
     for (const GainGroup *group = groups; group < groups + count; group++) {
         const Forecast *forecast = group->forecast;
         double run_ms = forecast->finished ? forecast_run_ms(forecast) : UNKNOWN_RUN_MS;
-        double at_once = most_at_once(total, &group->need, group->count);
+        double at_once = most_at_once(total, &group->need, group);
         reserved_ms += run_ms * (double)group->count / at_once;
         packed_ms += run_ms * (double)group->count / fmax(packed_at_once(total, group), at_once);
     }

@@ -9,6 +9,7 @@ typedef struct {
     const Forecast *forecast;
     Amounts need;
     int64_t count;
+    int64_t most_at_once; /* whatever the node has room for; 0 if there is no such limit */
 } GainGroup;
 
 /*

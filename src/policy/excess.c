@@ -100,6 +100,16 @@ const char *excess_remedy_text(const Pass *pass)
                         job_id_text(id).text, size_argument(pass->verdict.remedy_mib).text);
 }
 
+Str reason_without_command(Str reason)
+{
+    ptrdiff_t end = str_find(reason, STR("plimsoll release "));
+    if (end < 0)
+        return reason;
+    while (end > 0 && !(reason.ptr[end - 1] == '.' && reason.ptr[end] == ' '))
+        end--;
+    return str_slice(reason, 0, (size_t)end);
+}
+
 /* 0 where the limit is absolute, so that no larger request would satisfy the rule. */
 static int64_t tested_remedy_mib(const Pass *pass, Excess *excess)
 {

@@ -25,3 +25,6 @@ bool hold_is_for_memory(const Ad *job, WhichHold which);
 
 /* ". To run it with more: COMMAND", if the verdict is a hold with a remedy; else empty. */
 const char *excess_remedy_text(const Pass *pass);
+
+/* A reason up to the sentence that gives such a command, which fits only a job that is held. */
+Str reason_without_command(Str reason);

@@ -22,6 +22,14 @@ def test_without_growing_in_place_it_restarts(pool):
     job = pool.submit("take:150", retry_request_memory="192, 1GB")
     assert pool.result(job, "NumJobStarts", "RequestMemory", "NumHolds") == "2 192 undefined"
     assert pool.events(job) == [0, 1, 21, 4, 33, 1, 5]
+    assert "2 starts, 1 larger restart;" in pool.plimsoll("why", job).stdout
+    log = pool.plimsoll.read("jobs.log")
+    assert "it may need far more." in log and "plimsoll release" not in log
+
+
+def test_a_job_that_grew_and_was_then_restarted_is_not_said_to_have_grown(pool):
+    out = pool.run("take:150 exit:1", retry_request_memory=256, max_retries=1, status=1).stdout
+    assert "s  started 2 times\n" in out and ": 1 failed; 1 restarted for other reasons.\n" in out
 
 
 def test_the_ladder_ends_at_the_largest_slot(pool):

@@ -33,11 +33,13 @@ def test_a_packed_job_is_still_held_at_its_request(pool):
     pool.reaches(job, "JobStatus == 5 && HoldReasonSubCode == 102")
 
 
-def test_the_nodes_of_a_packed_dag_are_packed(pool):
+@pytest.mark.parametrize("command", ["run", "submit-dag"])
+def test_the_nodes_of_a_packed_dag_are_packed(pool, command):
     pool.plimsoll.write("node.sub", pool.describe("exit:0", log=None))
     pool.plimsoll.write("other.sub", pool.describe("exit:0", "+PlimsollPack = false", log=None))
     dag = pool.plimsoll.write("two.dag", "JOB a node.sub\nJOB b other.sub\nPARENT a CHILD b\n")
-    pool.plimsoll("run", "--pack", dag)
+    pool.plimsoll(command, "--pack", dag)
+    assert pool.result("1.0", "ExitCode") == "0"
     assert pool.values("-all", "DAGNodeName", "PlimsollPack", command="history")[:2] == ["a true", "b false"]
 
 
@@ -63,7 +65,7 @@ def test_a_wait_can_be_seen_and_costs_no_restart(pool, crowded):
     first, second = crowded
     later = pool.submit("exit:0", PACK, request_memory=384)
     assert sum(map(int, pool.values("-run", "PlimsollLease"))) <= 512
-    assert re.search(rf"^ *{second} +\S+ +packed +384( +\d+){{3}} +memory$", pool.plimsoll("q", "-memory").stdout, re.M)
+    assert re.search(rf"^ *{second} +\S+ +packed +384( +\d+){{4}} +memory$", pool.plimsoll("q", "-memory").stdout, re.M)
     assert re.search(rf"^ *{first} .* 384 MB +3\d\d MB +3\d\d MB *$", pool.plimsoll("q", "-run").stdout, re.M)
     status = pool.plimsoll("status").stdout
     assert "to jobs that request 768 MB and use " in status and f"Job {second} waits for room to grow" in status
@@ -71,6 +73,40 @@ def test_a_wait_can_be_seen_and_costs_no_restart(pool, crowded):
     assert "for room to grow; it is paused" in pool.plimsoll("why", second).stdout
     assert "a running job waits for memory" in pool.plimsoll("why", later).stdout
     assert both_end_with_no_restart(pool, crowded)
+
+
+def test_why_names_who_has_the_memory_and_a_suspended_job_is_listed(pool, crowded):
+    first, second = crowded
+    pool.marked("full")
+    assert "; 1 waiting for memory" in pool.plimsoll("top").stdout
+    why = pool.plimsoll("why", second).stdout
+    assert re.search(rf"Others +{first} has 3\d\d MB\n", why) and f"plimsoll hold {first}" in why
+    assert "the pool restarts one to make room" in why and "Nothing but wait" not in why
+    pool.plimsoll("suspend", first)
+    assert re.search(rf"^ *{first} +\S+ +packed +384 .* continue$", pool.plimsoll("q", "-memory").stdout, re.M)
+    assert pool.values("-run", "JobStatus") == ["7", "2"]
+    assert f"plimsoll continue {first}" in pool.plimsoll("why", second).stdout
+
+
+def test_the_views_agree_on_a_request_that_is_rounded_up(pool):
+    job = pool.submit("mark:up wait:gate", PACK, request_memory=800, queue=2)
+    auto = pool.submit("mark:up wait:gate", request_memory=None)
+    pool.marked("up", 3)
+    pool.reaches(auto, "PlimsollLease > 0")
+    assert "request 1.56 GB (rounded up to 1.75 GB) and use" in pool.plimsoll("status").stdout
+    assert "1.56 GB requested (rounded up to 1.75 GB)" in pool.plimsoll("top").stdout
+    assert re.search(rf"^ *{job} +\S+ +packed +800 +896 ", pool.plimsoll("q", "-memory").stdout, re.M)
+    running = pool.plimsoll("q", "-run").stdout
+    assert re.search(rf"^ *{job} .* 800 MB +896 MB +\d+ MB +\d+ MB", running, re.M)
+    assert re.search(rf"^ *{auto} .* 128 MB +\d+ MB +\d+ MB", running, re.M)
+
+
+def test_a_start_that_would_be_unsafe_is_explained_in_figures(pool):
+    pool.submit("mark:up wait:gate", PACK, request_memory=2048)
+    pool.marked("up")
+    stranger = pool.submit("", PACK, executable="/bin/true", request_memory=2048)
+    why = pool.plimsoll("why", stranger).stdout
+    assert "but may grow to 2 GB, and it may need 2 GB" in why and "Smaller requests, or a higher MEMORY" in why
 
 
 def test_leases_outlast_a_crash_and_a_reconfig(pool, crowded):
@@ -98,6 +134,7 @@ def test_a_packed_job_that_cannot_be_held_comes_back_with_its_reservation(pool):
     pool.reaches(job, "JobStatus == 1 && PlimsollReserved =?= true")
     pool.open("gate")
     assert pool.result(job, "NumJobStarts", "ExitCode") == "2 0"
+    assert "2 starts, 1 restart for lack of room;" in pool.plimsoll("why", job).stdout
 
 
 def test_run_submit_and_why_tell_what_packing_would_gain(pool):
@@ -111,6 +148,22 @@ def test_run_submit_and_why_tell_what_packing_would_gain(pool):
     pool.plimsoll("qedit", "2", "PlimsollPack", "true")
     pool.open("gate")
     assert pool.result("2.7", "ExitCode") == "0"
+
+
+@pytest.mark.parametrize("line", ["max_materialize = 2", "concurrency_limits = seat", "+PlimsollPack = false"])
+def test_no_gain_is_promised_where_requests_are_not_what_holds_jobs_back(pool, line):
+    pool.configure(NUM_CPUS=8, SEAT_LIMIT=2)
+    teach(pool)
+    said = pool.run("exit:0", line, request_memory=1024, queue=8)
+    assert "8 succeeded" in said.stdout and "sooner" not in said.stdout + said.stderr
+
+
+def test_no_gain_is_promised_for_a_chain_of_nodes(pool):
+    pool.configure(NUM_CPUS=8)
+    pool.plimsoll.write("node.sub", pool.describe("exit:0", log=None, request_memory=1024))
+    lines = [f"JOB n{n} node.sub" for n in range(6)] + [f"PARENT n{n} CHILD n{n + 1}" for n in range(5)]
+    out = pool.plimsoll("run", pool.plimsoll.write("chain.dag", "\n".join(lines))).stdout
+    assert "6 succeeded" in out and "sooner" not in out
 
 
 def test_auto_jobs_that_cannot_all_grow_all_finish(pool):

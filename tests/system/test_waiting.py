@@ -1,7 +1,9 @@
 """A job that grows: never touched while there is room, and held unseen while there is none."""
 import os
+import re
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -131,6 +133,20 @@ def test_a_job_that_fails_after_a_long_wait_runs_once_more(pool, then, ends):
     wait_while_held(pool, 1.1)
     assert pool.result(job, "ExitCode", "NumJobStarts", "RequestMemory") == ends
     assert "failed after waiting" in pool.plimsoll.read("jobs.log")
+
+
+def test_run_and_why_tell_of_that_second_run_and_of_the_first_ones_wait(pool):
+    crowd(pool)
+    with ThreadPoolExecutor() as threads:
+        run = threads.submit(pool.run, "take:150 exit:3", retry_request_memory=256, status=1)
+        wait_while_held(pool, 1.1)
+        out = run.result().stdout
+    assert re.search(r"^2\.0 +exit 3 .*s  failed after waiting for memory and ran again$", out, re.M)
+    assert ": 1 failed; 1 failed after waiting for memory and ran again.\n" in out
+    assert float(re.search(r"1 job waited for memory, for ([\d.]+) s", out)[1]) >= 1
+    assert pool.result("2.0", "PlimsollCumulativeMemoryWait >= 1", "PlimsollMemoryWait") == "true undefined"
+    why = pool.plimsoll("why", "2.0").stdout
+    assert "2 starts, 1 restart since it failed after waiting for memory" in why and "Waited " in why
 
 
 def test_a_job_that_is_killed_while_held_runs_once_more_with_its_room(pool):

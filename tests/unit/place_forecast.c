@@ -117,6 +117,8 @@ TEST(the_gain_is_bounded_by_cpus_and_by_the_jobs_there_are)
     assert_true(gain_estimate(&(Amounts){{16, 16384}}, &group, 1) == 8);
     assert_true(gain_estimate(&(Amounts){{4, 16384}}, &group, 1) == 2);
     assert_true(gain_estimate(&(Amounts){{16, 8192}}, &group, 1) == 1);
+    group.most_at_once = 4;
+    assert_true(gain_estimate(&(Amounts){{16, 16384}}, &group, 1) == 2);
     group.count = 2;
     assert_true(gain_estimate(&(Amounts){{16, 16384}}, &group, 1) == 1);
 }

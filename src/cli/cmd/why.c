@@ -2,6 +2,7 @@
 #include "cli/explaining.h"
 #include "cli/output.h"
 #include "client/job_source.h"
+#include "job/job.h"
 #include "listing/selection.h"
 #include "policy/guard_report.h"
 #include "pool/queue/after.h"
@@ -90,6 +91,42 @@ static bool find_job(const Options *options, Question *question, Arena *arena, E
     return false;
 }
 
+static int compare_leases(const void *a, const void *b)
+{
+    const Holder *first = a, *second = b;
+    return (first->lease_mib < second->lease_mib) - (first->lease_mib > second->lease_mib);
+}
+
+/* Under Slurm, a job shares memory only with those of its own allocation. */
+static bool add_holders(Question *question, JobStatus status, Arena *arena, Error *err)
+{
+    AUTO_JOB_SOURCE JobSource *source = job_source_open((JobQuery){.status = status}, err);
+    Str allocation = text_of(question->job, NAME("SlurmJobId"));
+    for (Ad *job; source && job_source_next(source, &job, err);) {
+        if (!job)
+            return true;
+        Holder holder = {job_id_of(job),
+                         ad_get_int(job, "PlimsollLease", ad_get_int(job, "MemoryProvisioned", 0)),
+                         status == JOB_SUSPENDED,
+                         ad_get_bool(job, "PlimsollWaitsForMemory", false)};
+        if (!job_id_equal(holder.id, question->id) && !job_is_unslotted(job) &&
+            str_equal(text_of(job, NAME("SlurmJobId")), allocation))
+            VEC_PUSH_IN(arena, &question->holders, holder);
+    }
+    return false;
+}
+
+static bool find_holders(Question *question, Arena *arena, Error *err)
+{
+    if (!question->is_ours || !ad_get_bool(question->job, "PlimsollWaitsForMemory", false))
+        return true;
+    if (!add_holders(question, JOB_RUNNING, arena, err) ||
+        !add_holders(question, JOB_SUSPENDED, arena, err))
+        return false;
+    VEC_SORT(&question->holders, compare_leases);
+    return true;
+}
+
 /* HTCondor has no limit unless a config sets one, and neither have its jobs. */
 static void drop_implied_limit(Question *question, Arena *arena)
 {
@@ -116,7 +153,7 @@ static bool ask(const Options *options, Question *question, Arena *arena, Error 
     if (!config || !site_policy_load(&question->policy, arena, config, question->vacant, err))
         return false;
     drop_implied_limit(question, arena);
-    return true;
+    return find_holders(question, arena, err);
 }
 
 static int run(Args *args)

@@ -1,6 +1,9 @@
 #include "pool/runs/slot_ads.h"
 
+#include "base/units.h"
 #include "classad/lines.h"
+#include "job/ladder.h"
+#include "job/memory.h"
 #include "policy/slot_ad.h"
 #include "pool/runs/hints.h"
 #include "pool/runs/runs.h"
@@ -14,6 +17,34 @@ static void write_ad(Buf *ads, Ad *ad)
     buf_add_char(ads, '\n');
 }
 
+/* Those who see little memory in use need the figures that the banker goes by. */
+static const char *describe_danger(Arena *arena, const Node *node, const Applicant *next)
+{
+    int64_t used_mib = 0, claimed_mib = 0;
+    VEC_EACH(lease, &node->leases) {
+        used_mib += (*lease)->terms == TERMS_RESERVED ? lease_mib(*lease) : (*lease)->used_mib;
+        claimed_mib += MAX((*lease)->claim_mib, lease_mib(*lease));
+    }
+    const char *own = next->terms == TERMS_AUTO
+                          ? ""
+                          : arena_printf(arena, ", and it may need %s",
+                                         size_text(next->need.of[RESOURCE_MEMORY] * MIB).text);
+    return arena_printf(arena,
+                        "the running jobs hold %s but may grow to %s%s. With one more, the "
+                        "pool's %s might not let them all finish. %s would let more run at once",
+                        size_text(MAX(used_mib, 1) * MIB).text, size_text(claimed_mib * MIB).text,
+                        own, size_text(node->total.of[RESOURCE_MEMORY] * MIB).text,
+                        *own ? "Smaller requests, or a higher MEMORY," : "A higher MEMORY");
+}
+
+static bool lacks_only_memory(const Node *node, const Applicant *job)
+{
+    Amounts room = node->total, others = job->need;
+    amounts_add(&room, &node->reserved, -1);
+    others.of[RESOURCE_MEMORY] = 0;
+    return amounts_fit(&others, &room) && !amounts_fit(&job->need, &room);
+}
+
 static void describe_waiting(Pool *pool, const Site *site, Ad *ad)
 {
     static const char *const obstacles[] = {
@@ -21,16 +52,20 @@ static void describe_waiting(Pool *pool, const Site *site, Ad *ad)
         [OBSTACLE_RESOURCES] = "what it must reserve is taken",
         [OBSTACLE_GROWTH] = "a running job waits for memory, and goes first",
         [OBSTACLE_FORECAST] = "the running jobs are expected to need the memory",
-        [OBSTACLE_SAFETY] = "with one more, the running jobs might not all be able to finish",
     };
     const Shape *first = waiting_first(&pool->waiting);
-    const char *obstacle = obstacles[pool->plan.obstacle];
-    Entry entry;
-    if (!first || !obstacle)
+    if (!first)
+        return;
+    const char *obstacle = pool->plan.obstacle == OBSTACLE_SAFETY
+                               ? describe_danger(ad->arena, &pool->node, &first->first)
+                               : obstacles[pool->plan.obstacle];
+    if (!obstacle)
         return;
     ad_set_string(ad, "PlimsollNextJob", job_id_text(first->first.id).text);
     ad_set_string(ad, "PlimsollNextJobWaits", obstacle);
-    if (!queue_load(pool, first->first.id, &entry))
+    Entry entry;
+    if (!lacks_only_memory(&pool->node, &first->first) ||
+        !queue_load(pool, first->first.id, &entry))
         return;
     const Tally *tally = &entry.cluster->tally;
     int64_t count = tally->pending + tally->queued[JOB_IDLE] + tally->queued[JOB_RUNNING];
@@ -74,6 +109,8 @@ static void describe_dynamic(const Slot *slot, const Site *site, const Job *job,
     Ad *ad = ad_load(job->ad->arena, buf_str(&lines), site->machine->ad);
     slot_ad_show_job(ad, job->ad);
     describe_lease(&slot->lease, ad);
+    if (!job_is_auto(job->ad))
+        ad_set_int(ad, "PlimsollRequestMemory", job_request_mib(job->ad, site_now(site)));
     bool is_ending = slot->is_stopping || slot->lease.is_ending;
     bool suspended =
         lease_is_held(&slot->lease) || ad_get_int(job->ad, "LastSuspensionTime", 0) > 0;
