@@ -9,6 +9,7 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdbool.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
@@ -263,8 +264,31 @@ static void alarm_ends_a_write(void)
     timer_delete(timer);
 }
 
+static _Atomic pid_t poller_tid;
+
+static long switches_of(const char *status)
+{
+    static const char key[] = "\nvoluntary_ctxt_switches:";
+    const char *line = strstr(status, key);
+    return line ? strtol(line + strlen(key), NULL, 10) : 0;
+}
+
+/* A thread that is made between a guard's listing of the threads and its next call is not shielded.
+ */
+static void await_hold_of_poller(void)
+{
+    for (bool is_held = !getenv("JOSTLED"); !is_held; dawdle()) {
+        char path[64], status[4096] = "";
+        snprintf(path, sizeof path, "/proc/self/task/%d/status", poller_tid);
+        int fd = open(path, O_RDONLY);
+        is_held = fd >= 0 && read(fd, status, sizeof status - 1) > 0 && switches_of(status) > 4;
+        close(fd);
+    }
+}
+
 static void *poll_until_rung(void *bell)
 {
+    poller_tid = gettid();
     int set = epoll_create1(0);
     struct epoll_event event = {.events = EPOLLIN};
     EXPECT(epoll_ctl(set, EPOLL_CTL_ADD, *(int *)bell, &event), 0);
@@ -291,8 +315,7 @@ static void children_of_threads(void)
         children[i] = in_child(dawdle_and_end, i);
     pthread_t poller;
     EXPECT(pthread_create(&poller, NULL, poll_until_rung, &bell), 0);
-    for (int i = 0; i < 200; i++) /* a thread that is made just as a hold begins is not shielded */
-        dawdle();
+    await_hold_of_poller();
     EXPECT(eventfd_write(start_bell, ROUNDS), 0);
     for (int i = 0; i < ROUNDS; i++)
         expect_clean_exit(children[i]);

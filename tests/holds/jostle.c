@@ -63,6 +63,7 @@ int main(int count, char **words)
         return 2;
     srandom((unsigned)strtoul(words[1], NULL, 10));
     tree_reset(&job.tree);
+    setenv("JOSTLED", "1", 1);
     job.first = fork();
     if (job.first == 0)
         _exit(execvp(words[2], words + 2) ? 127 : 0);

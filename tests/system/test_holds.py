@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import PATIENCE_S, PEERS, PLIMSOLL, ROOT, TESTS, eventually
+from harness import PATIENCE_S, PEERS, PLIMSOLL, ROOT, TESTS, build_peer, eventually
 
 JOSTLE, CALLS, PROGRAMS = PLIMSOLL.with_name("jostle"), PLIMSOLL.with_name("calls"), TESTS / "holds" / "programs"
 HOLDS = int(os.environ.get("PLIMSOLL_TEST_HOLDS", 200))
@@ -34,6 +34,13 @@ def assert_unchanged_by_holds(plimsoll, *command, may_restart=False):
 
 @pytest.mark.parametrize("case", CASES)
 def test_system_calls(plimsoll, case):
+    assert_unchanged_by_holds(plimsoll, CALLS, case)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("case", ["children_of_threads", "threads_and_programs"])
+def test_a_guard_that_keeps_losing_its_cpu(plimsoll, case):
+    plimsoll.env["LD_PRELOAD"] = str(build_peer("late_ptrace", "-shared", "-fPIC"))
     assert_unchanged_by_holds(plimsoll, CALLS, case)
 
 

@@ -8,9 +8,11 @@
 #include <stdio.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 enum {
-    TRACE_OPTIONS = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL,
+    TRACE_OPTIONS = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACECLONE |
+                    PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_EXITKILL,
     CALL_STOP = SIGTRAP | 0x80,
     LATELY_NS = 200 * 1000 * 1000,
 };
@@ -193,6 +195,23 @@ static void take_signal_or_interrupt(Holder *holder, Thread *thread, int status)
         end_mending(thread);
 }
 
+/* The thread has made another, or a process, which is traced from the start and stops at once. */
+static bool is_birth(int status)
+{
+    int event = status >> 16;
+    return event == PTRACE_EVENT_CLONE || event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK;
+}
+
+/* Its maker must not go on before it does, since that may be a debugger which wants to trace it. */
+static void take_birth(Holder *holder, const Thread *maker)
+{
+    unsigned long born = 0;
+    ptrace(PTRACE_GETEVENTMSG, maker->tid, 0, &born);
+    pid_t tid = (pid_t)born;
+    if (tid && !find(holder, tid) && tracee_tracer(tid) == gettid())
+        add(holder, tracee_process(tid), tid);
+}
+
 static void take_stop(Holder *holder, Thread *thread, int status)
 {
     /* LeakSanitizer clones such a child to trace its parent, which fails for as long as we do. */
@@ -205,6 +224,8 @@ static void take_stop(Holder *holder, Thread *thread, int status)
     }
     if (WSTOPSIG(status) == CALL_STOP)
         take_call_result(holder, thread);
+    else if (is_birth(status))
+        take_birth(holder, thread);
     else
         take_signal_or_interrupt(holder, thread, status);
     thread->stage = THREAD_STOPPED;
@@ -260,8 +281,7 @@ void holder_go_on(Holder *holder)
 static void note_refusal(Holder *holder, pid_t pid, pid_t tid)
 {
     ProcStat stat;
-    if (errno == ESRCH ||
-        (proc_read_thread_stat(pid, tid, &stat, &holder->text) && stat.is_exiting))
+    if (proc_read_thread_stat(pid, tid, &stat, &holder->text) && stat.is_exiting)
         return;
     snprintf(
         holder->refusal, sizeof holder->refusal,
@@ -276,11 +296,14 @@ static Thread *seize(Holder *holder, pid_t pid, pid_t tid)
     if (thread)
         return thread;
     errno = ENOSYS;
-    if (!REGISTERS_ARE_KNOWN || ptrace(PTRACE_SEIZE, tid, 0, (long)TRACE_OPTIONS) != 0) {
+    if (REGISTERS_ARE_KNOWN && ptrace(PTRACE_SEIZE, tid, 0, (long)TRACE_OPTIONS) == 0)
+        return add(holder, pid, tid);
+    bool is_gone = errno == ESRCH;
+    if (!is_gone && tracee_tracer(tid) == gettid())
+        return add(holder, pid, tid); /* it was born so */
+    if (!is_gone)
         note_refusal(holder, pid, tid);
-        return NULL;
-    }
-    return add(holder, pid, tid);
+    return NULL;
 }
 
 static void interrupt(Thread *thread)
@@ -333,6 +356,22 @@ static bool is_parent(Holder *holder, pid_t pid, pid_t tid)
     return holder->text.len;
 }
 
+/* Seizes those of the threads that are yet to be held. */
+static void seize_all(Holder *holder, pid_t pid, const PidVec *tids, bool parents_too,
+                      Threads *seized)
+{
+    VEC_EACH(tid, tids) {
+        if (find_out(holder, pid, *tid) == DOING_NOTHING_TO_HOLD)
+            continue;
+        bool has_child = is_parent(holder, pid, *tid);
+        Thread *thread = parents_too || !has_child ? seize(holder, pid, *tid) : NULL;
+        if (!thread)
+            continue;
+        thread->draws_strays = has_child;
+        VEC_PUSH(seized, thread);
+    }
+}
+
 /*
  * The kernel drops an ignored signal, unless it is meant for a thread that is traced. So when a
  * held thread's child ends, SIGCHLD goes to some other thread, and cuts that one's call short. All
@@ -346,25 +385,27 @@ static bool hold_against_strays(Holder *holder, pid_t pid)
     if (tids.count < 2 || tracee_catches(pid, SIGCHLD))
         return false;
 
-    AUTO_VEC PidVec parents = {0};
-    AUTO_VEC Threads others = {0};
-    VEC_EACH(tid, &tids) {
-        if (find_out(holder, pid, *tid) == DOING_NOTHING_TO_HOLD)
-            continue;
-        if (is_parent(holder, pid, *tid))
-            VEC_PUSH(&parents, *tid);
-        else
-            VEC_PUSH(&others, seize(holder, pid, *tid));
-    }
-    VEC_EACH(tid, &parents) {
-        Thread *parent = seize(holder, pid, *tid);
-        if (parent)
-            parent->draws_strays = true;
-        interrupt(parent);
-    }
-    VEC_EACH(other, &others)
-        interrupt(*other);
+    AUTO_VEC Threads seized = {0};
+    seize_all(holder, pid, &tids, false, &seized);
+    seize_all(holder, pid, &tids, true, &seized);
+
+    /* Some may have been made before their maker was traced. */
+    tids.count = 0;
+    proc_list(pid, "task", &tids);
+    seize_all(holder, pid, &tids, true, &seized);
+    for (size_t i = seized.count; i-- > 0;)
+        interrupt(seized.items[i]);
     return true;
+}
+
+/* Once it is interrupted it takes no signal, so its siblings are shielded first. */
+static void hold_thread(Holder *holder, pid_t pid, pid_t tid)
+{
+    Thread *thread = seize(holder, pid, tid);
+    if (thread && thread->stage == THREAD_STOPPING && !thread->was_interrupted &&
+        is_parent(holder, pid, tid))
+        thread->draws_strays = hold_against_strays(holder, pid);
+    interrupt(thread);
 }
 
 typedef struct {
@@ -387,7 +428,7 @@ static void hold_process(Holder *holder, const Tree *tree, const Process *proces
     VEC_EACH(tid, &tids) {
         Doing doing = find_out(holder, process->pid, *tid);
         if (doing == DOING_WORK)
-            interrupt(seize(holder, process->pid, *tid));
+            hold_thread(holder, process->pid, *tid);
         else if (doing == DOING_PLAIN_SLEEP || (doing == DOING_OTHER_SLEEP && grip == HOLD_FIRMLY))
             VEC_PUSH(sleepers, (Sleeper){process->pid, *tid});
     }
@@ -403,13 +444,15 @@ void holder_hold(Holder *holder, const Tree *tree, Grip grip)
             hold_process(holder, tree, *process, grip, &sleepers);
     }
     VEC_EACH(sleeper, &sleepers)
-        interrupt(seize(holder, sleeper->pid, sleeper->tid));
+        hold_thread(holder, sleeper->pid, sleeper->tid);
 }
 
 void holder_take_status(Holder *holder, pid_t tid, int status)
 {
     bool is_exec = WIFSTOPPED(status) && status >> 16 == PTRACE_EVENT_EXEC;
     Thread *thread = is_exec ? take_exec(holder, tid) : find(holder, tid);
+    if (!thread && WIFSTOPPED(status) && status >> 16 == PTRACE_EVENT_STOP)
+        thread = add(holder, tracee_process(tid), tid);
     if (!thread) {
         /* A child can make us its tracer unasked, as some do to keep debuggers off. */
         if (WIFSTOPPED(status))

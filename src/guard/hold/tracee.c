@@ -44,6 +44,16 @@ static uint64_t read_field(pid_t tid, const char *name, const char *key, int bas
     return field ? strtoull(field + strlen(key), NULL, base) : 0;
 }
 
+pid_t tracee_process(pid_t tid)
+{
+    return (pid_t)read_field(tid, "status", "\nTgid:", 10);
+}
+
+pid_t tracee_tracer(pid_t tid)
+{
+    return (pid_t)read_field(tid, "status", "\nTracerPid:", 10);
+}
+
 bool tracee_catches(pid_t tid, int signal)
 {
     return read_field(tid, "status", "\nSigCgt:", 16) >> (signal - 1) & 1;

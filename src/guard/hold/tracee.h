@@ -12,6 +12,10 @@ bool tracee_read(pid_t tid, uint64_t address, void *into, size_t length);
 /* The call that it is asleep or stopped in. False if it is in none, is running, or is hidden. */
 bool tracee_read_call(pid_t tid, Call *call);
 
+/* Each is 0 if there is none. */
+pid_t tracee_process(pid_t tid);
+pid_t tracee_tracer(pid_t tid);
+
 /* Whether its process has a handler for the signal. */
 bool tracee_catches(pid_t tid, int signal);
 
