@@ -205,7 +205,8 @@ static bool let_one_finish(Round *round)
     return found != NULL;
 }
 
-static void break_impasse(Round *round)
+/* `why` is for a job within its request. */
+static void break_impasse(Round *round, Eviction why)
 {
     if (excuse_one(round)) {
         round_wake_by(round, round->now_ms + RECHECK_MS);
@@ -220,7 +221,7 @@ static void break_impasse(Round *round)
     } else if (let_one_finish(round)) {
         round_wake_by(round, round->now_ms + RECHECK_MS);
     } else if ((lease = find_least_done(round, waits_for_room))) {
-        round_evict(round, lease, EVICT_LONG_WAIT);
+        round_evict(round, lease, why);
     }
 }
 
@@ -275,42 +276,63 @@ static void attend_to_waiters(Round *round)
         return;
 
     int64_t deadline_ms = find_deadline_ms(round);
-    if (count == round->node->leases.count || least_wanted_mib > attainable_mib ||
-        deadline_ms <= round->now_ms)
-        break_impasse(round);
+    if (count == round->node->leases.count || least_wanted_mib > attainable_mib)
+        break_impasse(round, EVICT_MACHINE_SHORT);
+    else if (deadline_ms <= round->now_ms)
+        break_impasse(round, EVICT_LONG_WAIT);
     else
         round_wake_by(round, deadline_ms);
 }
 
-static bool is_overused(const Node *node)
+static int64_t find_excess_mib(const Node *node)
 {
     int64_t used_mib = 0;
-    VEC_EACH(each, &node->leases)
-        used_mib += is_elastic(*each) ? (*each)->used_mib : lease_mib(*each);
-    return used_mib > node->total.of[RESOURCE_MEMORY] + grace_mib(node);
+    VEC_EACH(each, &node->leases) {
+        if (!(*each)->is_ending)
+            used_mib += is_elastic(*each) ? (*each)->used_mib : lease_mib(*each);
+    }
+    return used_mib - node->total.of[RESOURCE_MEMORY] - grace_mib(node);
 }
 
-/* One job goes at a time, and the machine is measured again before the next. */
+/* Jobs whose whole requests fit would be running without packing too. */
+static bool is_overbooked(const Round *round)
+{
+    return round->requested_mib > round->node->total.of[RESOURCE_MEMORY];
+}
+
+static bool evict_for_machine(Round *round)
+{
+    Lease *lease = find_latest(round, is_borrowing);
+    if (lease) {
+        round_evict(round, lease, EVICT_LOAN_SHORT);
+        return true;
+    }
+    size_t staying = 0;
+    VEC_EACH(each, &round->node->leases)
+        staying += !(*each)->is_ending;
+    lease = is_overbooked(round) && staying > 1 ? find_least_done(round, is_elastic) : NULL;
+    if (lease)
+        round_evict(round, lease, EVICT_MACHINE_SHORT);
+    return lease != NULL;
+}
+
+/*
+ * Growth that is not being held does not wait, so as many go as it takes. For the machine's own
+ * sake one goes at a time, and it is measured again before the next.
+ */
 static void watch_machine(Round *round)
 {
     const Node *node = round->node;
     bool is_overdrawn = node_free_mib(node) < 0;
-    bool is_overbooked = round->requested_mib > node->total.of[RESOURCE_MEMORY];
-    round->out->watches_machine = round->lent_mib > 0 || (round->elastic > 0 && is_overbooked);
+    round->out->watches_machine =
+        round->lent_mib > 0 || (round->elastic > 0 && is_overbooked(round));
+    while (is_overdrawn && find_excess_mib(node) > 0 && evict_for_machine(round))
+        continue;
     if ((!is_overdrawn && node->spare_mib > 0 && !node->is_threatened) ||
         round->returning_mib > 0 || (is_overdrawn && round_trim(round, false)))
         return;
-
-    Lease *lease = find_latest(round, is_borrowing);
-    if (lease) {
-        round_evict(round, lease, EVICT_LOAN_SHORT);
-        return;
-    }
-
-    /* Jobs whose whole requests fit would be running without packing too. */
-    if ((is_overused(node) || node->is_threatened) && is_overbooked && node->leases.count > 1 &&
-        (lease = find_least_done(round, is_elastic)))
-        round_evict(round, lease, EVICT_MACHINE_SHORT);
+    if (round->lent_mib > 0 || node->is_threatened)
+        evict_for_machine(round);
 }
 
 void growth_plan(Round *round)

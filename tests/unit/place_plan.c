@@ -302,6 +302,20 @@ TEST(the_first_last_resort_is_also_for_growth_that_was_not_held)
     assert_int_equal(VEC_LAST(&the.plan.orders).why, EVICT_MACHINE_SHORT);
 }
 
+TEST(as_many_restart_at_once_as_growth_that_was_not_held_requires)
+{
+    Lease *leases[5];
+    for (int i = 0; i < 5; i++)
+        leases[i] = adopt(TERMS_PACKED, 100, 500);
+    for (int i = 0; i < 5; i++)
+        lease_report(&the.node, leases[i], &(LeaseReport){300, 100, ASK_ROOM}, the.now_ms);
+    replan();
+    for (int i = 0; i < 5; i++)
+        assert_int_equal(leases[i]->is_ending, i >= 3);
+    VEC_EACH(order, &the.plan.orders)
+        assert_true(order->kind != ORDER_EVICT || order->why == EVICT_MACHINE_SHORT);
+}
+
 TEST(guards_that_are_a_moment_late_cost_no_restart)
 {
     Lease *near = adopt(TERMS_PACKED, 500, 504);
@@ -397,6 +411,7 @@ int main(void)
         CASE(after_a_restart_the_guard_tells_the_lease),
         CASE(the_first_last_resort_is_for_a_threatened_machine),
         CASE(the_first_last_resort_is_also_for_growth_that_was_not_held),
+        CASE(as_many_restart_at_once_as_growth_that_was_not_held_requires),
         CASE(guards_that_are_a_moment_late_cost_no_restart),
         CASE(the_second_last_resort_is_for_a_wait_beyond_any_forecast),
         CASE(a_first_batch_with_no_request_starts_with_a_few_and_then_more),
