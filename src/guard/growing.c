@@ -3,14 +3,15 @@
 #include "sizing/lease.h"
 #include "sys/clock.h"
 
-enum { STANDING_GAP_NS = 10 * MS };
+enum { STANDING_GAP_NS = 10 * MS, LAST_WORDS_BYTES = 4 * MIB };
 
 /* Where the lease holds the job; or INT64_MAX if it has none, or just its limit. */
 static int64_t lease_end_bytes(const Run *run)
 {
     int64_t lease_mib = run->terms.allowance ? run->terms.allowance->lease_mib : 0;
-    return lease_mib && lease_mib != run->slot_mib ? MAX(lease_mib - OVERSHOOT_MIB, 1) * MIB
-                                                   : INT64_MAX;
+    if (!lease_mib || lease_mib == run->slot_mib)
+        return INT64_MAX;
+    return MAX(MAX(lease_mib - OVERSHOOT_MIB, 1) * MIB, run->last_words_bytes);
 }
 
 /* While it asks, a job runs on into whatever room it has been told of. */
@@ -67,6 +68,15 @@ void keep_within_allowance(Supervisor *supervisor)
     publish_usage(supervisor);
 }
 
+void let_it_hear_signal(Supervisor *supervisor)
+{
+    Run *run = &supervisor->run;
+    if (run->phase != PHASE_RUNNING || !memory_wait_is_on(&supervisor->wait))
+        return;
+    run->last_words_bytes = supervisor->monitor.reading.memory_bytes + LAST_WORDS_BYTES;
+    keep_within_allowance(supervisor);
+}
+
 void ask_for_memory(Supervisor *supervisor)
 {
     Run *run = &supervisor->run;
@@ -80,6 +90,8 @@ LeaseStanding supervisor_standing(const Supervisor *supervisor)
 {
     const Run *run = &supervisor->run;
     int64_t used_bytes = supervisor->monitor.reading.memory_bytes, end_bytes = lease_end_bytes(run);
+    if (run_is_suspended(run))
+        end_bytes = INT64_MAX; /* it could make no use of more, so it does not ask */
     return (LeaseStanding){.used_mib = divide_up(used_bytes, MIB),
                            .lease_mib = run->terms.allowance ? run->terms.allowance->lease_mib : 0,
                            .is_near = used_bytes > end_bytes - end_bytes / 16,

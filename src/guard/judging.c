@@ -73,6 +73,7 @@ static void vacate(Supervisor *supervisor, int signal, int64_t grace_seconds)
     signal = signal ? signal : job_signal(supervisor->run.terms.job, "KillSig");
     supervisor_signal(supervisor, signal ? signal : SIGTERM);
     continue_job(supervisor);
+    let_it_hear_signal(supervisor);
 }
 
 static void carry_out(Supervisor *supervisor, const Verdict *verdict, Claim claim_before)

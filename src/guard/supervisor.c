@@ -24,7 +24,7 @@ void publish_usage(const Supervisor *supervisor)
     live->peak_bytes = reading->peak_bytes;
     live->memory_bytes = reading->memory_bytes;
     live->lease_bytes = supervisor_standing(supervisor).lease_mib * MIB;
-    live->is_held = memory_wait_is_on(&supervisor->wait);
+    live->is_held = memory_wait_is_on(&supervisor->wait) && !run_is_suspended(&supervisor->run);
     live->timeline = supervisor->monitor.timeline;
     live->image_bytes = reading->image_bytes;
     live->user_cpu_us = reading->user_cpu_us;

@@ -28,7 +28,8 @@ typedef struct {
     bool ordered;
     int64_t first_ended_ns; /* once only leftovers run on */
     bool spares_no_leftovers;
-    int64_t threshold_bytes; /* the least usage at which a rule would act */
+    int64_t threshold_bytes;  /* the least usage at which a rule would act */
+    int64_t last_words_bytes; /* up to which it may pass its lease, to heed a signal to end */
     int64_t backstop_bytes;
     int64_t slot_mib;
     int64_t judge_at_ns, killed_at_ns, kill_again_at_ns;
@@ -53,6 +54,11 @@ struct Supervisor {
     Arena scratch;
     Run run;
 };
+
+static inline bool run_is_suspended(const Run *run)
+{
+    return run->terms.is_suspended || run->claim.activity == ACTIVITY_SUSPENDED;
+}
 
 static inline bool run_is_watched(const Run *run)
 {
@@ -87,6 +93,8 @@ void begin_vacating(Supervisor *supervisor, int signal);
 
 /* Holds the job or lets it go, as its usage now calls for, and sets the monitor's next limit. */
 void keep_within_allowance(Supervisor *supervisor);
+/* A job that is held at its lease runs on a little, so that its handler can. */
+void let_it_hear_signal(Supervisor *supervisor);
 void ask_for_memory(Supervisor *supervisor);
 void abandon_if_wait_failed(Supervisor *supervisor);
 void tell_of_growth(Supervisor *supervisor);

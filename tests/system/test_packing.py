@@ -122,6 +122,33 @@ def test_a_job_that_waits_at_its_lease_can_be_removed(pool, crowded):
     assert pool.result(crowded[1], "JobStatus") == "3"
 
 
+def test_a_suspended_job_does_not_wait_for_memory(pool, crowded):
+    def is_waiting():
+        return "true" in pool.plimsoll("status", "-af", "PlimsollWaitsForMemory").stdout
+
+    pool.plimsoll("suspend", crowded[1])
+    eventually(lambda: not is_waiting())
+    pool.plimsoll("continue", crowded[1])
+    eventually(is_waiting)
+    assert both_end_with_no_restart(pool, crowded)
+
+
+def test_a_job_that_waits_at_its_lease_hears_the_signal_to_end(pool):
+    pool.configure(MEMORY=512)
+    teach(pool)
+    pool.submit("mark:up wait:go take:300 mark:full wait:gate", PACK, request_memory=384)
+    pool.plimsoll.write("tidy", "#!/usr/bin/python3\nimport os, signal\n"
+                                "signal.signal(signal.SIGTERM, lambda *_: (os.mkdir('tidied'), os._exit(0)))\n"
+                                "os.system('./staged mark:up wait:full')\n"
+                                "kept = [b'x' * (1 << 18) for _ in range(1200)]\n")
+    job = pool.submit("", PACK, executable="tidy", request_memory=384)
+    pool.marked("up", 2)
+    pool.open("go")
+    pool.reaches(job, "PlimsollWaitsForMemory =?= true")
+    pool.plimsoll("rm", job)
+    assert pool.result(job, "JobStatus") == "3" and (pool.plimsoll.work / "tidied").exists()
+
+
 def test_a_packed_job_that_cannot_be_held_comes_back_with_its_reservation(pool):
     pool.configure(MEMORY=512)
     teach(pool)

@@ -209,8 +209,9 @@ void slot_send_start(Slot *slot, const Site *site, const Job *job, Str ticket, S
 
 static StopManner manner_of_stop(const Slot *slot, const Job *job)
 {
-    /* A job that waits for memory could make no use of time in which to end. */
-    if (slot->stops_fast || slot->is_asking || lease_is_held(&slot->lease))
+    /* A job that is over its limit may not run on, so it could make no use of time in which to end.
+     */
+    if (slot->stops_fast || slot->is_asking || slot->lease.ask >= ASK_STEP)
         return STOP_AT_ONCE;
     return job->state.status == JOB_REMOVED ? STOP_REMOVED
            : job->state.status == JOB_HELD  ? STOP_HELD
