@@ -266,9 +266,8 @@ static void alarm_ends_a_write(void)
 
 static _Atomic pid_t poller_tid;
 
-static long switches_of(const char *status)
+static long figure_after(const char *status, const char *key)
 {
-    static const char key[] = "\nvoluntary_ctxt_switches:";
     const char *line = strstr(status, key);
     return line ? strtol(line + strlen(key), NULL, 10) : 0;
 }
@@ -281,7 +280,9 @@ static void await_hold_of_poller(void)
         char path[64], status[4096] = "";
         snprintf(path, sizeof path, "/proc/self/task/%d/status", poller_tid);
         int fd = open(path, O_RDONLY);
-        is_held = fd >= 0 && read(fd, status, sizeof status - 1) > 0 && switches_of(status) > 4;
+        is_held = fd >= 0 && read(fd, status, sizeof status - 1) > 0 &&
+                  (figure_after(status, "TracerPid:") ||
+                   figure_after(status, "\nvoluntary_ctxt_switches:") > 4);
         close(fd);
     }
 }

@@ -55,7 +55,9 @@ CASES = {
     "root": "plimsoll guard -v cat /proc/self/cgroup; find $root -name 'plimsoll*'",
     "crowded": "delegated 'plimsoll guard -v true; true'",
     "backstop": "guard \"sh -c 'kill -STOP \\$PPID; touch /tmp/stopped; exec hog 400 600'\" &\n"
-                "await '[ -e /tmp/stopped ] && grep -q \"^populated 0\" $unit/plimsoll-[0-9]*/cgroup.events'\n"
+                "unthrottle() { echo max | tee $unit/plimsoll-[0-9]*/memory.high >/dev/null; }\n"
+                "await '[ -e /tmp/stopped ] && unthrottle &&"
+                " grep -q \"^populated 0\" $unit/plimsoll-[0-9]*/cgroup.events'\n"
                 "kill -CONT $(cat $unit/plimsoll-guards/cgroup.procs); wait $!",
     "killed": "guard \"sh -c 'setsid sleep 600 & kill -KILL \\$PPID; wait'\"\n"
               "await 'grep -q \"^populated 0\" $unit/cgroup.events'",

@@ -83,9 +83,9 @@ def test_a_terminated_service_is_not_replaced(pool):
 
 def begin_slow_off(pool, on_term=":"):
     pool.plimsoll.write("slow", f"#!/bin/sh\ntrap '{on_term}; touch vacating; ./staged wait:gate; exit' TERM\n"
-                        "./staged mark:slow\nwhile :; do sleep 0.05; done\n")
+                        "./staged mark:trapped\nwhile :; do sleep 0.05; done\n")
     pool.submit("", executable="slow", getenv="true", log=None)
-    pool.marked("slow")
+    pool.marked("trapped")
     off = pool.plimsoll.start("off")
     eventually((pool.work / "vacating").exists, "the job to be vacated")
     return off
