@@ -67,8 +67,9 @@ static int64_t offer_mib(Banker *banker, const Lease *lease, int64_t need_mib, i
 {
     const Node *node = banker->node;
     int64_t free_mib = node_free_mib(node), most_mib = free_mib;
-    if (need_mib + cushion_mib(node, rivals, slack) <= free_mib)
-        return free_mib - cushion_mib(node, rivals, slack);
+    int64_t usable_mib = free_mib - cushion_mib(node, rivals, slack);
+    if (need_mib <= usable_mib)
+        return usable_mib;
 
     /* Raises in this plan may spoil the order, which can only make an offer smaller. */
     if (banker->debtors.count == 0) {
