@@ -324,3 +324,12 @@ def test_a_detached_command_that_wrote_nothing_shows_nothing(plimsoll):
     plimsoll("run", "--detach", "--", "true")
     plimsoll("wait", 1)
     assert plimsoll("tail", "-stderr", 1).stdout == ""
+
+
+def test_a_line_break_in_a_variable_begins_no_attribute_of_an_epoch(pool, plimsoll):
+    pool.configure(JOB_EPOCH_HISTORY=plimsoll.work / "epochs")
+    plimsoll.env["TEXT"] = "a\nForged = 1\nb"
+    plimsoll("run", "--", "true")
+    plimsoll("off")
+    lines = [line for line in plimsoll.read("epochs").splitlines() if "Forged" in line]
+    assert len(lines) == 1 and lines[0].startswith('Environment = "') and lines[0].endswith('"')

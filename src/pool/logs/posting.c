@@ -1,6 +1,7 @@
 #include "pool/logs/posting.h"
 
 #include "classad/eval.h"
+#include "classad/lines.h"
 #include "classad/print.h"
 #include "job/events.h"
 #include "pool/logs/outbox.h"
@@ -122,11 +123,7 @@ void post_epoch(Pool *pool, const Site *site, const Job *job)
         return;
     AUTO_BUF Buf text = {0};
     AD_EACH(each, job->ad)
-    {
-        buf_printf(&text, "%s = ", each.attr->name->text.ptr);
-        attr_print(&text, each.owner, each.attr, SYNTAX_OLD);
-        buf_add_char(&text, '\n');
-    }
+    line_print(&text, each.owner, each.attr, SYNTAX_OLD);
     long long run = MAX(ad_get_int(job->ad, "NumShadowStarts", 1), 1) - 1, now = site_now(site);
     buf_printf(
         &text,
