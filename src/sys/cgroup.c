@@ -186,8 +186,11 @@ typedef struct {
 static void *register_threshold(void *context)
 {
     AUTO_FREE Threshold *threshold = context;
-    dprintf(threshold->control_fd, "%d %d %" PRId64, threshold->event_fd, threshold->charge_fd,
-            threshold->charged_bytes);
+    /* The cgroup may be gone by now, and glibc's dprintf leaks its buffer on such a file. */
+    char order[64];
+    snprintf(order, sizeof order, "%d %d %" PRId64, threshold->event_fd, threshold->charge_fd,
+             threshold->charged_bytes);
+    fd_write_all(threshold->control_fd, str_from(order));
     fd_close(&threshold->control_fd);
     fd_close(&threshold->event_fd);
     fd_close(&threshold->charge_fd);

@@ -102,7 +102,7 @@ static void plan_time(NodeWorker *worker, Deadlines *due)
 static void log_line(void *context, const char *line)
 {
     (void)context;
-    dprintf(STDERR_FILENO, "plimsoll worker: %s\n", line);
+    fprintf(stderr, "plimsoll worker: %s\n", line);
 }
 
 static bool open_engine(NodeWorker *worker, Error *err)
