@@ -123,6 +123,17 @@ bool config_int(const Config *config, const char *knob, int64_t least, int64_t m
     return true;
 }
 
+bool config_expr(const Config *config, const char *knob, const Expr **expr, Error *err)
+{
+    Setting setting;
+    if (!config_get(config, knob, &setting, err))
+        return false;
+    if (!setting.text.len)
+        return true;
+    *expr = expr_parse(config->macros->arena, setting.text, err);
+    return *expr || fail_context(err, setting.origin, "%s is not an expression", knob);
+}
+
 bool config_size(const Config *config, const char *knob, int64_t unit_bytes, int64_t *value,
                  Error *err)
 {

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "classad/expr.h"
 #include "macro/read.h"
 
 typedef struct {
@@ -75,6 +76,9 @@ bool config_int(const Config *config, const char *knob, int64_t least, int64_t m
 /* A count of `unit_bytes` that is at least 0; "4 GB" is understood as well. */
 bool config_size(const Config *config, const char *knob, int64_t unit_bytes, int64_t *value,
                  Error *err);
+
+/* The knob as an expression to evaluate later. If it has no value, `*expr` is left alone. */
+bool config_expr(const Config *config, const char *knob, const Expr **expr, Error *err);
 
 /* The index of the knob's word in `choices`, which ends in NULL. */
 bool config_choice(const Config *config, const char *knob, const char *const *choices, int *value,

@@ -19,17 +19,6 @@ typedef struct {
 } Inventory;
 
 /* `*expr` is left alone if the knob has no value. */
-static bool read_expr(const Inventory *inventory, const char *knob, const Expr **expr, Error *err)
-{
-    Setting setting;
-    if (!config_get(inventory->config, knob, &setting, err))
-        return false;
-    if (setting.text.len == 0)
-        return true;
-    *expr = expr_parse(inventory->arena, setting.text, err);
-    return *expr || fail_context(err, setting.origin, "%s is not an expression", knob);
-}
-
 static bool add_resource(const Inventory *inventory, const char *name, int64_t total, StrVec ids,
                          Error *err)
 {
@@ -38,7 +27,7 @@ static bool add_resource(const Inventory *inventory, const char *name, int64_t t
         return fail(err, "a pool can have at most %d kinds of resource", MAX_RESOURCES);
     resource->ids = ids;
     const char *knob = arena_printf(inventory->arena, "MODIFY_REQUEST_EXPR_REQUEST%s", name);
-    return read_expr(inventory, knob, &resource->rounding, err);
+    return config_expr(inventory->config, knob, &resource->rounding, err);
 }
 
 static bool add_memory(const Inventory *inventory, Error *err)
@@ -202,7 +191,7 @@ static bool describe_host(const Inventory *inventory, Error *err)
 static bool publish(const Inventory *inventory, const char *attribute, const char *knob, Error *err)
 {
     const Expr *expr = NULL;
-    if (!read_expr(inventory, knob, &expr, err))
+    if (!config_expr(inventory->config, knob, &expr, err))
         return false;
     if (expr)
         ad_set_expr(inventory->machine->ad, attribute, expr);

@@ -61,15 +61,10 @@ static bool read_logs(Settings *settings, Buf *warnings, Error *err)
            read_log_path(settings, "JOB_EPOCH_HISTORY_DIR", &settings->epoch_folder, warnings, err);
 }
 
-static bool read_start_rule(Settings *settings, const char *knob, const Expr **rule, Error *err)
+/* The default lets every job start, and so needs no rule. */
+static bool read_start_rule(const Config *config, const char *knob, const Expr **rule, Error *err)
 {
-    Setting setting;
-    if (!config_get(settings->config, knob, &setting, err))
-        return false;
-    if (!setting.text.len || str_is(setting.text, "true"))
-        return true;
-    *rule = expr_parse(&settings->arena, setting.text, err);
-    return *rule || fail_context(err, setting.origin, "%s is not an expression", knob);
+    return !config_is_set(config, knob) || config_expr(config, knob, rule, err);
 }
 
 static bool read_knobs(Settings *settings, const Config *config, Error *err)
@@ -106,8 +101,8 @@ static bool read_settings(Settings *settings, const char *home, const EngineKind
 
     settings->config = config;
     if (!read_logs(settings, findings, err) ||
-        !read_start_rule(settings, "START_LOCAL_UNIVERSE", &settings->start_local, err) ||
-        !read_start_rule(settings, "START_SCHEDULER_UNIVERSE", &settings->start_scheduler, err))
+        !read_start_rule(config, "START_LOCAL_UNIVERSE", &settings->start_local, err) ||
+        !read_start_rule(config, "START_SCHEDULER_UNIVERSE", &settings->start_scheduler, err))
         return false;
     config_name_unhonoured(config, findings);
 
