@@ -47,7 +47,7 @@ Verdict answer_rules(Answer *answer, const Scene *scene, const char *title);
 void answer_waiting(Answer *answer, const Scene *scene);
 
 /* For a job that waits for room to grow: who has the memory, and how the wait ends. */
-const char *answer_holders_text(const Answer *answer);
+const char *answer_neighbours_text(const Answer *answer);
 void answer_suggest_for_paused(Answer *answer);
 
 void answer_next_steps(Answer *answer);

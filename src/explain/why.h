@@ -9,7 +9,7 @@ typedef struct {
     JobId id;
     int64_t lease_mib;
     bool is_suspended, waits;
-} Holder;
+} Neighbour;
 
 typedef struct {
     SitePolicy policy;
@@ -17,9 +17,9 @@ typedef struct {
     JobId id;
     const Ad *job;
     int64_t now;
-    bool is_ours;        /* it is in this user's pool, and not from a file */
-    const Ad *vacant;    /* the pool's partitionable slot, which has what is free; or NULL */
-    VEC(Holder) holders; /* if the job waits for room to grow; the largest first */
+    bool is_ours;              /* it is in this user's pool, and not from a file */
+    const Ad *vacant;          /* the pool's partitionable slot, which has what is free; or NULL */
+    VEC(Neighbour) neighbours; /* if the job waits for room to grow; the largest first */
 } Question;
 
 void why_print(Page *page, const Question *asked);

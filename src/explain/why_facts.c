@@ -177,7 +177,7 @@ static void print_lease(const Answer *answer)
     if (ad_get_bool(job, "PlimsollWaitsForMemory", false))
         print_fact(answer->page, "Waits",
                    "for room to grow; it is paused until other jobs end or shrink");
-    print_fact(answer->page, "Others", answer_holders_text(answer));
+    print_fact(answer->page, "Others", answer_neighbours_text(answer));
     if (waited_s > 0)
         print_fact(
             answer->page, "Waited",

@@ -93,37 +93,37 @@ static bool find_job(const Options *options, Question *question, Arena *arena, E
 
 static int compare_leases(const void *a, const void *b)
 {
-    const Holder *first = a, *second = b;
+    const Neighbour *first = a, *second = b;
     return (first->lease_mib < second->lease_mib) - (first->lease_mib > second->lease_mib);
 }
 
 /* Under Slurm, a job shares memory only with those of its own allocation. */
-static bool add_holders(Question *question, JobStatus status, Arena *arena, Error *err)
+static bool add_neighbours(Question *question, JobStatus status, Arena *arena, Error *err)
 {
     AUTO_JOB_SOURCE JobSource *source = job_source_open((JobQuery){.status = status}, err);
     Str allocation = text_of(question->job, NAME("SlurmJobId"));
     for (Ad *job; source && job_source_next(source, &job, err);) {
         if (!job)
             return true;
-        Holder holder = {job_id_of(job),
-                         ad_get_int(job, "PlimsollLease", ad_get_int(job, "MemoryProvisioned", 0)),
-                         status == JOB_SUSPENDED,
-                         ad_get_bool(job, "PlimsollWaitsForMemory", false)};
-        if (!job_id_equal(holder.id, question->id) && !job_is_unslotted(job) &&
+        Neighbour neighbour = {
+            job_id_of(job),
+            ad_get_int(job, "PlimsollLease", ad_get_int(job, "MemoryProvisioned", 0)),
+            status == JOB_SUSPENDED, ad_get_bool(job, "PlimsollWaitsForMemory", false)};
+        if (!job_id_equal(neighbour.id, question->id) && !job_is_unslotted(job) &&
             str_equal(text_of(job, NAME("SlurmJobId")), allocation))
-            VEC_PUSH_IN(arena, &question->holders, holder);
+            VEC_PUSH_IN(arena, &question->neighbours, neighbour);
     }
     return false;
 }
 
-static bool find_holders(Question *question, Arena *arena, Error *err)
+static bool find_neighbours(Question *question, Arena *arena, Error *err)
 {
     if (!question->is_ours || !ad_get_bool(question->job, "PlimsollWaitsForMemory", false))
         return true;
-    if (!add_holders(question, JOB_RUNNING, arena, err) ||
-        !add_holders(question, JOB_SUSPENDED, arena, err))
+    if (!add_neighbours(question, JOB_RUNNING, arena, err) ||
+        !add_neighbours(question, JOB_SUSPENDED, arena, err))
         return false;
-    VEC_SORT(&question->holders, compare_leases);
+    VEC_SORT(&question->neighbours, compare_leases);
     return true;
 }
 
@@ -153,7 +153,7 @@ static bool ask(const Options *options, Question *question, Arena *arena, Error 
     if (!config || !site_policy_load(&question->policy, arena, config, question->vacant, err))
         return false;
     drop_implied_limit(question, arena);
-    return find_holders(question, arena, err);
+    return find_neighbours(question, arena, err);
 }
 
 static int run(Args *args)
