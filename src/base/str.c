@@ -111,9 +111,12 @@ bool str_next_line(Str *rest, Str *line)
     return true;
 }
 
+/* Sets are a few bytes long, so a call of strchr would cost more than the search. */
 static bool is_one_of(char c, const char *set)
 {
-    return c && strchr(set, c);
+    while (*set && *set != c)
+        set++;
+    return *set;
 }
 
 bool str_next_token(Str *rest, const char *separators, Str *token)
@@ -127,6 +130,16 @@ bool str_next_token(Str *rest, const char *separators, Str *token)
     *token = str_slice(*rest, start, end);
     *rest = str_skip(*rest, end);
     return token->len > 0;
+}
+
+bool str_is_among(Str word, const char *words)
+{
+    for (const char *end; *words; words = end + (*end == ' ')) {
+        end = strchrnul(words, ' ');
+        if ((size_t)(end - words) == word.len && str_equal_nocase(word, (Str){words, word.len}))
+            return true;
+    }
+    return false;
 }
 
 bool str_to_int(Str text, int64_t *value)

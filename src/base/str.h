@@ -81,6 +81,9 @@ static inline bool str_is(Str text, const char *word)
     return str_equal_nocase(text, str_from(word));
 }
 
+/* Whether `word`, in any case, is one of `words`, which single spaces part. */
+bool str_is_among(Str word, const char *words);
+
 bool str_starts_with(Str text, Str prefix);
 bool str_starts_with_nocase(Str text, Str prefix);
 bool str_ends_with(Str text, Str suffix);

@@ -2,31 +2,22 @@
 
 #include "base/words.h"
 
-static bool is_one_of(Str name, const char *names)
-{
-    for (Str rest = str_from(names), each; str_next_token(&rest, " ", &each);) {
-        if (str_equal_nocase(name, each))
-            return true;
-    }
-    return false;
-}
-
 static bool is_interpreter(Str name)
 {
-    return is_one_of(name, "sh bash dash zsh csh tcsh env python pypy perl ruby node java julia "
-                           "Rscript octave matlab root");
+    return str_is_among(name, "sh bash dash zsh csh tcsh env python pypy perl ruby node java julia "
+                              "Rscript octave matlab root");
 }
 
 /* These run the command that follows them. */
 static bool is_launcher(Str name)
 {
-    return is_one_of(name, "env exec nice nohup stdbuf time timeout");
+    return str_is_among(name, "env exec nice nohup stdbuf time timeout");
 }
 
 /* In a line of shell, these only prepare for the command that follows. */
 static bool is_preparation(Str word)
 {
-    return is_one_of(word, "cd pushd export set source . module ulimit umask mkdir");
+    return str_is_among(word, "cd pushd export set source . module ulimit umask mkdir");
 }
 
 /* Cuts `*path` at its last slash, and gives what followed. */

@@ -39,6 +39,15 @@ TEST(text_stays_text)
     assert_escapes(escape_shell, "a/b.sub", "a/b.sub");
 }
 
+TEST(only_a_whole_word_is_among_others)
+{
+    assert_true(str_is_among(STR("sh"), "sh bash Rscript"));
+    assert_true(str_is_among(STR("rscript"), "sh bash Rscript"));
+    assert_false(str_is_among(STR("ash"), "sh bash Rscript"));
+    assert_false(str_is_among(STR("sh bash"), "sh bash Rscript"));
+    assert_false(str_is_among(STR(""), "sh bash Rscript"));
+}
+
 TEST(a_slip_finds_its_name)
 {
     Suggestion suggestion = {.typed = STR("requestmemroy")};
@@ -63,6 +72,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sizes_take_units_and_round_up),
         cmocka_unit_test(text_stays_text),
+        cmocka_unit_test(only_a_whole_word_is_among_others),
         cmocka_unit_test(a_slip_finds_its_name),
         cmocka_unit_test(an_error_keeps_its_innermost_place),
     };

@@ -58,10 +58,8 @@ static const struct {
 const char *habit_meaning(Habit habit, Str written)
 {
     for (size_t i = 0; i < COUNT_OF(habits); i++) {
-        Str rest = habits[i].habit == habit ? str_from(habits[i].written) : STR(""), word;
-        while (str_next_token(&rest, " ", &word))
-            if (str_equal_nocase(word, written))
-                return habits[i].meant;
+        if (habits[i].habit == habit && str_is_among(written, habits[i].written))
+            return habits[i].meant;
     }
     return NULL;
 }
