@@ -2,33 +2,42 @@
 #include "classad/eval.h"
 #include "classad/name_of.h"
 
-static Value evaluate_in(Arena *scratch, const Ad *ad, const char *name)
+static inline Value evaluate_in(Arena *scratch, const Ad *ad, const char *name)
 {
     const Name *interned = name_of(name);
     const Expr *expr = ad_lookup(ad, interned);
-    if (expr && expr->kind == EXPR_LITERAL)
+    if (!expr)
+        return UNDEFINED_VALUE;
+    if (expr->kind == EXPR_LITERAL)
         return expr->value;
     return eval_attr(&(Eval){.arena = scratch, .my = ad}, interned);
 }
 
+/* Only a number or a boolean may be taken from the result. */
+static inline Value scalar_of(const Ad *ad, const char *name)
+{
+    Arena scratch = {0};
+    Value value = evaluate_in(&scratch, ad, name);
+    if (scratch.block)
+        arena_free(&scratch);
+    return value;
+}
+
 int64_t ad_get_int(const Ad *ad, const char *name, int64_t fallback)
 {
-    AUTO_ARENA Arena scratch = {0};
-    value_to_int(evaluate_in(&scratch, ad, name), &fallback);
+    value_to_int(scalar_of(ad, name), &fallback);
     return fallback;
 }
 
 double ad_get_real(const Ad *ad, const char *name, double fallback)
 {
-    AUTO_ARENA Arena scratch = {0};
-    value_to_real(evaluate_in(&scratch, ad, name), &fallback);
+    value_to_real(scalar_of(ad, name), &fallback);
     return fallback;
 }
 
 bool ad_get_bool(const Ad *ad, const char *name, bool fallback)
 {
-    AUTO_ARENA Arena scratch = {0};
-    value_to_bool(evaluate_in(&scratch, ad, name), &fallback);
+    value_to_bool(scalar_of(ad, name), &fallback);
     return fallback;
 }
 

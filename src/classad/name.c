@@ -24,14 +24,29 @@ const Name *name_intern(Str spelling)
     return name;
 }
 
+/* The linker puts all of the program that cannot change, and so its literals, between these. */
+extern const char image_start[] __asm__("__executable_start");
+extern const char data_start[] __asm__("__data_start");
+
+static bool is_literal(const char *text)
+{
+    return (uintptr_t)text >= (uintptr_t)image_start && (uintptr_t)text < (uintptr_t)data_start;
+}
+
 const Name *name_of(const char *spelling)
 {
-    enum { RECENT_COUNT = 1021 };
-    static const Name *recent[RECENT_COUNT];
-    const Name **name = &recent[(uintptr_t)spelling % RECENT_COUNT];
-    if (!*name || strcmp((*name)->text.ptr, spelling) != 0)
-        *name = name_intern(str_from(spelling));
-    return *name;
+    enum { RECENT_COUNT = 1024 };
+    static struct Recent {
+        const char *literal; /* or NULL, if the text at its address may have changed since */
+        const Name *name;
+    } recents[RECENT_COUNT];
+    struct Recent *recent = &recents[(uintptr_t)spelling / 2 % RECENT_COUNT];
+    if (recent->literal == spelling)
+        return recent->name;
+    if (!recent->name || strcmp(recent->name->text.ptr, spelling) != 0)
+        recent->name = name_intern(str_from(spelling));
+    recent->literal = is_literal(spelling) ? spelling : NULL;
+    return recent->name;
 }
 
 bool name_is_plain(Str spelling)

@@ -32,6 +32,20 @@ TEST(a_child_hides_its_parent_until_the_attribute_is_removed)
     assert_int_equal(ad_get_int(job, "Twice", 0), 2);
 }
 
+TEST(a_name_in_a_buffer_is_read_afresh_each_time)
+{
+    AUTO_ARENA Arena arena = {0};
+    const Ad *ad = ad_load(&arena, STR("A = 1\nB = 2\n"), NULL);
+    static char initialised[] = "A", zeroed[2];
+    char *const buffers[] = {initialised, zeroed, (char[]){"A"}, arena_cstr(&arena, STR("A"))};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
+        buffers[i][0] = 'A';
+        assert_int_equal(ad_get_int(ad, buffers[i], 0), 1);
+        buffers[i][0] = 'B';
+        assert_int_equal(ad_get_int(ad, buffers[i], 0), 2);
+    }
+}
+
 TEST(overwriting_a_number_allocates_nothing_and_reaches_no_copy)
 {
     AUTO_ARENA Arena arena = {0};
@@ -106,6 +120,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_ignore_case_and_keep_their_first_spelling_and_place),
         cmocka_unit_test(a_child_hides_its_parent_until_the_attribute_is_removed),
+        cmocka_unit_test(a_name_in_a_buffer_is_read_afresh_each_time),
         cmocka_unit_test(overwriting_a_number_allocates_nothing_and_reaches_no_copy),
         cmocka_unit_test(lines_are_not_parsed_until_they_are_looked_up),
         cmocka_unit_test(any_string_name_and_real_is_stored_exactly),
