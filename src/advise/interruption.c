@@ -289,7 +289,8 @@ static void count_holds(Tally *tally, int64_t by_rule)
     int64_t last_code = hold_code(job);
     bool was_held = last_code > 0 || ad_get_int(job, "JobStatus", 0) == JOB_HELD;
     bool last_is_counted = false;
-    bool last_is_nameless = code_named(str_from(hold_code_name((ReasonCode)last_code))) == 0;
+    bool last_is_nameless =
+        was_held && code_named(str_from(hold_code_name((ReasonCode)last_code))) == 0;
     for (AdCursor each = {.ad = holds}; holds && ad_next(&each);) {
         Str name = each.attr->name->text;
         int64_t code = code_named(name), times = bounded(ad_get_int(holds, name.ptr, 0));

@@ -8,6 +8,8 @@
 #include "policy/usage.h"
 #include "sys/clock.h"
 
+enum { SLOT_ATTRIBUTES = 12 }; /* about so many come from the job */
+
 /* Bounded, so that sums of an ad's dates and sizes cannot overflow. */
 static int64_t whole_number(const Ad *ad, const char *name)
 {
@@ -97,6 +99,7 @@ static Ad *slot_of(const SitePolicy *policy, const Ad *job, int64_t now, Arena *
         return slot;
 
     /* What every dynamic slot says of itself costs time, so only rules that may read it get it. */
+    ad_reserve(slot, SLOT_ATTRIBUTES);
     if (mib)
         slot->parent =
             slot_ad_new(arena, policy->machine, MAX(1, whole_number(job, "RequestCpus")), mib);
@@ -116,7 +119,6 @@ static bool has_rules_on_slots(const Rules *rules)
 
 static void put_on_slot(Scene *scene, const SitePolicy *policy, int64_t started, Arena *arena)
 {
-
     int64_t now = scene->subject.now;
     unround(scene->job);
     scene->claim = claim_begin(started ? started : now);

@@ -1,22 +1,18 @@
 #include "policy/slot_ad.h"
 
 #include "classad/eval.h"
-#include "classad/lines.h"
-
-void slot_ad_add_lines(Buf *out, int64_t cpus, int64_t memory_mib)
-{
-    line_store_value(out, "Cpus", value_int(cpus));
-    line_store_value(out, "Memory", value_int(memory_mib));
-    line_store_value(out, "TotalSlotCpus", value_int(cpus));
-    line_store_value(out, "TotalSlotMemory", value_int(memory_mib));
-    buf_add(out, STR("DynamicSlot = true\nSlotType = \"Dynamic\"\n"));
-}
 
 Ad *slot_ad_new(Arena *arena, const Ad *machine, int64_t cpus, int64_t memory_mib)
 {
-    AUTO_BUF Buf lines = {0};
-    slot_ad_add_lines(&lines, cpus, memory_mib);
-    return ad_load(arena, buf_str(&lines), machine);
+    Ad *slot = ad_new(arena, machine);
+    ad_reserve(slot, 6);
+    ad_put(slot, NAME("Cpus"), value_int(cpus));
+    ad_put(slot, NAME("Memory"), value_int(memory_mib));
+    ad_put(slot, NAME("TotalSlotCpus"), value_int(cpus));
+    ad_put(slot, NAME("TotalSlotMemory"), value_int(memory_mib));
+    ad_put(slot, NAME("DynamicSlot"), value_bool(true));
+    ad_put(slot, NAME("SlotType"), value_string(STR("Dynamic")));
+    return slot;
 }
 
 void slot_ad_show_job(Ad *slot, const Ad *job)

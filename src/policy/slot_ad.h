@@ -3,10 +3,7 @@
 
 #include "classad/ad.h"
 
-/* A dynamic slot of this size, as stored lines. */
-void slot_ad_add_lines(Buf *out, int64_t cpus, int64_t memory_mib);
-
-/* The same as an ad. `machine` may be NULL. */
+/* A dynamic slot of this size. `machine` may be NULL. */
 Ad *slot_ad_new(Arena *arena, const Ad *machine, int64_t cpus, int64_t memory_mib);
 
 /* Copies what a startd publishes of the job that a slot runs. */

@@ -156,7 +156,8 @@ void slot_add_lines(const Slot *slot, const Site *site, const Job *job, Buf *out
 {
     const Machine *machine = site->machine;
     const Amounts *amounts = &slot->lease.reserved;
-    slot_ad_add_lines(out, amounts->of[RESOURCE_CPUS], job->state.limit_mib);
+    ad_store(out,
+             slot_ad_new(job->ad->arena, NULL, amounts->of[RESOURCE_CPUS], job->state.limit_mib));
     for (size_t i = RESOURCE_DISK; i < machine->count; i++) {
         const Resource *resource = &machine->resources[i];
         line_store_value(out, resource->name->text.ptr, value_int(amounts->of[i]));
