@@ -126,7 +126,7 @@ class Schedd(Partial):
         run("reschedule")
 
     def spool(self, result: object) -> None:
-        """The pool is on this machine, and has the files already."""
+        """The inputs were copied by submit."""
 
     def retrieve(self, job_spec: JobSpec) -> None:
         run("transfer_data", *selection(job_spec))

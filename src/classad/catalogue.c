@@ -254,7 +254,7 @@ static const AttrGroup groups[] = {
     /* Ours */
     {IN_JOB, TYPE_STRING, UNIT_NONE, DEFINED_SOMETIMES,
      "MemoryTimeline PlimsollAdvice PlimsollRemark PlimsollTerms PlimsollWaitReason "
-     "PlimsollErrorTail PlimsollItem PlimsollTransforms SlurmJobId"},
+     "PlimsollErrorTail PlimsollItem PlimsollTransforms PlimsollSpool SlurmJobId"},
     {IN_JOB, TYPE_INT, UNIT_COUNT, DEFINED_SOMETIMES,
      "PlimsollAfter PlimsollCapture PlimsollGrowths PlimsollRetries PlimsollLargerRestarts"},
     {IN_JOB, TYPE_REAL, UNIT_SECONDS, DEFINED_SOMETIMES,

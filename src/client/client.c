@@ -215,6 +215,11 @@ void client_add_job(Client *client, Str delta)
         send_batch(client);
 }
 
+void client_flush(Client *client)
+{
+    channel_flush(&client->channel);
+}
+
 bool client_commit(Client *client, bool must_be_runnable, Error *err)
 {
     send_batch(client);

@@ -45,6 +45,9 @@ bool client_reserve(Client *client, int32_t count, int32_t *first_cluster, Error
 void client_add_cluster(Client *client, int32_t cluster, Str ad);
 void client_add_job(Client *client, Str delta);
 
+/* Lets the service know of the clusters so far, so that it notices if they are never committed. */
+void client_flush(Client *client);
+
 /*
  * A job that fails a SUBMIT_REQUIREMENT refuses the submission. One that no slot can ever run does
  * so if `must_be_runnable`; otherwise it is a line in the reply's text, like other warnings.

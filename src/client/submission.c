@@ -1,6 +1,7 @@
 #include "client/submission.h"
 
 #include "classad/lines.h"
+#include "engine/run/spooled_inputs.h"
 #include "job/ladder.h"
 #include "job/memory.h"
 #include "sys/identity.h"
@@ -15,7 +16,8 @@ typedef struct {
     JobOffer offer;
     Buf lines;
     bool has_failed;
-    Error failure; /* of an offer */
+    Error failure; /* of an offer, or of spooling */
+    void (*warn)(void *context, Origin origin, const char *text);
 } Stream;
 
 bool submission_take_variable(Arena *arena, SubmitSource *source, const char *word)
@@ -54,14 +56,34 @@ static bool next_cluster(void *context, int32_t *cluster, Error *err)
     return !submission->client || client_reserve(submission->client, 1, cluster, err);
 }
 
+/* A workflow's manager works among the user's files, and has no transfer. */
+static Str spool_line(Stream *stream, int32_t cluster, Str text)
+{
+    Arena *arena = &stream->cluster_arena;
+    const Spooling *spooling = stream->submission->spooling;
+    if (!spooling)
+        return STR("");
+    if (ad_get_int(ad_load(arena, text, NULL), "JobUniverse", 0) == UNIVERSE_SCHEDULER) {
+        stream->warn(stream, (Origin){stream->file->source.path},
+                     "-spool copies nothing for the scheduler universe, whose jobs run in their "
+                     "initialdir");
+        return STR("");
+    }
+    AUTO_BUF Buf line = {0};
+    line_store_value(&line, ATTR_SPOOL,
+                     value_string(str_from(spooled_folder_name(arena, spooling->home, cluster))));
+    return arena_str(arena, buf_str(&line));
+}
+
 static void take_cluster(void *context, int32_t cluster, Str text)
 {
     Stream *stream = context;
     Submission *submission = stream->submission;
     arena_reset(&stream->cluster_arena);
+    Str spool = spool_line(stream, cluster, text);
     text = stream->unsent =
-        str_from(arena_printf(&stream->cluster_arena, STR_FMT STR_FMT, STR_ARG(text),
-                              STR_ARG(submission->cluster_lines)));
+        str_from(arena_printf(&stream->cluster_arena, STR_FMT STR_FMT STR_FMT, STR_ARG(text),
+                              STR_ARG(submission->cluster_lines), STR_ARG(spool)));
     stream->offer.id = (JobId){cluster, 0};
     Ad *ad = stream->cluster_ad = ad_load(&stream->cluster_arena, text, NULL);
     ad_set_int(ad, "ClusterId", cluster);
@@ -105,6 +127,8 @@ static void send_cluster(Stream *stream)
     VEC_PUSH_IN(stream->file->macros.arena, &submission->clusters, (QueuedCluster){cluster, 0});
     if (submission->client)
         client_add_cluster(submission->client, cluster, stream->unsent);
+    if (submission->spooling)
+        client_flush(submission->client);
 }
 
 static void take_job(void *context, Str delta)
@@ -118,24 +142,28 @@ static void take_job(void *context, Str delta)
     int32_t proc = VEC_LAST(&submission->clusters).job_count++;
     if (submission->client)
         client_add_job(submission->client, delta);
-    if (submission->show) {
-        arena_reset(&stream->job_arena);
-        Ad *ad = ad_load(&stream->job_arena, delta, stream->cluster_ad);
-        ad_put(ad, NAME("ProcId"), value_int(proc));
+    if (!submission->show && !submission->spooling)
+        return;
+    arena_reset(&stream->job_arena);
+    Ad *ad = ad_load(&stream->job_arena, delta, stream->cluster_ad);
+    ad_put(ad, NAME("ProcId"), value_int(proc));
+    if (submission->spooling && spooled_folder(ad) && !stream->has_failed)
+        stream->has_failed = !spooling_add_job(submission->spooling, ad, &stream->failure);
+    if (submission->show)
         submission->show(submission->context, ad);
-    }
 }
 
 bool submission_send(Submission *submission, SubmitFile *file,
                      void (*warn)(void *context, Origin origin, const char *text), Error *err)
 {
-    Stream stream = {.submission = submission, .file = file};
+    Stream stream = {.submission = submission, .file = file, .warn = warn};
     const SubmitSink sink = {next_cluster, take_cluster, take_job, warn, &stream, take_item};
     bool sent = submit_expand(file, &submission->expand, &sink, err);
     if (stream.has_failed) {
         *err = stream.failure;
         sent = false;
     }
+    sent = sent && (!submission->spooling || spooling_sync(submission->spooling, err));
     if (sent && !stream.cluster_ad)
         warn(&stream, macro_place_origin(file->queues.items[0].place),
              "queue: there are no jobs to queue");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/client.h"
+#include "client/spooling.h"
 #include "submit/expand.h"
 
 typedef struct {
@@ -36,6 +37,7 @@ typedef struct {
 typedef struct {
     ExpandOptions expand;
     Client *client;        /* NULL queues nothing, and numbers the clusters from 1 */
+    Spooling *spooling;    /* NULL leaves the jobs' inputs where they are */
     bool must_be_runnable; /* see client_commit */
     bool unchecked;        /* the file is our own, and needs no findings */
 

@@ -3,6 +3,7 @@
 #include "pool/queue/answers.h"
 #include "pool/queue/changes.h"
 #include "pool/queue/intake.h"
+#include "pool/queue/spooled.h"
 #include "pool/queue/unslotted.h"
 #include "pool/queue/upkeep.h"
 #include "pool/runs/autosize.h"
@@ -88,6 +89,7 @@ Pool *pool_open(const PoolHost *host, Settings *settings, Error *err)
                    .outbox = outbox_new(),
                    .commit_due = true,
                    .plan_due = true,
+                   .spool_sweep_due = true,
                    .commit_timer = {.due = call_for_commit, .context = pool},
                    .await_timer = {.due = call_for_commit, .context = pool},
                    .plan_timer = {.due = call_for_plan, .context = pool}};
@@ -122,6 +124,7 @@ void pool_close(Pool *pool)
     VEC_FREE(&pool->dirty_clusters);
     VEC_FREE(&pool->orders_due);
     VEC_FREE(&pool->departed);
+    buf_free(&pool->unwanted_spool);
     autosize_free(pool);
     shapes_free(pool);
     programs_free(pool);
@@ -217,6 +220,7 @@ static bool commit(Pool *pool, Error *err)
     VEC_EACH(job, &pool->departed)
         engine_forget_job(pool->host.home, *job);
     pool->departed.count = 0;
+    spooled_clear(pool);
     runs_send_changes(pool);
     outbox_deliver(pool);
     answers_note_commit(pool);
@@ -270,6 +274,7 @@ bool pool_has_work_in_hand(const Pool *pool)
 
 void pool_tick(Pool *pool)
 {
+    spooled_sweep(pool);
     upkeep_tick(pool);
     pilots_tick(pool);
 }

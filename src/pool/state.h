@@ -76,6 +76,7 @@ struct Pool {
     ProgramCache programs;
     VEC(JobId) orders_due; /* runs whose engine must hear of a change, after the commit */
     VEC(JobId) departed;   /* jobs whose saved files go after the commit */
+    Buf unwanted_spool;    /* paths that go likewise, each with its NUL */
     Map models;            /* of automatically sized programs: a cache */
 
     VEC(Task *) tasks;
@@ -83,9 +84,10 @@ struct Pool {
     VEC(Awaiter) awaiters;
 
     size_t runs_last_turn;
-    bool commit_due; /* it cannot wait for the timer */
-    bool plan_due;   /* something has happened that bears on who starts, grows or waits */
-    bool draining;   /* it is being turned off */
+    bool commit_due;      /* it cannot wait for the timer */
+    bool plan_due;        /* something has happened that bears on who starts, grows or waits */
+    bool spool_sweep_due; /* see queue/spooled.h */
+    bool draining;        /* it is being turned off */
     int full_sweeps; /* in progress: until they end, what the store says of a job may be stale */
     int64_t next_sweep_ms;
     int64_t next_start_ms;   /* after trouble with the machine, starts wait a while */

@@ -152,7 +152,7 @@ static bool may_link(const char *from, const char *folder, const OldFile *old)
            source.st_gid == (parent.st_mode & S_ISGID ? parent.st_gid : getegid());
 }
 
-static bool deliver(const char *from, const char *to, bool is_synced)
+static bool deliver(const char *from, const char *to, DeliverySource source)
 {
     OldFile old = {.path = to};
     bool exists = stat(to, &old.status) == 0;
@@ -170,15 +170,16 @@ static bool deliver(const char *from, const char *to, bool is_synced)
     const OldFile *replaced = exists ? &old : NULL;
     const char *draft = begin_draft(&arena, to);
     Error ignored; /* errno has the cause */
-    bool is_whole = may_link(from, path_folder(&arena, to), replaced) && link(from, draft) == 0
-                        ? !replaced || is_synced || file_sync(draft, &ignored)
+    bool is_whole = source != SOURCE_KEPT && may_link(from, path_folder(&arena, to), replaced) &&
+                            link(from, draft) == 0
+                        ? !replaced || source == SOURCE_SYNCED || file_sync(draft, &ignored)
                         : write_draft(from, draft, replaced);
     return end_draft(draft, is_whole, to);
 }
 
-bool file_deliver(const char *from, const char *to, bool is_synced, Error *err)
+bool file_deliver(const char *from, const char *to, DeliverySource source, Error *err)
 {
-    return deliver(from, to, is_synced) || fail_errno(err, "cannot copy %s to %s", from, to);
+    return deliver(from, to, source) || fail_errno(err, "cannot copy %s to %s", from, to);
 }
 
 bool files_have_same_bytes(const char *first, const char *second)

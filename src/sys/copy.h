@@ -8,14 +8,19 @@
 /* Copies the contents, permissions and date of `from`. It replaces a file or a link at `to`. */
 bool file_copy(const char *from, const char *to, Error *err);
 
+typedef enum {
+    SOURCE_SPENT,  /* nobody will use it again, so the delivery may be a hard link */
+    SOURCE_SYNCED, /* likewise, and it is on the disk already */
+    SOURCE_KEPT,   /* it must stay as it is, whatever is done to the delivered file */
+} DeliverySource;
+
 /*
- * Puts a file that nobody will change again among a user's own, with the outcome of writing to
+ * Puts a file among a user's own, with the outcome of writing to
  * `to`: links are followed, a read-only file is refused, a device or pipe is written to, and the
- * group is that of the old file, or else what its folder gives. It may make a hard link.
+ * group is that of the old file, or else what its folder gives.
  * An old file gives way only to one that is on the disk; a new one is left for file_sync.
- * `is_synced` says that `from` is on the disk already.
  */
-bool file_deliver(const char *from, const char *to, bool is_synced, Error *err);
+bool file_deliver(const char *from, const char *to, DeliverySource source, Error *err);
 
 /* False if either cannot be read. */
 bool files_have_same_bytes(const char *first, const char *second);

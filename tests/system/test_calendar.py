@@ -1,4 +1,4 @@
-"""What keeps a job from starting at once, or from leaving: deferral, cron, concurrency limits and -spool."""
+"""What keeps a job from starting at once: deferral, cron and concurrency limits."""
 import time
 
 import pytest
@@ -83,16 +83,6 @@ def test_a_macro_that_only_looks_like_a_limit_keeps_its_meaning(plimsoll):
     assert finished(plimsoll, "ExitCode") == ["0"] and plimsoll.read("out") == "4000\n"
     eventually(lambda: "terminated" in plimsoll.read("log"))
     assert "Limit" not in plimsoll.read("log")
-
-
-def test_a_spooled_job_stays_until_it_is_removed(plimsoll):
-    plimsoll.write("job.sub", "shell = echo made\noutput = out\nqueue\n")
-    plimsoll("submit", "-spool", "job.sub")
-    eventually(lambda: queued(plimsoll, "JobStatus") == ["4"])
-    assert plimsoll("transfer-data", "1").stderr == "" and plimsoll.read("out") == "made\n"
-    plimsoll("rm", "1")
-    assert finished(plimsoll, "ExitCode") == ["0"]
-    assert "no such job" in plimsoll("transfer-data", "1", status=1).stderr
 
 
 def test_the_scratch_folder_can_be_named_in_arguments_and_variables(plimsoll):

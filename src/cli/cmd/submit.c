@@ -5,6 +5,9 @@
 #include "cli/pool_client.h"
 #include "cli/pool_flags.h"
 #include "cli/submitting.h"
+#include "client/home.h"
+
+#include <errno.h>
 
 enum {
     FLAG_FILE = 1,
@@ -44,7 +47,7 @@ static const Flag flags[] = {
     {FLAG_SINGLE_CLUSTER, "-si|ngle-cluster", NULL, "refuse a file that makes two clusters"},
     {FLAG_ALLOW_CRLF, "-allow-crlf-script", NULL, "accept a script with Windows line ends"},
     {FLAG_PACK, "--pack", NULL, PACK_HELP},
-    {FLAG_SPOOL, "-s|pool", NULL, "keep completed jobs in the queue, for transfer-data"},
+    {FLAG_SPOOL, "-s|pool", NULL, "copy the inputs now, and keep the outputs for transfer-data"},
     {FLAG_CAPABILITIES, "-cap|abilities", NULL, "list the submit commands that the config adds"},
     {FLAG_MOOT, "-fa|ctory", NULL, NULL},
     {FLAG_MOOT, "-u|nused", NULL, NULL},
@@ -64,7 +67,7 @@ typedef struct {
     Arena arena;
     SubmitSource source;
     Submission submission;
-    bool terse, verbose, lists_commands;
+    bool terse, verbose, lists_commands, spools;
     const char *ads_path; /* of a dry run */
     bool dumps, writes_whole_ads;
     FILE *ads;
@@ -153,6 +156,7 @@ static void read_argument(Submit *submit, Args *args)
         submission_ask_to_pack(&submit->arena, &submit->source);
         break;
     case FLAG_SPOOL:
+        submit->spools = true;
         submission_take_variable(&submit->arena, &submit->source, SPOOLED_JOBS_STAY);
         break;
     case FLAG_CAPABILITIES:
@@ -278,10 +282,24 @@ static bool dry_run(Submit *submit, SubmitFile *file, Error *err)
     return expanded;
 }
 
+static bool queue_spooled(Submit *submit, SubmitFile *file, Error *err)
+{
+    Spooling spooling;
+    const char *home = home_find(&submit->arena, err);
+    if (!home || !spooling_begin(&spooling, home, err))
+        return false;
+    submit->submission.spooling = &spooling;
+    bool is_queued = submitting_queue(&submit->submission, file, err);
+    submit->submission.spooling = NULL;
+    spooling_end(&spooling, is_queued || err->code == EAGAIN);
+    return is_queued;
+}
+
 static bool queue_jobs(Submit *submit, SubmitFile *file, Error *err)
 {
     AUTO_CLIENT Client *client = submit->submission.client = pool_connect_to_submit(err);
-    return client && submitting_queue(&submit->submission, file, err);
+    return client && (submit->spools ? queue_spooled(submit, file, err)
+                                     : submitting_queue(&submit->submission, file, err));
 }
 
 static int list_added_commands(void)

@@ -162,7 +162,7 @@ void container_prepare(Run *run)
 {
     ContainerPlan *plan = &run->progress.container;
     Error *err = &run->progress.failure.err;
-    if (!run_check_folder(run, run->iwd))
+    if (!run_check_iwd(run))
         return;
     if (!find_runtime(run, err)) {
         fail_container(run, REASON_CANNOT_EXECUTE);

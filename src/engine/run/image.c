@@ -3,6 +3,7 @@
 #include "base/url.h"
 #include "engine/run/container.h"
 #include "engine/run/invocation.h"
+#include "engine/run/spooled_inputs.h"
 #include "engine/run/tool.h"
 #include "engine/run/url_move.h"
 #include "sys/clock.h"
@@ -271,7 +272,7 @@ static const char *locate(const Run *run, const char *name, struct stat *status,
 {
     Arena *arena = run->job->arena;
     const char *staged = path_join(arena, run->space->scratch.path, name);
-    const char *path = path_join(arena, run->iwd, name);
+    const char *path = spooled_input(run->job, path_join(arena, run->iwd, name));
     if (stat(path, status) == 0)
         return path;
     error_set_errno(err, "cannot read %s", path);

@@ -5,6 +5,8 @@
 #include "engine/run/container.h"
 #include "engine/run/java.h"
 #include "engine/run/program.h"
+#include "engine/run/spooled_inputs.h"
+#include "engine/run/spooled_outputs.h"
 #include "engine/run/url_phases.h"
 #include "sys/file.h"
 #include "sys/identity.h"
@@ -103,13 +105,19 @@ static void fetch(Run *run)
 {
     RunProgress *progress = &run->progress;
     Error *err = &progress->failure.err;
-    if (!run_check_folder(run, run->iwd))
+    if (!run_check_iwd(run))
         return;
-    if (!transfer_in(transfer_of(run), &progress->staged, err) ||
+    if (!spooled_inputs_check(run->job, err) ||
+        !transfer_in(transfer_of(run), &progress->staged, err) ||
         !checkpoint_restore(saved_files(run), &run->transfer, &progress->continues,
                             &progress->staged.bytes, err)) {
         error_add_context(err, NO_ORIGIN, "Transfer input files failure");
         run_fail(run, REASON_INPUT_TRANSFER);
+        return;
+    }
+    Remaps remaps = run_remaps(run);
+    if (remaps.withheld.count && !spooled_outputs_prepare(run->job, &remaps, err)) {
+        run_fail(run, REASON_CANNOT_OPEN_OUTPUT);
         return;
     }
     ready_stream(run, STDOUT_FILENO);

@@ -4,6 +4,7 @@
 #include "classad/print.h"
 #include "engine/run/capture.h"
 #include "engine/run/invocation.h"
+#include "engine/run/spooled_inputs.h"
 #include "sys/fd.h"
 #include "sys/path.h"
 
@@ -76,8 +77,11 @@ static LaunchFile stream_file(Run *run, int stream)
     const char *path = stream_destination(run, stream);
     if (!path)
         return (LaunchFile){0};
+    if (stream == STDIN_FILENO && progress->staged.has_standard_input)
+        return (LaunchFile){in_scratch(run, path), O_RDONLY};
     if (stream == STDIN_FILENO)
-        return (LaunchFile){progress->staged.has_standard_input ? in_scratch(run, path) : path,
+        return (LaunchFile){progress->staged.has_spooled_input ? spooled_input_place(run->job, path)
+                                                               : path,
                             O_RDONLY};
     if (capture_takes(run->job, stream))
         return (LaunchFile){0};
@@ -182,7 +186,7 @@ static void fail_call(Run *run, ReasonCode code, const char *what, int cause)
     run_fail(run, code);
 }
 
-bool run_check_folder(Run *run, const char *folder)
+static bool check_folder(Run *run, const char *folder)
 {
     Arena *arena = run->job->arena;
     if (access(path_join(arena, folder, "."), X_OK) == 0)
@@ -191,6 +195,11 @@ bool run_check_folder(Run *run, const char *folder)
     fail_call(run, REASON_CANNOT_ENTER_IWD,
               arena_printf(arena, "Cannot access initial working directory %s", folder), cause);
     return false;
+}
+
+bool run_check_iwd(Run *run)
+{
+    return spooled_folder(run->job) || check_folder(run, run->iwd);
 }
 
 /* The kernel blames a script for an interpreter that is missing. This names the true cause. */
@@ -222,9 +231,9 @@ void program_explain_failure(Run *run)
         buf_printf(&what, "Failed to open '%s' as standard %s%s",
                    launch->files[outcome.stream].path, streams[outcome.stream].role,
                    outcome.result == LAUNCH_NO_STREAM ? "" : ", which would empty its input");
-        if (run_check_folder(run, run->iwd))
+        if (run_check_iwd(run))
             fail_call(run, streams[outcome.stream].code, buf_cstr(&what), outcome.code);
-    } else if (outcome.result != LAUNCH_NO_FOLDER || run_check_folder(run, launch->folder)) {
+    } else if (outcome.result != LAUNCH_NO_FOLDER || check_folder(run, launch->folder)) {
         const char *program = run->progress.runtime[0] ? run->progress.runtime : launch->program;
         buf_printf(&what, "Failed to execute '%s'", program);
         describe_script(&what, program, outcome.code);

@@ -20,8 +20,8 @@ bool program_describe(Run *run);
 /* Turns `run->progress.launch` into a failure, in HTCondor's words. */
 void program_explain_failure(Run *run);
 
-/* Fails the run unless `folder` can be entered. */
-bool run_check_folder(Run *run, const char *folder);
+/* Fails the run unless its Iwd can be entered. A spooled job does without. */
+bool run_check_iwd(Run *run);
 
 /* What the job's two ad files are to hold. The texts lie in `room`. */
 AdTexts run_format_ads(const Run *run, Buf *room);

@@ -1,6 +1,8 @@
 #include "engine/run/remaps.h"
 
 #include "base/url.h"
+#include "engine/run/spooled_inputs.h"
+#include "engine/run/spooled_outputs.h"
 #include "sys/path.h"
 
 /* Takes text up to the first of `stops` that no backslash hides. */
@@ -43,6 +45,32 @@ static void place_stream(Remaps *remaps, const char *staging, const char *name,
         map_put(&remaps->places, key, arena_cstr(arena, str_from(path_name(arena, name))));
 }
 
+static char *withhold(Remaps *remaps, const Ad *job, WithheldKind kind, const char *path)
+{
+    const char *destination = path_join(job->arena, remaps->folder, path);
+    const char *place = spooled_outputs_place(job, kind, destination);
+    VEC_PUSH_IN(job->arena, &remaps->withheld, (Withheld){place, destination});
+    bool is_folder = kind == WITHHELD_REMAP && str_ends_with(str_from(path), STR("/"));
+    return arena_printf(job->arena, "%s%s", place, is_folder ? "/" : "");
+}
+
+/* As in HTCondor, what goes to a URL does not wait to be fetched. */
+static void withhold_all(Remaps *remaps, const Ad *job, const char *staging)
+{
+    static const char *const streams[][2] = {{"Out", "TransferOut"}, {"Err", "TransferErr"}};
+    MAP_EACH(entry, &remaps->places) {
+        if (!path_is_within(str_from(entry->value), str_from(staging)))
+            entry->value = withhold(remaps, job, WITHHELD_REMAP, entry->value);
+    }
+    for (size_t i = 0; i < COUNT_OF(streams); i++) {
+        const char *name = ad_get_string(job, streams[i][0], "");
+        if (*name && ad_get_bool(job, streams[i][1], true) &&
+            !map_get(&remaps->places, str_from(name)))
+            map_put(&remaps->places, str_from(name), withhold(remaps, job, WITHHELD_STREAM, name));
+    }
+    remaps->folder = withhold(remaps, job, WITHHELD_FOLDER, remaps->folder);
+}
+
 /* "name = new name; folder = other/folder" */
 Remaps remaps_read(const Ad *job, const char *iwd, const char *staging)
 {
@@ -62,6 +90,8 @@ Remaps remaps_read(const Ad *job, const char *iwd, const char *staging)
     }
     place_stream(&remaps, staging, ad_get_string(job, "Out", ""), *destination);
     place_stream(&remaps, staging, ad_get_string(job, "Err", ""), *destination);
+    if (spooled_folder(job) && !*destination)
+        withhold_all(&remaps, job, staging);
     return remaps;
 }
 

@@ -9,10 +9,16 @@ typedef struct {
     const char *place, *url;
 } Upload;
 
+/* Likewise, for a path until `transfer-data`: see spooled_outputs.h. */
+typedef struct {
+    const char *place, *destination;
+} Withheld;
+
 typedef struct {
     const char *folder; /* for outputs that have no remap, or one that is relative */
     Map places;
     VEC(Upload) uploads;
+    VEC(Withheld) withheld;
 } Remaps;
 
 /* They live in the job ad's arena. The places of uploads lie in the folder `staging`. */

@@ -2,6 +2,7 @@
 
 #include "base/url.h"
 #include "engine/run/scratch.h"
+#include "engine/run/spooled_inputs.h"
 #include "sys/clock.h"
 #include "sys/copy.h"
 #include "sys/fd.h"
@@ -46,15 +47,27 @@ StrVec transfer_input_list(const Ad *job)
     return all;
 }
 
+JobPlugins transfer_plugins(const Ad *job)
+{
+    JobPlugins plugins = {0};
+    Str rest = job_text(job, "TransferPlugins"), schemes, name;
+    for (Str entry; str_next_token(&rest, ";\"", &entry);) {
+        if (str_cut(entry, '=', &schemes, &name))
+            VEC_PUSH_IN(job->arena, &plugins,
+                        (JobPlugin){schemes, arena_cstr(job->arena, str_trim(name))});
+    }
+    return plugins;
+}
+
 bool transfer_is_optional(const Ad *job)
 {
-    return str_is(job_text(job, "ShouldTransferFiles"), "IF_NEEDED");
+    return str_is(job_text(job, "ShouldTransferFiles"), "IF_NEEDED") && !spooled_folder(job);
 }
 
 bool transfer_is_wanted(const Ad *job)
 {
     if (!transfer_is_optional(job))
-        return str_is(job_text(job, "ShouldTransferFiles"), "YES");
+        return str_is(job_text(job, "ShouldTransferFiles"), "YES") || spooled_folder(job);
     for (size_t i = 0; i < COUNT_OF(input_lists); i++) {
         if (str_find_char(job_text(job, input_lists[i]), '/') >= 0)
             return true;
@@ -149,7 +162,8 @@ static bool stage_program(const Transfer *transfer, TreeCopy *copy)
     const char *program = path_join(job->arena, transfer->iwd, name);
     const char *staged = path_join(job->arena, transfer->scratch, path_name(job->arena, name));
     if (!ad_get_bool(job, "TransferExecutable", true)) /* it may be among the inputs */
-        return name[0] != '/' && access(program, F_OK) != 0 && access(staged, F_OK) == 0;
+        return name[0] != '/' && (spooled_folder(job) || access(program, F_OK) != 0) &&
+               access(staged, F_OK) == 0;
 
     /* A program such as a virtual environment's python finds its libraries by where it lies. */
     if (transfer_is_optional(job) && is_binary(program) && access(program, X_OK) == 0)
@@ -160,7 +174,7 @@ static bool stage_program(const Transfer *transfer, TreeCopy *copy)
 }
 
 /* A pipe or a device is read where it is. So is a file whose name another input has taken. */
-static bool stage_standard_input(const Transfer *transfer, TreeCopy *copy)
+static bool stage_standard_input(const Transfer *transfer, TreeCopy *copy, bool *is_spooled)
 {
     const Ad *job = transfer->job;
     if (url_is_remote(job_text(job, "In")))
@@ -168,9 +182,11 @@ static bool stage_standard_input(const Transfer *transfer, TreeCopy *copy)
     const char *name = transfer_standard_input(job);
     const char *path = path_join(job->arena, transfer->iwd, name);
     const char *staged = path_join(job->arena, transfer->scratch, path_name(job->arena, name));
+    const char *source = spooled_input(job, path);
+    *is_spooled = source != path;
     struct stat status;
     if (!*name || !ad_get_bool(job, "TransferIn", true) || access(staged, F_OK) == 0 ||
-        (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+        (stat(source, &status) == 0 && !S_ISREG(status.st_mode)))
         return false;
     tree_copy_file(copy, path, staged);
     if (copy->keeps_paths && strchr(name, '/'))
@@ -188,6 +204,11 @@ static CopySelection select_input(const void *transfer, const char *path, const 
     return is_ad ? SELECT_NONE : SELECT_ENTRY;
 }
 
+static const char *find_input(const void *transfer, const char *path)
+{
+    return spooled_input(((const Transfer *)transfer)->job, path);
+}
+
 bool transfer_in(Transfer *transfer, Staged *staged, Error *err)
 {
     transfer->fetched_epoch_ns = clock_read_ns(CLOCK_REALTIME);
@@ -199,11 +220,13 @@ bool transfer_in(Transfer *transfer, Staged *staged, Error *err)
                      .to = transfer->scratch,
                      .keeps_paths = ad_get_bool(job, "PreserveRelativePaths", false),
                      .sources = &transfer->sources,
-                     .select = select_input};
+                     .select = select_input,
+                     .find_source = find_input,
+                     .context = transfer};
     for (size_t i = 0; i < COUNT_OF(input_lists); i++)
         transfer_listed(transfer, &copy, input_lists[i], MISSING_FAILS);
     staged->has_program = stage_program(transfer, &copy);
-    staged->has_standard_input = stage_standard_input(transfer, &copy);
+    staged->has_standard_input = stage_standard_input(transfer, &copy, &staged->has_spooled_input);
     staged->bytes += copy.bytes;
     if (copy.failed) {
         *err = copy.err;

@@ -21,7 +21,7 @@ typedef struct {
 
 /*
  * Whether the job runs in its scratch folder. IF_NEEDED, the default, means that it does only if
- * it would find its Iwd laid out otherwise than it expects.
+ * it would find its Iwd laid out otherwise than it expects. A spooled job always does.
  */
 bool transfer_is_wanted(const Ad *job);
 
@@ -37,11 +37,22 @@ StrVec transfer_list(const Ad *job, const char *attribute);
 /* Likewise, all the files that the job has brought in, but for its executable and `input`. */
 StrVec transfer_input_list(const Ad *job);
 
+/* An entry of transfer_plugins: "tar = tar_plugin.py; box, gdrive = cloud_plugin". */
+typedef struct {
+    Str schemes;
+    const char *name;
+} JobPlugin;
+
+typedef VEC(JobPlugin) JobPlugins;
+
+JobPlugins transfer_plugins(const Ad *job);
+
 /* The job's `input` as a path; for one that is downloaded, the name that it gets. */
 const char *transfer_standard_input(const Ad *job);
 
 typedef struct {
     bool has_program, has_standard_input; /* in the scratch folder, by their last names */
+    bool has_spooled_input;               /* its `input` is to be read from the submit's copy */
     int64_t bytes;
 } Staged;
 

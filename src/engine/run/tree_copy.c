@@ -176,11 +176,14 @@ static bool place(TreeCopy *copy, const Entry *entry, bool is_link, Error *err)
         return link_copy(entry->from, entry->to, err);
     if (copy->manner == COPY_PRIVATE)
         return file_copy(entry->from, entry->to, err);
+    if (copy->manner == COPY_DELIVERY_KEPT)
+        return file_deliver(entry->from, entry->to, SOURCE_KEPT, err);
     if (copy->unsynced.count > MANY_FILES && !copy->has_tried_sync) {
         copy->has_tried_sync = true;
         copy->is_source_synced = disk_sync(copy->from);
     }
-    return file_deliver(entry->from, entry->to, copy->is_source_synced, err);
+    return file_deliver(entry->from, entry->to,
+                        copy->is_source_synced ? SOURCE_SYNCED : SOURCE_SPENT, err);
 }
 
 static bool back_up(TreeCopy *copy, const Entry *entry, Error *err)
@@ -233,6 +236,8 @@ static void copy_entry(TreeCopy *copy, Entry entry)
 {
     AUTO_ARENA Arena arena = {0};
     struct stat status, target;
+    if (entry.is_listed && copy->find_source)
+        entry.from = copy->find_source(copy->context, entry.from);
     if ((entry.is_listed ? stat : lstat)(entry.from, &status) != 0) {
         if (entry.is_listed || errno != ENOENT)
             note_unreadable(copy, entry.from);

@@ -15,9 +15,10 @@ void file_set_add(FileSet *set, const struct stat *file);
 bool file_set_has(const FileSet *set, const struct stat *file);
 
 typedef enum {
-    COPY_PRIVATE,      /* into a folder of ours; the sources may yet change */
-    COPY_DELIVERY,     /* among the user's files: see file_deliver */
-    COPY_DELIVERY_NEW, /* likewise, but only where nothing is yet */
+    COPY_PRIVATE,       /* into a folder of ours; the sources may yet change */
+    COPY_DELIVERY,      /* among the user's files: see file_deliver */
+    COPY_DELIVERY_NEW,  /* likewise, but only where nothing is yet */
+    COPY_DELIVERY_KEPT, /* a delivery that may be made again from the same files */
 } CopyManner;
 
 typedef enum {
@@ -40,7 +41,10 @@ typedef struct {
 
     /* If not NULL: where to keep a copy of the file `to` before `from` replaces it, or NULL. */
     const char *(*name_backup)(const void *context, const char *from, const char *to);
-    const void *context; /* for both */
+
+    /* If not NULL: the file to read in place of one that is listed. */
+    const char *(*find_source)(const void *context, const char *path);
+    const void *context; /* for all three */
 
     size_t backup_count;
     const char *last_backup;

@@ -3,6 +3,7 @@
 #include "base/url.h"
 #include "base/words.h"
 #include "classad/print.h"
+#include "engine/run/spooled_inputs.h"
 #include "engine/run/tool.h"
 #include "engine/run/url_move.h"
 #include "sys/copy.h"
@@ -42,15 +43,16 @@ static const Ad *describe(Arena *arena, const char *path, Error *err)
     return ad ? ad_flatten(arena, ad) : NULL;
 }
 
-/* "tar = tar_plugin.py; box, gdrive = cloud_plugin". As in HTCondor, it need not be executable. */
+/* As in HTCondor, it need not be executable. */
 static bool find_jobs_own(const UrlMove *move, Str scheme, Plugin *plugin, Error *err)
 {
     const Run *run = move->run;
     Arena *arena = run->job->arena;
-    Str rest = str_from(ad_get_string(run->job, "TransferPlugins", "")), schemes, name;
-    for (Str entry; !plugin->path && str_next_token(&rest, ";\"", &entry);) {
-        if (str_cut(entry, '=', &schemes, &name) && lists_scheme(schemes, scheme))
-            *plugin = (Plugin){path_join(arena, run->iwd, arena_cstr(arena, str_trim(name))), true};
+    JobPlugins own = transfer_plugins(run->job);
+    VEC_EACH(each, &own) {
+        if (!plugin->path && lists_scheme(each->schemes, scheme))
+            *plugin =
+                (Plugin){spooled_input(run->job, path_join(arena, run->iwd, each->name)), true};
     }
     if (!plugin->path || access(plugin->path, X_OK) == 0)
         return true;

@@ -1,6 +1,7 @@
 #include "pool/queue/clusters.h"
 
 #include "classad/lines.h"
+#include "pool/queue/spooled.h"
 
 /* An ad's index and parsed expressions take about this much beside its text. */
 enum { CACHE_BYTES = 16 << 20, CLUSTER_OVERHEAD_BYTES = 14 << 10 };
@@ -58,6 +59,7 @@ void clusters_flush(Pool *pool)
         write_cluster(pool, cluster);
         if (cluster->tally.pending + tally_in_queue(&cluster->tally) > 0)
             continue;
+        spooled_note_end(pool, cluster->ad);
         pool->cluster_bytes -= cluster->bytes;
         cluster_free(map_remove(&pool->clusters, MAP_KEY(*id)));
     }

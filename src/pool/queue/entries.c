@@ -5,6 +5,7 @@
 #include "pool/logs/posting.h"
 #include "pool/queue/admission.h"
 #include "pool/queue/changes.h"
+#include "pool/queue/spooled.h"
 #include "pool/runs/autosize.h"
 #include "pool/runs/runs.h"
 #include "pool/runs/shapes.h"
@@ -165,6 +166,8 @@ void queue_save(Pool *pool, const Site *site, Entry *entry)
         run_order_change(pool, job->id);
     if (job->leaves && ad_find_own(job->ad, NAME("SpooledOutputFiles")))
         VEC_PUSH(&pool->departed, job->id);
+    if (job->leaves)
+        spooled_note_departure(pool, job);
     if (job->state.status == JOB_REMOVED && (job->leaves || entry->row.state.status != JOB_REMOVED))
         changes_remove_dependants(pool, job);
 }

@@ -55,6 +55,7 @@ void intake_free(Pool *pool, Intake *intake)
         return;
     VEC_EACH(cluster, &intake->clusters)
         store_drop_unqueued(pool->store, cluster->id);
+    pool->spool_sweep_due |= intake->clusters.count > 0;
     release(intake);
 }
 
