@@ -9,5 +9,5 @@ def install() -> None:
     real.Collector = Collector
     real.Schedd = Schedd
     real.Submit.from_dag = staticmethod(from_dag)
-    # It would look for a credd. A job that needs credentials is refused when it is submitted.
+    # It would look for a credd. The pool reads the tokens from their folder when a job starts.
     real.Submit.issue_credentials = lambda self: None

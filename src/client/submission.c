@@ -1,6 +1,8 @@
 #include "client/submission.h"
 
 #include "classad/lines.h"
+#include "client/home.h"
+#include "engine/run/credentials.h"
 #include "engine/run/spooled_inputs.h"
 #include "job/ladder.h"
 #include "job/memory.h"
@@ -75,6 +77,27 @@ static Str spool_line(Stream *stream, int32_t cluster, Str text)
     return arena_str(arena, buf_str(&line));
 }
 
+/* Tokens are short-lived, so what counts is whether one is there when the job starts. */
+static void warn_of_missing_credentials(Stream *stream, const Ad *cluster)
+{
+    const SubmitSource *source = &stream->file->source;
+    Error err;
+    const char *home = credentials_are_wanted(cluster) ? home_find(cluster->arena, &err) : NULL;
+    if (!home)
+        return;
+    const char *knob = source->knobs->settings[SITE_SEC_CREDENTIAL_DIRECTORY_OAUTH].text.ptr;
+    Credentials all =
+        credentials_list(cluster, credentials_folder(cluster->arena, knob, home, user_name()));
+    VEC_EACH(credential, &all) {
+        if (!credential_check(credential, &err))
+            stream->warn(stream, (Origin){source->path},
+                         arena_printf(cluster->arena,
+                                      "%s. Put the credential there before the job starts, or the "
+                                      "job will be held",
+                                      err.message));
+    }
+}
+
 static void take_cluster(void *context, int32_t cluster, Str text)
 {
     Stream *stream = context;
@@ -90,6 +113,7 @@ static void take_cluster(void *context, int32_t cluster, Str text)
     ad_set_string(ad, "Owner", submission->show ? user_name() : "");
     ad_set_int(ad, "QDate", stream->file->submit_time);
     ad_set_int(ad, "EnteredCurrentStatus", stream->file->submit_time);
+    warn_of_missing_credentials(stream, ad);
     LadderPreview ladder = ladder_preview(ad, stream->file->submit_time);
     if (ladder.count) {
         buf_printf(&stream->ladders, "Memory for job %d.0: ", cluster);

@@ -47,6 +47,11 @@ const Knob all_knobs[] = {
     {"PLIMSOLL_URL_TRIES", "5", KNOB_COUNT, "Tries of curl for a file, if the network or the server fails"},
     {"PLIMSOLL_URL_STALL_TIME", "120", KNOB_SECONDS, "How long a try may stand still"},
 
+    /* Credentials */
+    {"SEC_CREDENTIAL_DIRECTORY_OAUTH", NULL, KNOB_PATH, "Holds tokens, as `USER/SERVICE.use`; by default, `credentials` in the pool's folder"},
+    {"SEC_CREDENTIAL_REFRESH", "5", KNOB_SECONDS, "Between looks for a running job's renewed credentials; 0 is never"},
+    {"CRED_MIN_TIME_LEFT", "120", KNOB_SECONDS, "A submit refuses a proxy that has less time left"},
+
     /* Slurm */
     {"PLIMSOLL_SLURM_PARTITION", NULL, KNOB_TEXT, "For `sbatch --partition`"},
     {"PLIMSOLL_SLURM_ACCOUNT", NULL, KNOB_TEXT, "For `sbatch --account`"},

@@ -17,7 +17,7 @@
 /* As in HTCondor, a DAG gets only these of its user's variables, unless it asks for more. */
 #define USUAL_VARIABLES                                                                            \
     "CONDOR_CONFIG,_CONDOR_*,PLIMSOLL_*,XDG_*,PATH,PYTHONPATH,PERL*,PEGASUS_*,TZ,HOME,USER,LANG,"  \
-    "LC_ALL,*SAN_OPTIONS"
+    "LC_ALL,*SAN_OPTIONS,BEARER_TOKEN_FILE"
 
 /* Text for a submit file, in which $ would begin a macro and, within quotes, " would end them. */
 static void add_literal(Buf *out, Str text, bool in_quotes)

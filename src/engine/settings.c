@@ -29,6 +29,7 @@ static const char *const text_names[RUN_TEXT_COUNT] = {
     [RUN_TEXT_CLASS_PATH] = "JAVA_CLASSPATH_DEFAULT",
     [RUN_TEXT_JAVA_ARGUMENTS] = "JAVA_EXTRA_ARGUMENTS",
     [RUN_TEXT_PLUGINS] = "FILETRANSFER_PLUGINS",
+    [RUN_TEXT_TOKEN_FOLDER] = "SEC_CREDENTIAL_DIRECTORY_OAUTH",
 };
 
 /* In double quotes it has the syntax of Environment, and otherwise that of Env. */
@@ -108,7 +109,8 @@ static bool put_tool_knobs(Buf *out, const Config *config, Error *err)
     } numbers[] = {{"PLIMSOLL_URL_TRIES", 1},
                    {"PLIMSOLL_URL_STALL_TIME", 1},
                    {"MAX_FILE_TRANSFER_PLUGIN_LIFETIME", 1},
-                   {"PLIMSOLL_IMAGE_DAYS", 0}};
+                   {"PLIMSOLL_IMAGE_DAYS", 0},
+                   {"SEC_CREDENTIAL_REFRESH", 0}};
     AUTO_BUF Buf knobs = {0};
     for (int knob = 0; knob < RUN_TEXT_COUNT; knob++) {
         Setting setting;
@@ -141,6 +143,7 @@ static void take_tool_knobs(RunSettings *settings, Arena *arena, Str bytes)
     settings->url_stall_s = wire_get_int(&reader);
     settings->url_limit_s = wire_get_int(&reader);
     settings->image_days = wire_get_int(&reader);
+    settings->renewal_s = wire_get_int(&reader);
     settings->unpacks_images = wire_get_int(&reader);
 }
 

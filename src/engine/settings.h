@@ -8,7 +8,7 @@
 /* What a shell searches when it is given no PATH. */
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-/* The knobs of containers, Java and URLs. */
+/* The knobs of containers, Java, URLs and credentials. */
 typedef enum {
     RUN_TEXT_SINGULARITY,
     RUN_TEXT_BINDS,
@@ -18,6 +18,7 @@ typedef enum {
     RUN_TEXT_CLASS_PATH,
     RUN_TEXT_JAVA_ARGUMENTS,
     RUN_TEXT_PLUGINS,
+    RUN_TEXT_TOKEN_FOLDER,
     RUN_TEXT_COUNT,
 } RunText;
 
@@ -31,7 +32,7 @@ typedef struct {
     StrVec thread_variables; /* each is set to the slot's Cpus */
     const Expr *nice;        /* may be NULL */
     const char *texts[RUN_TEXT_COUNT];
-    int64_t url_tries, url_stall_s, url_limit_s, image_days;
+    int64_t url_tries, url_stall_s, url_limit_s, image_days, renewal_s;
     bool unpacks_images;
 } RunSettings;
 

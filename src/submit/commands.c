@@ -5,7 +5,7 @@
 #define MOOT .support = SUPPORT_MOOT
 #define NOTED(what) .support = SUPPORT_NOTED, .lack = (what)
 #define REFUSED(what) .support = SUPPORT_REFUSED, .lack = (what)
-#define NO_CREDENTIALS REFUSED("hand credentials to jobs")
+#define NO_SIGNING REFUSED("sign URLs with storage keys; use a URL that is signed already")
 
 /* clang-format off */
 #define ROW(command, attr, type, ...) \
@@ -74,6 +74,12 @@ const SubmitCommand submit_commands[] = {
     [CMD_DEFERRAL_TIME] = ROW("deferral_time", "DeferralTime", EXPR),
     [CMD_JAVA_VM_ARGS] = ROW("java_vm_args", "JavaVMArgs", TEXT, .alias = "java_vm_arguments"),
     [CMD_OUTPUT_DESTINATION] = ROW("output_destination", "OutputDestination", TEXT),
+    [CMD_USE_OAUTH_SERVICES] = ROW("use_oauth_services", "OAuthServicesNeeded", LIST,
+        .alias = "UseOAuthServices"),
+    [CMD_USE_SCITOKENS] = ROW("use_scitokens", NULL, TEXT, .alias = "use_scitoken"),
+    [CMD_SCITOKENS_FILE] = ROW("scitokens_file", "ScitokensFile", PATH),
+    [CMD_USE_X509USERPROXY] = ROW("use_x509userproxy", NULL, BOOL),
+    [CMD_X509USERPROXY] = ROW("x509userproxy", "x509userproxy", PATH),
 
     ROW("priority", "JobPrio", INT, .alias = "prio"),
     ROW("max_idle", "JobMaterializeMaxIdle", INT, .alias = "materialize_max_idle"),
@@ -190,17 +196,11 @@ const SubmitCommand submit_commands[] = {
     ROW("exit_requirements", NULL, TEXT, REFUSED("read this; use on_exit_remove")),
     ROW("primary_unix_group", "PrimaryUnixGroup", TEXT, REFUSED("change a job's group")),
     ROW("encrypt_execute_directory", "EncryptExecuteDirectory", BOOL, REFUSED("encrypt folders")),
-    ROW("x509userproxy", "x509userproxy", PATH, NO_CREDENTIALS),
-    ROW("use_x509userproxy", NULL, BOOL, NO_CREDENTIALS),
-    ROW("use_scitokens", NULL, TEXT, .alias = "use_scitoken", NO_CREDENTIALS),
-    ROW("scitokens_file", "ScitokensFile", PATH, NO_CREDENTIALS),
-    ROW("use_oauth_services", "OAuthServicesNeeded", LIST, .alias = "UseOAuthServices",
-        NO_CREDENTIALS),
-    ROW("aws_access_key_id_file", NULL, PATH, .alias = "s3_access_key_id_file", NO_CREDENTIALS),
+    ROW("aws_access_key_id_file", NULL, PATH, .alias = "s3_access_key_id_file", NO_SIGNING),
     ROW("aws_secret_access_key_file", NULL, PATH, .alias = "s3_secret_access_key_file",
-        NO_CREDENTIALS),
-    ROW("gs_access_key_id_file", NULL, PATH, NO_CREDENTIALS),
-    ROW("gs_secret_access_key_file", NULL, PATH, NO_CREDENTIALS),
+        NO_SIGNING),
+    ROW("gs_access_key_id_file", NULL, PATH, NO_SIGNING),
+    ROW("gs_secret_access_key_file", NULL, PATH, NO_SIGNING),
     {0},
 };
 /* clang-format on */

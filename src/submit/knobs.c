@@ -129,6 +129,7 @@ const SubmitKnobs *submit_knobs_load(Arena *arena, const Config *config, Error *
     bool loaded =
         config_int(config, "MAX_JOBS_PER_SUBMISSION", 0, INT64_MAX, &knobs->max_jobs, err) &&
         config_int(config, "DEFAULT_JOB_MAX_RETRIES", 0, INT32_MAX, &knobs->max_retries, err) &&
+        config_int(config, "CRED_MIN_TIME_LEFT", 0, INT32_MAX, &knobs->least_proxy_s, err) &&
         config_bool(config, "SUBMIT_ALLOW_GETENV", &knobs->allow_getenv, err) &&
         add_extended_commands(&knobs->extended_commands, config, err) &&
         add_site_attributes(defaults, config, "SUBMIT_EXPRS", err) &&

@@ -14,7 +14,7 @@
     X(JOB_DEFAULT_REQUESTGPUS) X(JOB_DEFAULT_LEASE_DURATION) X(JOB_DEFAULT_NOTIFICATION) \
     X(SUBMIT_REQUEST_MISSING_UNITS) X(SUBMIT_DEFAULT_SHOULD_TRANSFER_FILES) \
     X(APPEND_REQUIREMENTS) X(APPEND_REQ_VANILLA) X(DEFAULT_RANK) X(APPEND_RANK) \
-    X(EXTENDED_SUBMIT_HELPFILE) \
+    X(EXTENDED_SUBMIT_HELPFILE) X(SEC_CREDENTIAL_DIRECTORY_OAUTH) \
     X(ON_EVICT_CHECK_REQUESTMEMORY_REQUIREMENTS) X(ON_EVICT_CHECK_REQUESTDISK_REQUIREMENTS)
 /* clang-format on */
 
@@ -41,6 +41,7 @@ typedef struct {
     Setting settings[SITE_KNOB_COUNT];
     int64_t max_retries;
     int64_t max_jobs; /* in one submit */
+    int64_t least_proxy_s;
     bool allow_getenv;
     const Ad *defaults;    /* what every job starts from, with SUBMIT_ATTRS */
     Map extended_commands; /* by name, in any case */

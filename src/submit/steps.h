@@ -58,6 +58,11 @@ void step_cron(Draft *draft, size_t id);
 void step_container(Draft *draft, size_t id);
 void step_java(Draft *draft, size_t id);
 
+/* step_credentials.c */
+void step_oauth(Draft *draft, size_t id);
+void step_scitokens(Draft *draft, size_t id);
+void step_proxy(Draft *draft, size_t id);
+
 /* step_files.c */
 void step_initialdir(Draft *draft, size_t id);
 void step_stream(Draft *draft, size_t id);

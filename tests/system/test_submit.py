@@ -40,7 +40,7 @@ def test_standard_output_is_htcondors(plimsoll):
     ("container_image = debian:12", "begins with docker://"),
     ("mount_under_scratch = /data", "in no container"),
     ("universe = parallel", "several machines"),
-    ("use_oauth_services = scitokens", "credentials"),
+    ("aws_access_key_id_file = key", "storage keys"),
     ("request_memory = 2GiB", "KB, MB, GB and TB"),
     ("retry_request_memory_max = 1 +", "retry_request_memory_max"),
     ("periodic_hold = MemoryUsage > \u201c5\u201d", "typographic quote"),

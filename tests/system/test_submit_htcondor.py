@@ -78,7 +78,7 @@ def test_the_users_text_and_rules_are_kept(schedd):
     assert re.sub(r"\n# Added by plimsoll\n(.+\n)+\n", "", sent) == text
     assert "condor_submit" not in schedd.calls() and not (schedd.plimsoll.work / ".plimsoll").exists()
 
-    job = jobs_sent(schedd, text.replace("use_oauth_services = box\n", ""))[1]
+    job = jobs_sent(schedd, text)[1]
     work = schedd.plimsoll.work
     assert schedd.evaluate({**job, "NumJobStarts": 2, "HoldReasonCode": 13}, "Out", "Args", "PlimsollCmd",
                            "TransferInput", "PeriodicHold", "PeriodicHoldReason", "PeriodicRelease") == [

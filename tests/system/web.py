@@ -16,6 +16,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def misbehaves(self, path):
         self.server.asked.append(self.path)
+        self.server.authorized[path] = self.headers["Authorization"]
         fault = self.server.faults[path].pop(0) if self.server.faults[path] else None
         if fault in ("cut", "hang"):
             self.answer(200, b"part", 1000)
@@ -50,6 +51,7 @@ class Web(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.files, self.asked, self.faults = {}, [], defaultdict(list)
+        self.authorized = {}
         self.hanging, self.left = threading.Event(), threading.Event()
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()

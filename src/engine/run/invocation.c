@@ -192,6 +192,7 @@ const char *const *job_environment(const Surroundings *around, Error *err)
     if (around->scratch)
         set_slot_variables(&variables, around);
     put_all(&variables, around->from_host);
+    put_all(&variables, around->credentials);
     return as_environment(&variables);
 }
 

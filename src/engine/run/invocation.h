@@ -12,6 +12,7 @@ typedef struct {
     const char *scratch;     /* NULL in the scheduler universe */
     const char *temporary;   /* within `scratch`, or that itself */
     const StrVec *from_host; /* NAME=VALUE, over all else: what the allocation or the pool gives */
+    const StrVec *credentials; /* likewise */
 } Surroundings;
 
 const char *const *job_arguments(const Surroundings *around, const char *program, Error *err);

@@ -84,6 +84,23 @@ static void prepare(Run *run)
     run->space->place.prefix[0] = '\0'; /* the next run chooses afresh */
 }
 
+static bool needs_credentials(const Run *run)
+{
+    return needs_scratch(run) && run->credentials.count;
+}
+
+static void copy_credentials(Run *run)
+{
+    Error *err = &run->progress.failure.err;
+    if (credentials_copy(&run->credentials, run->space->scratch.path, err))
+        return;
+    Error cause = *err;
+    error_set(err, NO_ORIGIN, cause.code,
+              "The job lacks a credential: %.600s. Put it there, and release the job",
+              cause.message);
+    run_fail(run, REASON_INPUT_TRANSFER);
+}
+
 static bool needs_inputs(const Run *run)
 {
     return is_on_its_way(run) && run->transfers;
@@ -115,6 +132,7 @@ static void fetch(Run *run)
         run_fail(run, REASON_INPUT_TRANSFER);
         return;
     }
+    copy_credentials(run); /* a proxy is often among the inputs too */
     Remaps remaps = run_remaps(run);
     if (remaps.withheld.count && !spooled_outputs_prepare(run->job, &remaps, err)) {
         run_fail(run, REASON_CANNOT_OPEN_OUTPUT);
@@ -314,6 +332,7 @@ static void keep(Run *run)
 {
     RunProgress *progress = &run->progress;
     bool is_on_node = run->site->node_folder;
+    credentials_remove(&run->credentials, run->space->scratch.path);
     const char *kept = scratch_keep(saved_files(run), transfer_of(run), is_on_node);
     bool stays_on_node = is_on_node && !str_starts_with(str_from(kept), str_from(run->site->home));
     Error cause = progress->failure.err;
@@ -345,6 +364,8 @@ const Phase phases[PHASE_COUNT] = {
                       REASON_VACATE_STARTER_ERROR, needs_place, NULL, locate},
     [PHASE_PREPARE] = {"making its scratch folder", BY_EITHER, STOP_CANCELS,
                        REASON_VACATE_STARTER_ERROR, needs_scratch, name_scratch, prepare},
+    [PHASE_CREDENTIALS] = {"copying its credentials", BY_WORKER, STOP_CANCELS,
+                           REASON_VACATE_STARTER_ERROR, needs_credentials, NULL, copy_credentials},
     [PHASE_DOWNLOAD] = {"downloading its inputs", BY_WORKER, STOP_CANCELS,
                         REASON_VACATE_STARTER_ERROR, urls_are_inputs, NULL, urls_download},
     [PHASE_FETCH] = {"copying its inputs", BY_WORKER, STOP_CANCELS, REASON_VACATE_STARTER_ERROR,

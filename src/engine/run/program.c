@@ -162,6 +162,8 @@ bool program_describe(Run *run)
     StrVec variables = run->is_scheduler ? scheduler_variables(run) : run->site->variables;
     const char *scratch = run->is_scheduler ? NULL : run->space->scratch.path;
     bool delivers_all = run->transfers && transfer_is_optional(run->job);
+    StrVec credentials = {0};
+    credentials_add_variables(&run->credentials, scratch, run->job->arena, &credentials);
     Surroundings around = {.job = run->job,
                            .slot = run->slot,
                            .settings = run->settings,
@@ -169,7 +171,8 @@ bool program_describe(Run *run)
                            .folder = launch->folder,
                            .scratch = scratch,
                            .temporary = delivers_all ? in_scratch(run, SCRATCH_TEMPORARY) : scratch,
-                           .from_host = &variables};
+                           .from_host = &variables,
+                           .credentials = &credentials};
     Error *err = &run->progress.failure.err;
     launch->argv = job_arguments(&around, launch->program, err);
     launch->env = launch->argv ? job_environment(&around, err) : NULL;

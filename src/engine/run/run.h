@@ -1,6 +1,7 @@
 /* One run, as its phases see it. */
 #pragma once
 
+#include "engine/run/credentials.h"
 #include "engine/run/saved_files.h"
 #include "engine/run/scratch.h"
 #include "engine/settings.h"
@@ -81,8 +82,9 @@ typedef struct {
     bool is_scheduler, is_java, transfers;
 
     RunProgress progress;
-    Transfer transfer; /* only the process that fetched knows what came in */
-    Buf *lasting;      /* lines for the job's ad, which each later report repeats */
+    Transfer transfer;       /* only the process that fetched knows what came in */
+    Credentials credentials; /* likewise, only the worker knows what it has copied */
+    Buf *lasting;            /* lines for the job's ad, which each later report repeats */
 
     Launch launch; /* these two are made by the guard itself */
     ProcessLimits limits;

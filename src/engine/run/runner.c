@@ -276,6 +276,11 @@ void runner_start(Runner *runner, const RunOrder *order)
     run->is_java = universe == UNIVERSE_JAVA;
     run->image = universe == UNIVERSE_VANILLA ? image_of_job(run->job) : NULL;
     run->transfers = !run->is_scheduler && transfer_is_wanted(run->job);
+    if (credentials_are_wanted(run->job))
+        run->credentials = credentials_list(
+            run->job,
+            credentials_folder(&runner->arena, run->settings->texts[RUN_TEXT_TOKEN_FOLDER],
+                               run->site->home, ad_get_string(run->job, "Owner", "")));
     sequence_go(&runner->sequence, 0);
     follow_sequence(runner);
 }
@@ -445,6 +450,19 @@ static void watch_for_steps(Runner *runner)
     report_warning(runner, "", STEPS_WARNING);
 }
 
+/* Gives the time of the next renewal. */
+static int64_t watch_credentials(Runner *runner, int64_t now_ms)
+{
+    int64_t interval_ms = runner->settings.renewal_s * 1000;
+    if (!runner->run.credentials.count || !interval_ms)
+        return NEVER;
+    if (now_ms >= runner->watch.renewed_ms + interval_ms) {
+        sequence_renew_credentials(&runner->sequence);
+        runner->watch.renewed_ms = now_ms;
+    }
+    return runner->watch.renewed_ms + interval_ms;
+}
+
 /* Does what is due, and gives the time of the next thing that will be. */
 static int64_t meet_deadlines(Runner *runner)
 {
@@ -471,7 +489,8 @@ static int64_t meet_deadlines(Runner *runner)
         watch_disk(runner);
         watch_for_steps(runner);
     }
-    return MIN(next_ms, runner->disk.due_ms);
+    int64_t renewal_ms = watch_credentials(runner, now_ms);
+    return MIN(MIN(next_ms, renewal_ms), runner->disk.due_ms);
 }
 
 void runner_wait(Runner *runner, struct pollfd *fds, size_t fd_count, int timeout_ms)

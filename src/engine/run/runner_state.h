@@ -13,6 +13,7 @@ typedef struct {
     int64_t claim_mib;
     int32_t sequence;               /* of the last numbered report */
     int64_t began, executing_since; /* epoch seconds */
+    int64_t renewed_ms;             /* its credentials */
     GuardTerms terms;
     Allowance allowance;
     bool has_new_terms; /* that the supervisor has yet to be given */

@@ -6,7 +6,7 @@
 #include <errno.h>
 
 /* Requests and answers begin with one of these, or with a PhaseId. */
-enum { TASK_MEASURE = PHASE_COUNT, TASK_REPLACE_ADS };
+enum { TASK_MEASURE = PHASE_COUNT, TASK_REPLACE_ADS, TASK_RENEW };
 
 enum { LOOK_INTERVAL_MS = 250 };
 
@@ -49,6 +49,8 @@ static void do_task(void *context, Str request, Buf *answer)
         Error err;
         bool replaced = scratch_replace_ads(&run->space->scratch, ads, &err);
         wire_put_str(answer, str_from(replaced ? "" : err.message));
+    } else if (task == TASK_RENEW) {
+        credentials_renew(&run->credentials, run->space->scratch.path);
     } else {
         take_state(&reader, run);
         phases[task].work(run);
@@ -115,7 +117,8 @@ static bool enter_phase(Sequence *sequence)
     }
     if (phase->agent == BY_PROGRAM) {
         /* The worker of a job in a container holds the lock that keeps its image. */
-        if (!run->transfers && !run->image && (run->is_scheduler || run->space->place.is_local))
+        if (run->is_scheduler || (!run->transfers && !run->image && !run->credentials.count &&
+                                  run->space->place.is_local))
             worker_kill(&sequence->worker);
         sequence->began_ms = clock_steady_ms();
         return true;
@@ -201,7 +204,7 @@ static void take_answer(Sequence *sequence, Str answer)
         sequence->unwritten_ads--;
         if (complaint.len)
             sequence->warn(sequence->context, "AdFiles", complaint.ptr);
-    } else {
+    } else if (task != TASK_RENEW) {
         bool is_removed = run->progress.is_removed;
         take_state(&reader, run);
         run->progress.is_removed = is_removed;
@@ -243,12 +246,23 @@ int64_t sequence_due_ms(const Sequence *sequence)
     return is_hurried(sequence) ? clock_steady_ms() + LOOK_INTERVAL_MS : INT64_MAX;
 }
 
-void sequence_measure_disk(Sequence *sequence)
+static void ask_unless_behind(Sequence *sequence, int task, size_t most_unanswered)
 {
     AUTO_BUF Buf request = {0};
-    wire_put_int(&request, TASK_MEASURE);
-    if (sequence->worker.pid && !sequence->worker.unanswered)
+    wire_put_int(&request, task);
+    if (sequence->worker.pid && sequence->worker.unanswered <= most_unanswered)
         worker_ask(&sequence->worker, buf_str(&request));
+}
+
+/* It may fall due together with a measurement, every time. */
+void sequence_renew_credentials(Sequence *sequence)
+{
+    ask_unless_behind(sequence, TASK_RENEW, 1);
+}
+
+void sequence_measure_disk(Sequence *sequence)
+{
+    ask_unless_behind(sequence, TASK_MEASURE, 0);
 }
 
 void sequence_replace_ads(Sequence *sequence, AdTexts ads)

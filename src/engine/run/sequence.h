@@ -32,6 +32,9 @@ void sequence_stop(Sequence *sequence, StopManner manner);
 void sequence_attend(Sequence *sequence, bool is_ready);
 int64_t sequence_due_ms(const Sequence *sequence);
 
+/* For a running job that has credentials. */
+void sequence_renew_credentials(Sequence *sequence);
+
 /* These two are for a running job whose scratch folder is not local. */
 void sequence_measure_disk(Sequence *sequence);
 void sequence_replace_ads(Sequence *sequence, AdTexts ads);

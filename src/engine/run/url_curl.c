@@ -28,18 +28,29 @@ bool curl_serves(Str scheme)
     return scheme_for_curl(scheme) != NULL;
 }
 
-/* The URL goes by standard input, since any user can read a command line. */
-static void write_request(Buf *out, const char *url)
+/* The URL and its token go by standard input, since any user can read a command line. */
+static bool write_request(Buf *out, const Run *run, const char *url, Error *err)
 {
-    Str scheme = url_scheme(str_from(url));
+    Str service, scheme = url_method(url, &service);
+    if (service.len) {
+        const char *scratch = run->space->scratch.path;
+        credentials_renew(&run->credentials, scratch);
+        const char *token =
+            credentials_token(&run->credentials, scratch, service, run->job->arena, err);
+        if (!token)
+            return false;
+        /* curl does not send it on to another server. */
+        buf_printf(out, "header = \"Authorization: Bearer %s\"\n", token);
+    }
     buf_printf(out, "url = \"%s", scheme_for_curl(scheme));
-    for (const char *at = url + scheme.len; *at; at++) {
+    for (const char *at = scheme.ptr + scheme.len; *at; at++) {
         if ((unsigned char)*at <= ' ' || *at == '"' || *at == '\\')
             buf_printf(out, "%%%02X", (unsigned char)*at);
         else
             buf_add_char(out, *at);
     }
     buf_add(out, STR("\"\n"));
+    return true;
 }
 
 /* Whether the network or the server failed, rather than the request. */
@@ -81,7 +92,8 @@ bool curl_move(const UrlMove *move, UrlFile file, Error *err)
     /* clang-format on */
     AUTO_BUF Buf request = {0};
     AUTO_BUF Buf output = {0};
-    write_request(&request, file.url);
+    if (!write_request(&request, move->run, file.url, err))
+        return false;
     Tool tool = {.argv = argv,
                  .input = buf_str(&request),
                  .limit_s = settings->url_limit_s,

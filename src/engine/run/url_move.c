@@ -11,10 +11,18 @@ bool url_move_fail(const UrlMove *move, const char *url, Error *err)
                         url_shown(move->run->job->arena, url));
 }
 
+Str url_method(const char *url, Str *service)
+{
+    Str scheme = url_scheme(str_from(url));
+    const char *plus = memrchr(scheme.ptr, '+', scheme.len);
+    *service = str_slice(scheme, 0, plus ? (size_t)(plus - scheme.ptr) : 0);
+    return str_skip(scheme, plus ? service->len + 1 : 0);
+}
+
 /* They all have the scheme of `first`. */
 static bool move_alike(const UrlMove *move, const char *first, const UrlFiles *files, Error *err)
 {
-    Str scheme = url_scheme(str_from(first));
+    Str service, scheme = url_method(first, &service);
     Plugin plugin;
     if (!plugin_find(move, scheme, &plugin, err))
         return url_move_fail(move, first, err);
@@ -50,5 +58,7 @@ bool url_move_all(const UrlMove *move, const UrlFiles *files, Error *err)
         is_whole &= move_alike(move, rest.items[0].url, &alike, is_whole ? err : &later);
         rest = others;
     }
+    if (!is_whole)
+        credentials_hide(&move->run->credentials, move->run->space->scratch.path, err);
     return is_whole;
 }

@@ -24,6 +24,9 @@ bool url_move_all(const UrlMove *move, const UrlFiles *files, Error *err);
 /* Puts "cannot download URL" or its like before the error, and yields false. */
 bool url_move_fail(const UrlMove *move, const char *url, Error *err);
 
+/* Of "SERVICE+https://...", gives "https", and in `service` what names the token, or nothing. */
+Str url_method(const char *url, Str *service);
+
 /* url_curl.c */
 bool curl_serves(Str scheme);
 bool curl_move(const UrlMove *move, UrlFile file, Error *err);

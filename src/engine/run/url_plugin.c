@@ -3,6 +3,7 @@
 #include "base/url.h"
 #include "base/words.h"
 #include "classad/print.h"
+#include "engine/run/invocation.h"
 #include "engine/run/spooled_inputs.h"
 #include "engine/run/tool.h"
 #include "engine/run/url_move.h"
@@ -89,10 +90,13 @@ static int call(const UrlMove *move, const char *const *argv, Buf *output, Error
     const Run *run = move->run;
     Arena *arena = run->job->arena;
     const char *scratch = run->space->scratch.path;
-    Str ads[] = {str_from(arena_printf(arena, "_CONDOR_JOB_AD=%s/" JOB_AD_FILE, scratch)),
-                 str_from(arena_printf(arena, "_CONDOR_MACHINE_AD=%s/" MACHINE_AD_FILE, scratch))};
+    StrVec variables = {0};
+    words_add(arena, &variables, arena_printf(arena, "_CONDOR_JOB_AD=%s/" JOB_AD_FILE, scratch),
+              arena_printf(arena, "_CONDOR_MACHINE_AD=%s/" MACHINE_AD_FILE, scratch), NULL);
+    credentials_add_variables(&run->credentials, scratch, arena, &variables);
+    credentials_renew(&run->credentials, scratch);
     Tool tool = {.argv = argv,
-                 .env = tool_environment(arena, &(StrVec){ads, COUNT_OF(ads), COUNT_OF(ads)}),
+                 .env = tool_environment(arena, &variables),
                  .limit_s = run->settings->url_limit_s,
                  .draft = move->draft};
     return tool_call(&tool, output, err);
