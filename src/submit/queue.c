@@ -82,8 +82,9 @@ static bool parse_count(Queue *queue, Arena *arena, Str text, Error *err)
 }
 
 /* Brackets that hold anything but numbers and colons are left to be a pattern or an item. */
-static bool take_slice(Slice *slice, Str *rest, Error *err)
+static bool take_slice(Queue *queue, Str *rest, Error *err)
 {
+    Slice *slice = &queue->slice;
     Str inside, after, bound;
     if (!str_starts_with(*rest, STR("[")) || !str_cut(str_skip(*rest, 1), ']', &inside, &after) ||
         strspn(inside.ptr, "0123456789-+: \t") < inside.len ||
@@ -98,7 +99,7 @@ static bool take_slice(Slice *slice, Str *rest, Error *err)
     if (!valid || more || slice->step < 1)
         return fail(err, "a slice is [START:STOP:STEP], with a step above 0");
     *rest = str_trim_left(after);
-    return true;
+    return queue->has_slice = true;
 }
 
 static bool take_table(Queue *queue, Str *rest, Error *err)
@@ -154,7 +155,7 @@ static bool parse_items(Queue *queue, Arena *arena, Keyword keyword, Str text, M
     queue->form = keyword == KEYWORD_MATCHING ? take_matching_form(&text) : QUEUE_LISTED;
     if (keyword == KEYWORD_FROM && !take_table(queue, &text, err))
         return false;
-    if (!take_slice(&queue->slice, &text, err))
+    if (!take_slice(queue, &text, err))
         return false;
     if (keyword == KEYWORD_FROM && !str_starts_with(text, STR("("))) {
         bool piped = str_ends_with(text, STR("|"));

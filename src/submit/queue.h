@@ -36,6 +36,7 @@ typedef struct {
     bool is_table;    /* the first row names the variables, and only commas part the fields */
     TableLayout layout;
     Slice slice;
+    bool has_slice;
     Str source; /* the items or the patterns, one a line; the path; or the command */
 } Queue;
 

@@ -1,5 +1,7 @@
 #include "submit/table.h"
 
+#include "submit/table_totals.h"
+
 enum { SHOWN_BYTES = 80 };
 
 typedef struct {
@@ -179,6 +181,16 @@ static bool repeats_header(const Table *table, const TableReader *reader)
     return true;
 }
 
+/* Such as ",MB,s". */
+static bool may_be_units(const Table *table, const TableReader *reader)
+{
+    for (size_t at = 0; at < reader->row.len; at++) {
+        if (ascii_is_digit(reader->row.ptr[at]))
+            return false;
+    }
+    return table->names.count > 1 && table->names.items[0].len && !reader->fields.items[0].len;
+}
+
 /* As in HTCondor, the last column takes the rest of a row that has too many fields. */
 static void add_row(Buf *rows, Table *table, const TableReader *reader)
 {
@@ -188,12 +200,38 @@ static void add_row(Buf *rows, Table *table, const TableReader *reader)
             reader->arena, "queue: line %d of the table has %zu field%s for %zu columns; %s",
             reader->line, count, count == 1 ? "" : "s", columns,
             count > columns ? "the last takes the rest" : "the others are empty");
+    if (!table->doubt && !rows->len && may_be_units(table, reader))
+        table->doubt = arena_printf(reader->arena,
+                                    "queue: line %d of the table has no " STR_FMT
+                                    "; if it gives units and is no job, write table(skip=1)",
+                                    reader->line, STR_ARG(table->names.items[0]));
     for (size_t i = 0; i < MIN(count, columns); i++) {
         bool takes_rest = i + 1 == columns && count > columns;
         buf_add(rows, i ? STR(FIELD_SEPARATOR) : STR(""));
         buf_add(rows, takes_rest ? reader->tails.items[i] : reader->fields.items[i]);
     }
     buf_add_char(rows, '\n');
+}
+
+/* No row is ever dropped on a guess. Whoever writes a slice has chosen the rows. */
+static bool check_totals(Table *table, Arena *arena, const Queue *queue, int line, Error *err)
+{
+    const char *sign;
+    const Slice *slice = &queue->slice;
+    bool is_chosen = queue->has_slice && (slice->stop < 0 || (!slice->start && slice->step == 1));
+    TotalsLikeness likeness =
+        is_chosen ? TOTALS_NONE : table_judge_last_row(table->rows, table->names.count, &sign);
+    if (likeness == TOTALS_NONE)
+        return true;
+    const char *remark = arena_printf(
+        arena,
+        "line %d of %s %s; delete it, or write `table [:-1]` to leave it out, or `table [:]` if it "
+        "is a job",
+        line, queue->form == QUEUE_FROM_FILE ? queue->source.ptr : "the table", sign);
+    if (likeness == TOTALS_CLEARLY && !queue->has_slice)
+        return fail(err, "%s", remark);
+    table->doubt = table->doubt ?: arena_printf(arena, "queue: %s", remark);
+    return true;
 }
 
 bool table_read(Table *table, Arena *arena, const Queue *queue, Str text, Error *err)
@@ -207,10 +245,10 @@ bool table_read(Table *table, Arena *arena, const Queue *queue, Str text, Error 
         return false;
     skip_lines(&reader, layout->rows_below);
     AUTO_BUF Buf rows = {0};
-    while (next_row(&reader, err)) {
+    for (int last_line = 0; next_row(&reader, err); last_line = reader.line) {
         if (!reader.fields.count) {
             table->rows = arena_str(arena, buf_str(&rows));
-            return true;
+            return check_totals(table, arena, queue, last_line, err);
         }
         if (!rows.len && !layout->has_no_header && is_under_title(table, &reader))
             return refuse_header(table->names.items[0], err);

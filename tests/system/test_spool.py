@@ -6,6 +6,7 @@ import pytest
 
 from bindings import on_plimsoll
 from harness import eventually
+from images import apptainer, make_folder, make_sif
 from runs import finished, held, queued
 from web import Web
 
@@ -154,6 +155,21 @@ def test_the_scheduler_universe_is_not_spooled(plimsoll):
     assert "copies nothing" in spool(plimsoll, "universe = scheduler", "shell = echo here", "output = out").stderr
     complete(plimsoll)
     assert plimsoll.read("out") == "here\n" and not spooled(plimsoll)
+
+
+@pytest.mark.full
+def test_an_image_and_a_plugin_are_copied_too(plimsoll):
+    plimsoll.config.write_text(f"SINGULARITY = {apptainer()}\n")
+    image = make_sif(plimsoll.work / "image.sif", make_folder(plimsoll.base / "image", "first"))
+    plugin = plimsoll.write("plugin", """#!/bin/sh
+        echo fetched > $(dirname $_CONDOR_JOB_AD)/in; echo "[ TransferSuccess = true ]" > $4\n""")
+    spool(plimsoll, "container_image = image.sif", "shell = cat /label in", "transfer_plugins = box = plugin",
+          "transfer_input_files = box://in", "output = out")
+    image.unlink()
+    plugin.unlink()
+    complete(plimsoll)
+    plimsoll("transfer-data", "1")
+    assert plimsoll.read("out").split() == ["first", "fetched"]
 
 
 @pytest.mark.full

@@ -121,13 +121,54 @@ def test_a_table_as_a_spreadsheet_saves_it(plimsoll, options, rows, cells):
     ("name,size,Name\nx,1,y\n", 1, "two columns named"),
     ("name,size (MB)\nx,1\n", 1, "`size (MB)`"),
     ("Samples,,\nname,size,\nx,1,\n", 1, "title"),
+    ("name,size\n,MB\nx,1\n", 0, "line 2 of the table has no name; if it gives units"),
     ("size,name\n1,x,y\n", 0, "line 2 of the table has 3 fields for 2 columns"),
-    ("name,size\nx,1\nTotal\n", 0, "line 3 of the table has 1 field for 2 columns"),
+    ("name,size\nx,1\ny\n", 0, "line 3 of the table has 1 field for 2 columns"),
 ])
 def test_a_table_that_may_be_misread(plimsoll, rows, status, cause):
     plimsoll.write("rows.csv", rows)
     plimsoll.write("job.sub", "executable = /bin/true\nrequest_memory = $(size)\nqueue from table rows.csv\n")
     assert cause in plimsoll("submit", "-dry-run", "out", "job.sub", status=status).stderr
+
+
+def queue_table(plimsoll, rows, piece="", status=0):
+    """Gives the jobs' names, and what was said."""
+    plimsoll.write("rows.csv", rows)
+    plimsoll.write("job.sub", f"executable = /bin/true\n+Label = \"$(name)\"\nqueue from table {piece} rows.csv\n")
+    done = plimsoll("submit", "-dry-run:full", "-", "job.sub", status=status)
+    return [line[7:-1] for line in done.stdout.splitlines() if line.startswith("Label=")], done.stderr
+
+
+@pytest.mark.parametrize("rows, sign", [
+    ("name,size\na,1\nb,2\nTotal,3\n\n,\n", "sum of a column"),
+    ('name,size\r\na,"1,200"\r\nb,"2,400.5"\r\n"GRAND TOTAL:","3,600.5"', "sum of a column"),
+    ("name;size\na;1,5GB\nb;0,75GB\nSumme;2,25GB\n", "sum of a column"),
+    ("name,kind,size\na,x,1.11\nb,y,2.22\n,Total,3.334\n", "sum of a column"),
+    ("name,file,size\na,x,1\nb,y,5\nTotal,,2\n", "lacks a cell"),
+    ("name,size\na,1\nb,2\nTotal\n", "lacks a cell"),
+    ("name,size,cpus\na,1,4\nb,2,4\n,3,8\n", "has no name"),
+])
+def test_a_row_of_totals_is_refused_and_a_slice_settles_it(plimsoll, rows, sign):
+    said = queue_table(plimsoll, rows, status=1)[1]
+    assert "job.sub:3" in said and "line 4 of rows.csv" in said and sign in said
+    names, said = queue_table(plimsoll, rows, "[:-1]")
+    assert names == ["a", "b"] and "total" not in said
+    assert len(queue_table(plimsoll, rows, "[:]")[0]) == 3
+    assert len(queue_table(plimsoll, rows, "[1:]")[0]) == 2
+
+
+@pytest.mark.parametrize("rows, names, is_doubted", [
+    ("name,size\na,1\nb,2\ntotal,8\n", ["a", "b", "total"], True),
+    ("name\nfree\ntotal\n", ["free", "total"], True),
+    ("name,size\ntotal,3\n", ["total"], False),
+    ("name,size\na,1\ntotal,1\nb,2\n", ["a", "total", "b"], False),
+    ("name,size\na,1\nb,2\nc,3\n", ["a", "b", "c"], False),
+    ("name,size\na,1\nb,2\ntotal_rna,3\n", ["a", "b", "total_rna"], False),
+    ("name,size\na,1\nb,2\n,4\n", ["a", "b", ""], False),
+])
+def test_any_other_row_is_a_job(plimsoll, rows, names, is_doubted):
+    made, said = queue_table(plimsoll, rows)
+    assert made == names and ("named as a total" in said) == is_doubted
 
 
 @pytest.mark.parametrize("text, said", [
