@@ -32,6 +32,8 @@ typedef struct {
     int64_t began_ms;  /* when the first started */
     int64_t rose_ms;   /* when `seen_mib` last rose by much */
     int64_t risen_mib; /* and to what */
+
+    double extra_caution; /* from how long its jobs have waited; see node_caution */
 } Forecast;
 
 /* Learns from a job that ran to its end. The trace must not be empty. */

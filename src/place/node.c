@@ -9,7 +9,8 @@ enum { REFRESHES_PER_PLAN = 96, REMEMBERED_HOLDS = 64, REMEMBERED_STRANGERS = 4 
  * the second is lower, since such waits may end in a restart. */
 #define PACKED_WAITING_SHARE 0.1
 #define AUTO_WAITING_SHARE 0.06
-/* The change in caution, were every job on the node to end having done nothing but wait. */
+/* The change in caution, were all of a program's running jobs to end having done nothing but wait.
+ */
 #define CAUTION_GAIN 1.5
 
 int64_t lease_waited_ms(const Lease *lease, int64_t now_ms)
@@ -101,23 +102,34 @@ int64_t node_unclaimed_mib(const Node *node)
     return unclaimed_mib;
 }
 
-/* Forecasts err in ways that they cannot know, so the waiting that results steers the caution. */
-static void learn_caution(Node *node, const Lease *lease, int64_t now_ms)
+/*
+ * Forecasts err in ways that they cannot know, so the waiting that results steers the caution. Each
+ * program has its own, or a steady batch would go on paying for an erratic one before it.
+ */
+static void learn_caution(const Lease *lease, int64_t now_ms)
 {
     if (lease->terms == TERMS_RESERVED)
         return;
+    Forecast *forecast = lease->forecast;
     double waited_ms = (double)lease_waited_ms(lease, now_ms);
     double share = waited_ms / (waited_ms + (double)lease_worked_ms(lease, now_ms));
     double aim = lease->terms == TERMS_PACKED ? PACKED_WAITING_SHARE : AUTO_WAITING_SHARE;
-    double extra =
-        node->extra_caution + CAUTION_GAIN * (share - aim) / (double)(node->leases.count + 1);
-    node->extra_caution =
+    double extra = forecast->extra_caution + CAUTION_GAIN * (share - aim) / (forecast->running + 1);
+    forecast->extra_caution =
         MAX(MIN(extra, MOST_CAUTION - FIRST_CAUTION), LEAST_CAUTION - FIRST_CAUTION);
 }
 
 double node_caution(const Node *node)
 {
-    return FIRST_CAUTION + node->extra_caution;
+    double extra = 0;
+    int count = 0;
+    VEC_EACH(each, &node->leases) {
+        if ((*each)->terms != TERMS_RESERVED) {
+            extra += (*each)->forecast->extra_caution;
+            count++;
+        }
+    }
+    return FIRST_CAUTION + extra / MAX(count, 1);
 }
 
 void node_remove(Node *node, Lease *lease, int64_t now_ms)
@@ -132,7 +144,7 @@ void node_remove(Node *node, Lease *lease, int64_t now_ms)
     if (lease->is_stranger)
         node->stranger_mib += ((double)lease->peak_mib - node->stranger_mib) / REMEMBERED_STRANGERS;
     node->last_end_ms = now_ms;
-    learn_caution(node, lease, now_ms);
+    learn_caution(lease, now_ms);
 }
 
 void node_free(Node *node)

@@ -66,7 +66,6 @@ typedef struct {
     Amounts reserved;
     int64_t last_end_ms;
     size_t next_refresh;
-    double extra_caution;
     double stranger_mib; /* as in Evidence */
     Spread late_mib;     /* how far past their leases jobs have been, when they came to be held */
     int holds;           /* of which that tells */

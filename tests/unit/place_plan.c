@@ -354,6 +354,22 @@ static int start_all(const Shape *shape)
     return the.lease_count;
 }
 
+TEST(waiting_makes_a_node_cautious_only_while_that_program_runs)
+{
+    double at_first = node_caution(&the.node);
+    Lease *waiter = adopt(TERMS_AUTO, 100, 1000), *sibling = adopt(TERMS_AUTO, 100, 1000);
+    ask(waiter, ASK_ROOM, 0);
+    the.now_ms += 60000;
+    node_remove(&the.node, waiter, the.now_ms);
+    assert_true(node_caution(&the.node) > at_first + 0.5);
+
+    node_remove(&the.node, sibling, the.now_ms);
+    Forecast other = {0};
+    Lease stranger = {.terms = TERMS_AUTO, .limit_mib = 1000, .forecast = &other};
+    node_add(&the.node, &stranger, the.now_ms);
+    assert_float_equal(node_caution(&the.node), at_first, 0);
+}
+
 TEST(a_first_batch_with_no_request_starts_with_a_few_and_then_more)
 {
     Shape *shape = submit((Applicant){.terms = TERMS_AUTO, .need = {{1}}});
@@ -414,6 +430,7 @@ int main(void)
         CASE(as_many_restart_at_once_as_growth_that_was_not_held_requires),
         CASE(guards_that_are_a_moment_late_cost_no_restart),
         CASE(the_second_last_resort_is_for_a_wait_beyond_any_forecast),
+        CASE(waiting_makes_a_node_cautious_only_while_that_program_runs),
         CASE(a_first_batch_with_no_request_starts_with_a_few_and_then_more),
         CASE(the_first_packed_job_of_a_new_program_starts_if_that_is_safe),
         CASE(jobs_that_peak_briefly_at_their_end_are_not_counted_at_their_peak),
