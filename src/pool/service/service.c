@@ -11,6 +11,7 @@
 #include "sys/fd.h"
 #include "sys/mark.h"
 #include "sys/path.h"
+#include "sys/scheduling.h"
 #include "sys/signals.h"
 
 #include <errno.h>
@@ -406,6 +407,8 @@ static bool may_leave(const Service *service)
 
 void service_run(Service *service)
 {
+    /* A job that has reached its lease stands still until we answer, however busy the CPUs are. */
+    scheduling_ask_for_prompt_wakeups();
     while (!may_leave(service)) {
         if (service->off_ms && !service->pool) {
             service->off_tries++;

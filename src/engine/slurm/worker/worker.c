@@ -7,6 +7,7 @@
 #include "sys/fd.h"
 #include "sys/file.h"
 #include "sys/process_limits.h"
+#include "sys/scheduling.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -216,6 +217,7 @@ static bool serve(NodeWorker *worker, Error *err)
     plan_time(worker, &due);
     if (!loop_watch(worker->loop, &signals, err))
         return false;
+    scheduling_ask_for_prompt_wakeups(); /* jobs at their leases wait for our answer */
     for (;;) {
         int64_t next_ms = take_turn(worker, &due);
         if (is_done(worker, &due))
