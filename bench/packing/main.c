@@ -1,6 +1,6 @@
 /*
  * simulate-packing [--auto | --reserve] [--machine MB] [--memory MB] [--cpus N] [--seconds S]
- * [--lateness MB] [--fault-us US_PER_MB] [--cores N] < CSV
+ * [--lateness MB] [--fault-us US_PER_MB] [--cores N] [--delay-ms MS] < CSV
  *
  * Reads what tests/peers/make-timelines writes, scales it as tests/peers/pack does, and prints the
  * same figures from a simulation.
@@ -17,21 +17,26 @@
 enum { CLEAR_MIB = 3 }; /* kept beneath a request, for the program itself */
 
 typedef struct {
-    double machine_mib, memory_mib, cpus, seconds, lateness_mib, fault_us, cores;
+    double machine_mib, memory_mib, cpus, seconds, lateness_mib, fault_us, cores, delay_ms;
     Terms terms;
 } Options;
 
 static bool parse_options(int argc, char **argv, Options *options)
 {
-    static const struct option known[] = {
-        {"machine", required_argument},  {"memory", required_argument},
-        {"cpus", required_argument},     {"seconds", required_argument},
-        {"lateness", required_argument}, {"fault-us", required_argument},
-        {"cores", required_argument},    {"auto", no_argument},
-        {"reserve", no_argument},        {0}};
+    static const struct option known[] = {{"machine", required_argument},
+                                          {"memory", required_argument},
+                                          {"cpus", required_argument},
+                                          {"seconds", required_argument},
+                                          {"lateness", required_argument},
+                                          {"fault-us", required_argument},
+                                          {"cores", required_argument},
+                                          {"delay-ms", required_argument},
+                                          {"auto", no_argument},
+                                          {"reserve", no_argument},
+                                          {0}};
     double *figures[] = {&options->machine_mib, &options->memory_mib,   &options->cpus,
                          &options->seconds,     &options->lateness_mib, &options->fault_us,
-                         &options->cores};
+                         &options->cores,       &options->delay_ms};
     for (int index = 0, found; (found = getopt_long(argc, argv, "", known, &index)) != -1;) {
         if (found != 0)
             return false;
@@ -153,17 +158,17 @@ static double estimate_gain(const SimJobs *jobs, SimMachine machine)
 
 int main(int argc, char **argv)
 {
-    Options options = {65536, 1024, 64, 120, 0, 0, 2, TERMS_PACKED};
+    Options options = {65536, 1024, 64, 120, 0, 0, 2, 0, TERMS_PACKED};
     AUTO_VEC SimJobs jobs = {0};
     if (!parse_options(argc, argv, &options) || !read_jobs(&options, &jobs)) {
         fputs("usage: simulate-packing [--auto | --reserve] [--machine MB] [--memory MB] "
               "[--cpus N] [--seconds S] [--lateness MB] [--fault-us US_PER_MB] [--cores N] "
-              "< CSV\n",
+              "[--delay-ms MS] < CSV\n",
               stderr);
         return 2;
     }
     SimMachine machine = {(int64_t)options.memory_mib, (int64_t)options.cpus, options.lateness_mib,
-                          options.fault_us / 1000, options.cores};
+                          options.fault_us / 1000,     options.cores,         options.delay_ms};
     double pace = options.seconds / seconds_by_request(&jobs, machine);
     double area = 0, work_s = 0, longest_s = 0;
     VEC_EACH(job, &jobs) {

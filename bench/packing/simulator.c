@@ -134,7 +134,7 @@ static void report(Sim *sim, Run *run, Ask ask, bool confirms)
     if (run->lease.terms != TERMS_RESERVED && !run->lease.is_lowering && !run->orders.count &&
         lease_mib(&run->lease) > run->lease_mib) {
         VEC_PUSH(&run->orders, (Order){ORDER_GROW, &run->lease, lease_mib(&run->lease)});
-        run->orders_due_ms = sim->now_ms + 2 * MESSAGE_MS;
+        run->orders_due_ms = sim->now_ms + 2 * MESSAGE_MS + sim->machine.delay_ms;
     }
 }
 
@@ -323,7 +323,8 @@ static void plan_and_apply(Sim *sim)
                 evict(sim, run, order->why);
             } else if (order->kind != ORDER_HOLD) {
                 VEC_PUSH(&run->orders, *order);
-                run->orders_due_ms = fmin(run->orders_due_ms, sim->now_ms + 2 * MESSAGE_MS);
+                run->orders_due_ms =
+                    fmin(run->orders_due_ms, sim->now_ms + 2 * MESSAGE_MS + sim->machine.delay_ms);
                 sim->result.messages++;
             }
         }

@@ -28,6 +28,7 @@ typedef struct {
     double lateness_mib; /* the mean by which a job passes its lease when its guard is late */
     double ms_per_mib;   /* the CPU time that a job takes to gain memory; may be 0 */
     double cores;        /* the real ones that it takes that from */
+    double delay_ms;     /* that a busy machine adds before a guard has its answer */
 } SimMachine;
 
 typedef struct {
