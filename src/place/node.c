@@ -139,12 +139,13 @@ void node_remove(Node *node, Lease *lease, int64_t now_ms)
         index--;
     VEC_REMOVE(&node->leases, index);
     amounts_add(&node->reserved, &lease->reserved, -1);
-    if (lease->forecast)
+    if (lease->forecast) {
         lease->forecast->running--;
+        learn_caution(lease, now_ms);
+    }
     if (lease->is_stranger)
         node->stranger_mib += ((double)lease->peak_mib - node->stranger_mib) / REMEMBERED_STRANGERS;
     node->last_end_ms = now_ms;
-    learn_caution(lease, now_ms);
 }
 
 void node_free(Node *node)
