@@ -4,13 +4,14 @@
 #include "engine/run/error_tail.h"
 #include "engine/run/transfer.h"
 #include "listing/selection.h"
+#include "sys/clock.h"
 #include "sys/path.h"
 
 #include <poll.h>
 #include <unistd.h>
 
 enum { FLAG_FOLLOW = 1, FLAG_MAX_BYTES, FLAG_WHOLE, FLAG_STDERR, FLAG_NO_STDOUT, FLAG_AUTO_RETRY };
-enum { USUAL_BYTES = 1024, REFRESH_MS = 100 };
+enum { USUAL_BYTES = 1024, SHORTEST_PAUSE_MS = 2, LONGEST_PAUSE_MS = 100 };
 
 static const Flag flags[] = {
     {FLAG_FOLLOW, "-f|ollow", NULL, "go on printing until the job ends or is held"},
@@ -80,6 +81,13 @@ static bool is_executing(const Ad *job)
     return status_of(job) == JOB_RUNNING || status_of(job) == JOB_SUSPENDED;
 }
 
+/* What has only just begun may be over soon. */
+static void pause_since(int64_t began_ms)
+{
+    poll(NULL, 0,
+         (int)MIN(SHORTEST_PAUSE_MS + (clock_steady_ms() - began_ms) / 8, LONGEST_PAUSE_MS));
+}
+
 static bool add_file(GrowingFiles *files, Ad *job, const char *path, bool is_named, Error *err)
 {
     /* A command that has written nothing has no file. */
@@ -131,14 +139,14 @@ static bool show(const Options *options, Ad *job, Error *err)
     VEC_EACH(file, &files)
         growing_file_skip(file, options->bytes);
     AUTO_ARENA Arena latest = {0};
-    for (;;) {
+    for (int64_t began_ms = clock_steady_ms();;) {
         VEC_EACH(file, &files) {
             if (!growing_file_copy(file, STDOUT_FILENO, err))
                 return false;
         }
         if (!options->follows || !(is_executing(job) || status_of(job) == JOB_IDLE))
             break;
-        poll(NULL, 0, REFRESH_MS);
+        pause_since(began_ms);
         arena_reset(&latest);
         if (!job_find(&latest, options->id, &job, err))
             return false;
@@ -156,13 +164,13 @@ static int run(Args *args)
     Options options = read_arguments(args, &arena);
     Error err;
     Ad *job;
-    for (;; arena_reset(&of_job)) {
+    for (int64_t began_ms = clock_steady_ms();; arena_reset(&of_job)) {
         if (!job_find(&of_job, options.id, &job, &err))
             return complain_of(&err, 1);
         if (!options.waits || status_of(job) != JOB_IDLE)
             break;
         options.bytes = options.follows ? INT64_MAX : options.bytes; /* all of it is new */
-        poll(NULL, 0, REFRESH_MS);
+        pause_since(began_ms);
     }
     if (job)
         return show(&options, job, &err) ? 0 : complain_of(&err, 1);
