@@ -190,10 +190,10 @@ NOT_COMPARED = {"qdate", "enteredcurrentstatus", "owner", "condorversion", "cond
                 "plimsollautomemory", "plimsollinputbytes"}
 
 
-def both_answers(plimsoll, ignored=frozenset()):
+def both_answers(plimsoll, ignored=frozenset(), options=()):
     """The jobs of job.sub, or None for a refusal: from HTCondor, then from us."""
     environment = {**plimsoll.env, "CONDOR_CONFIG": "/dev/null", "PEERS": os.environ.get("PEERS", "/var/tmp/peers")}
-    arguments = ["-dry-run", "out", "job.sub"]
+    arguments = ["-dry-run", "out", *options, "job.sub"]
     for submit in (lambda: condor_tool("condor_submit", *arguments, cwd=plimsoll.work, env=environment),
                    lambda: plimsoll("submit", *arguments, status=None)):
         plimsoll.write("out", "")
@@ -211,19 +211,27 @@ def test_whole_ads_are_htcondors(plimsoll):
         assert ours == theirs, case
 
 
+# What HTCondor rewrites or adds so as to move a file to another machine; see docs/differences.md.
+KEPT_AS_WRITTEN = {r"(?im)^\s*container_image": {"containerimage", "containerimagesource", "containerimagefullpath",
+                                                 "transferinput"},
+                   r"(?im)^\s*universe\s*=\s*java": {"cmd", "transferexecutable", "transferinput", "diskusage"}}
+
+
 @pytest.mark.full
 @pytest.mark.skipif(not (SHARED / "corpus").exists(), reason="there is no corpus beside the project")
 def test_real_files_give_htcondors_ads(plimsoll):
     plimsoll.write("job.sh", SCRIPT)
-    refused = re.compile(r"(?im)^\s*(universe\s*=\s*(docker|container|java|grid)|\w*(_image|oauth|proxy)\w*\s*=|.*://)")
     compared = 0
     for path in sorted((SHARED / "corpus" / "submit").glob("*")):
-        if not refused.search(path.read_text()):
-            plimsoll.write("job.sub", re.sub(r"(?im)^\s*executable\s*=.*", "executable = job.sh", path.read_text()))
-            theirs, ours = both_answers(plimsoll, {"requirements", "environment"})
+        text = path.read_text()
+        if not re.search(r"(?im)^\s*(universe\s*=\s*grid|use_oauth_services)", text):
+            plimsoll.write("job.sub", re.sub(r"(?im)^\s*executable\s*=.*", "executable = job.sh", text))
+            ignored = {"requirements", "environment", "wanttransferpluginmethods"}.union(
+                *(names for pattern, names in KEPT_AS_WRITTEN.items() if re.search(pattern, text)))
+            theirs, ours = both_answers(plimsoll, ignored, ["-disable"])
             assert ours == theirs, path.name
             compared += ours is not None
-    assert compared > 10
+    assert compared >= 30
 
 
 @pytest.mark.parametrize("name", ["step", "row", "process"])
