@@ -51,21 +51,27 @@ static bool read_number(Str cell, char decimal_mark, double *number)
     return length && str_to_double((Str){plain, length}, number);
 }
 
-static void add_cell(Column *column, Str cell)
+static bool is_number(Str cell)
 {
-    bool is_number = false;
-    for (size_t i = 0; i < COUNT_OF(decimal_marks); i++) {
-        double number = 0;
-        is_number |= read_number(cell, decimal_marks[i], &number);
-        column->sums[i] += number;
-    }
-    column->filled += cell.len > 0;
-    column->numbers += is_number;
+    double number;
+    return read_number(cell, decimal_marks[0], &number) ||
+           read_number(cell, decimal_marks[1], &number);
 }
 
+static void add_cell(Column *column, Str cell)
+{
+    for (size_t i = 0; i < COUNT_OF(decimal_marks); i++) {
+        double number;
+        column->sums[i] += read_number(cell, decimal_marks[i], &number) ? number : 0;
+    }
+    column->filled += cell.len > 0;
+    column->numbers += is_number(cell);
+}
+
+/* A cell that repeats the only number above it is no sign of a sum. */
 static bool is_sum(const Column *column)
 {
-    for (size_t i = 0; i < COUNT_OF(decimal_marks) && column->numbers; i++) {
+    for (size_t i = 0; i < COUNT_OF(decimal_marks) && column->numbers > 1; i++) {
         double total;
         if (read_number(column->last, decimal_marks[i], &total) && total != 0 &&
             fabs(total - column->sums[i]) <= fabs(total) * ROUNDING)
@@ -104,19 +110,23 @@ TotalsLikeness table_judge_last_row(Str rows, size_t column_count, const char **
     if (!columns.count || (!has_label && columns.items[0].last.len))
         return TOTALS_NONE;
 
-    size_t above = add_rows(&columns, str_slice(rows, 0, start)), filled = 0, sums = 0, gaps = 0;
+    size_t above = add_rows(&columns, str_slice(rows, 0, start)), others = 0, sums = 0, gaps = 0;
+    bool has_words = false;
     VEC_EACH(column, &columns) {
-        filled += column->last.len > 0;
+        bool is_other = column->last.len && !(has_label && column->last.ptr == first_filled.ptr);
+        others += is_other;
         sums += is_sum(column);
         gaps += !column->last.len && column->filled == above;
+        has_words |= is_other && !is_number(column->last);
     }
+    bool has_only_sums = sums && sums == others;
     if (!has_label) {
         *sign = "has no name, and each of its cells is the sum of those above";
-        bool stands_out = above > 1 && columns.items[0].filled == above;
-        return stands_out && sums == filled ? TOTALS_CLEARLY : TOTALS_NONE;
+        if (!has_only_sums || columns.items[0].filled < above)
+            return TOTALS_NONE;
+        return sums > 1 || gaps > 1 ? TOTALS_CLEARLY : TOTALS_PERHAPS;
     }
-    *sign = sums   ? "is named as a total, and has the sum of a column"
-            : gaps ? "is named as a total, and lacks a cell that all other rows have"
-                   : "is named as a total";
-    return sums || gaps ? TOTALS_CLEARLY : TOTALS_PERHAPS;
+    bool is_clear = has_only_sums || (sums && gaps && !has_words);
+    *sign = is_clear ? "is named as a total, and has the sum of a column" : "is named as a total";
+    return is_clear ? TOTALS_CLEARLY : TOTALS_PERHAPS;
 }

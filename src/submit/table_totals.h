@@ -5,7 +5,7 @@
 
 typedef enum {
     TOTALS_NONE,
-    TOTALS_PERHAPS, /* it has a total's label, but is otherwise like any row */
+    TOTALS_PERHAPS, /* a job's row may look the same */
     TOTALS_CLEARLY,
 } TotalsLikeness;
 

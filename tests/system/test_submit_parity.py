@@ -144,8 +144,7 @@ def queue_table(plimsoll, rows, piece="", status=0):
     ('name,size\r\na,"1,200"\r\nb,"2,400.5"\r\n"GRAND TOTAL:","3,600.5"', "sum of a column"),
     ("name;size\na;1,5GB\nb;0,75GB\nSumme;2,25GB\n", "sum of a column"),
     ("name,kind,size\na,x,1.11\nb,y,2.22\n,Total,3.334\n", "sum of a column"),
-    ("name,file,size\na,x,1\nb,y,5\nTotal,,2\n", "lacks a cell"),
-    ("name,size\na,1\nb,2\nTotal\n", "lacks a cell"),
+    ("name,file,size,mean\na,x,1,4\nb,y,5,2\nTotal,,6,3\n", "sum of a column"),
     ("name,size,cpus\na,1,4\nb,2,4\n,3,8\n", "has no name"),
 ])
 def test_a_row_of_totals_is_refused_and_a_slice_settles_it(plimsoll, rows, sign):
@@ -160,6 +159,13 @@ def test_a_row_of_totals_is_refused_and_a_slice_settles_it(plimsoll, rows, sign)
 @pytest.mark.parametrize("rows, names, is_doubted", [
     ("name,size\na,1\nb,2\ntotal,8\n", ["a", "b", "total"], True),
     ("name\nfree\ntotal\n", ["free", "total"], True),
+    ("name,cpus\npolyA,4\nTotal,4\n", ["polyA", "Total"], True),
+    ("name,file,replicate\na,1.fq,1\nb,2.fq,2\ntotal,t.fq,3\n", ["a", "b", "total"], True),
+    ("name,file,replicate,flag\na,1.fq,1,-x\nb,2.fq,2,-y\ntotal,t.fq,3,\n", ["a", "b", "total"], True),
+    ("name,size,seed\nmean,100,1\nmax,100,2\nsum,100,3\n", ["mean", "max", "sum"], True),
+    ("name,flag,size\na,-x,1\nb,-y,5\nTotal,,2\n", ["a", "b", "Total"], True),
+    ("name,flag\na,-x\nb,-y\nTotal,\n", ["a", "b", "Total"], True),
+    ("name,seed\na,1\nb,2\n,3\n", ["a", "b", ""], True),
     ("name,size\ntotal,3\n", ["total"], False),
     ("name,size\na,1\ntotal,1\nb,2\n", ["a", "total", "b"], False),
     ("name,size\na,1\nb,2\nc,3\n", ["a", "b", "c"], False),
@@ -168,7 +174,7 @@ def test_a_row_of_totals_is_refused_and_a_slice_settles_it(plimsoll, rows, sign)
 ])
 def test_any_other_row_is_a_job(plimsoll, rows, names, is_doubted):
     made, said = queue_table(plimsoll, rows)
-    assert made == names and ("named as a total" in said) == is_doubted
+    assert made == names and ("if it is a job" in said) == is_doubted
 
 
 @pytest.mark.parametrize("text, said", [
