@@ -108,7 +108,7 @@ void step_proxy(Draft *draft, size_t id)
     if (!is_named)
         path = getenv("X509_USER_PROXY")
                    ?: arena_printf(draft->arena, "/tmp/x509up_u%u", (unsigned)geteuid());
-    if (!draft->probe.offline && draft->is_first)
+    if (!draft->probe.offline)
         check_proxy(draft, is_named ? id : CMD_USE_X509USERPROXY,
                     path_join(draft->arena, draft->facts.iwd, path));
     put_path(draft, id, path);

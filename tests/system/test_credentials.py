@@ -115,6 +115,25 @@ def test_a_job_has_private_copies_that_do_not_come_back(plimsoll, lines):
     assert files_with(plimsoll, TOKEN) == {"box.use", "bearer", "x509up"}
 
 
+@pytest.mark.parametrize("lines", [
+    ["should_transfer_files = YES"], ["transfer_output_files = made"],
+    ["should_transfer_files = YES", "transfer_output_files = made, token, hard, all, d"]], ids=range(3))
+def test_nor_do_they_by_way_of_a_link(plimsoll, lines):
+    put_all_three(plimsoll)
+    submit(plimsoll, """#!/bin/sh -e
+        mkdir d; touch made; ln -s ../x509up d/proxy; ln -s $BEARER_TOKEN_FILE token
+        ln $X509_USER_PROXY hard; ln -s .condor_creds all\n""", *ALL_THREE, *lines)
+    assert finished(plimsoll, "ExitCode") == ["0"] and (plimsoll.work / "made").exists()
+    assert files_with(plimsoll, TOKEN) == {"box.use", "bearer", "x509up"}
+
+
+def test_the_proxy_of_each_job_is_checked(plimsoll):
+    plimsoll.write("good", proxy(86400))
+    plimsoll.write("old", proxy(-60))
+    plimsoll.write("job.sub", "shell = true\nx509userproxy = $(file)\nqueue file in good old\n")
+    assert "old has expired" in plimsoll("submit", "job.sub", status=1).stderr
+
+
 def check_renewal(plimsoll, *lines):
     plimsoll.config.write_text(plimsoll.config.read_text() + "\nSEC_CREDENTIAL_REFRESH = 1\n")
     first = put_all_three(plimsoll)
@@ -207,6 +226,20 @@ def test_a_plugin_has_them_and_cannot_spill_one(plimsoll):
     kept = next(plimsoll.home.glob("spool/1.0.kept/*"))
     assert (kept / "made").exists() and not (kept / "x509up").exists() and not list(kept.glob(".condor_creds/*"))
     assert files_with(plimsoll, TOKEN) == {"box.use", "bearer", "x509up"}
+
+
+def test_nor_any_other_secret_of_their_files(plimsoll):
+    key = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC"
+    put(token_file(plimsoll), json.dumps({"access_token": TOKEN, "refresh_token": "lasts-for-a-whole-month",
+                                          "scope": "storage.read:/lab/data"}))
+    plimsoll.write("bearer", "p@ss:w0rd!\n")
+    plimsoll.write("keys/x509up", proxy(86400).replace("\nAAAA\n", f"\n{key}\n"))
+    plimsoll.write("plugin", """#!/bin/sh
+        echo $(cat $_CONDOR_CREDS/box.use $BEARER_TOKEN_FILE) key=$(grep MIIEvQ $X509_USER_PROXY); exit 1\n""")
+    submit(plimsoll, "#!/bin/sh\n", *ALL_THREE, "transfer_plugins = crate = plugin",
+           "transfer_input_files = crate://in")
+    assert held(plimsoll, "HoldReason").endswith(
+        '{"access_token": "*", "refresh_token": "*", "scope": "storage.read:/lab/data"}* key=*')
 
 
 def test_the_scheduler_universe_is_told_of_the_users_own(plimsoll):

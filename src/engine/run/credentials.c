@@ -12,9 +12,6 @@
 #define ATTR_TOKEN "ScitokensFile"
 #define ATTR_PROXY "x509userproxy"
 
-/* Those of base64, in both its alphabets. */
-#define TOKEN_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_.~+/"
-
 enum { LARGEST_BYTES = 1 << 20, SHORTEST_SECRET = 12 };
 
 const char *credentials_folder(Arena *arena, const char *knob, const char *home, const char *user)
@@ -132,21 +129,43 @@ void credentials_add_variables(const Credentials *all, const char *scratch, Aren
     }
 }
 
-bool credentials_have_name(const Ad *job, const char *name)
+bool credentials_include(const Credentials *all, const char *scratch, const char *path)
 {
-    return strcmp(name, SCRATCH_CREDENTIALS) == 0 ||
-           (*name && strcmp(name, basename(ad_get_string(job, ATTR_PROXY, ""))) == 0);
+    AUTO_ARENA Arena arena = {0};
+    VEC_EACH(each, all) {
+        if (path_is_same_file(path, path_join(&arena, scratch, each->copy)))
+            return true;
+    }
+    return all->count && path_is_same_file(path, path_join(&arena, scratch, SCRATCH_CREDENTIALS));
 }
 
-/* A file has the token itself, or JSON with an "access_token". Lines of comment may come first. */
+/* Without the lines of comment that may come first. */
+static bool read_copy(const Credential *credential, const char *scratch, Arena *arena, Str *text,
+                      Error *err)
+{
+    Str comment;
+    if (!file_read(arena, path_join(arena, scratch, credential->copy), LARGEST_BYTES, text, err))
+        return false;
+    for (*text = str_trim(*text); str_starts_with(*text, STR("#")); *text = str_trim(*text))
+        str_next_line(text, &comment);
+    return true;
+}
+
+/* NULL unless the text is a JSON object. */
+static json_t *parse_object(Str text)
+{
+    return str_starts_with(text, STR("{"))
+               ? json_loadb(text.ptr, text.len, JSON_DISABLE_EOF_CHECK, NULL)
+               : NULL;
+}
+
+/* A file has the token itself, or JSON with an "access_token". */
 static const char *parse_token(Arena *arena, Str text)
 {
     Str line;
-    for (text = str_trim(text); str_starts_with(text, STR("#")); text = str_trim(text))
-        str_next_line(&text, &line);
     if (!str_starts_with(text, STR("{")))
         return str_next_line(&text, &line) ? arena_cstr(arena, str_trim(line)) : "";
-    json_t *object = json_loadb(text.ptr, text.len, JSON_DISABLE_EOF_CHECK, NULL);
+    json_t *object = parse_object(text);
     const char *token =
         arena_cstr(arena, str_from(json_string_value(json_object_get(object, "access_token"))));
     json_decref(object);
@@ -157,7 +176,7 @@ static const char *read_token(const Credential *credential, const char *scratch,
                               Error *err)
 {
     Str text;
-    if (!file_read(arena, path_join(arena, scratch, credential->copy), LARGEST_BYTES, &text, err))
+    if (!read_copy(credential, scratch, arena, &text, err))
         return NULL;
     const char *token = parse_token(arena, text);
     for (const char *at = token; *at; at++) {
@@ -184,16 +203,29 @@ const char *credentials_token(const Credentials *all, const char *scratch, Str s
     return NULL;
 }
 
-static void hide_parts(char *text, const char *token)
+static void hide_parts(char *text, Str secret)
 {
-    for (char *at = text; *at; at++) {
-        size_t length = 0, most = strspn(at, TOKEN_LETTERS);
-        while (length < most && memmem(token, strlen(token), at, length + 1))
+    for (char *at = text; *at && secret.len; at++) {
+        size_t length = 0;
+        while (at[length] && memmem(secret.ptr, secret.len, at, length + 1))
             length++;
-        if (length >= MIN(SHORTEST_SECRET, strlen(token))) {
+        if (length >= MIN(SHORTEST_SECRET, secret.len)) {
             *at = '*';
             memmove(at + 1, at + length, strlen(at + length) + 1);
         }
+    }
+}
+
+/* The rest of such JSON has scopes and addresses, which a message needs. */
+static void hide_members(char *text, json_t *object)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach(object, name, value)
+    {
+        if (str_ends_with(str_from(name), STR("token")) ||
+            str_ends_with(str_from(name), STR("secret")))
+            hide_parts(text, str_from(json_string_value(value)));
     }
 }
 
@@ -201,9 +233,15 @@ void credentials_hide(const Credentials *all, const char *scratch, Error *err)
 {
     AUTO_ARENA Arena arena = {0};
     VEC_EACH(credential, all) {
-        Error ignored; /* a proxy is no token */
-        const char *token = read_token(credential, scratch, &arena, &ignored);
-        if (token)
-            hide_parts(err->message, token);
+        Str text;
+        Error ignored; /* the helper could not read it either */
+        if (!read_copy(credential, scratch, &arena, &text, &ignored))
+            continue;
+        json_t *object = parse_object(text);
+        if (object)
+            hide_members(err->message, object);
+        else
+            hide_parts(err->message, text);
+        json_decref(object);
     }
 }

@@ -41,12 +41,12 @@ void credentials_remove(const Credentials *all, const char *scratch);
 void credentials_add_variables(const Credentials *all, const char *scratch, Arena *arena,
                                StrVec *variables);
 
-/* Whether this name at the top of the job's scratch folder is, or holds, one of the copies. */
-bool credentials_have_name(const Ad *job, const char *name);
+/* Whether `path` leads to one of the copies or to their folder, by whatever links. */
+bool credentials_include(const Credentials *all, const char *scratch, const char *path);
 
 /* The token that SERVICE+https:// or SERVICE.HANDLE+https:// asks for. It lives in `arena`. */
 const char *credentials_token(const Credentials *all, const char *scratch, Str service,
                               Arena *arena, Error *err);
 
-/* Takes their tokens, and long parts of them, out of what a helper program said. */
+/* Takes their tokens and keys, and long parts of them, out of what a helper program said. */
 void credentials_hide(const Credentials *all, const char *scratch, Error *err);

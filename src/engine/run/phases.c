@@ -35,6 +35,7 @@ static Transfer *transfer_of(Run *run)
     Transfer *transfer = &run->transfer;
     transfer->job = run->job;
     transfer->iwd = run->iwd;
+    transfer->credentials = &run->credentials;
     transfer->scratch = run->space->scratch.path;
     return transfer;
 }

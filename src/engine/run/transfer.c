@@ -1,7 +1,6 @@
 #include "engine/run/transfer.h"
 
 #include "base/url.h"
-#include "engine/run/credentials.h"
 #include "engine/run/scratch.h"
 #include "engine/run/spooled_inputs.h"
 #include "sys/clock.h"
@@ -101,6 +100,11 @@ static const char *top_name(const Transfer *transfer, const char *path)
     return *name == '/' && !strchr(name + 1, '/') ? name + 1 : NULL;
 }
 
+static bool is_credential(const Transfer *transfer, const char *path)
+{
+    return credentials_include(transfer->credentials, transfer->scratch, path);
+}
+
 CopySelection transfer_select_all(const void *transfer, const char *path, const struct stat *entry)
 {
     static const char *const reserved[] = {JOB_AD_FILE,    MACHINE_AD_FILE,   SCRATCH_STDOUT,
@@ -111,8 +115,7 @@ CopySelection transfer_select_all(const void *transfer, const char *path, const 
         if (strcmp(name, reserved[i]) == 0)
             return SELECT_NONE;
     }
-    return name && credentials_have_name(((const Transfer *)transfer)->job, name) ? SELECT_NONE
-                                                                                  : SELECT_ENTRY;
+    return is_credential(transfer, path) ? SELECT_NONE : SELECT_ENTRY;
 }
 
 /* Enough of a stat to tell that a file has changed. */
@@ -249,16 +252,6 @@ TreeCopy transfer_begin_out(const Transfer *transfer, const char *to, CopyManner
                       .context = transfer};
 }
 
-static bool is_credential(const Transfer *transfer, const char *item)
-{
-    AUTO_ARENA Arena arena = {0};
-    const char *scratch = transfer->scratch, *path = path_join(&arena, scratch, item);
-    const char *name = path_name(&arena, path), *folder = path_folder(&arena, path);
-    return credentials_are_wanted(transfer->job) &&
-           ((credentials_have_name(transfer->job, name) && path_is_same_file(folder, scratch)) ||
-            path_is_same_file(folder, path_join(&arena, scratch, SCRATCH_CREDENTIALS)));
-}
-
 void transfer_listed(const Transfer *transfer, TreeCopy *copy, const char *attribute,
                      MissingFile missing)
 {
@@ -267,10 +260,9 @@ void transfer_listed(const Transfer *transfer, TreeCopy *copy, const char *attri
         if (url_is_remote(*item))
             continue;
         *item = str_from(url_local_path(copy->arena, item->ptr));
-        if (copy->from == transfer->scratch && is_credential(transfer, item->ptr))
-            continue;
-        if (missing == MISSING_FAILS ||
-            access(path_join(copy->arena, copy->from, item->ptr), F_OK) == 0 || errno != ENOENT)
+        const char *path = path_join(copy->arena, copy->from, item->ptr);
+        if (!is_credential(transfer, path) &&
+            (missing == MISSING_FAILS || access(path, F_OK) == 0 || errno != ENOENT))
             tree_copy_item(copy, *item);
     }
 }

@@ -1,6 +1,7 @@
 /* HTCondor's file transfer, between a job's Iwd and its scratch folder. */
 #pragma once
 
+#include "engine/run/credentials.h"
 #include "engine/run/tree_copy.h"
 
 /* Names at the top of a scratch folder that are no outputs, beside the two ads. */
@@ -9,10 +10,11 @@
 #define SCRATCH_TEMPORARY ".pltmp"
 #define SCRATCH_URLS "_condor_urls"
 
-/* The first three fields are the caller's. All that it holds lives in the job ad's arena. */
+/* The first four fields are the caller's. All that it holds lives in the job ad's arena. */
 typedef struct {
     const Ad *job;
     const char *iwd, *scratch;
+    const Credentials *credentials;
     FileSet sources; /* the user's files that came in */
     Map staged;      /* by path: what came in, as it was then */
     bool has_staged;

@@ -55,10 +55,12 @@ bool url_move_all(const UrlMove *move, const UrlFiles *files, Error *err)
             VEC_PUSH_IN(arena, list, *file);
         }
         Error later;
-        is_whole &= move_alike(move, rest.items[0].url, &alike, is_whole ? err : &later);
+        bool is_moved = move_alike(move, rest.items[0].url, &alike, is_whole ? err : &later);
+        /* At once, since the next move may renew the copies. */
+        if (is_whole && !is_moved)
+            credentials_hide(&move->run->credentials, move->run->space->scratch.path, err);
+        is_whole &= is_moved;
         rest = others;
     }
-    if (!is_whole)
-        credentials_hide(&move->run->credentials, move->run->space->scratch.path, err);
     return is_whole;
 }
