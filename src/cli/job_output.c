@@ -9,8 +9,11 @@
 #include "engine/run/error_tail.h"
 #include "engine/run/invocation.h"
 #include "engine/run/program.h"
+#include "engine/run/spooled_inputs.h"
+#include "engine/run/spooled_outputs.h"
 #include "listing/selection.h"
 #include "sys/fd.h"
+#include "sys/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -78,12 +81,30 @@ void job_describe_briefly(Buf *out, const Ad *job)
     describe(out, job, BRIEF_DESCRIPTION);
 }
 
-const char *job_stream_path(Ad *job, int stream)
+static const char *stream_path(Ad *job, int stream, bool transfers)
 {
-    Run run = {
-        .job = job, .iwd = ad_get_string(job, "Iwd", "/"), .transfers = transfer_is_wanted(job)};
+    Run run = {.job = job, .iwd = ad_get_string(job, "Iwd", "/"), .transfers = transfers};
     const char *path = stream_destination(&run, stream);
     return str_starts_with(str_from(path), STR(NO_STAGING)) ? NULL : path;
+}
+
+const char *job_stream_final_path(Arena *arena, const Ad *job, int stream)
+{
+    Ad *unspooled = ad_new(arena, job);
+    ad_put(unspooled, NAME(ATTR_SPOOL), UNDEFINED_VALUE);
+    return stream_path(unspooled, stream, transfer_is_wanted(job));
+}
+
+const char *job_stream_path(Ad *job, int stream)
+{
+    const char *path = stream_path(job, stream, transfer_is_wanted(job));
+    bool has_moved = path && ad_has(job, ATTR_FETCHED) && access(path, F_OK) != 0;
+    return has_moved ? job_stream_final_path(job->arena, job, stream) : path;
+}
+
+bool job_outputs_wait(const Ad *job)
+{
+    return spooled_outputs_wait(job, spooled_outputs_folder(job));
 }
 
 /*
@@ -116,6 +137,17 @@ static void print_last_errors(const Ad *job)
         say("  | " STR_FMT, STR_ARG(line));
 }
 
+static void print_place_of_errors(const Ad *job)
+{
+    AUTO_ARENA Arena arena = {0};
+    const char *path = job_stream_final_path(&arena, job, STDERR_FILENO);
+    const char *name = ad_get_string(job, "Err", "");
+    if (job_outputs_wait(job))
+        say("  To fetch its outputs: plimsoll transfer-data %s", job_id_text(job_id_of(job)).text);
+    else if (path && !ad_has(job, ATTR_IS_COMMAND))
+        say("  Its standard error is in %s", path_is_same_file(name, path) ? name : path);
+}
+
 void job_print_failure(const Ad *job)
 {
     AUTO_BUF Buf what = {0};
@@ -125,9 +157,7 @@ void job_print_failure(const Ad *job)
         by_signal ? "signal" : "exit code",
         ad_get_int(job, by_signal ? "ExitSignal" : "ExitCode", 0), buf_cstr(&what));
     print_last_errors(job);
-    const char *errors = ad_get_string(job, "Err", "/dev/null");
-    if (strcmp(errors, "/dev/null") != 0 && !ad_has(job, ATTR_IS_COMMAND))
-        say("  Its standard error is in %s", errors);
+    print_place_of_errors(job);
 }
 
 void job_print_particulars(const Ad *job)

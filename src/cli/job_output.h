@@ -27,6 +27,12 @@ void job_describe_briefly(Buf *out, const Ad *job);
 /* The file of STDOUT_FILENO or STDERR_FILENO, in the job's arena; or NULL if it has none. */
 const char *job_stream_path(Ad *job, int stream);
 
+/* Likewise, but for a spooled job it is where `transfer-data` puts the file. */
+const char *job_stream_final_path(Arena *arena, const Ad *job, int stream);
+
+/* Whether it was spooled, and has outputs that have yet to be fetched. */
+bool job_outputs_wait(const Ad *job);
+
 /* Prints which job it is, how it failed, and the end of its standard error. */
 void job_print_failure(const Ad *job);
 

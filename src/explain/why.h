@@ -18,6 +18,8 @@ typedef struct {
     const Ad *job;
     int64_t now;
     bool is_ours;              /* it is in this user's pool, and not from a file */
+    bool outputs_wait;         /* for transfer-data */
+    const char *errors_path;   /* where its standard error ends up; or NULL */
     const Ad *vacant;          /* the pool's partitionable slot, which has what is free; or NULL */
     VEC(Neighbour) neighbours; /* if the job waits for room to grow; the largest first */
 } Question;

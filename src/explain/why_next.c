@@ -3,7 +3,6 @@
 #include "job/ladder.h"
 #include "policy/excess.h"
 #include "policy/usage.h"
-#include "sys/path.h"
 
 #include <inttypes.h>
 
@@ -80,6 +79,12 @@ static void suggest_after_memory_hold(Answer *answer)
     }
 }
 
+static void suggest_fetching(Answer *answer)
+{
+    if (answer->question->outputs_wait)
+        answer_suggest(answer, "Fetch its outputs", answer_command(answer, "transfer-data", ""));
+}
+
 static void suggest_for_held(Answer *answer)
 {
     int64_t code = ad_get_int(answer->question->job, "HoldReasonCode", 0);
@@ -93,6 +98,7 @@ static void suggest_for_held(Answer *answer)
                        NULL);
         return;
     }
+    suggest_fetching(answer);
     if (is_held_for_memory(answer))
         suggest_after_memory_hold(answer);
     else if (code == REASON_USER_REQUEST || code == REASON_SUBMITTED_ON_HOLD)
@@ -127,7 +133,7 @@ static const char *command_on_file(Arena *arena, const char *program, const char
 static void suggest_for_finished(Answer *answer)
 {
     const Ad *job = answer->question->job;
-    const char *errors = ad_get_string(job, "Err", "/dev/null");
+    const char *errors = answer->question->errors_path;
     bool failed = ad_get_int(job, "ExitCode", 0) || ad_get_bool(job, "ExitBySignal", false);
     if (answer->past.remedy_mib)
         answer_suggest(answer, "Next time, ask for more in the submit file",
@@ -136,11 +142,9 @@ static void suggest_for_finished(Answer *answer)
     else if (answer->status == JOB_REMOVED)
         answer_suggest(answer, "A removed job cannot come back: mend the cause and submit it again",
                        NULL);
-    if (failed && strcmp(errors, "/dev/null") != 0)
-        answer_suggest(
-            answer, "Read what it said",
-            command_on_file(answer->arena, "tail",
-                            path_join(answer->arena, ad_get_string(job, "Iwd", "."), errors)));
+    suggest_fetching(answer);
+    if (failed && errors)
+        answer_suggest(answer, "Read what it said", command_on_file(answer->arena, "tail", errors));
 }
 
 static void suggest_for_broken_rules(Answer *answer)

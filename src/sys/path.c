@@ -32,6 +32,18 @@ const char *path_absolute(Arena *arena, const char *path, Error *err)
                                   : path_join(arena, folder, path);
 }
 
+const char *path_tidy(Arena *arena, const char *path)
+{
+    char *tidy = arena_alloc(arena, strlen(path) + 1), *end = tidy;
+    for (const char *at = path; *at; at++) {
+        bool begins_name = end > tidy && end[-1] == '/';
+        if (!begins_name || (at[0] != '/' && (at[0] != '.' || at[1] != '/')))
+            *end++ = *at;
+    }
+    *end = '\0';
+    return tidy;
+}
+
 const char *path_folder(Arena *arena, const char *path)
 {
     return dirname(arena_cstr(arena, str_from(path)));
@@ -47,6 +59,17 @@ bool path_is_within(Str path, Str folder)
     return folder.len && str_starts_with(path, folder) &&
            (path.len == folder.len || path.ptr[folder.len] == '/' ||
             folder.ptr[folder.len - 1] == '/');
+}
+
+bool path_names_descriptor(const char *path)
+{
+    static const char *const names[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd",
+                                        "/proc/self/fd"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (path_is_within(str_from(path), str_from(names[i])))
+            return true;
+    }
+    return false;
 }
 
 bool path_is_same_file(const char *path, const char *other)

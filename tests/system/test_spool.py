@@ -1,11 +1,12 @@
 """submit -spool and transfer-data: inputs are copied at submit, and outputs wait to be fetched."""
 import os
 import shutil
+import subprocess
 
 import pytest
 
 from bindings import on_plimsoll
-from harness import eventually
+from harness import PLIMSOLL, eventually
 from images import apptainer, make_folder, make_sif
 from runs import finished, held, queued
 from web import Web
@@ -90,6 +91,56 @@ def test_outputs_are_placed_as_without_spooling_even_if_the_folder_has_gone(plim
              if path.is_file() and path.name != "job.sub"}
     assert found == {"start/both": "b\ntyped\noops\n",
                      **dict.fromkeys(["start/one", "up", "start/into/three", "start/far/e/four"], "b\ntyped\n")}
+
+
+@pytest.mark.parametrize("lines, text", [
+    (["shell = echo one; echo two >&2", "output = it", "error = .//it"], "one\ntwo\n"),
+    (["shell = echo one; echo two >&2", "output = it", "error = /dev/stdout"], "one\ntwo\n"),
+    (["shell = echo dear > it", "output = {}/it"], "dear\n"),
+    (["shell = echo dear > made", "output = it", 'transfer_output_remaps = "made = it"'], "dear\n"),
+], ids=range(4))
+def test_two_ways_to_one_file_end_as_without_spooling(plimsoll, lines, text):
+    spool(plimsoll, "should_transfer_files = YES", *(line.format(plimsoll.work) for line in lines))
+    complete(plimsoll)
+    plimsoll("transfer-data", "1")
+    assert plimsoll.read("it") == text
+    (plimsoll.work / "it").unlink()
+    plimsoll("submit", "job.sub")
+    plimsoll("release", "2")
+    assert finished(plimsoll, "ExitCode") == ["0"] and plimsoll.read("it") == text
+
+
+def test_read_only_outputs_can_be_fetched_twice(plimsoll):
+    def fetch(status):
+        """Root, too, is then bound by a file's mode."""
+        bound = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+        done = subprocess.run([*bound, PLIMSOLL, "transfer-data", "1"], env=plimsoll.env, capture_output=True)
+        assert done.returncode == status, done.stderr
+
+    spool(plimsoll, "shell = echo dear > made; chmod 444 made")
+    complete(plimsoll)
+    fetch(0)
+    fetch(0)
+    (plimsoll.work / "made").unlink()
+    plimsoll.write("made", "mine\n").chmod(0o444)
+    fetch(1)
+    assert plimsoll.read("made") == "mine\n"
+
+
+def test_what_is_said_of_a_failed_job_leads_to_its_errors(plimsoll):
+    plimsoll.write("start/err", "")
+    spool(plimsoll, "shell = echo oops >&2; exit 3", "initialdir = start", "error = err",
+          'transfer_output_remaps = "err = moved"')
+    complete(plimsoll)
+    path, fetch = plimsoll.work / "start/moved", "plimsoll transfer-data 1.0"
+    assert plimsoll("wait", "1", status=1).stdout.endswith(f"  | oops\n  To fetch its outputs: {fetch}\n")
+    assert plimsoll("why", "1.0").stdout.endswith(f"{fetch}\n  Read what it said:\n    tail {path}\n")
+    plimsoll("transfer-data", "1")
+    assert plimsoll("wait", "1", status=1).stdout.endswith(f"  | oops\n  Its standard error is in {path}\n")
+    assert fetch not in plimsoll("why", "1.0").stdout
+    plimsoll("rm", "1")
+    eventually(lambda: not spooled(plimsoll), "the copies to go")
+    assert plimsoll("tail", "-no-stdout", "-stderr", "1.0").stdout == "oops\n"
 
 
 @pytest.mark.parametrize("leave", [["rm", "1"], ["qedit", "1", "CompletionDate", "1000"]])

@@ -45,7 +45,7 @@ static void take_queued(Fetching *fetching, const Ad *job, const char *folder)
 /* Its outputs have waited for this alone. */
 static void take_departed(Fetching *fetching, const Ad *job, const char *folder)
 {
-    if (!folder || ad_has(job, "StageOutFinish") || !spooled_outputs_exist(folder))
+    if (!spooled_outputs_wait(job, folder))
         return;
     fetching->found++;
     Error ignored; /* it takes only room */
@@ -73,7 +73,7 @@ static bool mark_fetched(const Fetching *fetching, Error *err)
     if (!fetching->fetched_ids.len)
         return true;
     AUTO_BUF Buf edits = {0};
-    line_store_value(&edits, "StageOutFinish", value_int(clock_epoch_s()));
+    line_store_value(&edits, ATTR_FETCHED, value_int(clock_epoch_s()));
     Change change = {
         .kind = CHANGE_EDIT, .edits = buf_str(&edits), .ids = buf_str(&fetching->fetched_ids)};
     AUTO_CLIENT Client *client = pool_connect(START_ALWAYS, err);

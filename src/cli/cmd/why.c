@@ -1,11 +1,14 @@
 #include "explain/why.h"
 #include "cli/explaining.h"
+#include "cli/job_output.h"
 #include "cli/output.h"
 #include "client/job_source.h"
 #include "job/job.h"
 #include "listing/selection.h"
 #include "policy/guard_report.h"
 #include "pool/queue/after.h"
+
+#include <unistd.h>
 
 enum { FLAG_CONFIG = FLAG_OWN };
 
@@ -141,6 +144,8 @@ static bool ask(const Options *options, Question *question, Arena *arena, Error 
         return false;
     question->now = job_moment(question->job, options->shared.now);
     question->is_ours = !options->shared.jobs;
+    question->outputs_wait = question->is_ours && job_outputs_wait(question->job);
+    question->errors_path = job_stream_final_path(arena, question->job, STDERR_FILENO);
     question->config_path = options->config;
 
     /* Only an idle job is worth starting the service for: its answer lies in the machine's ad. */

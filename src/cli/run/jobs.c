@@ -227,8 +227,7 @@ static int follow(Runner *runner, Client *client, const QueuedClusters *clusters
 static bool can_be_read_once(const char *path)
 {
     struct stat status;
-    return str_starts_with(str_from(path), STR("/dev/fd/")) || strcmp(path, "/dev/stdin") == 0 ||
-           (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
+    return path_names_descriptor(path) || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
 }
 
 /* What --failed could not read again is kept in the plan. */

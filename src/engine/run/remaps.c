@@ -47,7 +47,9 @@ static void place_stream(Remaps *remaps, const char *staging, const char *name,
 
 static char *withhold(Remaps *remaps, const Ad *job, WithheldKind kind, const char *path)
 {
-    const char *destination = path_join(job->arena, remaps->folder, path);
+    const char *destination = path_tidy(job->arena, path_join(job->arena, remaps->folder, path));
+    if (path_names_descriptor(destination)) /* the job's own, and not one of transfer-data's */
+        return arena_cstr(job->arena, str_from(destination));
     const char *place = spooled_outputs_place(job, kind, destination);
     VEC_PUSH_IN(job->arena, &remaps->withheld, (Withheld){place, destination});
     bool is_folder = kind == WITHHELD_REMAP && str_ends_with(str_from(path), STR("/"));

@@ -12,7 +12,7 @@
 #define LINK_SUFFIX ".to"
 
 static const char *const kind_names[] = {
-    [WITHHELD_FOLDER] = "folder", [WITHHELD_REMAP] = "remap", [WITHHELD_STREAM] = "stream"};
+    [WITHHELD_STREAM] = "stream", [WITHHELD_FOLDER] = "folder", [WITHHELD_REMAP] = "remap"};
 
 const char *spooled_outputs_folder(const Ad *job)
 {
@@ -51,16 +51,20 @@ static bool list_places(Arena *arena, const char *folder, StrVec *places, Error 
     if (!folder_list(arena, folder, &names, err))
         return err->code == ENOENT;
     VEC_SORT(&names, compare_names);
-    VEC_EACH(name, &names) {
-        /* A copy that was cut short has a hidden name. */
-        if (name->ptr[0] != '.' && !str_ends_with(*name, STR(LINK_SUFFIX)))
-            VEC_PUSH_IN(arena, places, *name);
+    for (size_t kind = 0; kind < COUNT_OF(kind_names); kind++) {
+        VEC_EACH(name, &names) {
+            if (str_starts_with(*name, str_from(kind_names[kind])) &&
+                !str_ends_with(*name, STR(LINK_SUFFIX)))
+                VEC_PUSH_IN(arena, places, *name);
+        }
     }
     return true;
 }
 
-bool spooled_outputs_exist(const char *folder)
+bool spooled_outputs_wait(const Ad *job, const char *folder)
 {
+    if (!folder || ad_has(job, ATTR_FETCHED))
+        return false;
     AUTO_ARENA Arena arena = {0};
     StrVec places = {0};
     Error unreadable;

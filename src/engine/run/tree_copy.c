@@ -170,6 +170,14 @@ static bool stays_a_link(const TreeCopy *copy, const Entry *entry, const struct 
            (lstat(entry->to, &present) != 0 || S_ISLNK(present.st_mode));
 }
 
+/* What an earlier delivery made read-only cannot be replaced, and need not be. */
+static bool is_delivered(const Entry *entry)
+{
+    struct stat present;
+    return stat(entry->to, &present) == 0 && S_ISREG(present.st_mode) &&
+           files_have_same_bytes(entry->from, entry->to);
+}
+
 static bool place(TreeCopy *copy, const Entry *entry, bool is_link, Error *err)
 {
     if (is_link)
@@ -177,7 +185,8 @@ static bool place(TreeCopy *copy, const Entry *entry, bool is_link, Error *err)
     if (copy->manner == COPY_PRIVATE)
         return file_copy(entry->from, entry->to, err);
     if (copy->manner == COPY_DELIVERY_KEPT)
-        return file_deliver(entry->from, entry->to, SOURCE_KEPT, err);
+        return file_deliver(entry->from, entry->to, SOURCE_KEPT, err) ||
+               (err->code == EACCES && is_delivered(entry));
     if (copy->unsynced.count > MANY_FILES && !copy->has_tried_sync) {
         copy->has_tried_sync = true;
         copy->is_source_synced = disk_sync(copy->from);

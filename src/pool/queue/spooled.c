@@ -28,7 +28,7 @@ void spooled_note_departure(Pool *pool, const Job *job)
     if (!folder)
         return;
     folder = own_path(pool, job->ad->arena, folder);
-    if (ad_has(job->ad, "StageOutFinish") || !spooled_outputs_exist(folder))
+    if (!spooled_outputs_wait(job->ad, folder))
         note_unwanted(pool, folder);
     else
         pool_log(pool,
