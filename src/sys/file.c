@@ -11,11 +11,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+int file_open_input(const char *path)
+{
+    return strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                  : open(path, O_RDONLY | O_CLOEXEC);
+}
+
 bool file_read(Arena *arena, const char *path, size_t limit_bytes, Str *text, Error *err)
 {
     AUTO_BUF Buf bytes = {0};
-    AUTO_CLOSE int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                               : open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = file_open_input(path);
     if (fd >= 0 && fd_read_all(fd, limit_bytes, &bytes)) {
         *text = arena_take(arena, bytes.ptr, bytes.len);
         bytes = (Buf){0};

@@ -6,6 +6,9 @@
 
 #include <sys/types.h>
 
+/* A descriptor to read and close, or -1. "-" is standard input. */
+int file_open_input(const char *path);
+
 /* Reads a whole file into `arena`, with a NUL after it. A `path` of "-" is standard input. */
 bool file_read(Arena *arena, const char *path, size_t limit_bytes, Str *text, Error *err);
 

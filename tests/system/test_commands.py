@@ -31,6 +31,13 @@ def test_a_command_gets_exported_functions_and_variables_of_several_lines(plimso
     assert plimsoll("run", "--", "bash", "-c", 'greet "$TEXT"').stdout == "hello a\nb\n"
 
 
+@pytest.mark.parametrize("name", ["/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"])
+def test_input_that_only_the_client_can_read_reaches_every_run(plimsoll, name):
+    script = "cat >> seen; test -e tried || { touch tried; false; }"
+    plimsoll("run", "--retries", 1, "--input", name, "--", "sh", "-c", script, input="a\n")
+    assert (plimsoll.work / "seen").read_text() == "a\na\n"
+
+
 def test_a_misspelt_line_that_is_appended_is_named(plimsoll):
     done = plimsoll("run", "-append", "requst_memory = 1GB", "-append", "+Note = 1", "--", "true")
     assert done.stderr.count("warning") == 1 and "request_memory = 1GB" in done.stderr

@@ -68,10 +68,18 @@ static bool take_file_job(void *context, JobOffer *offer, Error *err)
     return true;
 }
 
+/* Or only by us, such as <(COMMAND) and /dev/stdin. */
+static bool can_be_read_once(const char *path)
+{
+    struct stat status;
+    return strcmp(path, "-") == 0 || path_names_descriptor(path) ||
+           (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
+}
+
 static bool store_input(const Runner *runner, Buf *lines, Error *err)
 {
     const char *name = runner->plan->input;
-    const char *path = strcmp(name, "-") == 0 ? output_folder_take_input(&runner->output, err)
+    const char *path = can_be_read_once(name) ? output_folder_take_input(&runner->output, name, err)
                                               : path_absolute(runner->plan->arena, name, err);
     if (!path || (access(path, R_OK) != 0 && !fail_errno(err, "cannot read %s", name)))
         return false;
@@ -221,13 +229,6 @@ static int follow(Runner *runner, Client *client, const QueuedClusters *clusters
     if (output->is_lost || runner->record.unfinished)
         return STATUS_FAILED;
     return output->is_live ? status_of_command(output->cluster) : succeeded ? 0 : STATUS_FAILED;
-}
-
-/* Such as <(COMMAND) and /dev/stdin. */
-static bool can_be_read_once(const char *path)
-{
-    struct stat status;
-    return path_names_descriptor(path) || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
 }
 
 /* What --failed could not read again is kept in the plan. */

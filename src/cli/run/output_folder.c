@@ -100,18 +100,23 @@ void output_folder_assign(const OutputFolder *folder, const Ad *cluster, int32_t
     line_store_value(lines, ATTR_CAPTURE, value_int(capture));
 }
 
-const char *output_folder_take_input(const OutputFolder *folder, Error *err)
+const char *output_folder_take_input(const OutputFolder *folder, const char *name, Error *err)
 {
+    AUTO_CLOSE int from_fd = file_open_input(name);
+    if (from_fd < 0) {
+        error_set_errno(err, "cannot read %s", name);
+        return NULL;
+    }
     const char *path = path_join(folder->arena, folder->path, "input");
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     char bytes[65536];
-    for (ssize_t got; fd >= 0 && (got = read(STDIN_FILENO, bytes, sizeof bytes)) >= 0;) {
+    for (ssize_t got; fd >= 0 && (got = read(from_fd, bytes, sizeof bytes)) >= 0;) {
         if (!got)
             return path;
         if (!fd_write_all(fd, (Str){bytes, (size_t)got}))
             break;
     }
-    error_set_errno(err, "cannot copy standard input to %s", path);
+    error_set_errno(err, "cannot copy the input to %s", path);
     return NULL;
 }
 

@@ -27,8 +27,8 @@ bool output_folder_make(OutputFolder *folder, int32_t cluster, Error *err);
 /* Appends stored lines that send to the folder each stream for which `cluster` names no file. */
 void output_folder_assign(const OutputFolder *folder, const Ad *cluster, int32_t proc, Buf *lines);
 
-/* Copies all of our standard input into the folder, and gives the path; or NULL. */
-const char *output_folder_take_input(const OutputFolder *folder, Error *err);
+/* Copies all of `name`, which may be "-", into the folder. Gives the path; or NULL. */
+const char *output_folder_take_input(const OutputFolder *folder, const char *name, Error *err);
 
 /* A BatchWatcher's `look`. */
 bool output_folder_show(void *folder, const ProgressView *view, bool is_last, Error *err);
