@@ -43,6 +43,10 @@ def test_a_misspelt_line_that_is_appended_is_named(plimsoll):
     assert done.stderr.count("warning") == 1 and "request_memory = 1GB" in done.stderr
 
 
+def test_what_a_command_left_running_is_named_as_it_is_killed(plimsoll):
+    assert "warning: killed what the job left running" in plimsoll("run", "--", "sh", "-c", "sleep 1000 &").stderr
+
+
 def test_a_commands_output_comes_while_it_runs(pool, plimsoll):
     with plimsoll.start("run", "--", "sh", "-c", "echo early; ./staged wait:go") as run:
         assert run.stdout.readline() == "early\n"

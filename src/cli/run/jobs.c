@@ -186,6 +186,9 @@ static int status_of_command(int32_t cluster)
         return complain_of(&err, STATUS_FAILED);
     if (!job || ad_get_int(job, "JobStatus", 0) != JOB_COMPLETED)
         return STATUS_FAILED;
+    const char *remark = ad_get_string(job, "PlimsollRemark", NULL);
+    if (remark) /* a job that completes has no summary to say it */
+        complain("warning: %s", remark);
     if (!ad_get_bool(job, "ExitBySignal", false))
         return (int)ad_get_int(job, "ExitCode", 0);
     int number = (int)ad_get_int(job, "ExitSignal", 0);
