@@ -34,6 +34,9 @@ static bool find_in(PoolPart part, Arena *arena, JobId id, Ad **job, Error *err)
 /* In the order in which a job moves, after a first look where it is most likely. */
 bool job_find(Arena *arena, JobId id, Ad **job, Error *err)
 {
+    *job = NULL;
+    if (!id.cluster) /* to a query, that is every cluster */
+        return true;
     return find_in(FROM_QUEUE_AND_PENDING, arena, id, job, err) &&
            (*job || find_in(FROM_QUEUE_AND_HISTORY, arena, id, job, err));
 }

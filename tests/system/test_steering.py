@@ -118,6 +118,7 @@ def test_wait_takes_jobs_and_says_how_they_ended(pool, plimsoll):
     assert said.endswith("  | 100000\n  | no \\x1b[1mluck\n")
     assert "is held" in plimsoll("wait", pool.submit("", hold="true"), status=1).stdout
     assert "no job or log file 9" in plimsoll("wait", 1, 9, status=1).stderr
+    assert "no job or log file 0" in plimsoll("wait", 0, status=1).stderr
     pool.open("go")
     plimsoll("wait", 1)
 
