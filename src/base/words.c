@@ -38,7 +38,12 @@ void words_split_plain(Arena *arena, Str text, const char *separators, StrVec *w
 }
 
 /* As HTCondor does, this quotes only the characters that need it: a' 'b, not 'a b'. */
-void words_add_quoted(Buf *out, Str word)
+static bool needs_quotes(char c)
+{
+    return c == '\'' || ascii_is_space(c);
+}
+
+static void add_quoted(Buf *out, Str word, bool is_whole)
 {
     if (out->len)
         buf_add_char(out, ' ');
@@ -47,7 +52,7 @@ void words_add_quoted(Buf *out, Str word)
     bool quoted = false;
     for (size_t i = 0; i < word.len; i++) {
         char c = word.ptr[i];
-        if (quoted != (c == '\'' || ascii_is_space(c))) {
+        if (quoted != (is_whole || needs_quotes(c))) {
             quoted = !quoted;
             buf_add_char(out, '\'');
         }
@@ -55,4 +60,17 @@ void words_add_quoted(Buf *out, Str word)
     }
     if (quoted)
         buf_add_char(out, '\'');
+}
+
+void words_add_quoted(Buf *out, Str word)
+{
+    add_quoted(out, word, false);
+}
+
+void words_add_quoted_whole(Buf *out, Str word)
+{
+    size_t plain = 0;
+    while (plain < word.len && !needs_quotes(word.ptr[plain]))
+        plain++;
+    add_quoted(out, word, plain < word.len);
 }

@@ -17,3 +17,6 @@ void words_split_plain(Arena *arena, Str text, const char *separators, StrVec *w
 
 /* Appends one word in the quoted form, after a space unless `out` is empty. */
 void words_add_quoted(Buf *out, Str word);
+
+/* Likewise, but quotes go round all of the word, and not round each blank as HTCondor puts them. */
+void words_add_quoted_whole(Buf *out, Str word);

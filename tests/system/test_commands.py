@@ -68,6 +68,12 @@ def test_a_list_is_run_as_written_and_each_output_is_whole_and_in_order(pool, pl
     assert "NUL" in plimsoll("run", "--commands", plimsoll.write("list", "true\na\0b\n"), status=2).stderr
 
 
+def test_a_line_can_be_read_in_why_and_history(plimsoll):
+    plimsoll("run", "--commands", "-", input="echo a | cat")
+    assert "/bin/sh -c 'echo a | cat'\n" in plimsoll("why", "1.0").stdout
+    assert "sh -c 'echo a | cat'\n" in plimsoll("history", "-wide").stdout
+
+
 def test_each_item_is_one_word_wherever_it_stands(plimsoll):
     item = "d.x/it's $(a) \"b\".txt"
     assert plimsoll("run", "--each", "printf '[%s]' {} '<{}>' \"<{.}>\"", item).stdout == \

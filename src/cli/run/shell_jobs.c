@@ -33,7 +33,7 @@ static void store_arguments(Buf *out, const Str *words, size_t count)
 {
     AUTO_BUF Buf quoted = {0};
     for (size_t i = 0; i < count; i++)
-        words_add_quoted(&quoted, words[i]);
+        words_add_quoted_whole(&quoted, words[i]);
     line_store_literal(out, "Arguments", buf_str(&quoted));
 }
 
