@@ -88,12 +88,21 @@ def test_an_item_stays_text_within_a_substitution(plimsoll, command):
     assert plimsoll("run", "--each", command, item).stdout == item and not list(plimsoll.work.iterdir())
 
 
+@pytest.mark.parametrize("command, item, shown", [
+    ("x=out-; echo $x{}", "a", "out-a"), ("echo {}>f; cat f", "1", "1"),
+    ("# don't\necho {}", "a  b; echo c", "a  b; echo c"), ("echo ok # {}", "a\necho b", "ok"),
+    ("echo ok #", "a\necho b", "ok"), ("echo a#{} \\ #{} $#{}", "b", "a#b  #b 0b")])
+def test_an_item_does_not_run_into_the_shell_around_it(plimsoll, command, item, shown):
+    assert plimsoll("run", "--each", command, item).stdout == shown + "\n"
+
+
 @pytest.mark.parametrize("words, lines", [
     (["echo {.} {/} {/.} {//} a{1}", "d/e.f/g.tar.gz", "h", "/.i/"],
      ["echo d/e.f/g.tar g.tar.gz g.tar d/e.f a{1}", "echo h h h . a{1}", "echo /.i/ .i .i / a{1}"]),
     (["gzip", "-k", ":::", "a b", "-c"], ["gzip -k 'a b'", "gzip -k -c"]),
     (["echo", ":::", "a", "b", ":::", 1, 2], ["echo a 1", "echo a 2", "echo b 1", "echo b 2"]),
-    (["f {2} {1/.} {3} ${1} {}", ":::", "d/a.x", ":::", 1], ["f 1 a {3} ${1} d/a.x 1"])])
+    (["f {2} {1/.} {3} ${1} {}", ":::", "d/a.x", ":::", 1], ["f 1 a {3} ${1} d/a.x 1"]),
+    (["cp {1} {1.}.bak", ":::", "a.x"], ["cp a.x a.bak"])])
 def test_a_dry_run_shows_how_items_are_filled_in(plimsoll, words, lines):
     assert plimsoll("run", "--dry-run", "--each", *words).stdout.splitlines() == lines
     assert plimsoll("history", "-af", "ClusterId").stdout == ""

@@ -95,21 +95,20 @@ static bool read_command(ShellJobs *jobs, const RunPlan *plan, Buf *lines, Error
 }
 
 /* A line of a list is its own one item. */
-static bool add_job(ShellJobs *jobs, const RunPlan *plan, const Str *items, size_t count,
-                    Origin origin, Error *err)
+static bool add_job(ShellJobs *jobs, const RunPlan *plan, Items items, Origin origin, Error *err)
 {
     AUTO_BUF Buf text = {0};
-    ShellJob job = {plan->kind == PLAN_LIST ? str_trim(items[0]) : items[0], items[0]};
+    ShellJob job = {plan->kind == PLAN_LIST ? str_trim(items.of[0]) : items.of[0], items.of[0]};
     if (plan->kind == PLAN_EACH) {
-        item_places_fill(&text, str_from(plan->subject), items, count);
+        item_places_fill(&text, str_from(plan->subject), items);
         job.line = arena_str(plan->arena, buf_str(&text));
     }
     if (job.line.len > LONGEST_LINE_BYTES)
         return fail_at(err, origin,
                        "this command is over 128 KB, which Linux cannot pass to a shell");
-    if (count > 1) {
+    if (items.count > 1) {
         buf_clear(&text);
-        item_places_fill(&text, STR("{}"), items, count);
+        item_places_fill(&text, STR("{}"), items);
         job.identity = arena_str(plan->arena, buf_str(&text));
     }
     VEC_PUSH_IN(plan->arena, &jobs->jobs, job);
@@ -120,8 +119,10 @@ static bool add_job(ShellJobs *jobs, const RunPlan *plan, const Str *items, size
 static bool read_combinations(ShellJobs *jobs, const RunPlan *plan, Error *err)
 {
     VEC(StrVec) lists = {0};
+    bool is_marked = false;
     VEC_EACH(word, &plan->words) {
         bool is_parting = str_equal(*word, STR(LIST_MARK));
+        is_marked |= is_parting;
         if (is_parting || !lists.count)
             VEC_PUSH_IN(plan->arena, &lists, (StrVec){0});
         if (!is_parting)
@@ -138,7 +139,7 @@ static bool read_combinations(ShellJobs *jobs, const RunPlan *plan, Error *err)
     for (size_t number = 0; number < total; number++) {
         for (size_t i = lists.count, rest = number; i-- > 0; rest /= lists.items[i].count)
             items[i] = lists.items[i].items[rest % lists.items[i].count];
-        if (!add_job(jobs, plan, items, lists.count, NO_ORIGIN, err))
+        if (!add_job(jobs, plan, (Items){items, lists.count, is_marked}, NO_ORIGIN, err))
             return false;
     }
     return true;
@@ -150,7 +151,7 @@ static bool read_nul_ended(ShellJobs *jobs, const RunPlan *plan, Str rest, Origi
     for (Str line; rest.len;) {
         origin.line++;
         str_cut(rest, '\0', &line, &rest);
-        if (line.len && !add_job(jobs, plan, &line, 1, origin, err))
+        if (line.len && !add_job(jobs, plan, (Items){&line, 1}, origin, err))
             return false;
     }
     return true;
@@ -176,7 +177,7 @@ static bool read_lines(ShellJobs *jobs, const RunPlan *plan, Error *err)
         origin.line++;
         Str bare = str_trim(line);
         bool is_comment = plan->kind == PLAN_LIST && str_starts_with(bare, STR("#"));
-        if (bare.len && !is_comment && !add_job(jobs, plan, &line, 1, origin, err))
+        if (bare.len && !is_comment && !add_job(jobs, plan, (Items){&line, 1}, origin, err))
             return false;
     }
     return true;
