@@ -111,9 +111,18 @@ def test_a_dry_run_shows_how_items_are_filled_in(plimsoll, words, lines):
 @pytest.mark.parametrize("words, cause", [
     (["--each", "cp", "{}", "a"], "whole command in quotes"), (["--each", "", "a"], "needs a command"),
     (["--each", "echo", ":::", "a", ":::"], "is empty"), (["--each", "echo"], "add -0"),
+    (["--each", "sort {} > {#}.out", "a"], "{#} is not supported"),
+    (["--each", "echo", "::::", "list"], ":::: is not supported"),
+    (["--each", "echo", ":::", "a", ":::+", 1], ":::+ is not supported"),
     (["--after", 9, "--", "true"], "no cluster 9"), (["make"], "A program comes after --")])
 def test_a_slip_is_refused_with_its_remedy(plimsoll, words, cause):
     assert cause in plimsoll("run", *words, input="a\0b\0", status=2).stderr
+
+
+def test_half_a_command_is_not_run(plimsoll):
+    lines = ["echo \\\\", "# \\", "touch a \\", "  b"]
+    said = plimsoll("run", "--commands", plimsoll.write("list", "\r\n".join(lines)), status=2).stderr
+    assert "list:3: this line ends in a backslash" in said and not (plimsoll.work / "a").exists()
 
 
 def test_failed_knows_combinations_and_lists_that_can_be_read_only_once(pool, plimsoll):
@@ -124,7 +133,7 @@ def test_failed_knows_combinations_and_lists_that_can_be_read_only_once(pool, pl
     assert plimsoll("run", "--failed", "--dry-run").stdout == "test -e 'c d'\n"
     plimsoll("run", "--commands", "/dev/stdin", input="ls a1\nls go\n", status=1)
     pool.open("go")
-    assert plimsoll("run", "--failed").stdout == "go\n"
+    assert plimsoll("run", "--failed", "-0").stdout == "go\n"
 
 
 def test_a_folder_or_a_variable_that_looks_like_a_macro_is_passed_on(plimsoll):

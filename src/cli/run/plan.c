@@ -184,6 +184,26 @@ static bool has_place_among_items(const RunPlan *plan)
     return false;
 }
 
+/* Taken as text, these would run the wrong jobs, or have them all write to one file. */
+static void refuse_parallel_forms(const RunPlan *plan, const Args *args)
+{
+    VEC_EACH(word, &plan->words) {
+        if (str_is_among(*word, ":::+ :::: ::::+"))
+            args_refuse(args,
+                        "GNU parallel's %s is not supported; give the items after " LIST_MARK
+                        ", or on standard input",
+                        word->ptr);
+    }
+    for (const char *at = plan->subject; (at = strchr(at, '{')); at++) {
+        if (str_is_among(str_slice(str_from(at), 0, 3), "{#} {%}") &&
+            (at == plan->subject || at[-1] != '$'))
+            args_refuse(
+                args,
+                "GNU parallel's %.3s is not supported; name each job's files after its item, as with {/.}",
+                at);
+    }
+}
+
 static void refuse_misfits(const RunPlan *plan, const Args *args)
 {
     if (!plan->kind && (!plan->only_failed || plan->words.count))
@@ -204,6 +224,8 @@ static void refuse_misfits(const RunPlan *plan, const Args *args)
         args_refuse(args, "--after is not for a DAG, which can name another as a SUBDAG");
     if (plan->kind == PLAN_EACH && !str_trim(str_from(plan->subject)).len)
         args_refuse(args, "--each needs a command");
+    if (plan->kind == PLAN_EACH)
+        refuse_parallel_forms(plan, args);
     if (plan->kind == PLAN_EACH && has_place_among_items(plan))
         args_refuse(args, "{} is among the items; put the whole command in quotes, or " LIST_MARK
                           " after it");

@@ -77,6 +77,7 @@ bool record_recall_plan(RunPlan *plan, Error *err)
                     "no list or submit file has been run in this folder, so nothing has failed");
     StrVec newer = plan->settings;
     plan->settings = (StrVec){0};
+    plan->ends_in_nul = false; /* that is a fact of the list, and no option to add */
     while (str_cut(rest, '\0', &field, &rest) && field.len) {
         char tag = field.ptr[0];
         if (tag == PLAN_FILE || tag == PLAN_LIST || tag == PLAN_EACH) {

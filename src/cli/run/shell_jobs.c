@@ -157,6 +157,14 @@ static bool read_nul_ended(ShellJobs *jobs, const RunPlan *plan, Str rest, Origi
     return true;
 }
 
+static bool is_continued(Str line)
+{
+    size_t backslashes = 0;
+    while (backslashes < line.len && line.ptr[line.len - 1 - backslashes] == '\\')
+        backslashes++;
+    return backslashes % 2;
+}
+
 static bool read_lines(ShellJobs *jobs, const RunPlan *plan, Error *err)
 {
     bool is_piped = plan_reads_standard_input(plan);
@@ -177,6 +185,10 @@ static bool read_lines(ShellJobs *jobs, const RunPlan *plan, Error *err)
         origin.line++;
         Str bare = str_trim(line);
         bool is_comment = plan->kind == PLAN_LIST && str_starts_with(bare, STR("#"));
+        if (plan->kind == PLAN_LIST && !is_comment && is_continued(line))
+            return fail_at(
+                err, origin,
+                "this line ends in a backslash, but each line is a job of its own; join it to the next");
         if (bare.len && !is_comment && !add_job(jobs, plan, (Items){&line, 1}, origin, err))
             return false;
     }
