@@ -125,6 +125,13 @@ def test_half_a_command_is_not_run(plimsoll):
     assert "list:3: this line ends in a backslash" in said and not (plimsoll.work / "a").exists()
 
 
+def test_failed_tells_one_each_from_another_and_takes_a_new_command_for_a_mended_one(plimsoll):
+    plimsoll("run", "--each", "test {} = a", "a", "b", status=1)
+    plimsoll("run", "--each", "test {} = b", "a", "b", status=1)
+    assert plimsoll("run", "--failed", "--dry-run", "--each", "test {} = a", "a", "b").stdout == "test b = a\n"
+    assert plimsoll("run", "--failed", "--each", "echo", "a", "b").stdout == "a\n"
+
+
 def test_failed_knows_combinations_and_lists_that_can_be_read_only_once(pool, plimsoll):
     pool.open("a1", "b2", "two\nlines")
     assert plimsoll("run", "-j2", "--each", "ls {1}{2}", *"::: a b ::: 1 2".split(), status=1).stdout == "a1\nb2\n"

@@ -52,7 +52,9 @@ static const char *batch_path(const RunPlan *plan, Error *err)
 {
     AUTO_BUF Buf name = {0};
     buf_add_char(&name, (char)plan->kind);
-    if (plan->kind != PLAN_EACH) {
+    if (plan->kind == PLAN_EACH) {
+        add_field(&name, "", str_from(plan->subject));
+    } else {
         AUTO_FREE char *real =
             plan_reads_standard_input(plan) ? NULL : realpath(plan->subject, NULL);
         add_field(&name, "", str_from(real ?: "-"));
@@ -192,10 +194,14 @@ bool record_open(RunRecord *record, const RunPlan *plan, Error *err)
                           .earlier.arena = arena,
                           .taken_numbers.arena = arena,
                           .replaced.arena = arena};
+    if (record->path && plan->kind == PLAN_EACH)
+        record->last_each_path = record_path(arena, STR("each"), err);
     if (!record->path || !plan->only_failed)
         return record->path;
     Str text;
-    if (file_read(arena, record->path, SIZE_MAX, &text, err))
+    if (file_read(arena, record->path, SIZE_MAX, &text, err) ||
+        (err->code == ENOENT && record->last_each_path &&
+         file_read(arena, record->last_each_path, SIZE_MAX, &text, err)))
         return read_earlier(record, text, err);
     return err->code == ENOENT &&
            fail(err, "'plimsoll run' has not run %s in this folder%s; leave out --failed",
@@ -236,6 +242,9 @@ bool record_save(const RunRecord *record, const RunPlan *plan, Error *err)
     const char *plan_path = record_path(record->arena, STR("plan"), err);
     return plan_path && folder_make(path_folder(record->arena, plan_path), 0700, err) &&
            file_replace(record->path, buf_str(&record->entries), 0600, FILE_ATOMIC, err) &&
+           (!record->last_each_path ||
+            file_replace(record->last_each_path, buf_str(&record->entries), 0600, FILE_ATOMIC,
+                         err)) &&
            file_replace(plan_path, buf_str(&text), 0600, FILE_ATOMIC, err);
 }
 

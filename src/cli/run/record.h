@@ -12,8 +12,9 @@
 typedef struct {
     Arena *arena;
     const char *path;
-    Buf entries;   /* of this run */
-    int64_t count; /* of those */
+    const char *last_each_path; /* for --each, a copy that serves a command which has been mended */
+    Buf entries;                /* of this run */
+    int64_t count;              /* of those */
 
     /* Of the last run, with only_failed. */
     Map earlier;
