@@ -206,6 +206,14 @@ def test_a_reader_that_has_had_enough_ends_the_jobs(pool, plimsoll):
     assert pool.result("1.0", "JobStatus") == "3"
 
 
+def test_a_reader_that_goes_before_the_summary_is_not_taken_for_a_failed_job(pool, plimsoll):
+    with plimsoll.start("run", "--each", "./staged", "wait:go", stderr=subprocess.STDOUT) as run:
+        assert "submitted" in run.stdout.readline()
+        run.stdout.close()
+        pool.open("go")
+        assert run.wait(PATIENCE_S) == -signal.SIGPIPE
+
+
 def test_a_detached_command_keeps_its_output(plimsoll):
     job = plimsoll("run", "--detach", "--", "echo", "hello").stdout.strip()
     plimsoll("wait", job)

@@ -341,6 +341,7 @@ int run_jobs(RunPlan *plan)
 {
     Runner runner = {.plan = plan, .output = {.arena = plan->arena, .output_fd = -1}};
     int status = submit_and_follow(&runner);
+    runner.output.is_unwanted |= fflush(stdout) != 0 && errno == EPIPE; /* for the summary */
     output_folder_remove(&runner.output);
     fd_close(&runner.output.output_fd);
     record_free(&runner.record);
