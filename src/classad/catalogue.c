@@ -186,7 +186,7 @@ static const AttrGroup groups[] = {
      "OnExitHoldReason KillSig RemoveKillSig HoldKillSig WhenToTransferOutput TransferInput "
      "TransferOutput TransferOutputRemaps TransferCheckpoint TransferPlugins OutputDestination "
      "DockerImage ContainerImage ContainerTargetDir GridResource JobVMType JobMachineAttrs "
-     "JobAdInformationAttrs HookKeyword BatchQueue BatchProject TransformOnEvict "
+     "OutputDirectory JobAdInformationAttrs HookKeyword BatchQueue BatchProject TransformOnEvict "
      "TransformBody_RequestMemory OAuthServicesNeeded x509userproxy x509userproxysubject "
      "x509UserProxyVOName x509UserProxyFirstFQAN x509UserProxyFQAN x509UserProxyEmail "
      "SubmitEventNotes DAGNodeName DAGParentNodeNames DAGManNodesLog DAGManNodesMask"},

@@ -9,6 +9,7 @@
 #include "cli/pool_use.h"
 #include "job/ladder.h"
 #include "job/restarts.h"
+#include "job/run.h"
 #include "listing/selection.h"
 
 #include <inttypes.h>
@@ -45,7 +46,7 @@ struct Summary {
     Arena arena;
     int64_t total;
     int64_t outcomes[OUTCOME_COUNT];
-    int64_t grown, restarted[RESTART_KIND_COUNT];
+    int64_t skipped, grown, restarted[RESTART_KIND_COUNT];
     JobList first;    /* of all the jobs */
     JobList troubled; /* the first of those that did not succeed, but for the removed */
     VEC(Removal) removals;
@@ -179,6 +180,7 @@ void summary_add(Summary *summary, const Ad *job)
     summary->total++;
     summary->outcomes[outcome]++;
     Restarts restarts = job_restarts(job);
+    summary->skipped += ad_get_bool(job, ATTR_SKIPPED, false);
     summary->grown += only_grew(job, &restarts);
     for (int kind = 0; kind < RESTART_KIND_COUNT; kind++)
         summary->restarted[kind] += restarts.of[kind] > 0;
@@ -214,6 +216,8 @@ static const char *result_text(Arena *arena, const ListedJob *job)
         return "idle";
     if (job->outcome != SUCCEEDED && job->outcome != FAILED)
         return outcome_words[job->outcome];
+    if (ad_get_bool(job->ad, ATTR_SKIPPED, false))
+        return "skipped";
     bool by_signal = ad_get_bool(job->ad, "ExitBySignal", false);
     return arena_printf(arena, "%s %" PRId64, by_signal ? "signal" : "exit",
                         ad_get_int(job->ad, by_signal ? "ExitSignal" : "ExitCode", 0));
@@ -326,6 +330,8 @@ static void print_totals(Summary *summary, double elapsed_s)
                    outcome_words[outcome]);
         separator = ", ";
     }
+    if (summary->skipped)
+        buf_printf(&line, "; %" PRId64 " skipped as up to date", summary->skipped);
     if (summary->grown)
         buf_printf(&line, "; %" PRId64 " grew", summary->grown);
     for (int kind = 0; kind < RESTART_KIND_COUNT; kind++) {

@@ -26,6 +26,7 @@ typedef enum {
     EVENT_PRE_SKIP = 34,
     EVENT_CLUSTER_SUBMIT = 35,
     EVENT_CLUSTER_REMOVE = 36,
+    EVENT_DATAFLOW_SKIPPED = 46,
 } EventKind;
 
 typedef enum { EVENT_LOG_TEXT, EVENT_LOG_XML, EVENT_LOG_JSON } EventLogFormat;

@@ -48,6 +48,7 @@ static const RecordLayout layouts[] = {
                               {{"TriggerEventTypeNumber", FIELD_INT, AT(code)}}},
     [EVENT_CLUSTER_SUBMIT] = {"ClusterSubmitEvent", {{"SubmitHost", FIELD_STR, AT(host)}}},
     [EVENT_CLUSTER_REMOVE] = {"ClusterRemoveEvent", {{"NextProcId", FIELD_INT, AT(process_count)}}},
+    [EVENT_DATAFLOW_SKIPPED] = {"DataflowJobSkippedEvent"},
 };
 
 const RecordLayout *record_layout(EventKind kind)

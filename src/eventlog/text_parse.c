@@ -247,6 +247,7 @@ static void parse_body(Str headline, Str body, Arena *arena, Event *event)
         break;
     case EVENT_UNSUSPENDED:
     case EVENT_AD_INFORMATION:
+    case EVENT_DATAFLOW_SKIPPED:
         break;
     }
 }

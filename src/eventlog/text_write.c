@@ -247,6 +247,9 @@ static void add_body(Buf *out, const Event *event)
         buf_printf(out, "Cluster removed\n\tMaterialized %d jobs from %d items.\tComplete\n",
                    event->process_count, event->process_count);
         break;
+    case EVENT_DATAFLOW_SKIPPED:
+        buf_add(out, STR("Dataflow job was skipped.\n"));
+        break;
     case EVENT_PRE_SKIP:
         buf_add(out, STR("PRE script return value is PRE_SKIP value\n"));
         add_dag_node(out, event);

@@ -1,6 +1,7 @@
 #include "explain/answer.h"
 #include "job/ladder.h"
 #include "job/restarts.h"
+#include "job/run.h"
 #include "policy/excess.h"
 #include "policy/usage.h"
 #include "sizing/timeline.h"
@@ -36,6 +37,8 @@ static void print_headline(const Answer *answer)
              job_status_word(answer->status));
     if (answer->status == JOB_COMPLETED && ad_get_bool(job, "ExitBySignal", false))
         page_put(page, TONE_ALERT, ", killed by signal %" PRId64, ad_get_int(job, "ExitSignal", 0));
+    else if (answer->status == JOB_COMPLETED && ad_get_bool(job, ATTR_SKIPPED, false))
+        page_put(page, TONE_STRONG, " without running, since its outputs were up to date");
     else if (answer->status == JOB_COMPLETED && ad_has(job, "ExitCode"))
         page_put(page, TONE_STRONG, ", with exit code %" PRId64, ad_get_int(job, "ExitCode", 0));
 

@@ -164,8 +164,9 @@ static void take_exit(const Site *site, Job *job, const RunReport *end)
         ad_set_int(ad, "ExitStatus", end->exit_code);
     attribute_increment(ad, "NumJobCompletions");
 
-    /* A program that failed may not have reached its peak. */
-    if (!end->exit_signal && end->exit_code == 0)
+    if (ad_get_bool(ad, ATTR_SKIPPED, false))
+        job_log(site, job, EVENT_DATAFLOW_SKIPPED, STR(""));
+    else if (!end->exit_signal && end->exit_code == 0) /* one that failed may not have peaked */
         job_note_peak(site, job, false);
 
     Subject subject = {.rules = site->rules, .job = ad, .now = site_now(site)};

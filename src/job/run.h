@@ -35,6 +35,9 @@ typedef enum {
                  */
 } RunReportKind;
 
+/* True after a run that skip_if_dataflow ended, as by exit code 0, without its having started. */
+#define ATTR_SKIPPED "DataflowJobSkipped"
+
 typedef enum {
     ENDED_BY_EXIT,     /* the program ended by itself; on_exit_* are for the pool to judge */
     ENDED_BY_EVICTION, /* by a rule or a failure; a `code` below 1000 asks for a hold */

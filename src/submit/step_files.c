@@ -106,7 +106,8 @@ void step_stream(Draft *draft, size_t id)
         draft_put(draft, draft_attribute(draft, transfer_id), value_bool(false));
     if (id == CMD_INPUT)
         draft->facts.stdin_size = transferred ? check_input(draft, id, name) : (FileSize){0};
-    else if (transferred && !draft_text(draft, CMD_OUTPUT_DESTINATION).len)
+    else if (transferred && !draft_text(draft, CMD_OUTPUT_DESTINATION).len &&
+             !draft_text(draft, CMD_OUTPUT_DIRECTORY).len)
         check_output(draft, id, name);
 }
 
@@ -233,9 +234,21 @@ void step_output_destination(Draft *draft, size_t id)
     if (!place.len)
         return;
     if (!url_scheme(place).len)
-        draft_fail(draft, id, "it must be a URL; for a folder, write file:///PATH");
+        draft_fail(draft, id, "it must be a URL; for a folder, there is output_directory");
     check_url(draft, id, place);
     draft_put_string(draft, draft_attribute(draft, id), place);
+}
+
+void step_output_directory(Draft *draft, size_t id)
+{
+    Str folder = text_unquoted(draft_text(draft, id));
+    if (!folder.len)
+        return;
+    if (draft_text(draft, CMD_OUTPUT_DESTINATION).len)
+        draft_fail(draft, id, "it cannot be used with output_destination");
+    else if (url_scheme(folder).len)
+        draft_fail(draft, id, "it must be a folder; for a URL, there is output_destination");
+    draft_put_string(draft, draft_attribute(draft, id), str_from(in_iwd(draft, folder)));
 }
 
 void step_disk_usage(Draft *draft, size_t id)

@@ -16,6 +16,7 @@ static const Step for_every_job[] = {
     {step_input_files, CMD_TRANSFER_INPUT_FILES, FACT_IWD | FACT_TRANSFER, FACT_INPUTS},
     {step_output_files, CMD_TRANSFER_OUTPUT_FILES, FACT_TRANSFER, 0},
     {step_output_destination, CMD_OUTPUT_DESTINATION, FACT_TRANSFER, 0},
+    {step_output_directory, CMD_OUTPUT_DIRECTORY, FACT_IWD, 0},
     {step_oauth, CMD_USE_OAUTH_SERVICES, 0, 0},
     {step_scitokens, CMD_SCITOKENS_FILE, FACT_IWD, 0},
     {step_proxy, CMD_X509USERPROXY, FACT_IWD, 0},

@@ -71,6 +71,7 @@ void step_transfer_mode(Draft *draft, size_t id);
 void step_input_files(Draft *draft, size_t id);
 void step_output_files(Draft *draft, size_t id);
 void step_output_destination(Draft *draft, size_t id);
+void step_output_directory(Draft *draft, size_t id);
 void step_disk_usage(Draft *draft, size_t id);
 void step_input_bytes(Draft *draft, size_t id);
 

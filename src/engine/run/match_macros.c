@@ -19,6 +19,7 @@ static const char *const expanded_attributes[] = {
     "TransferOutput",
     "TransferOutputRemaps",
     "OutputDestination",
+    "OutputDirectory",
     "ContainerImage",
     "DockerImage",
 };

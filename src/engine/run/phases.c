@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "classad/lines.h"
 #include "engine/run/container.h"
+#include "engine/run/dataflow.h"
 #include "engine/run/java.h"
 #include "engine/run/program.h"
 #include "engine/run/spooled_inputs.h"
@@ -22,7 +23,7 @@ enum { SMALL_ENTRIES = 64, SMALL_BYTES = 16 << 20 };
 
 static bool has_scratch(const Run *run)
 {
-    return !run->is_scheduler && run->space->scratch.path[0];
+    return !run->is_scheduler && !run->progress.is_skipped && run->space->scratch.path[0];
 }
 
 static SavedFiles saved_files(const Run *run)
@@ -40,14 +41,19 @@ static Transfer *transfer_of(Run *run)
     return transfer;
 }
 
-static bool is_on_its_way(const Run *run)
+static bool may_be_skipped(const Run *run)
 {
-    return !run_has_failed(run);
+    return run_is_on_its_way(run) && ad_get_bool(run->job, "SkipIfDataflow", false);
+}
+
+static void judge_dataflow(Run *run)
+{
+    run->progress.is_skipped = dataflow_is_up_to_date(run);
 }
 
 static bool needs_scratch(const Run *run)
 {
-    return is_on_its_way(run) && !run->is_scheduler;
+    return run_is_on_its_way(run) && !run->is_scheduler;
 }
 
 static bool needs_place(const Run *run)
@@ -104,7 +110,7 @@ static void copy_credentials(Run *run)
 
 static bool needs_inputs(const Run *run)
 {
-    return is_on_its_way(run) && run->transfers;
+    return run_is_on_its_way(run) && run->transfers;
 }
 
 static void ready_stream(Run *run, int stream)
@@ -145,12 +151,12 @@ static void fetch(Run *run)
 
 static bool needs_container(const Run *run)
 {
-    return is_on_its_way(run) && run->image;
+    return run_is_on_its_way(run) && run->image;
 }
 
 static bool needs_java(const Run *run)
 {
-    return is_on_its_way(run) && run->is_java;
+    return run_is_on_its_way(run) && run->is_java;
 }
 
 static void wrap(Run *run)
@@ -165,7 +171,7 @@ static void wrap(Run *run)
 
 static bool needs_explanation(const Run *run)
 {
-    return is_on_its_way(run) && run->progress.launch.result != LAUNCH_DONE;
+    return run_is_on_its_way(run) && run->progress.launch.result != LAUNCH_DONE;
 }
 
 static void note_disk(Run *run, int64_t bytes)
@@ -271,7 +277,7 @@ static bool needs_delivery(const Run *run)
     if (progress->end == PROGRAM_EXITED)
         return run->transfers || progress->is_diverted[STDOUT_FILENO] ||
                progress->is_diverted[STDERR_FILENO];
-    return progress->end == PROGRAM_STOPPED && is_on_its_way(run) && run->transfers &&
+    return progress->end == PROGRAM_STOPPED && run_is_on_its_way(run) && run->transfers &&
            transfer_is_optional(run->job);
 }
 
@@ -301,7 +307,7 @@ static void deliver(Run *run)
     Remaps remaps = run_remaps(run);
     TreeCopy copy = transfer_begin_out(transfer_of(run), is_final ? remaps.folder : run->iwd,
                                        is_final ? COPY_DELIVERY : COPY_DELIVERY_NEW);
-    copy.keeps_paths = !is_final || ad_get_bool(run->job, "PreserveRelativePaths", false);
+    copy.keeps_paths = !is_final || transfer_keeps_paths(run->job);
     copy.remaps = is_final ? &remaps : NULL;
     if (run->transfers && (is_final || transfer_is_optional(run->job)))
         transfer_outputs(&run->transfer, &copy, is_final ? MISSING_FAILS : MISSING_IS_PASSED_OVER);
@@ -361,6 +367,8 @@ static void clean(Run *run)
 }
 
 const Phase phases[PHASE_COUNT] = {
+    [PHASE_DATAFLOW] = {"finding whether its outputs are up to date", BY_WORKER, STOP_CANCELS, 0,
+                        may_be_skipped, NULL, judge_dataflow},
     [PHASE_LOCATE] = {"choosing a place for its scratch folder", BY_WORKER, STOP_CANCELS,
                       REASON_VACATE_STARTER_ERROR, needs_place, NULL, locate},
     [PHASE_PREPARE] = {"making its scratch folder", BY_EITHER, STOP_CANCELS,
@@ -375,9 +383,9 @@ const Phase phases[PHASE_COUNT] = {
                          REASON_VACATE_STARTER_ERROR, needs_container, NULL, container_prepare},
     [PHASE_JAVA] = {"looking for Java", BY_WORKER, STOP_CANCELS, REASON_VACATE_STARTER_ERROR,
                     needs_java, NULL, java_find},
-    [PHASE_WRAP] = {NULL, BY_GUARD, STOP_CANCELS, 0, is_on_its_way, NULL, wrap},
+    [PHASE_WRAP] = {NULL, BY_GUARD, STOP_CANCELS, 0, run_is_on_its_way, NULL, wrap},
     [PHASE_EXECUTE] = {"opening its input, output, error, folder or executable", BY_PROGRAM,
-                       STOP_CANCELS, 0, is_on_its_way},
+                       STOP_CANCELS, 0, run_is_on_its_way},
     [PHASE_EXPLAIN] = {"finding why it could not start", BY_WORKER, STOP_CANCELS,
                        REASON_VACATE_STARTER_ERROR, needs_explanation, NULL,
                        program_explain_failure},

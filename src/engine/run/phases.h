@@ -4,6 +4,7 @@
 #include "engine/run/run.h"
 
 typedef enum {
+    PHASE_DATAFLOW,
     PHASE_LOCATE,
     PHASE_PREPARE,
     PHASE_CREDENTIALS,

@@ -31,18 +31,33 @@ static char *local_place(Remaps *remaps, const char *staging, const char *place)
     return local;
 }
 
-/* Output and error may be URLs themselves, and go to output_destination by their last names. */
-static void place_stream(Remaps *remaps, const char *staging, const char *name,
-                         bool has_destination)
+typedef struct {
+    const char *name, *is_transferred, *is_streamed;
+} StreamAttributes;
+
+static const StreamAttributes streams[] = {{"Out", "TransferOut", "StreamOut"},
+                                           {"Err", "TransferErr", "StreamErr"}};
+
+/*
+ * Output and error may be URLs themselves. They go to output_destination by their last names, and
+ * to output_directory by their relative paths.
+ */
+static void place_stream(Remaps *remaps, const Ad *job, const char *staging,
+                         const StreamAttributes *stream)
 {
-    Arena *arena = remaps->places.arena;
+    const char *name = ad_get_string(job, stream->name, "");
     Str key = str_from(name);
     if (map_get(&remaps->places, key))
         return;
     if (url_scheme(key).len)
         map_put(&remaps->places, key, local_place(remaps, staging, name));
-    else if (has_destination)
-        map_put(&remaps->places, key, arena_cstr(arena, str_from(path_name(arena, name))));
+    else if (*ad_get_string(job, "OutputDestination", ""))
+        map_put(&remaps->places, key,
+                arena_cstr(job->arena, str_from(path_name(job->arena, name))));
+    else if (*ad_get_string(job, "OutputDirectory", "") && key.len && *name != '/' &&
+             ad_get_bool(job, stream->is_transferred, true) &&
+             !ad_get_bool(job, stream->is_streamed, false))
+        map_put(&remaps->places, key, arena_cstr(job->arena, key));
 }
 
 static char *withhold(Remaps *remaps, const Ad *job, WithheldKind kind, const char *path)
@@ -59,14 +74,13 @@ static char *withhold(Remaps *remaps, const Ad *job, WithheldKind kind, const ch
 /* As in HTCondor, what goes to a URL does not wait to be fetched. */
 static void withhold_all(Remaps *remaps, const Ad *job, const char *staging)
 {
-    static const char *const streams[][2] = {{"Out", "TransferOut"}, {"Err", "TransferErr"}};
     MAP_EACH(entry, &remaps->places) {
         if (!path_is_within(str_from(entry->value), str_from(staging)))
             entry->value = withhold(remaps, job, WITHHELD_REMAP, entry->value);
     }
     for (size_t i = 0; i < COUNT_OF(streams); i++) {
-        const char *name = ad_get_string(job, streams[i][0], "");
-        if (*name && ad_get_bool(job, streams[i][1], true) &&
+        const char *name = ad_get_string(job, streams[i].name, "");
+        if (*name && ad_get_bool(job, streams[i].is_transferred, true) &&
             !map_get(&remaps->places, str_from(name)))
             map_put(&remaps->places, str_from(name), withhold(remaps, job, WITHHELD_STREAM, name));
     }
@@ -78,8 +92,11 @@ Remaps remaps_read(const Ad *job, const char *iwd, const char *staging)
 {
     Remaps remaps = {.folder = iwd, .places.arena = job->arena};
     const char *destination = ad_get_string(job, "OutputDestination", "");
+    const char *directory = ad_get_string(job, "OutputDirectory", "");
     if (*destination)
         remaps.folder = path_join(job->arena, iwd, local_place(&remaps, staging, destination));
+    else if (*directory)
+        remaps.folder = path_join(job->arena, iwd, directory);
     for (Str rest = str_from(ad_get_string(job, "TransferOutputRemaps", "")); rest.len;) {
         if (rest.ptr[0] == ';' || ascii_is_space(rest.ptr[0])) {
             rest = str_skip(rest, 1);
@@ -90,8 +107,8 @@ Remaps remaps_read(const Ad *job, const char *iwd, const char *staging)
         if (place.len)
             map_put(&remaps.places, name, local_place(&remaps, staging, place.ptr));
     }
-    place_stream(&remaps, staging, ad_get_string(job, "Out", ""), *destination);
-    place_stream(&remaps, staging, ad_get_string(job, "Err", ""), *destination);
+    for (size_t i = 0; i < COUNT_OF(streams); i++)
+        place_stream(&remaps, job, staging, &streams[i]);
     if (spooled_folder(job) && !*destination)
         withhold_all(&remaps, job, staging);
     return remaps;

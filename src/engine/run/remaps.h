@@ -1,4 +1,4 @@
-/* Where outputs go, by transfer_output_remaps and output_destination. */
+/* Where outputs go, by transfer_output_remaps, output_destination and output_directory. */
 #pragma once
 
 #include "base/map.h"

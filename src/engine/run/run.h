@@ -48,6 +48,7 @@ typedef struct {
     const char *warning_topic; /* NULL, or `warning` has yet to be reported */
     Error warning;
 
+    bool is_skipped; /* by skip_if_dataflow */
     Staged staged;
     char runtime[PATH_MAX]; /* Apptainer or Java */
     ContainerPlan container;
@@ -93,6 +94,11 @@ typedef struct {
 static inline bool run_has_failed(const Run *run)
 {
     return run->progress.failure.code != REASON_NONE;
+}
+
+static inline bool run_is_on_its_way(const Run *run)
+{
+    return !run_has_failed(run) && !run->progress.is_skipped;
 }
 
 /* For a failure whose error has been filled in. */

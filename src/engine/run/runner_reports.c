@@ -194,12 +194,16 @@ void report_end(Runner *runner)
                           .reason = str_from(failure->err.message)};
     else if (runner->sequence.was_cut)
         end = (RunReport){.ending = ENDED_BY_ORDER};
+    else if (progress->is_skipped)
+        end = (RunReport){.ending = ENDED_BY_EXIT};
     end.kind = RUN_ENDED;
     end.exit_code = WIFEXITED(progress->wait_status) ? WEXITSTATUS(progress->wait_status) : 0;
     end.exit_signal = WIFSIGNALED(progress->wait_status) ? WTERMSIG(progress->wait_status) : 0;
 
     gather_state(runner);
     gather_text(runner, "PlimsollAdvice", runner->watch.advice);
+    if (ad_get_bool(runner->run.job, "SkipIfDataflow", false))
+        line_store_value(&runner->attributes, ATTR_SKIPPED, value_bool(progress->is_skipped));
     if (runner->watch.has_started)
         gather_final_figures(runner);
     send_report(runner, end);

@@ -159,7 +159,8 @@ void sequence_go(Sequence *sequence, PhaseId phase)
         sequence->phase = following_phase(sequence);
     }
     worker_kill(&sequence->worker);
-    if (!run->is_scheduler && run->progress.scratch_use != SCRATCH_UNTOUCHED)
+    if (!run->is_scheduler && !run->progress.is_skipped &&
+        run->progress.scratch_use != SCRATCH_UNTOUCHED)
         run->space->scratch.path[0] = '\0';
 }
 

@@ -73,8 +73,9 @@ bool transfer_is_wanted(const Ad *job)
             return true;
     }
     return job_text(job, "TransferOutput").len || job_text(job, "TransferOutputRemaps").len ||
-           job_text(job, "OutputDestination").len || url_scheme(job_text(job, "In")).len ||
-           url_scheme(job_text(job, "Out")).len || url_scheme(job_text(job, "Err")).len;
+           job_text(job, "OutputDestination").len || job_text(job, "OutputDirectory").len ||
+           url_scheme(job_text(job, "In")).len || url_scheme(job_text(job, "Out")).len ||
+           url_scheme(job_text(job, "Err")).len;
 }
 
 const char *transfer_standard_input(const Ad *job)
@@ -86,6 +87,11 @@ const char *transfer_standard_input(const Ad *job)
 bool transfer_happens(const Ad *job, const char *moment)
 {
     return str_is(job_text(job, "WhenToTransferOutput"), moment);
+}
+
+bool transfer_keeps_paths(const Ad *job)
+{
+    return ad_get_bool(job, "PreserveRelativePaths", false);
 }
 
 /* The name of `path` if it lies at the top of the scratch folder, else NULL. */
@@ -223,7 +229,7 @@ bool transfer_in(Transfer *transfer, Staged *staged, Error *err)
     TreeCopy copy = {.arena = &arena,
                      .from = transfer->iwd,
                      .to = transfer->scratch,
-                     .keeps_paths = ad_get_bool(job, "PreserveRelativePaths", false),
+                     .keeps_paths = transfer_keeps_paths(job),
                      .sources = &transfer->sources,
                      .select = select_input,
                      .find_source = find_input,

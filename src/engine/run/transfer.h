@@ -33,6 +33,9 @@ bool transfer_is_optional(const Ad *job);
 /* Whether WhenToTransferOutput is `moment`. */
 bool transfer_happens(const Ad *job, const char *moment);
 
+/* Whether a relative path keeps its folders on the way. */
+bool transfer_keeps_paths(const Ad *job);
+
 /* The names in one of the job's lists, in its arena. */
 StrVec transfer_list(const Ad *job, const char *attribute);
 

@@ -275,22 +275,33 @@ static void copy_entry(TreeCopy *copy, Entry entry)
     }
 }
 
-void tree_copy_item(TreeCopy *copy, Str item)
+static Entry entry_of_item(const TreeCopy *copy, Arena *arena, Str item)
 {
-    AUTO_ARENA Arena arena = {0};
-    const char *name = path_name(&arena, item.ptr);
+    const char *name = path_name(arena, item.ptr);
     bool has_slash = str_ends_with(item, STR("/"));
     bool is_contents = has_slash || strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
     if (copy->keeps_paths && item.ptr[0] != '/' && str_find(item, STR("../")) < 0 &&
         strcmp(name, "..") != 0)
-        name = arena_cstr(&arena, str_slice(item, 0, item.len - has_slash));
+        name = arena_cstr(arena, str_slice(item, 0, item.len - has_slash));
     else if (is_contents)
         name = "";
-    bool is_remapped_by_path = copy->remaps && remaps_find(copy->remaps, &arena, item.ptr);
-    copy_entry(copy, (Entry){.from = path_join(&arena, copy->from, item.ptr),
-                             .to = path_join(&arena, copy->to, name),
-                             .name = is_remapped_by_path ? item.ptr : name,
-                             .is_listed = true});
+    bool is_remapped_by_path = copy->remaps && remaps_find(copy->remaps, arena, item.ptr);
+    return (Entry){.from = path_join(arena, copy->from, item.ptr),
+                   .to = path_join(arena, copy->to, name),
+                   .name = is_remapped_by_path ? item.ptr : name,
+                   .is_listed = true};
+}
+
+void tree_copy_item(TreeCopy *copy, Str item)
+{
+    AUTO_ARENA Arena arena = {0};
+    copy_entry(copy, entry_of_item(copy, &arena, item));
+}
+
+const char *tree_copy_destination(const TreeCopy *copy, Str item)
+{
+    Entry entry = entry_of_item(copy, copy->arena, item);
+    return *entry.name ? remaps_find(copy->remaps, copy->arena, entry.name) ?: entry.to : NULL;
 }
 
 void tree_copy_contents(TreeCopy *copy)

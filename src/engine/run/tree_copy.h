@@ -59,6 +59,9 @@ typedef struct {
 /* An item of a job's list. One that ends in a slash stands for what the folder holds. */
 void tree_copy_item(TreeCopy *copy, Str item);
 
+/* Where a copy with remaps would put that item. NULL if it stands for what a folder holds. */
+const char *tree_copy_destination(const TreeCopy *copy, Str item);
+
 /* All that `from` holds. */
 void tree_copy_contents(TreeCopy *copy);
 

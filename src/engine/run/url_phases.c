@@ -32,7 +32,7 @@ static UrlFiles list_downloads(const Run *run)
 
 bool urls_are_inputs(const Run *run)
 {
-    return !run_has_failed(run) && run->transfers && list_downloads(run).count;
+    return run_is_on_its_way(run) && run->transfers && list_downloads(run).count;
 }
 
 static bool check_names(const UrlMove *move, const UrlFiles *files, Error *err)
