@@ -37,7 +37,6 @@ void words_split_plain(Arena *arena, Str text, const char *separators, StrVec *w
         VEC_PUSH_IN(arena, words, arena_str(arena, word));
 }
 
-/* As HTCondor does, this quotes only the characters that need it: a' 'b, not 'a b'. */
 static bool needs_quotes(char c)
 {
     return c == '\'' || ascii_is_space(c);
@@ -62,6 +61,7 @@ static void add_quoted(Buf *out, Str word, bool is_whole)
         buf_add_char(out, '\'');
 }
 
+/* As HTCondor does, this quotes only the characters that need it: a' 'b, not 'a b'. */
 void words_add_quoted(Buf *out, Str word)
 {
     add_quoted(out, word, false);
