@@ -8,6 +8,11 @@
 
 enum { PARENT_NAMES_MAX_BYTES = 2000 };
 
+typedef struct {
+    SubmitVariable variable;
+    bool is_appended;
+} NodeVar;
+
 static bool add_parent_names(Buf *names, Map *seen, const Dag *dag, const Node *node)
 {
     VEC_EACH(id, &node->parents) {
@@ -40,7 +45,10 @@ static void add_number(Arena *arena, SubmitSource *source, const char *name, int
     add_variable(arena, source, name, str_from(arena_printf(arena, "%lld", (long long)number)));
 }
 
-/* Merges the node's own with those for all nodes, in the order in which they were written. */
+/*
+ * Merges the node's own with those for all nodes, in the order in which they were written. As in
+ * DAGMan, a name that comes again takes the new value and stays prepended or appended.
+ */
 static void add_vars(Arena *arena, SubmitSource *source, const Node *node, bool append_vars)
 {
     AUTO_VEC VEC(const VarsLine *) lines = {0};
@@ -50,15 +58,27 @@ static void add_vars(Arena *arena, SubmitSource *source, const Node *node, bool 
         VEC_PUSH(&lines, *later);
         *later = (*later)->earlier;
     }
+    Map by_name = {.arena = arena};
+    AUTO_VEC VEC(NodeVar *) vars = {0};
     while (lines.count) {
         const VarsLine *line = lines.items[--lines.count];
         bool appended =
             line->position == VAR_BY_CONFIG ? append_vars : line->position == VAR_APPENDED;
         for (Str rest = line->text, name, value;
-             vars_next(arena, &rest, &name, &value) == VAR_READ;)
-            VEC_PUSH_IN(arena, appended ? &source->after : &source->before,
-                        (SubmitVariable){name, value, vars_place(line, name)});
+             vars_next(arena, &rest, &name, &value) == VAR_READ;) {
+            NodeVar *var = map_get(&by_name, name);
+            if (!var) {
+                var = ARENA_NEW(arena, NodeVar);
+                var->is_appended = appended;
+                map_put(&by_name, name, var);
+                VEC_PUSH(&vars, var);
+            }
+            var->variable = (SubmitVariable){name, value, vars_place(line, name)};
+        }
     }
+    VEC_EACH(var, &vars)
+        VEC_PUSH_IN(arena, (*var)->is_appended ? &source->after : &source->before,
+                    (*var)->variable);
 }
 
 SubmitFile *node_file_read(Arena *arena, const Dag *dag, const Node *node, const char *path,

@@ -41,13 +41,15 @@ static bool write_description(Arena *arena, const char *folder, Str closing, Str
                               Definition *definition, Error *err)
 {
     AUTO_BUF Buf body = {0};
-    Str line = STR("");
-    while (str_next_line(text, &line) && !str_starts_with(str_trim(line), closing))
+    for (Str line, word; str_next_line(text, &line);) {
+        definition->rest = line;
+        if (str_next_token(&definition->rest, " \t", &word) && str_equal(word, closing))
+            break;
         buf_printf(&body, STR_FMT "\n", STR_ARG(line));
+    }
     const char *path =
         arena_printf(arena, "%s/%016" PRIx64 ".sub", folder, str_hash(buf_str(&body)));
     definition->file = str_from(path);
-    definition->rest = str_skip(str_trim(line), closing.len);
     return file_replace(path, buf_str(&body), 0666, FILE_ATOMIC, err);
 }
 

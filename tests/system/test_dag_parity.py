@@ -238,3 +238,33 @@ def test_a_rescue_file_does_not_undo_an_edit_of_retry(dags):
     assert exit_code(dags) == 1
     submit(dags, chain("A") + "RETRY A 2\n")
     assert exit_code(dags) == 1 and started(dags) == ["A"] * 5
+
+
+def values_of(dags, lines):
+    """What a node's submit file gets as x and y."""
+    dags.write("v.sub", "executable = /bin/true\ndescription = <$(x)|$(y)>\nqueue\n")
+    submit(dags, f"JOB A v.sub\n{lines}\n")
+    assert exit_code(dags) == 0
+    return dags("history", "-constraint", "JobUniverse == 5", "-af", "JobDescription").stdout.strip()
+
+
+@pytest.mark.parametrize("lines, values", [
+    ('VARS A x="a "b" c" y=k"l m"n', '<a "b" c|k"l m"n>'),
+    ('VARS A x="--set "k=v" z"y="b"', '<--set "k=v" z|b>'),
+    (r'''VARS A x="a\.b\\c\"" y="it\'s"''', r'''<a.b\c"|it's>'''),
+    ("VARS A x=a\\b y=it's", "<a\\b|it's>"),
+    ('VARS A in-file="1" x="2"', "<2|>"),
+    ('VARS A x="a\\\n   b"\\\ny="c"', "<a b|c>"),
+    ('VARS ALL_NODES APPEND x="1"\nVARS A x="2"', "<2|>"),
+])
+def test_vars_are_read_as_dagman_reads_them(dags, lines, values):
+    assert values_of(dags, lines) == values
+
+
+def test_the_forms_that_dagman_25_takes(dags):
+    dags.write("a b.sub", dags.read("node.sub"))
+    submit(dags, "// a comment\nJOB A 'a b.sub'\nJOB B node.sub\n"
+                 "JOB C @=e\nexecutable = node\narguments @=end\nC\n@end\n@e\n"
+                 "PARENT A\\\n  CHILD B CHILD C\nTOLERANCE A 50 %\nFINAL F node.sub DONE\n")
+    assert exit_code(dags) == 0
+    assert "".join(started(dags)) in ("ABCF", "ACBF")

@@ -107,6 +107,10 @@ static bool check_var(DagParser *parser, Statement *statement)
         return parser_misused(parser, statement);
     if (str_starts_with_nocase(statement->word, STR("queue")))
         return parser_fail(parser, statement, "a variable's name cannot begin with `queue`");
+    if (status == VAR_RUNS_ON)
+        return parser_fail(parser, statement,
+                           "text follows the quote that ends this value; pairs are parted by "
+                           "blanks, and a quote within a value is written \\\"");
     return status == VAR_READ ||
            parser_fail(parser, statement, "the quote that begins this value is never closed");
 }
@@ -330,8 +334,9 @@ static bool run_tolerance(DagParser *parser, Statement *statement)
     if (!statement_next(statement, &word))
         return parser_misused(parser, statement);
     bool is_percent = str_ends_with(word, STR("%"));
-    if (!str_to_int(str_slice(word, 0, word.len - is_percent), &failures) || failures < 0 ||
-        failures > (is_percent ? 100 : INT32_MAX))
+    word.len -= is_percent;
+    is_percent = is_percent || statement_take(statement, "%");
+    if (!str_to_int(word, &failures) || failures < 0 || failures > (is_percent ? 100 : INT32_MAX))
         return parser_misused(parser, statement);
     OnFailure others = statement_take(statement, "FAIL-FAST") ? ON_FAILURE_REMOVE
                        : statement_take(statement, "WAIT")    ? ON_FAILURE_WAIT

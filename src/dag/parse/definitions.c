@@ -43,8 +43,8 @@ static bool take_node_options(DagParser *parser, Statement *statement, Node *nod
     for (Str folder;;) {
         if (statement_take(statement, "NOOP"))
             node->noop = true;
-        else if (node->kind != NODE_FINAL && statement_take(statement, "DONE"))
-            node->done = true;
+        else if (statement_take(statement, "DONE"))
+            node->done = node->kind != NODE_FINAL;
         else if (!statement_take(statement, "DIR"))
             return true;
         else if (statement_next(statement, &folder))

@@ -5,9 +5,12 @@
 static bool take_relatives(DagParser *parser, Statement *statement, bool parents, NodeIds *ids)
 {
     size_t taken = 0;
-    for (Str name; !(parents && statement_take(statement, "CHILD")); taken++) {
+    for (Str name; !(parents && statement_take(statement, "CHILD"));) {
         if (!statement_next(statement, &name))
             return (!parents && taken) || parser_misused(parser, statement);
+        if (str_is(name, "CHILD"))
+            continue;
+        taken++;
         const Splice *splice = map_get(&parser->scope->splices, name);
         if (splice) {
             VEC_EACH(id, parents ? &splice->terminal : &splice->initial)

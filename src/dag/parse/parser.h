@@ -82,7 +82,7 @@ struct DagCommand {
 /* Ends in a zeroed row. */
 extern const DagCommand dag_commands[];
 
-/* Takes the next word, without any double quotes around it. */
+/* Takes the next word, without any quotes around it. */
 bool statement_next(Statement *statement, Str *word);
 
 /* Takes the next word if it is `keyword`, in any case, and with _ for -. */

@@ -15,7 +15,9 @@ bool statement_next(Statement *statement, Str *word)
     if (!rest.len)
         return false;
     size_t len = 0;
-    bool quoted = rest.ptr[0] == '"' && str_cut(str_skip(rest, 1), '"', word, &statement->rest);
+    char quote = rest.ptr[0];
+    bool quoted = (quote == '"' || quote == '\'') &&
+                  str_cut(str_skip(rest, 1), quote, word, &statement->rest);
     if (!quoted) {
         while (len < rest.len && !ascii_is_space(rest.ptr[len]))
             len++;
@@ -130,7 +132,7 @@ static bool next_line(DagLines *lines, Str *line)
 static bool next_content(DagLines *lines, Str *line)
 {
     while (next_line(lines, line)) {
-        if (line->len && line->ptr[0] != '#')
+        if (line->len && line->ptr[0] != '#' && !str_starts_with(*line, STR("//")))
             return true;
     }
     return false;
@@ -152,9 +154,10 @@ static bool next_statement(DagParser *parser, Statement *statement)
         for (bool continued = true; continued;) {
             continued = line.ptr[line.len - 1] == '\\';
             buf_add(&parser->joined, str_slice(line, 0, line.len - continued));
+            buf_add_repeated(&parser->joined, ' ', continued); /* as DAGMan 25 does */
             continued = continued && next_content(parser->lines, &line);
         }
-        line = str_from(buf_cstr(&parser->joined));
+        line = str_trim_right(str_from(buf_cstr(&parser->joined)));
     }
     *statement = (Statement){.text = line, .rest = line, .word = line, .place = place};
     return true;
@@ -166,14 +169,15 @@ const Description *parser_take_block(DagParser *parser, Statement *statement, St
     *description = (Description){parser->lines->rest, statement->place};
     description->place.line = parser->lines->line;
     for (Str line; next_line(parser->lines, &line);) {
-        if (str_starts_with(line, closing)) {
+        Str rest = line, word;
+        if (str_next_token(&rest, " \t", &word) && str_equal(word, closing)) {
             description->text.len = (size_t)(line.ptr - description->text.ptr);
-            statement->rest = str_skip(line, closing.len);
+            statement->rest = rest;
             return description;
         }
     }
     (void)parser_fail(parser, statement,
-                      "no line that begins with `" STR_FMT "` ends this description",
+                      "no line whose first word is `" STR_FMT "` ends this description",
                       STR_ARG(closing));
     return NULL;
 }

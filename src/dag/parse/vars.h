@@ -3,7 +3,7 @@
 
 #include "dag/dag.h"
 
-typedef enum { VAR_READ, VAR_MALFORMED, VAR_NEVER_CLOSED } VarStatus;
+typedef enum { VAR_READ, VAR_MALFORMED, VAR_NEVER_CLOSED, VAR_RUNS_ON } VarStatus;
 
 /* Takes the next from `*rest`, and sets `*name` whatever the outcome. A value may be in `arena`. */
 VarStatus vars_next(Arena *arena, Str *rest, Str *name, Str *value);
