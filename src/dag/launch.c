@@ -65,6 +65,8 @@ static void add_arguments(Buf *out, Arena *arena, const DagOptions *options, con
         add_flag(&words, "-priority", arena_printf(arena, "%d", options->priority));
     if (options->files.use_dag_dir)
         words_add_quoted(&words, STR("-usedagdir"));
+    if (options->force)
+        words_add_quoted(&words, STR("-force"));
     words_add_quoted(&words, STR("--"));
     VEC_EACH(path, &options->files.paths)
         words_add_quoted(&words, *path);
@@ -81,13 +83,21 @@ static void add_lists(Buf *out, const StrVec *lists)
         buf_printf(out, "," STR_FMT, STR_ARG(*list));
 }
 
-static void add_variables(Buf *words, const StrVec *lists)
+/* Each list is in any of the forms of a submit file's `environment`. `out` is within its quotes. */
+static void add_variables(Buf *out, const StrVec *lists)
 {
-    VEC_EACH(list, lists) {
-        for (Str rest = *list, variable; str_next_token(&rest, ENV_SEPARATORS, &variable);) {
+    VEC_EACH(each, lists) {
+        Str list = str_trim(*each), variable;
+        bool is_quoted = list.len > 1 && list.ptr[0] == '"' && str_ends_with(list, STR("\""));
+        const char *separators = str_starts_with(list, STR("|")) ? "|" : ENV_SEPARATORS;
+        AUTO_BUF Buf words = {0};
+        while (!is_quoted && str_next_token(&list, separators, &variable)) {
             if (str_trim(variable).len)
-                words_add_quoted(words, str_trim(variable));
+                words_add_quoted(&words, str_trim(variable));
         }
+        buf_add_char(out, ' ');
+        add_literal(out, is_quoted ? str_slice(list, 1, list.len - 1) : buf_str(&words),
+                    !is_quoted);
     }
 }
 
@@ -113,10 +123,10 @@ static bool add_environment(Buf *out, const Dag *dag, const DagOptions *options,
                       : NULL;
     if (config_path)
         words_add_quoted(&words, str_from(arena_printf(arena, "CONDOR_CONFIG=%s", config_path)));
-    add_variables(&words, &dag->env_set);
-    add_variables(&words, &options->env_set);
     buf_add(out, STR("\nenvironment = \""));
     add_literal(out, buf_str(&words), true);
+    add_variables(out, &dag->env_set);
+    add_variables(out, &options->env_set);
     buf_add(out, STR("\"\n"));
     return true;
 }

@@ -49,11 +49,11 @@ typedef struct {
     const char *batch_name, *batch_id;
     const char *save_file; /* to start from; or NULL */
     int rescue_from;       /* or 0 for the newest */
+    bool force;            /* start afresh, setting earlier rescue files aside; sub-DAGs too */
     int priority;          /* added to each node's */
 
     /* These only shape the manager's own job. */
     const char *program; /* the file that it runs, if that is not this program's */
-    bool force;          /* start afresh, setting earlier rescue files aside */
     bool update;         /* the files of an earlier run are no obstacle */
     bool import_env;
     StrVec env_get, env_set; /* as in Dag */

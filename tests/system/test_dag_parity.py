@@ -268,3 +268,38 @@ def test_the_forms_that_dagman_25_takes(dags):
                  "PARENT A\\\n  CHILD B CHILD C\nTOLERANCE A 50 %\nFINAL F node.sub DONE\n")
     assert exit_code(dags) == 0
     assert "".join(started(dags)) in ("ABCF", "ACBF")
+
+
+def test_force_reaches_each_sub_dag_but_not_its_retries(dags):
+    dags.write("B.code", "1")
+    dags.write("middle.dag", "SUBDAG EXTERNAL I inner.dag\n")
+    dags.write("inner.dag", chain("A", "B"))
+    submit(dags, "SUBDAG EXTERNAL M middle.dag\nRETRY M 1\n")
+    assert exit_code(dags) == 1 and "".join(started(dags)) == "ABB"
+    dags("submit-dag", "-force", "w.dag")
+    assert exit_code(dags) == 1 and "".join(started(dags)) == "ABB" * 2
+
+
+def test_the_folder_of_logs_and_the_submit_method_reach_a_sub_dag(dags):
+    dags.write("node.sub", dags.read("node.sub") + "queue\n")
+    dags.write("inner.dag", chain("A"))
+    (dags.work / "logs").mkdir()
+    submit(dags, "SUBDAG EXTERNAL S inner.dag\n", "-outfile_dir", "logs", "-SubmitMethod", 0)
+    assert exit_code(dags) == 0 and started(dags) == ["A", "A"]
+    assert "node A" in dags.read("logs/inner.dag.dagman.out")
+
+
+@pytest.mark.parametrize("name", ["w.dag.rescue001", "./w.dag.rescue001", "kept"])
+def test_a_dag_starts_from_the_rescue_file_that_is_named(dags, name):
+    dags.write(name, "DONE A\n")
+    dags.write("w.dag.rescue002", "DONE A\nDONE B\n")
+    submit(dags, chain("A", "B", "C"), "-RescueFile", name)
+    assert exit_code(dags) == 0 and started(dags) == ["B", "C"]
+
+
+@pytest.mark.parametrize("variables, values", [
+    ('X=a|b; Y="c d"', 'a|b\n"c d"\n'), ("|X=a;b|Y=c d", "a;b\nc d\n"), ('"X=a""b Y=\'c d\'"', 'a"b\nc d\n')])
+def test_env_set_takes_each_form_of_an_environment(dags, variables, values):
+    submit(dags, f"JOB A node.sub NOOP\nENV SET {variables}\nSCRIPT DEBUG said STDOUT PRE A /usr/bin/printenv X Y Z\n",
+           "-insert_env", "|Z=z")
+    assert exit_code(dags) == 0 and dags.read("said") == values + "z\n"

@@ -5,17 +5,18 @@
 
 #include <signal.h>
 
-enum { FLAG_ID = 1, FLAG_SETTING, FLAG_DAG, FLAG_MOOT };
+enum { FLAG_ID = 1, FLAG_SETTING, FLAG_FORCE, FLAG_DAG, FLAG_MOOT };
 
 static const Flag flags[] = {
     {FLAG_ID, MANAGER_ID_FLAG, "CLUSTER", "the job that this process is"},
     {FLAG_SETTING, MANAGER_SETTING_FLAG, "KNOB=N", "what a flag of submit-dag set"},
+    {FLAG_FORCE, "-fo|rce", NULL, "start each sub-DAG afresh"},
 
     /* The rest are for a submit file that another program has written for condor_dagman. */
     {FLAG_DAG, "-dag", "FILE"},
     {FLAG_MOOT, "-p", "PORT"},
     {FLAG_MOOT, "-l", "FOLDER"},
-    {FLAG_MOOT, "-f|orce"},
+    {FLAG_MOOT, "-f"}, /* in the foreground */
     {FLAG_MOOT, "-lock|file", "FILE"},
     {FLAG_MOOT, "-csd|version", "VERSION"},
     {FLAG_MOOT, "-dagm|an", "PROGRAM"},
@@ -57,6 +58,8 @@ static int run(Args *args)
             id = args_int(args);
         else if (args->id == FLAG_SETTING)
             take_setting(&options, args);
+        else if (args->id == FLAG_FORCE)
+            options.force = true;
         else if (args->id != FLAG_MOOT)
             dag_flags_take(&arena, &options, args);
     }

@@ -5,6 +5,7 @@
 #include "cli/submitting.h"
 #include "cli/submitting_dag.h"
 #include "dag/launch.h"
+#include "dag/progress/rescue.h"
 #include "sys/file.h"
 
 enum {
@@ -16,6 +17,7 @@ enum {
     FLAG_IMPORT_ENV,
     FLAG_INCLUDE_ENV,
     FLAG_INSERT_ENV,
+    FLAG_RESCUE_FILE,
     FLAG_PACK,
     FLAG_VERSION,
     FLAG_MOOT,
@@ -31,6 +33,7 @@ static const Flag flags[] = {
     {FLAG_IMPORT_ENV, "-imp|ort_env", NULL, "give the DAG all of your environment"},
     {FLAG_INCLUDE_ENV, "-inc|lude_env", "NAMES", "give it these variables too"},
     {FLAG_INSERT_ENV, "-insert_e|nv", "NAME=VALUE;...", "set these variables for it"},
+    {FLAG_RESCUE_FILE, "-res|cuefile", "FILE", "start from this rescue file"},
     {FLAG_PACK, "--pack", NULL, PACK_HELP},
     {FLAG_VERSION, "-vers|ion"},
     {FLAG_MOOT, "-v|erbose"},
@@ -61,6 +64,7 @@ static Str read_inserted(Arena *arena, const Args *args)
 static bool read_arguments(Arena *arena, DagOptions *options, Args *args)
 {
     bool submits = true;
+    const char *rescue_path = NULL;
     while (args_next(args)) {
         Str value = str_from(args->value);
         switch (args->id) {
@@ -88,6 +92,9 @@ static bool read_arguments(Arena *arena, DagOptions *options, Args *args)
         case FLAG_INSERT_ENV:
             VEC_PUSH_IN(arena, &options->env_set, value);
             break;
+        case FLAG_RESCUE_FILE:
+            rescue_path = args->value;
+            break;
         case FLAG_PACK:
             dag_ask_to_pack(arena, options);
             break;
@@ -104,6 +111,10 @@ static bool read_arguments(Arena *arena, DagOptions *options, Args *args)
     }
     if (!options->files.paths.count)
         args_refuse(args, "which DAG?");
+    if (rescue_path && (options->force || options->rescue_from || options->save_file))
+        args_refuse(args, "-rescuefile cannot go with -force, -dorescuefrom or -load_save");
+    if (rescue_path)
+        rescue_choose(arena, options, rescue_path);
     return submits;
 }
 

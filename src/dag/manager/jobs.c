@@ -117,9 +117,12 @@ static const char *prepare_subdag(NodeJobs *jobs, Error *err)
     DagOptions options = {
         .files = {.use_dag_dir = run->options->files.use_dag_dir},
         .flagged = run->options->flagged,
+        .run_log_folder = run->options->run_log_folder,
         .batch_name = run->batch_name,
         .batch_id = run->batch_id,
         .priority = (int)node_priority(jobs),
+        .force =
+            run->options->force && !state_of(jobs)->retry, /* a retry goes on from its rescue */
         .program = run->program,
         .update = true,
         .import_env = true,
@@ -127,6 +130,7 @@ static const char *prepare_subdag(NodeJobs *jobs, Error *err)
     /* Limits are not inherited. */
     options.is_flagged[DAG_ALWAYS_RUN_POST] = run->options->is_flagged[DAG_ALWAYS_RUN_POST];
     options.is_flagged[DAG_AUTO_RESCUE] = run->options->is_flagged[DAG_AUTO_RESCUE];
+    options.is_flagged[DAG_DIRECT_SUBMIT] = run->options->is_flagged[DAG_DIRECT_SUBMIT];
     if (run->settings.of[DAG_NO_NOTIFICATION])
         dag_options_flag(&options, DAG_NO_NOTIFICATION, true);
     VEC_PUSH_IN(&jobs->arena, &options.files.paths, str_from(jobs->node->file));

@@ -2,6 +2,7 @@
 
 #include "sys/clock.h"
 #include "sys/file.h"
+#include "sys/path.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -30,6 +31,17 @@ int rescue_chosen(const DagOptions *options, const DagSettings *settings)
         return options->rescue_from;
     return settings->of[DAG_AUTO_RESCUE] && !options->save_file ? rescue_newest(options, settings)
                                                                 : 0;
+}
+
+void rescue_choose(Arena *arena, DagOptions *options, const char *path)
+{
+    for (int number = 1; number <= HIGHEST_NUMBER; number++) {
+        if (path_is_same_file(path, rescue_file(arena, options, number))) {
+            options->rescue_from = number;
+            return;
+        }
+    }
+    options->save_file = strchr(path, '/') ? path : arena_printf(arena, "./%s", path);
 }
 
 bool rescue_set_aside(const DagOptions *options, const DagSettings *settings, int number,

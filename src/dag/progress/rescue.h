@@ -17,3 +17,7 @@ bool rescue_set_aside(const DagOptions *options, const DagSettings *settings, in
 
 void rescue_format(Buf *out, const DagProgress *progress, const DagOptions *options);
 bool rescue_write(const DagProgress *progress, const DagOptions *options, int number, Error *err);
+
+/* Has the DAG start from that file: one of its numbered ones, or any other, as from a save point.
+ */
+void rescue_choose(Arena *arena, DagOptions *options, const char *path);
