@@ -62,3 +62,9 @@ class Collector(Partial):
         if name is None and not ads:
             raise failure("Unable to locate local daemon.")
         return ads[0] if ads and (name is None or is_this_machine(name)) else None
+
+    def directQuery(self, daemon_type: Any, name: Optional[str] = None, projection: Optional[list[str]] = None,
+                    statistics: Optional[str] = None) -> ClassAd:
+        if self.locate(daemon_type, name) is None:
+            raise failure(f"Unable to locate {name}.")
+        return self.query(real.AdType[daemon_type.name], None, projection)[0]

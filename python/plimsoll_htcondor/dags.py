@@ -9,20 +9,28 @@ FLAGS = {"batchname": "batch-name", "configfile": "config", "debuglevel": "debug
          "addtoenv": "insert_env", "appendfile": "insert_sub_file", "savefile": "load_save", "postrun": "alwaysrunpost",
          "outfiledir": "outfile_dir", "importenv": "import_env", "updatesubmit": "update_submit",
          "suppressnotification": "suppress_notification", "recurse": "do_recurse", "dagmanpath": "dagman",
-         "dorecov": "dorecovery"}
+         "dorecov": "dorecovery", "appendlines": "append", "batchid": "batch-id", "dumprescuedag": "dumprescue",
+         "runvalgrind": "valgrind"}
+# The options that are commands of the manager's submit file.
+COMMANDS = {"acctgroup": "accounting_group", "acctgroupuser": "accounting_group_user"}
 # The flags that take no value, each with its opposite if it has one.
 SWITCHES = {"force": None, "import_env": None, "update_submit": None, "usedagdir": None, "dorecovery": None,
             "allowversionmismatch": None, "verbose": None, "do_recurse": None, "alwaysrunpost": "dontalwaysrunpost",
-            "suppress_notification": "dont_suppress_notification"}
+            "suppress_notification": "dont_suppress_notification", "dumprescue": None, "valgrind": None}
 
 
 def words_of(option: str, value: Union[int, bool, str]) -> list[object]:
     if not isinstance(option, str) or not isinstance(value, (int, str)):
         raise TypeError("options must map strings to int, bool, or str")
     name = FLAGS.get(option.lower(), option.lower())
+    if name in COMMANDS:
+        return ["-append", f"{COMMANDS[name]} = {value}"]
     if name not in SWITCHES:
         return [f"-{name}", int(value) if isinstance(value, bool) else value]
-    chosen = name if str(value).lower() in ("true", "1") else SWITCHES[name]
+    text = str(value).lower()
+    if text not in ("true", "false") and not text.isdecimal():
+        raise TypeError(f"option {option} value needs to be a bool")
+    chosen = name if text == "true" or text.isdecimal() and int(text) else SWITCHES[name]
     return [f"-{chosen}"] if chosen else []
 
 

@@ -10,6 +10,7 @@ from .commands import Constraint, Partial, failure, failure_of, flag, read_ads, 
 from .submit_text import Item, assignments, own_queue_arguments, with_count, write_items
 
 JobSpec = Union[list[str], str, int, ExprTree]
+Since = Union[int, str, ExprTree, None]
 
 JOB_ID = re.compile(r"\d+(\.\d+)?")
 TOTALS = re.compile(r"^(\d+) Succeeded, (\d+) Failed, (\d+) Not Found, (\d+) Bad Status, (\d+) Already Done, "
@@ -42,6 +43,14 @@ def selection(job_spec: JobSpec) -> list[str]:
 
 def limited(most: int) -> list[object]:
     return ["-limit", most] if most > 0 else []
+
+
+def past_ads(constraint: Constraint, projection: Optional[list[str]], match: int, since: Since,
+             *args: str) -> list[ClassAd]:
+    if isinstance(since, int):
+        since = f"ClusterId == {since}"
+    return read_ads("history", *args, *limited(match), *flag("-since", since), constraint=constraint,
+                    projection=projection)
 
 
 def cluster_ad(cluster: int) -> ClassAd:
@@ -92,11 +101,15 @@ class Schedd(Partial):
         return ads if callback is None else [result for result in map(callback, ads) if result is not None]
 
     def history(self, constraint: Constraint = None, projection: Optional[list[str]] = None, match: int = -1,
-                since: Union[int, str, ExprTree, None] = None) -> list[ClassAd]:
-        if isinstance(since, int):
-            since = f"ClusterId == {since}"
-        return read_ads("history", *limited(match), *flag("-since", since), constraint=constraint,
-                        projection=projection)
+                since: Since = None) -> list[ClassAd]:
+        return past_ads(constraint, projection, match, since)
+
+    def jobEpochHistory(self, constraint: Constraint = None, projection: Optional[list[str]] = None, match: int = -1,
+                        since: Since = None, ad_type: Union[str, list[str], None] = None) -> list[ClassAd]:
+        kinds = ad_type.split(",") if isinstance(ad_type, str) else ad_type or []
+        if {kind.strip().upper() for kind in kinds} - {"", "EPOCH"}:
+            raise failure(f"plimsoll records only ads of the type EPOCH, and not {ad_type}")
+        return past_ads(constraint, projection, match, since, "-epochs")
 
     def act(self, action: Any, job_spec: JobSpec, reason: Union[str, tuple[str, int], None] = None) -> ClassAd:
         if not isinstance(action, real.JobAction):

@@ -6,6 +6,9 @@ from typing import IO, Any, Iterable, Mapping, Union
 Item = Union[str, Mapping[str, str]]
 
 FIELD_SEPARATOR = "\x1f"
+# A count, which may be an expression; then perhaps the variables, and where the items come from.
+QUEUE_ARGUMENTS = re.compile(r"(?is)(?P<count>.*?)(?P<items>(?<!\S)(?:[a-z_][\w.]*[\s,]+)*(?:in|from|matching)\b.*|)")
+SLICE = re.compile(r"\[[^]]*]")
 
 
 def assignment(name: str, value: str) -> str:
@@ -18,8 +21,8 @@ def assignments(description: Mapping[str, str]) -> str:
     return "".join(assignment(name, value) for name, value in description.items())
 
 
-def write_items(file: IO[str], itemdata: Iterable[Item]) -> str:
-    """Returns the queue arguments that read them."""
+def write_items(file: IO[str], itemdata: Iterable[Item], chosen: str = "") -> str:
+    """Returns the queue arguments that read them, or the slice `chosen` of them."""
     items = iter(itemdata)
     first = next(items, None)
     if first is None:
@@ -35,7 +38,12 @@ def write_items(file: IO[str], itemdata: Iterable[Item]) -> str:
         file.write(f"{row}{FIELD_SEPARATOR}\n" if not isinstance(item, str) else f"{row}\n")
     file.flush()
     spare = "" if isinstance(first, str) else ",PlimsollSpareColumn"
-    return f"{','.join(names)}{spare} from {file.name}"
+    return f"{','.join(names)}{spare} from {chosen} {file.name}"
+
+
+def count_and_items(arguments: str) -> tuple[str, str]:
+    parts = QUEUE_ARGUMENTS.fullmatch(arguments)
+    return (parts["count"], parts["items"]) if parts else (arguments, "")
 
 
 def own_queue_arguments(description: Any, file: IO[str]) -> str:
@@ -43,11 +51,12 @@ def own_queue_arguments(description: Any, file: IO[str]) -> str:
     arguments: str = description.getQArgs() or ""
     if not arguments.rstrip().endswith("("):
         return arguments
-    count = re.match(r"\s*\d*", arguments)
-    return f"{count[0] if count else ''} {write_items(file, description.itemdata() or ())}"
+    count, items = count_and_items(arguments)
+    chosen = SLICE.search(items)
+    return f"{count} {write_items(file, description.itemdata() or (), chosen[0] if chosen else '')}"
 
 
 def with_count(arguments: str, count: int) -> str:
     if count < 0:
         raise ValueError("invalid Queue statement")
-    return re.sub(r"^\s*\d*", f"{count} ", arguments, count=1) if count else arguments
+    return f"{count} {count_and_items(arguments)[1]}" if count else arguments

@@ -29,8 +29,8 @@ def totals(*args):
     return {name: count for name, count in sorted(schedd.act(*args).items()) if count and name != "TotalJobAds"}
 
 
-def finished(result, *names):
-    while len(ads := schedd.history(f"ClusterId == {result.cluster()}", list(names))) < result.num_procs():
+def finished(result, *names, history=schedd.history):
+    while len(ads := history(f"ClusterId == {result.cluster()}", list(names))) < result.num_procs():
         time.sleep(0.05)
     return rows(ads, *names)
 
@@ -61,6 +61,17 @@ show("strings", lambda: queued(schedd.submit(held(arguments="$(item)"), itemdata
 show("own items", lambda: queued(schedd.submit(Submit(f"{pairs}".replace("queue\n", "") +
                                                       "queue a, b from (\n1, 2\n3, 4\n)\n")), "Pair"))
 show("queue", lambda: queued(schedd.submit(pairs, queue="2 a in (u, v)"), "Pair"))
+
+
+def own(statement, **more):
+    text = f'executable = /bin/echo\nhold = true\nN = 2\n+Pair = "$(a)$(Step)"\nqueue {statement}\n'
+    return [pair for _, pair in queued(schedd.submit(Submit(text), **more), "Pair")]
+
+
+show("own slice", lambda: own("a from [1:] (\nu\nv\nw\n)"))
+show("own macro", lambda: own("$(N) a in (\nu v\n)"))
+show("count over a macro", lambda: own("$(N) a in (u)", count=3))
+show("count over a product", lambda: own("2 * 2", count=3))
 show("newline", lambda: schedd.submit(pairs, itemdata=iter([{"a": "x\ny"}])))
 show("both", lambda: schedd.submit(pairs, count=1, queue="1"))
 show("bad expression", lambda: schedd.submit(held(requirements="1 +")))
@@ -88,6 +99,7 @@ logged = schedd.submit(Submit(executable="/bin/sh", arguments="\"-c 'exit 3'\"",
                               request_memory="64"))
 ends = (event for event in htcondor2.JobEventLog("events").events(None) if event.type.name == "JOB_TERMINATED")
 show("event", lambda: next(ends)["ReturnValue"])
+show("epochs", lambda: finished(logged, "ProcId", "ExitCode", history=schedd.jobEpochHistory))
 
 # As Snakemake's executor plugin does it.
 began, step = int(time.time()), Submit({"executable": "/bin/false", "log": "$(ClusterId).log", "request_cpus": "1"})
@@ -104,8 +116,13 @@ dag.layer(name="a", submit_description=node, vars=[{"n": "1"}, {"n": "2"}]).chil
     name="b", submit_description=node, vars=[{"n": "3"}])
 manager = schedd.submit(Submit.from_dag(str(dags.write_dag(dag, Path.cwd())), {"force": True, "MaxJobs": 2}))
 show("dag", lambda: (finished(manager, "ExitCode", "DAG_NodesDone"), sorted(map(str, Path().glob("made-*")))))
+options = {"force": 2, "AppendLines": "tier = gold", "DumpRescue": False}
+show("options", lambda: Submit.from_dag("dagfile.dag", options)["tier"])
+show("bad switch", lambda: Submit.from_dag("dagfile.dag", {"force": "yes"}))
 show("no dag", lambda: Submit.from_dag("absent.dag"))
 
 collector = htcondor2.Collector()
+show("by its knob", lambda: len(htcondor2.Collector(htcondor2.param["COLLECTOR_HOST"]).query(htcondor2.AdType.Schedd)))
+show("direct", lambda: collector.directQuery(htcondor2.DaemonType.Schedd)["MyType"])
 show("slots", lambda: rows(collector.query(htcondor2.AdType.Startd, "PartitionableSlot", ["SlotID"]), "SlotID"))
 show("schedds", lambda: rows(collector.query(htcondor2.AdType.Schedd, projection=["MyType"]), "MyType"))

@@ -13,14 +13,14 @@ ANSWERS = SCRIPT.with_suffix(".out")
 
 @pytest.mark.full
 def test_one_script_gets_htcondors_answers(plimsoll):
-    plimsoll.config.write_text(POOL_CONFIG)
+    plimsoll.config.write_text(f"{POOL_CONFIG}JOB_EPOCH_HISTORY = {plimsoll.base}/epochs\n")
     assert on_plimsoll(plimsoll, SCRIPT) == ANSWERS.read_text()
 
 
 @pytest.mark.full
 @pytest.mark.unsanitized
 def test_the_answers_are_htcondors(plimsoll):
-    with CondorPool(plimsoll.write("peer.conf", POOL_CONFIG)) as pool:
+    with CondorPool(plimsoll.write("peer.conf", f"{POOL_CONFIG}JOB_EPOCH_HISTORY = $(SPOOL)/epochs\n")) as pool:
         assert on_htcondor(pool, SCRIPT) == ANSWERS.read_text()
 
 
