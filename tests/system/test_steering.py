@@ -105,7 +105,10 @@ def test_tail_shows_the_end_and_follows_until_the_job_ends(pool, plimsoll):
         pool.open("go")
         assert follower.communicate(timeout=PATIENCE_S)[0] == "last\n" and follower.returncode == 0
     assert plimsoll("tail", "9.0", status=1).stderr == "No such job: 9.0\n"
-    assert "has not started" in plimsoll("tail", pool.submit("", hold="true"), status=1).stderr
+    held = pool.submit("", hold="true")
+    assert "is held, and has not started" in plimsoll("tail", held, status=1).stderr
+    plimsoll("rm", held)
+    assert "was removed before it started" in plimsoll("tail", held, status=1).stderr
 
 
 def test_wait_takes_jobs_and_says_how_they_ended(pool, plimsoll):

@@ -106,8 +106,15 @@ static bool choose_files(const Options *options, Ad *job, GrowingFiles *files, E
     ShortText id = job_id_text(options->id);
     const char *output = options->with_stdout ? job_stream_path(job, STDOUT_FILENO) : NULL;
     const char *errors = options->with_stderr ? job_stream_path(job, STDERR_FILENO) : NULL;
-    if (!ad_has(job, "JobStartDate"))
-        return fail(err, "job %s has not started: see 'plimsoll why %s'", id.text, id.text);
+    if (!ad_has(job, "JobStartDate")) {
+        int64_t status = ad_get_int(job, "JobStatus", 0);
+        return fail(err, "job %s %s: see 'plimsoll why %s'", id.text,
+                    status == JOB_REMOVED     ? "was removed before it started"
+                    : status == JOB_COMPLETED ? "ended without being run"
+                    : status == JOB_HELD      ? "is held, and has not started"
+                                              : "has not started",
+                    id.text);
+    }
     if ((output && !add_file(files, job, output, false, err)) ||
         (errors && !add_file(files, job, errors, false, err)))
         return false;
