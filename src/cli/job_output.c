@@ -47,6 +47,17 @@ bool job_succeeded(const Ad *job)
            !ad_get_bool(job, "ExitBySignal", false) && !ad_get_int(job, "ExitCode", 0);
 }
 
+/* A `$$` that is to be no macro is kept in the ad as one that gives `$$`. */
+static Str as_typed(Arena *arena, Str text)
+{
+    AUTO_BUF Buf typed = {0};
+    for (ptrdiff_t at; (at = str_find(text, STR(LITERAL_DOLLARS))) >= 0;
+         text = str_skip(text, (size_t)at + strlen(LITERAL_DOLLARS)))
+        buf_add(&typed, str_slice(text, 0, (size_t)at + strlen("$$")));
+    buf_add(&typed, text);
+    return arena_str(arena, buf_str(&typed));
+}
+
 static void describe(Buf *out, const Ad *job, int most_characters)
 {
     AUTO_ARENA Arena arena = {0};
@@ -55,10 +66,12 @@ static void describe(Buf *out, const Ad *job, int most_characters)
     const char *program = basename(ad_get_string(job, "Cmd", ""));
     StrVec words = {0};
     job_words(ad_new(&arena, job), "Arguments", "Args", ARGS_SEPARATORS, &words, &ignored);
+    VEC_EACH(word, &words)
+        *word = as_typed(&arena, *word);
     if (strcmp(program, "sh") == 0 && words.count == 2 && str_equal(words.items[0], STR("-c"))) {
         buf_add(&text, words.items[1]);
     } else {
-        escape_shell(&text, str_from(program));
+        escape_shell(&text, as_typed(&arena, str_from(program)));
         VEC_EACH(word, &words) {
             buf_add_char(&text, ' ');
             escape_shell(&text, *word);

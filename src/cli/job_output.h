@@ -5,6 +5,8 @@
 #include "base/job_id.h"
 #include "classad/ad.h"
 
+#define LITERAL_DOLLARS "$$(DOLLARDOLLAR)"
+
 /* Its row of its queue statement, if `run` submitted it. */
 #define ATTR_ITEM "PlimsollItem"
 

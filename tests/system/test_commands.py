@@ -68,6 +68,12 @@ def test_a_list_is_run_as_written_and_each_output_is_whole_and_in_order(pool, pl
     assert "NUL" in plimsoll("run", "--commands", plimsoll.write("list", "true\na\0b\n"), status=2).stderr
 
 
+def test_a_failed_command_is_shown_as_it_was_typed(plimsoll):
+    line = "false '$$(a) $$(DOLLARDOLLAR)'"
+    assert line in plimsoll("run", "--commands", "-", input=line, status=1).stderr
+    assert "DOLLAR" not in plimsoll("run", "--each", "false", "$$(a)", status=1).stderr
+
+
 def test_a_line_can_be_read_in_why_and_history(plimsoll):
     plimsoll("run", "--commands", "-", input="echo a | cat")
     assert "/bin/sh -c 'echo a | cat'\n" in plimsoll("why", "1.0").stdout

@@ -24,7 +24,7 @@ void line_store_literal(Buf *out, const char *name, Str text)
     AUTO_BUF Buf escaped = {0};
     for (ptrdiff_t at; (at = str_find(text, STR("$$("))) >= 0;
          text = str_skip(text, (size_t)at + 2))
-        buf_printf(&escaped, STR_FMT "$$(DOLLARDOLLAR)", STR_ARG(str_slice(text, 0, (size_t)at)));
+        buf_printf(&escaped, STR_FMT LITERAL_DOLLARS, STR_ARG(str_slice(text, 0, (size_t)at)));
     buf_add(&escaped, text);
     line_store_value(out, name, value_string(buf_str(&escaped)));
 }
