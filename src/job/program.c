@@ -1,11 +1,23 @@
 #include "job/program.h"
 
+#include "base/utf8.h"
 #include "base/words.h"
+#include "job/shell_line.h"
+
+#include <inttypes.h>
+
+enum { MOST_COMMANDS = 6, LONGEST_CODE = 48 };
+
+static bool is_shell(Str name)
+{
+    return str_is_among(name, "sh bash dash zsh csh tcsh");
+}
 
 static bool is_interpreter(Str name)
 {
-    return str_is_among(name, "sh bash dash zsh csh tcsh env python pypy perl ruby node java julia "
-                              "Rscript octave matlab root");
+    return is_shell(name) ||
+           str_is_among(name,
+                        "env python pypy perl ruby node java julia Rscript octave matlab root");
 }
 
 /* These run the command that follows them. */
@@ -14,10 +26,17 @@ static bool is_launcher(Str name)
     return str_is_among(name, "env exec nice nohup stdbuf time timeout");
 }
 
-/* In a line of shell, these only prepare for the command that follows. */
-static bool is_preparation(Str word)
+/* In a line of shell, these only prepare for the work, or tidy up after it. */
+static bool is_chore(Str word)
 {
-    return str_is_among(word, "cd pushd export set source . module ulimit umask mkdir");
+    return str_is_among(word, "cd pushd popd export set source . module ulimit umask mkdir echo "
+                              "printf cp mv rm touch test [ [[ exit true wait for done fi }");
+}
+
+/* These come before a command. */
+static bool is_shell_keyword(Str word)
+{
+    return str_is_among(word, "if then elif else while until do { !");
 }
 
 /* Cuts `*path` at its last slash, and gives what followed. */
@@ -80,38 +99,15 @@ static void add_path(Buf *out, Str path)
         buf_add(out, path);
 }
 
-static bool next_argument(Str *arguments, Str *word)
-{
-    return str_next_token(arguments, ARGS_SEPARATORS "'", word);
-}
-
 /* python -m snakemake ... --target-jobs 'RULE:sample=a' */
-static void add_target_rule(Buf *out, Str arguments)
+static void add_target_rule(Buf *out, const Str *word, const Str *end)
 {
-    for (Str word, rule, wildcards; next_argument(&arguments, &word);) {
-        if (str_equal(word, STR("--target-jobs")) && next_argument(&arguments, &word) &&
-            str_cut(word, ':', &rule, &wildcards)) {
+    for (Str rule, wildcards; word + 1 < end; word++) {
+        if (str_equal(*word, STR("--target-jobs")) && str_cut(word[1], ':', &rule, &wildcards)) {
             buf_printf(out, " " STR_FMT, STR_ARG(rule));
             return;
         }
     }
-}
-
-/* Passes the next `&&`, `;` or line break, if a command follows it. */
-static bool skip_command(Str *line)
-{
-    for (size_t i = 0; i < line->len; i++) {
-        Str rest = str_skip(*line, i), word;
-        size_t length = str_starts_with(rest, STR("&&")) ? 2 : strchr(";\n", rest.ptr[0]) != NULL;
-        if (!length)
-            continue;
-        Str next = rest = str_skip(rest, length);
-        if (!next_argument(&rest, &word))
-            return false;
-        *line = next;
-        return true;
-    }
-    return false;
 }
 
 /* "python" of "/usr/bin/python3.11". */
@@ -123,24 +119,91 @@ static Str name_without_version(Str path)
     return name;
 }
 
-/* The first operand; and after one that only runs another program, the next as well. */
-static void add_script(Buf *out, Str arguments, bool follows_launcher)
+/* Whether the word after this flag is the program itself, as in `bash -lc` or `perl -ne`. */
+static bool takes_code(Str interpreter, Str flag)
 {
-    for (Str word; next_argument(&arguments, &word);) {
-        bool is_amount =
-            follows_launcher && strchr("0123456789", word.ptr[0]) && str_find_char(word, '/') < 0;
-        if (word.ptr[0] == '-' || str_find_char(word, '=') >= 0 || is_amount ||
-            (is_preparation(word) && skip_command(&arguments)))
+    if (!str_starts_with(flag, STR("-")))
+        return false;
+    if (is_shell(interpreter) || str_is_among(interpreter, "python pypy"))
+        return flag.len <= strlen("-euxc") && flag.ptr[1] != '-' && str_ends_with(flag, STR("c"));
+    return str_is_among(flag, "-e -ne -pe -le -lne -lpe -ane -lane --eval -batch") ||
+           (str_is(interpreter, "matlab") && str_is(flag, "-r"));
+}
+
+/* The code with * for each number and string, since those are what a batch varies. */
+static void add_code(Buf *out, Str code)
+{
+    size_t start = out->len;
+    buf_add_char(out, ' ');
+    for (size_t at = 0; at < code.len; at++) {
+        char c = code.ptr[at], last = buf_str(out).ptr[out->len - 1];
+        ptrdiff_t quoted = c == '"' || c == '\'' ? str_find_char(str_skip(code, at + 1), c) : -1;
+        at += (size_t)(quoted + 1);
+        if (quoted >= 0 || ascii_is_digit(c))
+            c = '*';
+        else if (ascii_is_space(c))
+            c = ' ';
+        if (c != last || (c != '*' && c != ' '))
+            buf_add_char(out, c);
+    }
+    Str shape = str_skip(buf_str(out), start), rest = shape;
+    for (int count = 0; rest.len && count < LONGEST_CODE; count++)
+        utf8_next(&rest);
+    if (rest.len) {
+        out->len -= rest.len;
+        buf_printf(out, "... #%06" PRIx64, str_hash_lasting(shape) & 0xFFFFFF);
+    }
+}
+
+static void add_line(Buf *out, Arena *arena, Str text);
+
+/* The first operand of `runner`; and after one that only runs another program, the next as well. */
+static void add_script(Buf *out, Arena *arena, Str runner, const Str *word, const Str *end)
+{
+    for (; word < end; word++) {
+        if (word + 1 < end && is_interpreter(runner) && takes_code(runner, *word)) {
+            if (is_shell(runner))
+                add_line(out, arena, word[1]);
+            else
+                add_code(out, word[1]);
+            return;
+        }
+        if (!word->len || strchr("-<>", word->ptr[0]) || str_find_char(*word, '=') >= 0 ||
+            (is_launcher(runner) && ascii_is_digit(word->ptr[0]) && str_find_char(*word, '/') < 0))
             continue;
         buf_add_char(out, ' ');
-        add_path(out, word);
-        if (str_equal(word, STR("snakemake")))
-            add_target_rule(out, arguments);
-        Str name = name_without_version(word);
-        follows_launcher = is_launcher(name);
-        if (!follows_launcher && !is_interpreter(name))
+        add_path(out, *word);
+        if (str_equal(*word, STR("snakemake")))
+            add_target_rule(out, word, end);
+        runner = name_without_version(*word);
+        if (!is_launcher(runner) && !is_interpreter(runner))
             return;
     }
+}
+
+/* The program of each command: "head | xz; ./fit". A line of chores goes by the first. */
+static void add_line(Buf *out, Arena *arena, Str text)
+{
+    ShellLine line = shell_line_open(arena, text);
+    Str first_chore = {0};
+    const char *joint = "";
+    for (int count = 0; count < MOST_COMMANDS && shell_line_next(&line);) {
+        const Str *word = line.words.items, *end = word + line.words.count;
+        while (word < end && (is_shell_keyword(*word) || str_find_char(*word, '=') >= 0))
+            word++;
+        if (word == end)
+            continue;
+        if (is_chore(*word)) {
+            first_chore = first_chore.len ? first_chore : *word;
+            continue;
+        }
+        buf_add_cstr(out, joint);
+        add_script(out, arena, STR(""), word, end);
+        joint = line.is_piped ? " |" : ";";
+        count++;
+    }
+    if (!*joint && first_chore.len)
+        buf_printf(out, " " STR_FMT, STR_ARG(first_chore));
 }
 
 void job_add_program(Buf *out, const Ad *job)
@@ -151,12 +214,21 @@ void job_add_program(Buf *out, const Ad *job)
     }
     const char *executable = ad_get_string(job, "Cmd", ""), *name = basename(executable);
     add_path(out, str_from(executable));
-    bool launches = is_launcher(str_from(name));
-    if (!launches && !is_interpreter((Str){name, strcspn(name, "0123456789")}))
+    Str runner = {name, strcspn(name, "0123456789")};
+    if (!is_launcher(str_from(name)) && !is_interpreter(runner))
         return;
 
-    Str arguments = str_from(ad_get_string(job, "Arguments", ""));
-    add_script(out, arguments.len ? arguments : str_from(ad_get_string(job, "Args", "")), launches);
+    AUTO_ARENA Arena arena = {0};
+    StrVec words = {0};
+    Error ignored;
+    Str quoted = str_from(ad_get_string(job, "Arguments", ""));
+    if (quoted.len)
+        words_split_quoted(&arena, quoted, &words, &ignored);
+    else
+        words_split_plain(&arena, str_from(ad_get_string(job, "Args", "")), ARGS_SEPARATORS,
+                          &words);
+    if (words.count)
+        add_script(out, &arena, runner, words.items, words.items + words.count);
 }
 
 /* The store keeps these keys, so the hash (FNV-1a) is part of its format. */
