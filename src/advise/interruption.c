@@ -96,7 +96,8 @@ static bool tells_of_excess(const char *reason)
 {
     return MENTIONS(reason, "exceed", " over ", "out of", "out-of", "OOM kill", "more memory than",
                     "more disk than", "used too much", "uses too much", "using too much",
-                    "usage too high", "Usage >", "Size >", "_RAW >");
+                    "usage too high", "Usage >", "Size >", "_RAW >", "due to memory us",
+                    "due to disk us");
 }
 
 static bool tells_of_overtime(const char *reason)

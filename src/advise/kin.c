@@ -44,7 +44,7 @@ static Kin kin_by_log(const Ad *job, Kin kin)
     kin.name = node.len ? node : str_from(ad_get_string(job, "UserLog", "jobs"));
     bool one_of_a_series = node.len || ad_get_bool(job, "AloneInLog", false);
     kin.pattern = star_serials(job->arena, kin.name, one_of_a_series ? kin.name.len : 0);
-    kin.program = last_part(kin.pattern);
+    kin.program = kin.pattern; /* many a log is called condor.log */
     return kin;
 }
 

@@ -59,12 +59,15 @@ static void put_interruptions(Ad *ad, const LoggedJob *job)
         attribute_count(ad, ATTR_LOGGED_INTERRUPTIONS, str_from(interruption_key(kind)));
         if (kind != INTERRUPTED_FOR_MEMORY)
             continue;
-        if (!stop->run || stop->run == job->starts) {
-            last_run_lost = stop->run || job->status == JOB_HELD || job->last_status == JOB_HELD;
-            continue;
-        }
         double slot_mib =
             stop->slot_mib > 0 ? stop->slot_mib : (double)interruption_limit_mib(stop->reason);
+        if (!stop->run || stop->run == job->starts) {
+            last_run_lost = stop->run || job->status == JOB_HELD || job->last_status == JOB_HELD;
+            /* In an older log, only the reason tells what a held job has outgrown. */
+            if (last_run_lost && slot_mib > 0 && job->slot_mib <= 0 && job->request_mib <= 0)
+                ad_set_real(ad, "MemoryProvisioned", slot_mib);
+            continue;
+        }
         if (slot_mib <= 0)
             slot_mib = job->slot_mib > 0 ? MIN(job->slot_mib, job->peak_mib) : job->peak_mib;
         lost_runs++;
@@ -83,7 +86,7 @@ static Ad *describe(Log *log, const LoggedJob *job)
     Ad *ad = logged_job_ad(&log->arena, job);
     ad_set_string(ad, "UserLog", log->name);
     ad_set_bool(ad, "AloneInLog", log->job_count == 1);
-    ad_set_int(ad, "ServerTime", log->latest_ms / 1000);
+    ad_set_int(ad, "ServerTime", (job->started_ms + job->run_ms) / 1000);
     if (!job->saw_submit)
         ad_remove(ad, "QDate");
     if (job->peak_mib > 0)
@@ -99,16 +102,22 @@ static Ad *describe(Log *log, const LoggedJob *job)
 
 static void hand_over(Log *log, LoggedJob *job)
 {
-    if (job->status == JOB_RUNNING || job->status == JOB_SUSPENDED)
-        job->run_ms = log->latest_ms - job->started_ms;
     arena_reset(&log->arena);
     log->sink.take(log->sink.context, describe(log, job));
     logged_job_clear(job);
     free(job);
 }
 
+/* A job that is still running is taken as it was at the log's latest event. */
+static void end_run(const Log *log, LoggedJob *job)
+{
+    if (job->status == JOB_RUNNING || job->status == JOB_SUSPENDED)
+        job->run_ms = log->latest_ms - job->started_ms;
+}
+
 static void close_job(Log *log, LoggedJob *job)
 {
+    end_run(log, job);
     map_remove(&log->open_jobs, MAP_KEY(job->id));
     if (job != log->first)
         hand_over(log, job);
@@ -128,8 +137,13 @@ static void take_event(Log *log, const Event *event)
 {
     if (event->job.cluster < 0 || event->job.proc < 0)
         return;
-    log->latest_ms = event->epoch_ms;
     LoggedJob *job = map_get(&log->open_jobs, MAP_KEY(event->job));
+    /* A new pool, or another that shares the log, uses the same ids. */
+    if (job && event->kind == EVENT_SUBMIT && job->saw_submit && job->starts) {
+        close_job(log, job);
+        job = NULL;
+    }
+    log->latest_ms = event->epoch_ms;
     /* A log may have lost its start; but the later kinds may also trail a job that has ended. */
     if (!job && event->kind > EVENT_IMAGE_SIZE)
         return;
@@ -147,9 +161,11 @@ bool log_usage_read(EventReader *reader, const char *log_name, JobSink sink, Err
     while ((status = event_reader_next(reader, &event, err)) == EVENT_READ)
         take_event(&log, &event);
 
-    MAP_EACH(entry, &log.open_jobs)
+    MAP_EACH(entry, &log.open_jobs) {
+        end_run(&log, entry->value);
         if (entry->value != log.first)
             hand_over(&log, entry->value);
+    }
     if (log.first)
         hand_over(&log, log.first);
     map_free(&log.open_jobs);

@@ -110,14 +110,17 @@ static bool read_number(const Table *table, const StrVec *cells, Column column, 
     const char *name = column_names[column];
     if (means_unknown(cell))
         return column != COLUMN_PEAK || fail(err, "%s is missing", name);
-    if (csv_number(cell, table->decimal_mark, number))
+    /* Where semicolons part the cells, a point often marks thousands. */
+    bool has_doubtful_point =
+        !table->decimal_mark && table->reader.separator == ';' && str_find_char(cell, '.') >= 0;
+    if (!has_doubtful_point && csv_number(cell, table->decimal_mark, number))
         return (*number >= 0 && *number < 1e12) ||
                fail(err, "%s is out of range: " STR_FMT, name, STR_ARG(cell));
     if (!table->decimal_mark && csv_number(cell, ',', number))
         return fail(err,
-                    "%s is " STR_FMT ", where the comma could mark decimals or thousands: "
+                    "%s is " STR_FMT ", where the %s could mark decimals or thousands: "
                     "save the numbers without separators",
-                    name, STR_ARG(cell));
+                    name, STR_ARG(cell), has_doubtful_point ? "point" : "comma");
     const Lookalike *lookalike = utf8_find_lookalike(cell, &(size_t){0});
     if (lookalike)
         return fail(err, "%s has a %s: " STR_FMT, name, lookalike->name, STR_ARG(cell));

@@ -62,11 +62,22 @@ static float seconds_of(double seconds)
     return seconds > 0 ? (float)MIN(seconds, 1e10) : 0;
 }
 
+static bool was_stopped_by_hand(const Ad *job, int64_t status)
+{
+    int64_t last_status = ad_get_int(job, "LastJobStatus", 0);
+    if (status == JOB_HELD || last_status == JOB_HELD)
+        return job_hold_kind(job) == INTERRUPTED_BY_PERSON;
+    /* A log shows the eviction that a removal causes, and so a moment of being idle. */
+    return (is_running(last_status) || ad_lookup(job, NAME(ATTR_LOGGED_LAST_RUN_LOST))) &&
+           str_starts_with(str_from(ad_get_string(job, "RemoveReason", "")), STR("via condor_rm"));
+}
+
 /* Sites give their memory rules any code, so a run that ended over its slot counts too. */
 static bool last_run_was_lost(const Ad *job, int64_t status, bool over_limit)
 {
     if (status != JOB_HELD && status != JOB_REMOVED && status != JOB_IDLE)
         return false;
+    over_limit = over_limit && !was_stopped_by_hand(job, status);
     if (over_limit || ad_lookup(job, NAME(ATTR_LOGGED_LAST_RUN_LOST)))
         return over_limit || ad_get_bool(job, ATTR_LOGGED_LAST_RUN_LOST, false);
     bool held_since_run =

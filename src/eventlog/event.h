@@ -13,6 +13,7 @@ typedef enum {
     EVENT_EVICTED = 4,
     EVENT_TERMINATED = 5,
     EVENT_IMAGE_SIZE = 6,
+    EVENT_SHADOW_EXCEPTION = 7, /* only read */
     EVENT_GENERIC = 8,
     EVENT_ABORTED = 9,
     EVENT_SUSPENDED = 10,
@@ -21,6 +22,7 @@ typedef enum {
     EVENT_RELEASED = 13,
     EVENT_POST_SCRIPT = 16,
     EVENT_REMOTE_ERROR = 21,
+    EVENT_RECONNECT_FAILED = 24, /* only read */
     EVENT_AD_INFORMATION = 28,
     EVENT_ATTRIBUTE_UPDATE = 33,
     EVENT_PRE_SKIP = 34,
@@ -63,8 +65,8 @@ typedef struct {
     Str dag_node; /* SUBMIT, POST_SCRIPT, PRE_SKIP */
 
     /*
-     * The reason of EVICTED, ABORTED, HELD, RELEASED and REMOTE_ERROR; the message of GENERIC; the
-     * user's notes of SUBMIT.
+     * The reason of EVICTED, ABORTED, HELD, RELEASED and REMOTE_ERROR; the message of GENERIC and
+     * SHADOW_EXCEPTION; the user's notes of SUBMIT.
      */
     Str text;
     int code; /* HELD, EVICTED, REMOTE_ERROR; for AD_INFORMATION, the kind that it follows */

@@ -5,6 +5,9 @@
 /* The event for a hold or a removal follows that of the eviction it causes within this long. */
 enum { SAME_STOP_MS = 5000 };
 
+/* By default a slot is larger than its request by less than this. */
+enum { SLOT_ROUNDING_MIB = 128 };
+
 static void keep_text(char **kept, Str text)
 {
     free(*kept);
@@ -35,8 +38,26 @@ static void note_request(LoggedJob *job, double mib)
         job->first_request_mib = job->request_mib;
 }
 
+/* The schedd rounds a size up to a quarter of the nearest power of ten, and the next run starts
+ * from that. */
+static double rounded_by_schedd_mib(double kib)
+{
+    if (kib < KIB)
+        return 0;
+    double step_kib = pow(10, floor(log10(kib / 5)) + 1) / 4;
+    return ceil(ceil(kib / step_kib) * step_kib / KIB);
+}
+
+/* An inherited figure only bounds the use, so it is no sign that the job passed its slot. */
+static double without_false_excess(const LoggedJob *job, double mib)
+{
+    bool is_inherited = mib == job->inherited_mib && job->slot_mib > 0;
+    return is_inherited ? MIN(mib, MAX(job->slot_mib, job->peak_mib)) : mib;
+}
+
 static void note_use(LoggedJob *job, double mib)
 {
+    mib = without_false_excess(job, mib);
     job->latest_mib = mib >= 0 ? mib : job->latest_mib;
     job->run_peak_mib = MAX(job->run_peak_mib, mib);
     job->peak_mib = MAX(job->peak_mib, mib);
@@ -47,12 +68,16 @@ static void note_table(LoggedJob *job, const Event *event)
     const EventResource *memory = event_resource(event, "Memory");
     if (!memory)
         return;
-    note_use(job, memory->usage);
     job->slot_mib = MAX(memory->allocated, 0);
+    note_use(job, memory->usage);
     /* The start of a run shows only the slot, which outdates the request of any run before. */
     if (event->kind == EVENT_EXECUTE)
         job->request_mib = 0;
-    note_request(job, memory->request);
+    /* HTCondor's default request is MemoryUsage itself, so by now it is not what was asked for. */
+    bool explains_slot =
+        fabs(memory->allocated - memory->request) < SLOT_ROUNDING_MIB && job->slot_mib > 0;
+    bool follows_use = memory->request > 0 && memory->request == memory->usage && !explains_slot;
+    note_request(job, follows_use ? memory->allocated : memory->request);
 }
 
 static void note_reading(LoggedJob *job, const Event *event)
@@ -83,14 +108,18 @@ static LoggedStop *eviction_just_before(LoggedJob *job, const Event *event)
 {
     LoggedStop *last = job->stops.count ? &VEC_LAST(&job->stops) : NULL;
     bool joined = last && !last->is_hold && job->status == JOB_IDLE &&
-                  event->epoch_ms - last->epoch_ms <= SAME_STOP_MS;
+                  (event->epoch_ms - last->epoch_ms <= SAME_STOP_MS ||
+                   (last->reason && str_equal(event->text, str_from(last->reason))));
     return joined ? last : NULL;
 }
 
 static void note_stop(LoggedJob *job, const Event *event)
 {
     bool is_hold = event->kind == EVENT_HELD, was_running = is_running(job);
-    LoggedStop *stop = is_hold ? eviction_just_before(job, event) : NULL;
+    LoggedStop *stop = eviction_just_before(job, event);
+    if (stop && !is_hold && stop->is_failure)
+        return;
+    stop = is_hold ? stop : NULL;
     enter(job, is_hold ? JOB_HELD : JOB_IDLE, event);
     if (!stop) {
         VEC_PUSH(&job->stops, (LoggedStop){.epoch_ms = event->epoch_ms});
@@ -108,6 +137,15 @@ static void note_stop(LoggedJob *job, const Event *event)
     keep_text(&stop->reason, event->text);
 }
 
+/* No eviction is logged for such a run. */
+static void note_failure(LoggedJob *job, const Event *event)
+{
+    if (!is_running(job))
+        return;
+    note_stop(job, event);
+    VEC_LAST(&job->stops).is_failure = true;
+}
+
 static void note_start(LoggedJob *job, const Event *event)
 {
     if (is_running(job))
@@ -115,6 +153,7 @@ static void note_start(LoggedJob *job, const Event *event)
     enter(job, JOB_RUNNING, event);
     job->started_ms = event->epoch_ms;
     job->run_peak_mib = 0;
+    job->inherited_mib = rounded_by_schedd_mib(job->rss_kib);
     job->readings.count = 0;
     job->starts++;
     keep_text(&job->host, event->host);
@@ -125,7 +164,8 @@ static void note_start(LoggedJob *job, const Event *event)
 static void note_removal(LoggedJob *job, const Event *event)
 {
     LoggedStop *eviction = eviction_just_before(job, event);
-    if (eviction && (!eviction->code || eviction->code == REASON_VACATE_REMOVED)) {
+    if (eviction && !eviction->is_failure &&
+        (!eviction->code || eviction->code == REASON_VACATE_REMOVED)) {
         free(eviction->reason);
         job->stops.count--;
     }
@@ -172,6 +212,10 @@ void logged_job_follow(LoggedJob *job, const Event *event)
     case EVENT_EVICTED:
     case EVENT_HELD:
         note_stop(job, event);
+        break;
+    case EVENT_SHADOW_EXCEPTION:
+    case EVENT_RECONNECT_FAILED:
+        note_failure(job, event);
         break;
     case EVENT_RELEASED:
         note_release(job, event);

@@ -9,7 +9,7 @@ typedef struct {
     int64_t mib;
 } MemoryReading;
 
-/* An eviction, a hold, or an eviction and the hold that it led to. */
+/* An eviction or a failure, a hold, or one of the first two and the hold that it led to. */
 typedef struct {
     int64_t epoch_ms;
     bool is_hold;
@@ -18,6 +18,7 @@ typedef struct {
     int run;           /* which run it cut short, from 1; or 0, and then so are the rest */
     int64_t run_ms;
     double slot_mib, peak_mib;
+    bool is_failure; /* the shadow failed, or lost touch with the machine */
 } LoggedStop;
 
 typedef struct {
@@ -29,7 +30,8 @@ typedef struct {
     int starts;
     int64_t total_run_ms; /* of the runs that are over */
     VEC(LoggedStop) stops;
-    double peak_mib; /* over all runs */
+    double peak_mib;      /* over all runs */
+    double inherited_mib; /* what HTCondor gives as the latest run's use until it uses more */
     double first_request_mib;
 
     /* Of the latest run. An amount that is not known is 0. */

@@ -24,6 +24,7 @@ static const RecordLayout layouts[] = {
                           {{"Size", FIELD_AMOUNT, AT(image_kib)},
                            {"MemoryUsage", FIELD_AMOUNT, AT(memory_mib)},
                            {"ResidentSetSize", FIELD_AMOUNT, AT(rss_kib)}}},
+    [EVENT_SHADOW_EXCEPTION] = {"ShadowExceptionEvent", {{"Message", FIELD_STR, AT(text)}}},
     [EVENT_GENERIC] = {"GenericEvent", {{"Info", FIELD_STR, AT(text)}}},
     [EVENT_ABORTED] = {"JobAbortedEvent", {{"Reason", FIELD_STR, AT(text)}}},
     [EVENT_SUSPENDED] = {"JobSuspendedEvent", {{"NumberOfPIDs", FIELD_INT, AT(process_count)}}},

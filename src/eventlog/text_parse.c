@@ -222,6 +222,7 @@ static void parse_body(Str headline, Str body, Arena *arena, Event *event)
         event->is_warning = str_starts_with(headline, STR("Warning"));
         parse_reason(body, event);
         break;
+    case EVENT_SHADOW_EXCEPTION:
     case EVENT_ABORTED:
     case EVENT_HELD:
     case EVENT_RELEASED:
@@ -246,6 +247,7 @@ static void parse_body(Str headline, Str body, Arena *arena, Event *event)
         take_int32(&body, "", &event->process_count);
         break;
     case EVENT_UNSUSPENDED:
+    case EVENT_RECONNECT_FAILED:
     case EVENT_AD_INFORMATION:
     case EVENT_DATAFLOW_SKIPPED:
         break;

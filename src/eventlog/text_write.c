@@ -250,6 +250,9 @@ static void add_body(Buf *out, const Event *event)
     case EVENT_DATAFLOW_SKIPPED:
         buf_add(out, STR("Dataflow job was skipped.\n"));
         break;
+    case EVENT_SHADOW_EXCEPTION:
+    case EVENT_RECONNECT_FAILED:
+        break;
     case EVENT_PRE_SKIP:
         buf_add(out, STR("PRE script return value is PRE_SKIP value\n"));
         add_dag_node(out, event);

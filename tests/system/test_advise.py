@@ -110,11 +110,88 @@ def test_a_run_lost_to_memory_is_waste_though_the_job_finished(plimsoll, text):
     ("MemoryUsage (8200) exceeded RequestMemory (8192)", 8), ("used too much memory (requested: 6GiB)", 6),
     ("Memory usage 8200 exceeded request 8192. Ask for more.", 8),
     # These name no size that can be trusted, so the last slot stands in.
+    ("put on hold due to memory usage 3000000.", 20),
     ("memory usage exceeded request by 20%", 20), ("memory exceeded the limit of 8388608", 20),
     ("memory exceeded request 3 times", 20), ("memory exceeded the request of 8,192 MB", 20)])
 def test_a_lost_run_is_priced_at_the_slot_that_a_sites_reason_names(plimsoll, reason, slot_gb):
     done = job(9216, 20480, LastRemoteWallClockTime=3600, LastHoldReasonCode=26, LastHoldReason=reason, **TWO_RUNS)
     assert groups_of(plimsoll, [done])[0]["lost_gb_hours"] == pytest.approx(10 * slot_gb)
+
+
+def reading(hour, mib):
+    return event(6, hour, f"Image size of job updated: 1\n\t{mib}  -  MemoryUsage of job (MB)\n"
+                 f"\t{mib * 1024}  -  ResidentSetSize of job (KB)")
+
+
+def run_ends(kind, hour, usage, request, slot):
+    return event(kind, hour, "Job ended.\n\t(1) Normal termination (return value 0)\n"
+                 "\tPartitionable Resources :    Usage  Request Allocated\n"
+                 f"\t   Memory (MB)          : {usage:8} {request:8} {slot:>9}")
+
+
+def only_group(plimsoll, *events):
+    group, = advice(plimsoll, "-", "--jobs", input=SUBMITTED + "".join(events))["groups"]
+    return group
+
+
+OLD_START = event(1, 0, "Job executing on host: <a>")
+REMOVED_BY_HAND = event(9, 4, "Job was aborted.\n\tvia condor_rm (by user ada)")
+
+
+@pytest.mark.parametrize("kind", [7, 24])
+def test_the_wait_after_a_lost_shadow_or_machine_is_not_run_time(plimsoll, kind):
+    group = only_group(plimsoll, run_from(0, 20480), event(kind, 2, "It failed\n\tno answer"), LAST_HOUR)
+    assert (group["waste_now_gb_hours"], group["ever_stopped"]) == (pytest.approx(3 * 11), 0)
+
+
+@pytest.mark.parametrize("then", [
+    "", REMOVED_BY_HAND, event(12, 5, f"Job was held.\n\t{OVER_8GB}\n\tCode 34 Subcode 0")
+], ids=["idle", "removed", "held"])
+def test_a_shadows_message_alone_shows_the_stop_and_the_limit(plimsoll, then):
+    group = only_group(plimsoll, OLD_START, reading(1, 300), event(7, 4, f"Shadow exception!\n\t{OVER_8GB}"), then)
+    assert group["job_list"] == [
+        {"job": "1.0", "state": "stopped", "peak_mb": 8192, "requested_mb": 8192, "runtime_s": 4 * 3600}]
+    assert group["request_memory"] > 8192 and group["lost_gb_hours"] == pytest.approx(32)
+
+
+def test_the_schedds_rounding_of_an_earlier_run_is_no_excess(plimsoll):
+    group = only_group(plimsoll, OLD_START, reading(0, 2000), run_ends(4, 1, 2000, 2048, 2048),
+                       run_from(1, 2048), run_ends(4, 2, 2198, 2048, 2048),
+                       run_from(2, 2048), run_ends(5, 3, 2198, 2048, 2048))
+    assert (group["ever_stopped"], group["peak_mb"]["max"]) == (0, 2048)
+
+
+@pytest.mark.parametrize("slot, request_mb", [(4096, 4096), (768, 700), ("", None)])
+def test_a_request_that_follows_the_use_is_not_taken_for_a_perfect_one(plimsoll, slot, request_mb):
+    assert only_group(plimsoll, OLD_START, run_ends(5, 1, 700, 700, slot))["requested_mb"] == request_mb
+
+
+def test_a_job_that_a_person_ends_while_over_its_slot_was_not_stopped_for_memory(plimsoll):
+    assert only_group(plimsoll, OLD_START, run_ends(4, 4, 900, 128, 128), REMOVED_BY_HAND)["unfinished"] == 1
+    removed = {"JobStatus": 3, "RemoveReason": "via condor_rm (by user ada)"}
+    group, = groups_of(plimsoll, [job(900, 128, LastJobStatus=2, **removed),
+                                  job(900, 128, JobStatus=5, HoldReasonCode=1),
+                                  job(900, 128, LastJobStatus=5, LastHoldReasonCode=26, **removed)])
+    assert (group["unfinished"], group["stopped"]) == (2, 1)
+
+
+def test_an_id_that_is_used_again_in_one_log_is_another_job(plimsoll):
+    group = only_group(plimsoll, OLD_START, reading(1, 300), event(0, 10, "Job submitted from host: <b>"), LAST_HOUR)
+    assert (group["finished"], group["unfinished"]) == (1, 1)
+    assert [each["runtime_s"] for each in group["job_list"]] == [3600, 3600]
+
+
+def test_logs_of_one_name_are_apart_among_the_programs(plimsoll):
+    for folder, first in ("a", 1), ("b", 3):
+        (plimsoll.work / folder).mkdir()
+        plimsoll.write(f"{folder}/condor.log", log_of(first, 100) + log_of(first + 1, 100))
+    assert ">condor.log<" not in plimsoll("report", "a/condor.log", "b/condor.log", "-o", "-").stdout
+
+
+def test_long_inline_programs_are_told_apart_by_their_ends(plimsoll):
+    start = "import argparse, collections, functools, itertools, json, os, sys; "
+    jobs = [job(100, Cmd="/bin/python3", Arguments=f"-c '{start}{call}'") for call in ("fit(1)", "fit(22)", "plot(1)")]
+    assert sorted(group["jobs"] for group in groups_of(plimsoll, jobs)) == [1, 2]
 
 
 def test_a_run_cut_short_for_another_cause_wastes_only_what_it_left_unused(plimsoll):
@@ -296,6 +373,12 @@ def test_a_spreadsheets_csv_reads_as_a_clean_one(plimsoll, text):
 def test_bad_input_is_named(plimsoll, text, message):
     plimsoll.write("in", text)
     assert message in plimsoll("advise", "in", status=2).stderr
+
+
+def test_a_point_between_semicolons_is_not_guessed_at(plimsoll):
+    assert "decimals or thousands" in plimsoll("advise", "-", input="group;peak_mb\na;1.234\n", status=2).stderr
+    for text, peak in ("group;peak_mb\na;1.234\na;0,5\n", 1234), ("group,peak_mb\na,1.234\n", 2):
+        assert advice(plimsoll, "-", input=text)["groups"][0]["peak_mb"]["max"] == peak
 
 
 def test_a_bad_row_is_skipped_in_advice_but_refused_in_a_replay(plimsoll):
