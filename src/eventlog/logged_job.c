@@ -5,9 +5,6 @@
 /* The event for a hold or a removal follows that of the eviction it causes within this long. */
 enum { SAME_STOP_MS = 5000 };
 
-/* By default a slot is larger than its request by less than this. */
-enum { SLOT_ROUNDING_MIB = 128 };
-
 static void keep_text(char **kept, Str text)
 {
     free(*kept);
@@ -75,7 +72,7 @@ static void note_table(LoggedJob *job, const Event *event)
         job->request_mib = 0;
     /* HTCondor's default request is MemoryUsage itself, so by now it is not what was asked for. */
     bool explains_slot =
-        fabs(memory->allocated - memory->request) < SLOT_ROUNDING_MIB && job->slot_mib > 0;
+        fabs(memory->allocated - memory->request) < USUAL_QUANTUM_MIB && job->slot_mib > 0;
     bool follows_use = memory->request > 0 && memory->request == memory->usage && !explains_slot;
     note_request(job, follows_use ? memory->allocated : memory->request);
 }
