@@ -1,5 +1,6 @@
 #include "adio/long_form.h"
 
+#include "base/plain_text.h"
 #include "base/utf8.h"
 #include "classad/lines.h"
 
@@ -74,7 +75,7 @@ bool long_form_check_typing(const Window *window, Error *err)
             return fail_at(err, ((Origin){window->file_name, number, (int)offset + 1}),
                            "found a %s: type a plain '%s'", odd->name, odd->plain);
     }
-    return true;
+    return plain_text_check_line_ends(window->unread, window->file_name, err);
 }
 
 static void drop_separators(Window *window)

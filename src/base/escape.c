@@ -37,9 +37,17 @@ static bool is_layout(int32_t code_point)
     return code_point == '\n' || code_point == '\r' || code_point == '\t';
 }
 
+/* These would have a terminal show the rest of the line in another order. */
+static bool sets_direction(int32_t code_point)
+{
+    return (code_point >= 0x202A && code_point <= 0x202E) ||
+           (code_point >= 0x2066 && code_point <= 0x2069);
+}
+
 static bool substitute_printable(Buf *out, Str bytes, int32_t code_point)
 {
-    if (code_point >= ' ' && (code_point < 0x7F || code_point > 0x9F))
+    if (code_point >= ' ' && (code_point < 0x7F || code_point > 0x9F) &&
+        !sets_direction(code_point))
         return false;
     if (is_layout(code_point)) {
         buf_add_char(out, ' ');

@@ -1,5 +1,6 @@
 #include "eventlog/reader.h"
 
+#include "base/plain_text.h"
 #include "eventlog/forms.h"
 #include "eventlog/framer.h"
 #include "sys/clock.h"
@@ -22,6 +23,7 @@ struct EventReader {
     Buf input;
     size_t taken;   /* of `input` */
     bool line_used; /* the framer has had the current line, though its newline is yet to come */
+    bool has_lines; /* a newline has been seen */
     Framer framer;
     Calendar calendar;
     Arena arena; /* of the latest event */
@@ -73,6 +75,7 @@ static bool gather_event(EventReader *reader)
         if (!whole && line.len <= EVENT_MAX_BYTES && !framer_would_finish(&reader->framer, line))
             return false;
         reader->taken += line.len + whole;
+        reader->has_lines |= whole;
         bool used = reader->line_used;
         reader->line_used = !whole;
         /* A writer may carry on straight after an event that had lost its last newline. */
@@ -123,6 +126,8 @@ EventStatus event_reader_next(EventReader *reader, Event *event, Error *err)
                 return EVENT_READ;
             framer_reject(&reader->framer);
         }
+        if (!reader->has_lines && !plain_text_check_line_ends(unread(reader), reader->name, err))
+            return EVENT_FAILED;
         ssize_t count = read_more(reader);
         if (count == 0)
             return EVENT_NONE_YET;

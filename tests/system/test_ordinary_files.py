@@ -122,6 +122,13 @@ def test_the_form_makes_no_difference(sandbox, kind, form):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_bare_carriage_returns_make_no_difference_or_are_named(sandbox, kind):
+    clean = result(sandbox, kind, KINDS[kind].text)
+    said = KINDS[kind].read(sandbox, KINDS[kind].text.replace("\n", "\r"), status=None)
+    assert "bare carriage return" in said or said.lower() == clean
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_the_path_makes_no_difference(sandbox, kind):
     text = KINDS[kind].text
     assert result(sandbox, kind, text, "Mes données (2)") == result(sandbox, kind, text)

@@ -34,6 +34,7 @@ TEST(text_stays_text)
 {
     assert_escapes(escape_printable, "é\n\x1b[2J\xc2\x9b\xff", "é \\x1b[2J\\xc2\\x9b\\xff");
     assert_escapes(escape_json, "\"\\\n\x01\xff", "\"\\\"\\\\\\n\\u0001\uFFFD\"");
+    assert_escapes(escape_printable, ((char[]){"1\xe2\x80\xae"}), "1\\xe2\\x80\\xae");
     assert_escapes(escape_markup, "<a b='&'>\x01", "&lt;a b=&apos;&amp;&apos;&gt;\uFFFD");
     assert_escapes(escape_shell, "it's $HOME", "'it'\\''s $HOME'");
     assert_escapes(escape_shell, "a/b.sub", "a/b.sub");
