@@ -5,10 +5,9 @@
 #include "adio/long_form.h"
 #include "adio/xml.h"
 #include "sys/fd.h"
+#include "sys/file.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 struct AdReader {
     char *file_name;
@@ -94,9 +93,8 @@ AdReader *ad_reader_adopt(int fd, Str head, const char *file_name, Error *err)
 
 AdReader *ad_reader_open(const char *path, AdDirection direction, Error *err)
 {
-    bool is_input = strcmp(path, "-") == 0;
-    int fd = is_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
-    const char *file_name = is_input ? "standard input" : path;
+    int fd = file_open_input(path);
+    const char *file_name = strcmp(path, "-") == 0 ? "standard input" : path;
     if (fd < 0) {
         fail_errno(err, "cannot read %s", file_name);
         return NULL;

@@ -7,6 +7,7 @@
 #include "client/job_source.h"
 #include "policy/guard_report.h"
 #include "sys/fd.h"
+#include "sys/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -157,9 +158,7 @@ static bool read_head(OpenFile *file, Error *err)
 
 static bool read_file(Reading *reading, const char *path, Error *err)
 {
-    bool standard = strcmp(path, "-") == 0;
-    OpenFile file = {standard ? "standard input" : path,
-                     standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC)};
+    OpenFile file = {strcmp(path, "-") == 0 ? "standard input" : path, file_open_input(path)};
     if (file.fd < 0)
         return fail_errno(err, "cannot read %s", file.name);
     bool ok = read_head(&file, err);

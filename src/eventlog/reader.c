@@ -5,6 +5,7 @@
 #include "eventlog/framer.h"
 #include "sys/clock.h"
 #include "sys/fd.h"
+#include "sys/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -40,7 +41,7 @@ EventReader *event_reader_adopt(int fd, Str head, const char *name)
 EventReader *event_reader_open(const char *path, Error *err)
 {
     bool standard = strcmp(path, "-") == 0;
-    int fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    int fd = file_open_input(path);
     if (fd < 0) {
         error_set_errno(err, "cannot open %s", path);
         return NULL;

@@ -195,7 +195,8 @@ bool print_format_read(const char *path, Listing *listing, Selection *selection,
     Parser parser = {listing->layout.arena, listing, selection, surroundings,
                      .label_separator = STR(" = ")};
     Str text, line;
-    if (!file_read(parser.arena, path, FILE_LIMIT_BYTES, &text, err) || !plain_text_check(text, path, err))
+    if (!file_read(parser.arena, path, FILE_LIMIT_BYTES, &text, err) ||
+        !plain_text_check(text, path, err))
         return false;
     text = str_skip_bom(text);
     for (int number = 1; str_next_line(&text, &line); number++) {
