@@ -159,3 +159,9 @@ static inline bool node_is_only_weak_parent(const Dag *dag, const Node *node)
     }
     return node->children.count > 0;
 }
+
+/* DAGMan takes such a line for a comment, also within a description. */
+static inline bool dag_is_slashed_comment(Str line)
+{
+    return str_starts_with(str_trim_left(line), STR("//"));
+}

@@ -81,6 +81,19 @@ static void add_vars(Arena *arena, SubmitSource *source, const Node *node, bool 
                     (*var)->variable);
 }
 
+/* A submit file has only comments that begin with #. Every offset stays as it was. */
+static Str with_hashed_comments(Arena *arena, Str text)
+{
+    char *copy = NULL;
+    for (Str rest = text, line; str_next_line(&rest, &line);) {
+        if (dag_is_slashed_comment(line)) {
+            copy = copy ?: (char *)arena_cstr(arena, text);
+            copy[line.ptr - text.ptr] = '#';
+        }
+    }
+    return (Str){copy ?: text.ptr, text.len};
+}
+
 SubmitFile *node_file_read(Arena *arena, const Dag *dag, const Node *node, const char *path,
                            const NodeContext *context, Error *err)
 {
@@ -92,7 +105,8 @@ SubmitFile *node_file_read(Arena *arena, const Dag *dag, const Node *node, const
                            .keep_going = context->keep_going};
     if (node->description) {
         source.path = INLINE_DESCRIPTION;
-        source.text = &node->description->text;
+        Str text = with_hashed_comments(arena, node->description->text);
+        source.text = arena_copy(arena, &text, sizeof text);
     }
     add_variable(arena, &source, "JOB", node->name);
     add_variable(arena, &source, "NODE_NAME", node->name);

@@ -333,12 +333,12 @@ def test_a_dag_as_people_save_it(dags):
 def test_check_reads_each_node_with_its_vars(dags):
     dags.write("sub/sized.sub", "executable = node\nrequest_memory = $(size)\nqueue\n")
     dags.write("w.dag", 'JOB A sized.sub DIR sub\nVARS A size="1GB"\nJOB B sized.sub DIR sub\nVARS B size="1 +"\n'
-                        "JOB C absent.sub\nJOB D {\n  executable = node\n  periodic_hold = (\n}\nMAXJOBS none 0\n"
-                        "SCRIPT PRE A absent.sh\n")
+                        "JOB C absent.sub\nJOB D {\n  executable = node\n  periodic_hold = (\n// why\n}\n"
+                        "MAXJOBS none 0\nSCRIPT PRE A absent.sh\n")
     findings = json.loads(dags("check", "--json", "w.dag", status=1).stdout)
     assert sorted((each["file"], each["line"], each["severity"]) for each in findings) == [
-        ("w.dag", 4, "error"), ("w.dag", 5, "error"), ("w.dag", 8, "error"), ("w.dag", 10, "warning"),
-        ("w.dag", 11, "error")]
+        ("w.dag", 4, "error"), ("w.dag", 5, "error"), ("w.dag", 8, "error"), ("w.dag", 11, "warning"),
+        ("w.dag", 12, "error")]
 
 
 CORPUS = sorted((SHARED / "corpus" / "dag").glob("*.dag"))

@@ -303,3 +303,15 @@ def test_env_set_takes_each_form_of_an_environment(dags, variables, values):
     submit(dags, f"JOB A node.sub NOOP\nENV SET {variables}\nSCRIPT DEBUG said STDOUT PRE A /usr/bin/printenv X Y Z\n",
            "-insert_env", "|Z=z")
     assert exit_code(dags) == 0 and dags.read("said") == values + "z\n"
+
+
+def test_what_a_generator_repeats_or_prints_as_a_fraction(dags):
+    dags.write("own", "")
+    dags.write("last.code", "1")
+    dags.write("w.dag", f"CONFIG own\nCONFIG {dags.work}/own\nJOB A d\nRETRY A 1.0\nPRIORITY A -2.5\n" + "".join(
+        f"SUBMIT-DESCRIPTION d {{\n  // a comment\nexecutable = node\narguments = {word}\n}}\n"
+        for word in ("first", "last")))
+    said = dags("submit-dag", "w.dag").stderr
+    assert said.count("fraction is dropped") == 1 and "replaces an earlier description d" in said
+    assert exit_code(dags) == 1 and started(dags) == ["last", "last"]
+    assert dags("history", "-constraint", "JobUniverse == 5", "-af", "JobPrio").stdout == "-2\n-2\n"

@@ -61,8 +61,18 @@ bool parser_take_int(DagParser *parser, Statement *statement, int least, int mos
 {
     Str word;
     int64_t number;
-    if (!statement_next(statement, &word) || !str_to_int(word, &number))
+    if (!statement_next(statement, &word))
         return parser_misused(parser, statement);
+
+    /* A program that writes a DAG may print ten as 10.0. */
+    Str whole, fraction = STR("");
+    str_cut(word, '.', &whole, &fraction);
+    int64_t dropped = 0;
+    if (!str_to_int(whole, &number) || (fraction.len && !str_to_int(fraction, &dropped)))
+        return parser_misused(parser, statement);
+    if (dropped)
+        parser_report(parser, statement, SEVERITY_WARNING, "ignored-command",
+                      "the fraction is dropped");
     if (number < least || number > most)
         return parser_fail(parser, statement, "this must be from %d to %d", least, most);
     *value = (int)number;
@@ -295,7 +305,8 @@ static bool run_config(DagParser *parser, Statement *statement)
     if (parser->scope->splice)
         return parser_report(parser, statement, SEVERITY_WARNING, "ignored-command",
                              "CONFIG has no effect in a splice");
-    if (dag->config_path && strcmp(dag->config_path, path) != 0)
+    if (dag->config_path && strcmp(dag->config_path, path) != 0 &&
+        !path_is_same_file(dag->config_path, path))
         return parser_fail(parser, statement, "the DAG already has the config %s",
                            dag->config_path);
     dag->config_path = path;

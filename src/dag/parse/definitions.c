@@ -103,12 +103,12 @@ bool define_description(DagParser *parser, Statement *statement)
     if (++parser->description_count > DAG_MAX_NODES)
         return parser_give_up(parser, statement, "descriptions", DAG_MAX_NODES);
     if (map_get(&parser->scope->descriptions, name))
-        return parser_fail(parser, statement, "there is already a description " STR_FMT,
-                           STR_ARG(name));
+        parser_report(parser, statement, SEVERITY_WARNING, "ignored-command",
+                      "this replaces an earlier description " STR_FMT, STR_ARG(name));
     Description *kept = arena_copy(parser->dag->arena, description, sizeof *description);
-    map_put(&parser->scope->descriptions, name, kept);
-    if (!map_get(&parser->descriptions, name))
+    if (map_get(&parser->descriptions, name) == map_get(&parser->scope->descriptions, name))
         map_put(&parser->descriptions, name, kept);
+    map_put(&parser->scope->descriptions, name, kept);
     return true;
 }
 

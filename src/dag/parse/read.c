@@ -132,7 +132,7 @@ static bool next_line(DagLines *lines, Str *line)
 static bool next_content(DagLines *lines, Str *line)
 {
     while (next_line(lines, line)) {
-        if (line->len && line->ptr[0] != '#' && !str_starts_with(*line, STR("//")))
+        if (line->len && line->ptr[0] != '#' && !dag_is_slashed_comment(*line))
             return true;
     }
     return false;
