@@ -126,6 +126,14 @@ def test_tolerance(dags, tolerance, said):
     assert dags.read("said").splitlines()[-1] == said
 
 
+@pytest.mark.parametrize("pre, said", [("true", "0 0:1 0 end\n"), ("false", "   end\n")])
+def test_the_exit_codes_of_a_noop_node(dags, pre, said):
+    submit(dags, f"JOB A node.sub NOOP\nSCRIPT PRE A /bin/{pre}\n"
+                 "SCRIPT DEBUG said STDOUT POST A /bin/echo $EXIT_CODES $EXIT_CODE_COUNTS $EXIT_CODE_LIST end\n",
+           "-AlwaysRunPost")
+    assert exit_code(dags) == 0 and dags.read("said") == said
+
+
 def test_splices_connect_by_their_pins(dags):
     dags.write("one.dag", "JOB A node.sub\nJOB B node.sub\nPIN_OUT A 1\nPIN_OUT B 2\n")
     dags.write("two.dag", "JOB C node.sub\nJOB D node.sub\nPIN_IN C 2\nPIN_IN D 1\n")

@@ -54,12 +54,17 @@ static const char *exit_codes(Arena *arena, const NodeState *state, bool counted
     return arena_cstr(arena, buf_str(&text));
 }
 
-static const char *jobs_macro(Arena *arena, const NodeState *state, Str name)
+static const char *jobs_macro(Arena *arena, const Node *node, const NodeState *state, Str name)
 {
     if (str_is(name, "JOBID"))
         return arena_printf(arena, "%d.%d", state->cluster, state->job_count - 1);
     if (str_is(name, "SUCCESS"))
         return state->job_value == 0 ? "True" : "False";
+
+    /* As in DAGMan, a NOOP node that got past its PRE script had one job, which exited with 0. */
+    NodeState noop = {.job_count = 1, .procs.items = &(Proc){.state = PROC_ENDED}};
+    if (node->noop && state->job_value == 0)
+        state = &noop;
     if (str_is(name, "EXIT_CODE_LIST"))
         return exit_code_list(arena, state);
     if (str_is(name, "EXIT_CODES") || str_is(name, "EXIT_CODE_COUNTS"))
@@ -104,7 +109,7 @@ static const char *expand_word(Arena *arena, DagRun *run, const ScriptRun *scrip
         if (str_is(name, numbers[i].name) && (has_jobs || !numbers[i].needs_jobs))
             return arena_printf(arena, "%lld", (long long)numbers[i].value);
     }
-    const char *text = has_jobs ? jobs_macro(arena, state, name) : NULL;
+    const char *text = has_jobs ? jobs_macro(arena, node, state, name) : NULL;
     if (!text && name.len)
         run_log_warn(run, arena_printf(arena,
                                        "Warning: $" STR_FMT
