@@ -259,7 +259,7 @@ def values_of(dags, lines):
 @pytest.mark.parametrize("lines, values", [
     ('VARS A x="a "b" c" y=k"l m"n', '<a "b" c|k"l m"n>'),
     ('VARS A x="--set "k=v" z"y="b"', '<--set "k=v" z|b>'),
-    (r'''VARS A x="a\.b\\c\"" y="it\'s"''', r'''<a.b\c"|it's>'''),
+    (r'''VARS A x="a\.b\\c\"" y="it\'s"''', r'''<a\.b\c"|it\'s>'''),
     ("VARS A x=a\\b y=it's", "<a\\b|it's>"),
     ('VARS A in-file="1" x="2"', "<2|>"),
     ('VARS A x="a\\\n   b"\\\ny="c"', "<a b|c>"),

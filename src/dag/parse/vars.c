@@ -36,9 +36,15 @@ static size_t find_closing(Str text)
     return at < text.len ? at : 0;
 }
 
+/* DAGMan 25 drops every backslash within quotes, which silently spoils a pattern such as \d+. */
+static bool is_escape(const char *at, char quote)
+{
+    return at[0] == '\\' && (at[1] == quote || at[1] == '\\');
+}
+
 /*
- * A value ends at a blank that is outside quotes. Within them a backslash stands for the character
- * after it. Only the quotes around all of it are dropped, so "a "b" c" keeps two.
+ * A value ends at a blank that is outside quotes. Only the quotes around all of it are dropped, so
+ * "a "b" c" keeps two.
  */
 static VarStatus take_value(Arena *arena, Str *rest, Str *value)
 {
@@ -51,7 +57,7 @@ static VarStatus take_value(Arena *arena, Str *rest, Str *value)
         if (is_quoted && !is_closed && is_quote(rest->ptr[0]))
             return VAR_NEVER_CLOSED;
         for (size_t at = 0; at <= last; at++) {
-            at += is_closed && rest->ptr[at] == '\\';
+            at += is_closed && is_escape(rest->ptr + at, rest->ptr[0]);
             buf_add_char(&text, rest->ptr[at]);
         }
         *rest = str_skip(*rest, last + 1);
