@@ -5,6 +5,7 @@
 #include "classad/eval.h"
 #include "cli/batch.h"
 #include "cli/htcondor_submit.h"
+#include "cli/job_output.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/summary.h"
@@ -32,7 +33,7 @@ enum {
 static const char shown_attributes[] =
     "ExitCode ExitSignal ExitBySignal Err RemoveReason JobStartDate DAGNodeName LastJobStatus "
     "DAG_NodesTotal DAG_NodesDone DAG_NodesFailed DAG_NodesFutile DAG_NodesPrerun DAG_NodesPostrun "
-    "DAG_NodesReady";
+    "DAG_NodesReady JobSuccessExitCode";
 
 typedef struct {
     Arena *arena;
@@ -58,12 +59,6 @@ static JobStatus status_of(const Ad *job)
 static bool has_ended(const Ad *job)
 {
     return status_of(job) == JOB_COMPLETED || status_of(job) == JOB_REMOVED;
-}
-
-static bool has_succeeded(const Ad *job)
-{
-    return status_of(job) == JOB_COMPLETED && !ad_get_bool(job, "ExitBySignal", false) &&
-           ad_get_int(job, "ExitCode", 0) == 0;
 }
 
 /* After a hold, a ladder follows the rounded usage, which at the very end may pass the last
@@ -119,12 +114,12 @@ static void take_if_ended(Following *following, const Ad *job)
     if (!has_ended(job))
         return;
     map_put(&following->counted, arena_str(following->arena, MAP_KEY(id)), following);
-    following->nodes_succeeded += has_succeeded(job) && id.proc == 0 &&
+    following->nodes_succeeded += job_succeeded(job) && id.proc == 0 &&
                                   ad_get_int(job, "DAGManJobId", -1) == following->manager;
     if (is_manager(following, job))
         return;
     following->ended.done++;
-    following->ended.failed += !has_succeeded(job);
+    following->ended.failed += !job_succeeded(job);
     following->ended.retried += was_retried(job);
     summarise(following, job);
 }
@@ -273,7 +268,7 @@ static bool report_dag(const Following *following)
             following->path, following->path);
         return false;
     }
-    if (has_ended(manager) && !has_succeeded(manager) && !following->ended.failed)
+    if (has_ended(manager) && !job_succeeded(manager) && !following->ended.failed)
         print_first_error(following);
     AUTO_BUF Buf quoted = {0};
     escape_shell(&quoted, str_from(following->named));
@@ -285,10 +280,10 @@ static bool report_dag(const Following *following)
     else if (!has_ended(manager))
         say("It stays in the queue, and goes on once those jobs can. 'condor_rm %d' ends it.",
             following->manager);
-    else if (!has_succeeded(manager))
+    else if (!job_succeeded(manager))
         say("See %s.dagman.out. To run what is left: plimsoll run --htcondor %s", following->path,
             buf_cstr(&quoted));
-    return has_succeeded(manager);
+    return job_succeeded(manager);
 }
 
 static bool report(Following *following, const TendingPass *pass, const Progress *progress)

@@ -11,6 +11,7 @@
 #include "engine/run/program.h"
 #include "engine/run/spooled_inputs.h"
 #include "engine/run/spooled_outputs.h"
+#include "job/run.h"
 #include "listing/selection.h"
 #include "sys/fd.h"
 #include "sys/path.h"
@@ -43,8 +44,7 @@ bool job_find(Arena *arena, JobId id, Ad **job, Error *err)
 
 bool job_succeeded(const Ad *job)
 {
-    return ad_get_int(job, "JobStatus", 0) == JOB_COMPLETED &&
-           !ad_get_bool(job, "ExitBySignal", false) && !ad_get_int(job, "ExitCode", 0);
+    return ad_get_int(job, "JobStatus", 0) == JOB_COMPLETED && job_exited_well(job);
 }
 
 /* A `$$` that is to be no macro is kept in the ad as one that gives `$$`. */

@@ -16,7 +16,7 @@
 /* Sets `*job` to a copy from the queue or from history, or to NULL. A cluster gives its first. */
 bool job_find(Arena *arena, JobId id, Ad **job, Error *err);
 
-/* Whether it has completed with exit code 0. */
+/* Whether it has completed with its success_exit_code. */
 bool job_succeeded(const Ad *job);
 
 /* Appends its program and arguments, or the line that its shell runs; and its item, if that adds

@@ -1,6 +1,7 @@
 #include "base/escape.h"
 #include "explain/answer.h"
 #include "job/ladder.h"
+#include "job/run.h"
 #include "policy/excess.h"
 #include "policy/usage.h"
 
@@ -134,7 +135,7 @@ static void suggest_for_finished(Answer *answer)
 {
     const Ad *job = answer->question->job;
     const char *errors = answer->question->errors_path;
-    bool failed = ad_get_int(job, "ExitCode", 0) || ad_get_bool(job, "ExitBySignal", false);
+    bool failed = !job_exited_well(job);
     if (answer->past.remedy_mib)
         answer_suggest(answer, "Next time, ask for more in the submit file",
                        arena_printf(answer->arena, "request_memory = %s",

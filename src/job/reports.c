@@ -146,7 +146,7 @@ static void requeue_after_exit(const Site *site, Job *job, const RunReport *end,
 static void take_exit(const Site *site, Job *job, const RunReport *end)
 {
     Ad *ad = job->ad;
-    bool failed = end->exit_signal || end->exit_code != ad_get_int(ad, "JobSuccessExitCode", 0);
+    bool failed = end->exit_signal || end->exit_code != job_success_code(ad);
     if (failed && job_earns_rerun(site, job)) {
         const char *reason =
             arena_printf(ad->arena,
@@ -166,7 +166,7 @@ static void take_exit(const Site *site, Job *job, const RunReport *end)
 
     if (ad_get_bool(ad, ATTR_SKIPPED, false))
         job_log(site, job, EVENT_DATAFLOW_SKIPPED, STR(""));
-    else if (!end->exit_signal && end->exit_code == 0) /* one that failed may not have peaked */
+    else if (!failed) /* one that failed may not have peaked */
         job_note_peak(site, job, false);
 
     Subject subject = {.rules = site->rules, .job = ad, .now = site_now(site)};

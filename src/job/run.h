@@ -35,7 +35,19 @@ typedef enum {
                  */
 } RunReportKind;
 
-/* True after a run that skip_if_dataflow ended, as by exit code 0, without its having started. */
+static inline int job_success_code(const Ad *job)
+{
+    return (int)ad_get_int(job, "JobSuccessExitCode", 0);
+}
+
+/* For a job that has completed: whether it exited with its success_exit_code. */
+static inline bool job_exited_well(const Ad *job)
+{
+    return !ad_get_bool(job, "ExitBySignal", false) &&
+           ad_get_int(job, "ExitCode", 0) == job_success_code(job);
+}
+
+/* True after a run that skip_if_dataflow ended, as a success, without its having started. */
 #define ATTR_SKIPPED "DataflowJobSkipped"
 
 typedef enum {

@@ -18,9 +18,8 @@ Tally job_tally(const Job *job)
     tally.retried = job->state.retries > 0 || job->state.is_rerun ||
                     (job->state.attempt > 1 && ad_get_int(job->ad, "NumJobStarts", 0) > 1);
     if (job->state.status == JOB_COMPLETED) {
-        tally.failed =
-            ad_get_bool(job->ad, "ExitBySignal", false) || ad_get_int(job->ad, "ExitCode", 0) != 0;
-        tally.succeeded = !tally.failed;
+        tally.succeeded = job_exited_well(job->ad);
+        tally.failed = !tally.succeeded;
     }
     return tally;
 }

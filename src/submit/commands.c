@@ -74,7 +74,7 @@ const SubmitCommand submit_commands[] = {
     [CMD_DEFERRAL_TIME] = ROW("deferral_time", "DeferralTime", EXPR),
     [CMD_JAVA_VM_ARGS] = ROW("java_vm_args", "JavaVMArgs", TEXT, .alias = "java_vm_arguments"),
     [CMD_OUTPUT_DESTINATION] = ROW("output_destination", "OutputDestination", TEXT),
-    [CMD_OUTPUT_DIRECTORY] = ROW("output_directory", "OutputDirectory", PATH),
+    [CMD_OUTPUT_DIRECTORY] = ROW("output_directory", "OutputDirectory", TEXT),
     [CMD_USE_OAUTH_SERVICES] = ROW("use_oauth_services", "OAuthServicesNeeded", LIST,
         .alias = "UseOAuthServices"),
     [CMD_USE_SCITOKENS] = ROW("use_scitokens", NULL, TEXT, .alias = "use_scitoken"),

@@ -92,6 +92,11 @@ static void check_output(Draft *draft, size_t id, Str name)
         draft_fail(draft, id, "cannot write %s: %s", path, strerror(error));
 }
 
+static bool may_transfer(const Draft *draft)
+{
+    return draft->facts.transfer != TRANSFER_NO && draft->facts.universe != UNIVERSE_SCHEDULER;
+}
+
 void step_stream(Draft *draft, size_t id)
 {
     size_t transfer_id = id + 1, stream_id = id + 2;
@@ -107,7 +112,7 @@ void step_stream(Draft *draft, size_t id)
     if (id == CMD_INPUT)
         draft->facts.stdin_size = transferred ? check_input(draft, id, name) : (FileSize){0};
     else if (transferred && !draft_text(draft, CMD_OUTPUT_DESTINATION).len &&
-             !draft_text(draft, CMD_OUTPUT_DIRECTORY).len)
+             !(may_transfer(draft) && draft_text(draft, CMD_OUTPUT_DIRECTORY).len))
         check_output(draft, id, name);
 }
 
@@ -248,6 +253,8 @@ void step_output_directory(Draft *draft, size_t id)
         draft_fail(draft, id, "it cannot be used with output_destination");
     else if (url_scheme(folder).len)
         draft_fail(draft, id, "it must be a folder; for a URL, there is output_destination");
+    else if (!may_transfer(draft))
+        draft_warn(draft, id, "this has no effect, since the job transfers no files");
     draft_put_string(draft, draft_attribute(draft, id), str_from(in_iwd(draft, folder)));
 }
 

@@ -27,6 +27,21 @@ def test_outputs_and_relative_streams_go_to_the_output_directory(plimsoll, trans
     assert not (plimsoll.work / "made").exists()
 
 
+def test_what_failed_jobs_wrote_goes_to_their_output_directories(plimsoll):
+    submit(plimsoll, "#!/bin/sh\necho $1 >made; exit 1\n", "output_directory = results/$(Process)",
+           "when_to_transfer_output = ON_SUCCESS", count=2)
+    assert finished(plimsoll, "ExitCode", count=2) == ["1", "1"]
+    assert files(plimsoll.work / "results") == {"0/made": "0\n", "1/made": "1\n"}
+
+
+@pytest.mark.parametrize("line", ["should_transfer_files = NO", "universe = scheduler"])
+def test_an_output_directory_that_cannot_act_is_named(plimsoll, line):
+    text = f'executable = /bin/true\noutput_directory = "a b"\n{line}\n'
+    said = plimsoll("submit", "-", input=text + "queue").stderr
+    assert "transfers no files" in said and "quotes" not in said
+    assert "does not exist" in plimsoll("submit", "-", input=text + "output = logs/out\nqueue", status=1).stderr
+
+
 def test_a_spooled_jobs_output_directory_is_filled_by_the_fetch(plimsoll):
     plimsoll.write("job.sh", MAKES_FILES)
     plimsoll.write("job.sub", "executable = job.sh\narguments = x\noutput = out\noutput_directory = results\n"
@@ -65,6 +80,9 @@ def lay_out(plimsoll, times):
     (["transfer_output_files = made", 'transfer_output_remaps = "made = there"'], {"made": NEW}, False),
     (["transfer_output_files = made", "output_directory = results", "stream_output = true"],
      {"results/made": NEW}, True),
+    (["transfer_output_files = deep", 'transfer_output_remaps = "deep/made = there"'], {"deep/other": NEW}, False),
+    (["transfer_output_files = deep", 'transfer_output_remaps = "deep/made = there"'],
+     {"deep/other": NEW, "there": NEW}, True),
     ([], {"made": NEW}, False)])
 def test_a_job_is_skipped_only_if_all_its_outputs_are_newer_than_all_its_inputs(plimsoll, lines, times, is_skipped):
     lay_out(plimsoll, times)
@@ -92,6 +110,59 @@ def test_what_a_failed_run_left_does_not_skip_its_retry(plimsoll):
     submit(plimsoll, f"#!/bin/sh\ntouch -d @{NEW:.0f} made; exit 3\n", *DATAFLOW, "transfer_output_files = made",
            "max_retries = 1")
     assert finished(plimsoll, "NumJobStarts", "ExitCode") == ["2 3"]
+
+
+def write_dataflow_job(plimsoll, script, *lines):
+    lay_out(plimsoll, {})
+    plimsoll.write("job.sh", f"#!/bin/sh\necho partial >made; touch -d @{NEW:.0f} made\n{script}\n"
+                             f"echo whole >made; touch -d @{NEW:.0f} made\n")
+    plimsoll.write("job.sub", "\n".join(["executable = job.sh", *DATAFLOW, "transfer_output_files = made", *lines,
+                                         "queue"]))
+
+
+@pytest.mark.parametrize("ending", ["exit 3", "kill -KILL $$", "{hog} 300; exit"])
+def test_what_a_failed_or_stopped_job_left_is_no_result_for_the_next(plimsoll, ending):
+    script = f"[ -e {plimsoll.work}/mended ] || {{ {ending.format(hog=plimsoll.add_hog())}; }}"
+    write_dataflow_job(plimsoll, script, "request_memory = 128")
+    plimsoll("run", "job.sub", status=1)
+    assert plimsoll.read("made") == "partial\n"
+    plimsoll.write("mended", "")
+    assert "skipped" not in plimsoll("run", "--failed").stdout
+    assert plimsoll.read("made") == "whole\n"
+    assert "1 skipped" in plimsoll("run", "job.sub").stdout
+
+
+def test_a_dags_retry_is_not_skipped(plimsoll):
+    write_dataflow_job(plimsoll, f"echo >>{plimsoll.work}/starts; exit 3")
+    plimsoll.write("a.dag", "JOB A job.sub\nRETRY A 2\n")
+    plimsoll("run", "a.dag", status=1)
+    assert plimsoll.read("starts") == "\n" * 3
+
+
+@pytest.mark.parametrize("time, is_skipped", [(OLD, True), (LATER, False)])
+def test_an_image_is_an_input(plimsoll, time, is_skipped):
+    write_dataflow_job(plimsoll, "", "container_image = image.sif")
+    lay_out(plimsoll, {"made": NEW, "image.sif": time})
+    assert ("1 skipped" in plimsoll("run", "job.sub", status=0 if is_skipped else 1).stdout) == is_skipped
+
+
+def test_an_empty_folder_is_no_result_and_a_spooled_job_runs(plimsoll):
+    write_dataflow_job(plimsoll, "mkdir deep", "transfer_output_files = made, deep")
+    lay_out(plimsoll, {"made": NEW})
+    (plimsoll.work / "deep").mkdir()
+    assert "skipped" not in plimsoll("run", "job.sub").stdout
+    write_dataflow_job(plimsoll, "", f"output_destination = file://{plimsoll.work}", "log = log")
+    plimsoll("submit", "-spool", "job.sub")
+    plimsoll("wait", "log")
+    assert plimsoll("q", "2", "-af", "DataflowJobSkipped").stdout == "false\n"
+
+
+def test_success_exit_code_decides_what_succeeded(plimsoll):
+    write_dataflow_job(plimsoll, "exit $1", "success_exit_code = 7", "max_retries = 0", "arguments = $(code)")
+    assert "1 failed" in plimsoll("run", "job.sub", "-append", "code = 0", status=1).stdout
+    assert "1 succeeded." in plimsoll("run", "job.sub", "-append", "code = 7").stdout
+    assert "1 succeeded; 1 skipped" in plimsoll("run", "job.sub", "-append", "code = 7").stdout
+    plimsoll("run", "--after", "2", "--", "true")
 
 
 @pytest.mark.full

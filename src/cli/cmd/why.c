@@ -49,7 +49,7 @@ static int interest_of(const Ad *job)
         [JOB_HELD] = 7,    [JOB_IDLE] = 6,    [JOB_SUSPENDED] = 5,
         [JOB_RUNNING] = 4, [JOB_REMOVED] = 3, [JOB_COMPLETED] = 1};
     JobStatus status = job_status_of(job);
-    return by_status[status] + (status == JOB_COMPLETED && ad_get_int(job, "ExitCode", 1));
+    return by_status[status] + (status == JOB_COMPLETED && !job_exited_well(job));
 }
 
 static bool tell_of_absence(const Options *options, Error *err)

@@ -41,7 +41,7 @@ static Transfer *transfer_of(Run *run)
     return transfer;
 }
 
-static bool may_be_skipped(const Run *run)
+static bool is_dataflow(const Run *run)
 {
     return run_is_on_its_way(run) && ad_get_bool(run->job, "SkipIfDataflow", false);
 }
@@ -49,6 +49,8 @@ static bool may_be_skipped(const Run *run)
 static void judge_dataflow(Run *run)
 {
     run->progress.is_skipped = dataflow_is_up_to_date(run);
+    if (!run->progress.is_skipped && !dataflow_mark_unfinished(run, &run->progress.failure.err))
+        run_fail(run, REASON_VACATE_STARTER_ERROR);
 }
 
 static bool needs_scratch(const Run *run)
@@ -264,11 +266,15 @@ static void save(Run *run)
     }
 }
 
+static bool has_succeeded(const Run *run)
+{
+    return run->progress.end == PROGRAM_EXITED && exited_with(run, job_success_code(run->job));
+}
+
 static bool has_results(const Run *run)
 {
-    return run->progress.end == PROGRAM_EXITED &&
-           (!transfer_happens(run->job, "ON_SUCCESS") ||
-            exited_with(run, ad_get_int(run->job, "JobSuccessExitCode", 0)));
+    return transfer_happens(run->job, "ON_SUCCESS") ? has_succeeded(run)
+                                                    : run->progress.end == PROGRAM_EXITED;
 }
 
 static bool needs_delivery(const Run *run)
@@ -305,8 +311,9 @@ static void deliver(Run *run)
     RunProgress *progress = &run->progress;
     bool is_final = has_results(run);
     Remaps remaps = run_remaps(run);
-    TreeCopy copy = transfer_begin_out(transfer_of(run), is_final ? remaps.folder : run->iwd,
-                                       is_final ? COPY_DELIVERY : COPY_DELIVERY_NEW);
+    const char *folder = is_final ? remaps.folder : remaps_local_folder(run->job, run->iwd);
+    TreeCopy copy =
+        transfer_begin_out(transfer_of(run), folder, is_final ? COPY_DELIVERY : COPY_DELIVERY_NEW);
     copy.keeps_paths = !is_final || transfer_keeps_paths(run->job);
     copy.remaps = is_final ? &remaps : NULL;
     if (run->transfers && (is_final || transfer_is_optional(run->job)))
@@ -328,6 +335,16 @@ static void deliver(Run *run)
         progress->failure = (RunFailure){REASON_OUTPUT_TRANSFER, copy.err};
         error_add_context(&progress->failure.err, NO_ORIGIN, "Transfer output files failure");
     }
+}
+
+static bool has_finished_dataflow(const Run *run)
+{
+    return has_succeeded(run) && !run->progress.owes_delivery && is_dataflow(run);
+}
+
+static void end_dataflow(Run *run)
+{
+    dataflow_mark_finished(run);
 }
 
 static bool needs_keeping(const Run *run)
@@ -368,7 +385,7 @@ static void clean(Run *run)
 
 const Phase phases[PHASE_COUNT] = {
     [PHASE_DATAFLOW] = {"finding whether its outputs are up to date", BY_WORKER, STOP_CANCELS, 0,
-                        may_be_skipped, NULL, judge_dataflow},
+                        is_dataflow, NULL, judge_dataflow},
     [PHASE_LOCATE] = {"choosing a place for its scratch folder", BY_WORKER, STOP_CANCELS,
                       REASON_VACATE_STARTER_ERROR, needs_place, NULL, locate},
     [PHASE_PREPARE] = {"making its scratch folder", BY_EITHER, STOP_CANCELS,
@@ -400,6 +417,8 @@ const Phase phases[PHASE_COUNT] = {
                        needs_delivery, owe_delivery, deliver},
     [PHASE_UPLOAD] = {"uploading its outputs", BY_WORKER, STOP_HURRIES, REASON_OUTPUT_TRANSFER,
                       urls_are_outputs, owe_delivery, urls_upload},
+    [PHASE_DATAFLOW_END] = {"noting that its outputs are whole", BY_WORKER, STOP_HURRIES, 0,
+                            has_finished_dataflow, NULL, end_dataflow},
     [PHASE_KEEP] = {"setting its files aside", BY_WORKER, STOP_DETACHES, 0, needs_keeping,
                     expect_spooled, keep},
     [PHASE_CLEAN] = {"removing its scratch folder", BY_EITHER, STOP_HURRIES, 0, needs_cleaning,

@@ -21,6 +21,7 @@ typedef enum {
     PHASE_SAVE,
     PHASE_DELIVER,
     PHASE_UPLOAD,
+    PHASE_DATAFLOW_END,
     PHASE_KEEP,
     PHASE_CLEAN,
     PHASE_COUNT,

@@ -87,16 +87,19 @@ static void withhold_all(Remaps *remaps, const Ad *job, const char *staging)
     remaps->folder = withhold(remaps, job, WITHHELD_FOLDER, remaps->folder);
 }
 
+const char *remaps_local_folder(const Ad *job, const char *iwd)
+{
+    const char *directory = ad_get_string(job, "OutputDirectory", "");
+    return *directory ? path_join(job->arena, iwd, directory) : iwd;
+}
+
 /* "name = new name; folder = other/folder" */
 Remaps remaps_read(const Ad *job, const char *iwd, const char *staging)
 {
-    Remaps remaps = {.folder = iwd, .places.arena = job->arena};
+    Remaps remaps = {.folder = remaps_local_folder(job, iwd), .places.arena = job->arena};
     const char *destination = ad_get_string(job, "OutputDestination", "");
-    const char *directory = ad_get_string(job, "OutputDirectory", "");
     if (*destination)
         remaps.folder = path_join(job->arena, iwd, local_place(&remaps, staging, destination));
-    else if (*directory)
-        remaps.folder = path_join(job->arena, iwd, directory);
     for (Str rest = str_from(ad_get_string(job, "TransferOutputRemaps", "")); rest.len;) {
         if (rest.ptr[0] == ';' || ascii_is_space(rest.ptr[0])) {
             rest = str_skip(rest, 1);

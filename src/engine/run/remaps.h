@@ -24,5 +24,8 @@ typedef struct {
 /* They live in the job ad's arena. The places of uploads lie in the folder `staging`. */
 Remaps remaps_read(const Ad *job, const char *iwd, const char *staging);
 
+/* Its output_directory, or else `iwd`. */
+const char *remaps_local_folder(const Ad *job, const char *iwd);
+
 /* The path to which a remap sends `name`, or NULL. */
 const char *remaps_find(const Remaps *remaps, Arena *arena, const char *name);

@@ -198,6 +198,8 @@ void report_end(Runner *runner)
         end = (RunReport){.ending = ENDED_BY_EXIT};
     end.kind = RUN_ENDED;
     end.exit_code = WIFEXITED(progress->wait_status) ? WEXITSTATUS(progress->wait_status) : 0;
+    if (progress->is_skipped)
+        end.exit_code = job_success_code(runner->run.job);
     end.exit_signal = WIFSIGNALED(progress->wait_status) ? WTERMSIG(progress->wait_status) : 0;
 
     gather_state(runner);

@@ -193,8 +193,7 @@ bool slot_teach(Slot *slot, const Job *job, const RunReport *end, int64_t now_ms
     Lease *lease = &slot->lease;
     const Ad *ad = job->ad;
     if (!lease->forecast || end->ending != ENDED_BY_EXIT || end->exit_signal ||
-        end->exit_code != ad_get_int(ad, "JobSuccessExitCode", 0) ||
-        ad_get_bool(ad, ATTR_SKIPPED, false))
+        end->exit_code != job_success_code(ad) || ad_get_bool(ad, ATTR_SKIPPED, false))
         return false;
     if (slot->node && lease->terms != TERMS_RESERVED && !lease->was_found) {
         lease_teach(lease, ad_get_int(ad, "MemoryUsage", 1), now_ms);
