@@ -188,6 +188,8 @@ static void add_line(Buf *out, Arena *arena, Str text)
     Str first_chore = {0};
     const char *joint = "";
     for (int count = 0; count < MOST_COMMANDS && shell_line_next(&line);) {
+        if (!line.words.count)
+            continue;
         const Str *word = line.words.items, *end = word + line.words.count;
         while (word < end && (is_shell_keyword(*word) || str_find_char(*word, '=') >= 0))
             word++;
