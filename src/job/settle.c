@@ -94,6 +94,8 @@ static void heed_calendar(const Site *site, Job *job)
     StartTiming timing = calendar_timing(job->ad, site_now(site), &time, &why);
     job->state.watched |= timing != START_ANY_TIME;
     job->startable &= timing == START_ANY_TIME || timing == START_DUE;
+    if (timing != START_NEVER && calendar_has_cron(job->ad))
+        ad_set_int(job->ad, "DeferralTime", time);
     if (timing != START_MISSED && timing != START_NEVER)
         return;
     job_hold(site, job, timing == START_MISSED ? REASON_MISSED_DEFERRAL : REASON_BAD_CALENDAR, 0,

@@ -96,7 +96,7 @@ int64_t cron_next(const CronTable *table, int64_t time)
     return 0;
 }
 
-static bool has_cron(const Ad *job)
+bool calendar_has_cron(const Ad *job)
 {
     for (CronField field = 0; field < CRON_FIELD_COUNT; field++) {
         if (ad_find(job, field_name(field), NULL))
@@ -126,7 +126,7 @@ static bool next_by_cron(Eval *eval, int64_t after, int64_t *time, Error *why)
  */
 StartTiming calendar_timing(const Ad *job, int64_t now, int64_t *time, Error *why)
 {
-    bool is_cron = has_cron(job);
+    bool is_cron = calendar_has_cron(job);
     if (!is_cron && !ad_find(job, NAME("DeferralTime"), NULL))
         return START_ANY_TIME;
     int64_t idle_since = MAX(0, MIN(ad_get_int(job, "EnteredCurrentStatus", now), now));

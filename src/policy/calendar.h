@@ -32,5 +32,7 @@ typedef enum {
     START_NEVER, /* its calendar cannot be read, or names no day */
 } StartTiming;
 
+bool calendar_has_cron(const Ad *job);
+
 /* For an idle job. `*time` is when it is, or was, to start; `why` is for the last two results. */
 StartTiming calendar_timing(const Ad *job, int64_t now, int64_t *time, Error *why);

@@ -40,6 +40,7 @@ def test_a_job_that_missed_its_time_is_held_unless_its_window_is_open(plimsoll):
 def test_a_cron_job_waits_for_its_minute(plimsoll):
     submit(plimsoll, NOTHING, "cron_minute = 7", "cron_hour = 3", "cron_day_of_month = 29", "cron_month = 2")
     assert "-02-29 03:07:00" in why(plimsoll, "1.0")
+    assert plimsoll("q", "-af", 'formatTime(DeferralTime, "%m-%d %H:%M:%S")').stdout == "02-29 03:07:00\n"
     plimsoll("qedit", "1", "CronMonth", '"13"')
     assert held(plimsoll, "HoldReasonCode") == "27"
 
