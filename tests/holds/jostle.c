@@ -3,7 +3,8 @@
  * with the guard's own code. The last line on standard error is "holds N".
  *
  * It exits as the command does, or with 125 and the reason if a hold has harmed it. With a SEED of
- * "sigstop" it uses that signal instead, to show what a test would catch.
+ * "sigstop" it uses that signal instead, to show what a test would catch. With JOSTLE_FOR_MEMORY
+ * set, it holds only as a wait for memory does, and never as a suspension does.
  */
 #include "guard/hold/holder.h"
 #include "sys/clock.h"
@@ -40,6 +41,13 @@ static void pass_time(void)
     }
 }
 
+static Grip random_grip(void)
+{
+    if (random() % 2)
+        return HOLD_LIGHTLY;
+    return getenv("JOSTLE_FOR_MEMORY") ? HOLD_FIRMLY : HOLD_WHOLLY;
+}
+
 static void hold_once(bool by_signal)
 {
     tree_refresh(&job.tree, REFRESH_ALL);
@@ -47,7 +55,7 @@ static void hold_once(bool by_signal)
     if (by_signal)
         tree_suspend(&job.tree);
     else
-        holder_hold(&job.holder, &job.tree, random() % 2 ? HOLD_FIRMLY : HOLD_LIGHTLY);
+        holder_hold(&job.holder, &job.tree, random_grip());
     if (random() % 4) /* else it is let go before it has even stopped */
         pass_time();
     tree_continue(&job.tree);

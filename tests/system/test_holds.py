@@ -70,16 +70,27 @@ def test_real_programs(plimsoll, command):
     "| grep -E -o '^[123]$|call to syscall write|exited normally' | sort",
 ], ids=["strace", "gdb"])
 def test_a_debugger_inside_the_job(plimsoll, debugger):
+    plimsoll.env["JOSTLE_FOR_MEMORY"] = "1"
     assert_unchanged_by_holds(plimsoll, "sh", "-c", debugger, may_restart=True)
 
 
-def test_a_leak_check_at_exit(plimsoll):
+def test_a_child_that_is_about_to_be_traced_is_left_alone(plimsoll):
+    subprocess.run(["gcc", "-o", plimsoll.work / "tracer", PROGRAMS / "tracer.c"], check=True)
+    plimsoll.env["JOSTLE_FOR_MEMORY"] = "1"
+    assert_unchanged_by_holds(plimsoll, "./tracer")
+
+
+def test_the_helper_of_a_leak_check_is_known(plimsoll):
     source = plimsoll.write("empty.c", "int main(void) { return 0; }")
     subprocess.run(["gcc", "-fsanitize=leak", "-o", plimsoll.work / "empty", source], check=True)
     plimsoll.env.pop("LSAN_OPTIONS", None)
-    for seed in range(40):
-        held = run(plimsoll, JOSTLE, seed, "./empty")
-        assert held.returncode in (0, HARMED), held.stderr
+    seeds = itertools.count()
+
+    def is_found_out():
+        held = run(plimsoll, JOSTLE, next(seeds), "./empty")
+        return held.returncode == HARMED and "as a leak check does" in held.stderr
+
+    eventually(is_found_out)
 
 
 def build_go(folder, arch="amd64"):

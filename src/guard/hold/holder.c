@@ -15,6 +15,8 @@ enum {
                     PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_EXITKILL,
     CALL_STOP = SIGTRAP | 0x80,
     LATELY_NS = 200 * 1000 * 1000,
+    NEWBORN_CPU_NS = 5 * 1000 * 1000,
+    NEWBORN_FAULTS = 256,
 };
 
 typedef enum {
@@ -30,6 +32,7 @@ typedef struct {
     int signal;           /* that it stopped for, and is to get when it goes on; or 0 */
     bool was_interrupted; /* since its last call of ours returned */
     bool draws_strays;    /* see hold_against_strays */
+    bool is_new_process;  /* it was forked by a thread that we trace, and has yet to run */
 
     Cut cut;        /* NOTHING once it has been mended */
     Call asleep_in; /* when it was interrupted, if it was seen to be */
@@ -53,6 +56,13 @@ static Thread *add(Holder *holder, pid_t pid, pid_t tid)
     Thread *thread = xmalloc(sizeof *thread);
     *thread = (Thread){.tid = tid, .ended = {.pid = pid, .tid = tid}};
     map_put(&holder->threads, MAP_KEY(thread->tid), thread);
+    return thread;
+}
+
+static Thread *add_born_traced(Holder *holder, pid_t tid)
+{
+    Thread *thread = add(holder, tracee_process(tid), tid);
+    thread->is_new_process = thread->ended.pid == tid;
     return thread;
 }
 
@@ -209,14 +219,34 @@ static void take_birth(Holder *holder, const Thread *maker)
     ptrace(PTRACE_GETEVENTMSG, maker->tid, 0, &born);
     pid_t tid = (pid_t)born;
     if (tid && !find(holder, tid) && tracee_tracer(tid) == gettid())
-        add(holder, tracee_process(tid), tid);
+        add_born_traced(holder, tid);
+    holder->is_releasing = !holder->is_holding;
+}
+
+/* It leaves the list of children in `text`. */
+static bool is_parent(Holder *holder, pid_t pid, pid_t tid)
+{
+    tracee_list_children(pid, tid, &holder->text);
+    return holder->text.len;
+}
+
+/*
+ * Whether it has any. LeakSanitizer clones a silent one to trace its parent, which fails for as
+ * long as we do. That child is gone within microseconds, so look first of all.
+ */
+static bool check_children(Holder *holder, Thread *thread)
+{
+    if (!is_parent(holder, thread->ended.pid, thread->tid))
+        return false;
+    if (tracee_any_is_silent(buf_str(&holder->text)))
+        note_damage(holder, thread, "had a helper that may need to trace it, as a leak check does");
+    return true;
 }
 
 static void take_stop(Holder *holder, Thread *thread, int status)
 {
-    /* LeakSanitizer clones such a child to trace its parent, which fails for as long as we do. */
-    if (thread->stage == THREAD_STOPPING && tracee_has_silent_child(thread->ended.pid, thread->tid))
-        note_damage(holder, thread, "had a helper that may need to trace it, as a leak check does");
+    if (thread->stage == THREAD_STOPPING)
+        check_children(holder, thread);
     if (WSTOPSIG(status) == CALL_STOP && thread->stage == THREAD_ENTERING) {
         thread->stage = THREAD_CALLING;
         ptrace(PTRACE_SYSCALL, thread->tid, 0, 0);
@@ -234,14 +264,16 @@ static void take_stop(Holder *holder, Thread *thread, int status)
 typedef VEC(Thread *) Threads;
 
 /*
- * The order of release: those that draw stray signals; younger processes, which a debugger may be
- * about to trace; and within a process its first thread, which takes the signals that have come.
+ * The order of release: those that draw stray signals; new processes, which a debugger may be about
+ * to trace; and within a process its first thread, which takes the signals that have come.
  */
 static int compare_threads(const void *a, const void *b)
 {
     const Thread *first = *(Thread *const *)a, *second = *(Thread *const *)b;
     if (first->draws_strays != second->draws_strays)
         return second->draws_strays - first->draws_strays;
+    if (first->is_new_process != second->is_new_process)
+        return second->is_new_process - first->is_new_process;
     return first->ended.pid != second->ended.pid ? second->ended.pid - first->ended.pid
                                                  : first->tid - second->tid;
 }
@@ -300,7 +332,7 @@ static Thread *seize(Holder *holder, pid_t pid, pid_t tid)
         return add(holder, pid, tid);
     bool is_gone = errno == ESRCH;
     if (!is_gone && tracee_tracer(tid) == gettid())
-        return add(holder, pid, tid); /* it was born so */
+        return add_born_traced(holder, tid);
     if (!is_gone)
         note_refusal(holder, pid, tid);
     return NULL;
@@ -350,12 +382,6 @@ static bool has_children(const Tree *tree, const Process *process)
     return false;
 }
 
-static bool is_parent(Holder *holder, pid_t pid, pid_t tid)
-{
-    tracee_list_children(pid, tid, &holder->text);
-    return holder->text.len;
-}
-
 /* Seizes those of the threads that are yet to be held. */
 static void seize_all(Holder *holder, pid_t pid, const PidVec *tids, bool parents_too,
                       Threads *seized)
@@ -403,9 +429,22 @@ static void hold_thread(Holder *holder, pid_t pid, pid_t tid)
 {
     Thread *thread = seize(holder, pid, tid);
     if (thread && thread->stage == THREAD_STOPPING && !thread->was_interrupted &&
-        is_parent(holder, pid, tid))
+        check_children(holder, thread))
         thread->draws_strays = hold_against_strays(holder, pid);
     interrupt(thread);
+}
+
+/*
+ * A debugger forks, and begins to trace the child before that runs a program. A thread can have
+ * only one tracer, so we keep off a child until it has done more than any debugger's does.
+ */
+static bool is_newborn(Holder *holder, const Process *process)
+{
+    ProcStat stat;
+    return process->stat.forked && process->cpu_ns < NEWBORN_CPU_NS &&
+           !holder_traces(holder, process->pid) &&
+           proc_read_stat(process->pid, &stat, &holder->text) && stat.forked && stat.threads == 1 &&
+           stat.faults < NEWBORN_FAULTS;
 }
 
 typedef struct {
@@ -419,6 +458,8 @@ typedef VEC(Sleeper) Sleepers;
 static void hold_process(Holder *holder, const Tree *tree, const Process *process, Grip grip,
                          Sleepers *sleepers)
 {
+    if (grip != HOLD_WHOLLY && is_newborn(holder, process))
+        return;
     if (has_children(tree, process) && hold_against_strays(holder, process->pid))
         return;
     AUTO_VEC PidVec tids = {0};
@@ -429,7 +470,7 @@ static void hold_process(Holder *holder, const Tree *tree, const Process *proces
         Doing doing = find_out(holder, process->pid, *tid);
         if (doing == DOING_WORK)
             hold_thread(holder, process->pid, *tid);
-        else if (doing == DOING_PLAIN_SLEEP || (doing == DOING_OTHER_SLEEP && grip == HOLD_FIRMLY))
+        else if (doing == DOING_PLAIN_SLEEP || (doing == DOING_OTHER_SLEEP && grip != HOLD_LIGHTLY))
             VEC_PUSH(sleepers, (Sleeper){process->pid, *tid});
     }
 }
@@ -452,7 +493,7 @@ void holder_take_status(Holder *holder, pid_t tid, int status)
     bool is_exec = WIFSTOPPED(status) && status >> 16 == PTRACE_EVENT_EXEC;
     Thread *thread = is_exec ? take_exec(holder, tid) : find(holder, tid);
     if (!thread && WIFSTOPPED(status) && status >> 16 == PTRACE_EVENT_STOP)
-        thread = add(holder, tracee_process(tid), tid);
+        thread = add_born_traced(holder, tid);
     if (!thread) {
         /* A child can make us its tracer unasked, as some do to keep debuggers off. */
         if (WIFSTOPPED(status))

@@ -27,7 +27,8 @@ typedef struct {
 
 typedef enum {
     HOLD_LIGHTLY, /* leaves alone a sleeping thread whose call would have to be mended */
-    HOLD_FIRMLY,
+    HOLD_FIRMLY,  /* leaves alone only a process that has done next to nothing since its fork */
+    HOLD_WHOLLY,
 } Grip;
 
 /*

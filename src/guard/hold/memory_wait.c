@@ -62,7 +62,7 @@ void memory_wait_suspend(MemoryWait *wait, Tree *tree)
     wait->is_suspended = true;
     wait->holder.is_lenient = !wait->is_waiting;
     tree_refresh(tree, REFRESH_ALL);
-    holder_hold(&wait->holder, tree, HOLD_FIRMLY);
+    holder_hold(&wait->holder, tree, HOLD_WHOLLY);
 }
 
 void memory_wait_continue(MemoryWait *wait)

@@ -96,12 +96,10 @@ void tracee_list_children(pid_t pid, pid_t tid, Buf *text)
         buf_clear(text);
 }
 
-bool tracee_has_silent_child(pid_t pid, pid_t tid)
+bool tracee_any_is_silent(Str children)
 {
-    AUTO_BUF Buf text = {0};
-    tracee_list_children(pid, tid, &text);
-    Str rest = str_from(buf_cstr(&text)), word;
-    for (int64_t child; str_next_token(&rest, " ", &word);) {
+    Str word;
+    for (int64_t child; str_next_token(&children, " ", &word);) {
         if (str_to_int(word, &child) && ends_without_signal((pid_t)child))
             return true;
     }

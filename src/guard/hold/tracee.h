@@ -28,8 +28,8 @@ bool tracee_lost_privilege(pid_t tid);
 /* The ids of the thread's children, between spaces. */
 void tracee_list_children(pid_t pid, pid_t tid, Buf *text);
 
-/* Whether it has a child, dead or alive, that was cloned to send no SIGCHLD when it ends. */
-bool tracee_has_silent_child(pid_t pid, pid_t tid);
+/* Whether any in that list, dead or alive, was cloned to send no SIGCHLD when it ends. */
+bool tracee_any_is_silent(Str children);
 
 typedef enum {
     FILE_KIND_OTHER, /* a read gives what there is, and nothing is known of a short write */
