@@ -35,8 +35,8 @@ static bool is_continued(Str line)
 
 static bool begins_statement(const MacroLines *lines)
 {
-    static const char *const keywords[] = {"if",  "elif",    "else", "endif",
-                                           "use", "include", "queue"};
+    static const char *const keywords[] = {"if",  "elif",    "else",  "endif",
+                                           "use", "include", "queue", "iterate"};
     Str line = str_trim_left(lines->rest);
     line = str_skip(line, str_starts_with(line, STR("+")));
     Str word = str_slice(line, 0, name_length(line));

@@ -184,10 +184,24 @@ bool macro_line_has_verb(Str line)
            !str_is(word, "include") && !str_is(word, "error") && !str_is(word, "warning");
 }
 
+static bool is_queue(const Statement *statement)
+{
+    Str word = statement->name;
+    bool assigns = statement->sign && !statement->options.len;
+    return str_is(word, "queue") ||
+           (!assigns && word.len >= strlen("iter") && str_starts_with_nocase(STR("iterate"), word));
+}
+
+bool macro_line_is_queue(Str line)
+{
+    Statement statement = statement_split((MacroText){.text = str_trim(line)});
+    return is_queue(&statement);
+}
+
 static bool is_callers(const MacroSyntax *syntax, const Statement *statement)
 {
     return syntax->takes_any_verb ? macro_line_has_verb(statement->line.text)
-                                  : syntax->keyword && str_is(statement->name, syntax->keyword);
+                                  : syntax->takes_queue && is_queue(statement);
 }
 
 static bool run_callers(Reader *reader, const Statement *statement, Error *err)

@@ -17,11 +17,9 @@ typedef struct {
     /* Gives the body of `use CATEGORY : NAME`; with an empty name, whether the category exists. */
     bool (*find_template)(void *context, Str category, Str name, Str *body);
 
-    /*
-     * A line that starts with the word `keyword` ("queue") goes to `statement`,
-     * trimmed, unexpanded and with the keyword. It lives in the set's arena.
+    /* A queue statement goes to `statement`, trimmed and unexpanded. It lives in the set's arena.
      */
-    const char *keyword;
+    bool takes_queue;
     bool (*statement)(void *context, const MacroText *line, MacroLines *rest, Error *err);
     bool takes_any_verb; /* so does every line with a verb, as in a transform */
 
@@ -47,6 +45,9 @@ bool macro_read_command(MacroSet *set, const MacroSyntax *syntax, Str command, M
 
 /* Whether a trimmed line is neither an assignment nor a statement of this layer's own. */
 bool macro_line_has_verb(Str line);
+
+/* Whether it begins with `queue`, or with `iterate`, which may be cut down as far as `iter`. */
+bool macro_line_is_queue(Str line);
 
 /* Takes the next logical line: continued lines joined, trimmed, never blank or a comment. */
 bool macro_lines_next(MacroLines *lines, Arena *arena, MacroText *line);

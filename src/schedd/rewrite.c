@@ -91,17 +91,11 @@ static const char *own_rule(const Writer *writer, const Queue *queue, const char
     return text;
 }
 
-static bool is_queue_line(Str line)
-{
-    Str word;
-    return str_next_token(&line, " \t", &word) && str_is(word, "queue");
-}
-
 static void write_additions(Writer *writer, const Queue *queue, const Statement *statement)
 {
     Buf *out = &writer->out;
     VEC_EACH(line, &writer->file->source.appended) {
-        if (!is_queue_line(*line))
+        if (!macro_line_is_queue(*line))
             buf_printf(out, STR_FMT "\n", STR_ARG(*line));
     }
     if (!writer->guard && !writer->has_ladder)
@@ -149,7 +143,7 @@ static void write_file(Writer *writer, Str text, const Statement *statements)
     }
     buf_add(&writer->out, text);
     VEC_EACH(line, &file->source.appended) {
-        if (is_queue_line(*line))
+        if (macro_line_is_queue(*line))
             buf_printf(&writer->out, STR_FMT "\n", STR_ARG(*line));
     }
 }

@@ -95,20 +95,14 @@ static void assign_all(MacroSet *set, const SubmitVariables *variables)
     }
 }
 
-static bool is_queue_statement(Str line)
-{
-    Str word;
-    return str_next_token(&line, " \t", &word) && str_is(word, "queue");
-}
-
 /* They stand before each queue statement, so that nothing in the file can undo them. */
 static bool read_overrides(Reader *reader, Error *err)
 {
     SubmitFile *file = reader->file;
     MacroSyntax syntax = reader->syntax;
-    syntax.keyword = NULL;
+    syntax.takes_queue = false;
     VEC_EACH(line, &file->source.appended) {
-        if (!is_queue_statement(*line) &&
+        if (!macro_line_is_queue(*line) &&
             !macro_read_text(&file->macros, &syntax, COMMAND_LINE, *line, err))
             return false;
     }
@@ -151,7 +145,7 @@ static Str given_statement(Arena *arena, const SubmitSource *source)
 {
     Str statement = {0};
     VEC_EACH(line, &source->appended) {
-        if (is_queue_statement(*line))
+        if (macro_line_is_queue(*line))
             statement = *line;
     }
     return source->queue ? str_from(arena_printf(arena, "queue %s", source->queue)) : statement;
@@ -193,7 +187,7 @@ SubmitFile *submit_read(Arena *arena, const SubmitSource *source, Error *err)
         .allow_commands = source->allow_commands,
         .keep_going = source->keep_going,
         .find_template = find_template,
-        .keyword = "queue",
+        .takes_queue = true,
         .statement = read_queue,
         .context = &reader,
     };

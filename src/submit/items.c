@@ -215,14 +215,18 @@ const char *queue_doubt(const QueueCursor *cursor, Arena *arena)
 /* One separator ends each field but the last, which takes the rest of the row. */
 static void split_row(QueueCursor *cursor, Str row)
 {
-    bool is_exact = cursor->queue->is_table || str_find(row, STR(FIELD_SEPARATOR)) >= 0;
-    const char *separators = is_exact ? FIELD_SEPARATOR : ", \t";
+    const TableLayout *layout = &cursor->queue->layout;
+    bool is_exact = (cursor->queue->is_table && !layout->parts_at_blanks) ||
+                    str_find(row, STR(FIELD_SEPARATOR)) >= 0;
+    ShortText loose = table_loose_separators(layout);
+    const char *separators = is_exact ? FIELD_SEPARATOR : loose.text;
     for (size_t i = 0; i < cursor->variable_count; i++) {
         size_t len = i + 1 == cursor->variable_count ? row.len : 0;
         while (len < row.len && !strchr(separators, row.ptr[len]))
             len++;
-        cursor->scope.live[i].value = str_trim(str_slice(row, 0, len));
-        row = str_trim_left(str_skip(row, len + 1));
+        Str field = str_slice(row, 0, len), rest = str_skip(row, len + 1);
+        cursor->scope.live[i].value = layout->keeps_blanks ? field : str_trim(field);
+        row = layout->keeps_blanks ? rest : str_trim_left(rest);
     }
 }
 

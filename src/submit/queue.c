@@ -111,7 +111,7 @@ static bool take_table(Queue *queue, Str *rest, Error *err)
         return true;
     str_cut(str_skip(*rest, 1), ')', &options, rest);
     *rest = str_trim_left(*rest);
-    return table_take_options(queue, options, err);
+    return table_take_options(&queue->layout, options, err);
 }
 
 static void add_items(Buf *items, Str line, Keyword keyword)
@@ -170,8 +170,11 @@ static bool parse_items(Queue *queue, Arena *arena, Keyword keyword, Str text, M
     return true;
 }
 
-static bool parse_arguments(Queue *queue, Arena *arena, Str text, MacroLines *rest, Error *err)
+static bool parse_statement(Queue *queue, Arena *arena, Str text, MacroLines *rest, Error *err)
 {
+    while (text.len && ascii_is_alpha(text.ptr[0]))
+        text = str_skip(text, 1);
+    text = str_trim(text);
     Str head, tail;
     Keyword keyword = cut_at_keyword(text, &head, &tail);
     size_t offset;
@@ -194,8 +197,7 @@ bool queue_parse(Queue *queue, MacroSet *set, const MacroText *line, MacroLines 
     };
     MacroText expanded;
     if (!macro_expand_text(&(MacroScope){.set = set}, line, set->arena, &expanded, err) ||
-        !parse_arguments(queue, set->arena, str_trim(str_skip(expanded.text, strlen("queue"))),
-                         rest, err))
+        !parse_statement(queue, set->arena, expanded.text, rest, err))
         return fail_context(err, macro_place_origin(queue->place), "queue");
     return true;
 }

@@ -24,6 +24,8 @@ typedef struct {
 typedef struct {
     char separator; /* or 0, to go by the header */
     bool has_no_header;
+    bool parts_at_blanks; /* as well, and quotes mean nothing: the way of items that are no table */
+    bool keeps_blanks;    /* around its cells */
     int64_t rows_above, rows_below; /* the header, which are passed over */
 } TableLayout;
 
@@ -33,7 +35,7 @@ typedef struct {
     QueueForm form;
     int64_t count;    /* of jobs for each item */
     StrVec variables; /* "Item" if there are items and none is named */
-    bool is_table;    /* the first row names the variables, and only commas part the fields */
+    bool is_table;
     TableLayout layout;
     Slice slice;
     bool has_slice;

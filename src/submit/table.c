@@ -6,6 +6,7 @@ enum { SHOWN_BYTES = 80 };
 
 typedef struct {
     Arena *arena;
+    const TableLayout *layout;
     Str rest;
     int line;
     char separator;
@@ -14,31 +15,52 @@ typedef struct {
     StrVec tails;  /* for each field, the row from there on, as written */
 } TableReader;
 
-static bool take_option(Queue *queue, Str name, Str value)
+static bool take_header_option(TableLayout *layout, Str value)
 {
-    TableLayout *layout = &queue->layout;
+    int64_t row = -1;
+    if (!str_is(value, "none") && !str_to_int(value, &row))
+        return false;
+    layout->has_no_header = row < 0;
+    layout->rows_above = MAX(row, 0);
+    return true;
+}
+
+/* As in HTCondor, `csv` and `standard` undo the options before them, and mean no header. */
+static bool take_option(TableLayout *layout, Str name, Str value)
+{
+    bool is_truth = str_is(value, "true") || str_is(value, "false"),
+         is_off = str_is(value, "false");
     if (str_is(name, "standard") || str_is(name, "csv"))
-        queue->is_table = str_is(name, "csv");
+        *layout = (TableLayout){.has_no_header = true, .parts_at_blanks = str_is(name, "standard")};
     else if (str_is(name, "sep") && value.len == 1)
         layout->separator = value.ptr[0];
-    else if (str_is(name, "header") && str_is(value, "none"))
-        layout->has_no_header = true;
-    else if (str_is(name, "header"))
-        return str_to_int(value, &layout->rows_above) && layout->rows_above >= 0;
+    else if (str_is(name, "trim") && is_truth)
+        layout->keeps_blanks = is_off;
+    else if (str_is(name, "comma_sep") && is_truth) {
+        layout->separator = ',';
+        layout->parts_at_blanks |= is_off; /* HTCondor goes on parting at commas too */
+    } else if (str_is(name, "header"))
+        return take_header_option(layout, value);
     else
         return str_is(name, "skip") && str_to_int(value, &layout->rows_below);
     return true;
 }
 
-bool table_take_options(Queue *queue, Str options, Error *err)
+bool table_take_options(TableLayout *layout, Str options, Error *err)
 {
     for (Str option, name, value; str_next_token(&options, ",", &option);) {
         str_cut(option, '=', &name, &value);
-        if (!take_option(queue, str_trim(name), str_trim(value)))
-            return fail(err, "the options of a table are csv, standard, sep=CHARACTER, "
-                             "header=ROW|none and skip=ROWS");
+        if (!take_option(layout, str_trim(name), str_trim(value)))
+            return fail(err,
+                        "the options of a table are csv, standard, sep=CHARACTER, "
+                        "header=ROW|none, skip=ROWS, trim=true|false and comma_sep=true|false");
     }
     return true;
+}
+
+ShortText table_loose_separators(const TableLayout *layout)
+{
+    return (ShortText){{layout->separator ?: ',', ' ', '\t'}};
 }
 
 /* Spreadsheets write semicolons where the comma is the decimal mark. */
@@ -76,7 +98,8 @@ static Str undouble_quotes(Arena *arena, Str text)
 static bool split_fields(TableReader *reader, Error *err)
 {
     reader->fields.count = reader->tails.count = 0;
-    Str rest = reader->row;
+    bool keeps_blanks = reader->layout->keeps_blanks;
+    Str rest = keeps_blanks ? str_trim(reader->row) : reader->row;
     for (bool more = true; more;) {
         VEC_PUSH_IN(reader->arena, &reader->tails, rest);
         Str field, after, text = rest;
@@ -93,13 +116,20 @@ static bool split_fields(TableReader *reader, Error *err)
         if (opens && !str_trim(field).len)
             field = undouble_quotes(reader->arena, str_slice(text, 1, closing));
         else
-            more = str_cut(text, reader->separator, &field, &after);
-        VEC_PUSH_IN(reader->arena, &reader->fields, str_trim(field));
+            more = str_cut(rest, reader->separator, &field, &after);
+        VEC_PUSH_IN(reader->arena, &reader->fields, keeps_blanks ? field : str_trim(field));
         rest = after;
     }
     while (reader->fields.count && !VEC_LAST(&reader->fields).len)
         reader->fields.count--;
     return true;
+}
+
+static void split_words(TableReader *reader)
+{
+    ShortText separators = table_loose_separators(reader->layout);
+    for (Str rest = reader->row, word; str_next_token(&rest, separators.text, &word);)
+        VEC_PUSH_IN(reader->arena, &reader->fields, word);
 }
 
 /* Passes over rows with nothing in them. At the end there are no fields. */
@@ -111,7 +141,9 @@ static bool next_row(TableReader *reader, Error *err)
         char given = reader->separator;
         if (!given)
             reader->separator = guess_separator(reader->row);
-        if (!split_fields(reader, err))
+        if (reader->layout->parts_at_blanks)
+            split_words(reader);
+        else if (!split_fields(reader, err))
             return false;
         if (!reader->fields.count)
             reader->separator = given;
@@ -151,6 +183,7 @@ static bool take_header(Table *table, TableReader *reader, Error *err)
     Map seen = {.ignore_case = true, .arena = reader->arena};
     table->names = (StrVec){0};
     VEC_EACH(name, &reader->fields) {
+        *name = str_trim(*name);
         if (name->len && !queue_is_variable_name(*name))
             return refuse_header(*name, err);
         if (name->len && map_get(&seen, *name))
@@ -237,13 +270,18 @@ static bool check_totals(Table *table, Arena *arena, const Queue *queue, int lin
 bool table_read(Table *table, Arena *arena, const Queue *queue, Str text, Error *err)
 {
     const TableLayout *layout = &queue->layout;
-    TableReader reader = {.arena = arena, .rest = text, .separator = layout->separator};
+    TableReader reader = {
+        .arena = arena, .layout = layout, .rest = text, .separator = layout->separator};
     *table = (Table){.names = queue->variables, .rows = STR("")};
     take_separator_line(&reader);
     skip_lines(&reader, layout->rows_above);
     if (!layout->has_no_header && !take_header(table, &reader, err))
         return false;
     skip_lines(&reader, layout->rows_below);
+    if (layout->parts_at_blanks) {
+        table->rows = reader.rest;
+        return true;
+    }
     AUTO_BUF Buf rows = {0};
     for (int last_line = 0; next_row(&reader, err); last_line = reader.line) {
         if (!reader.fields.count) {

@@ -131,6 +131,26 @@ def test_a_table_that_may_be_misread(plimsoll, rows, status, cause):
     assert cause in plimsoll("submit", "-dry-run", "out", "job.sub", status=status).stderr
 
 
+@pytest.mark.parametrize("statement, rows", [
+    ("queue a,b from table(csv) rows.csv", ["a|b", "p q|r s"]),
+    ("queue a,b from table(skip=1,csv) rows.csv", ["a|b", "p q|r s"]),
+    ("queue a,b from table(header=-1) rows.csv", ["a|b", "p q|r s"]),
+    ("queue from table(csv,header=0) rows.csv", ["p q|r s"]),
+    ("queue a,b from table(standard) rows.csv", ["a|b", "p|q , r s"]),
+    ("queue a,b from table(standard,sep=q) rows.csv", ["a,b|", "p|q , r s"]),
+    ("queue from table(standard,header=0) rows.csv", ["p|q , r s"]),
+    ("queue from table(trim=false) rows.csv", ["p q | r s"]),
+    ("queue from table(trim=true,comma_sep=true) rows.csv", ["p q|r s"]),
+    ("queue from table(comma_sep=false) rows.csv", ["p|q , r s"]),
+    ("iterate a in (1,2)", ["1|", "2|"]),
+    ("ITER 2", ["|", "|"]),
+    ("iter = 3\niterations = 4\nqueue a in ($(iter), $(iterations))", ["3|", "4|"]),
+])
+def test_statements_that_give_what_they_do_in_htcondor(plimsoll, statement, rows):
+    plimsoll.write("rows.csv", "a,b\n  p q , r s \n")
+    assert column(dry_run(plimsoll, f'+Row = "$(a)|$(b)"\n{statement}'), "Row") == [f'"{row}"' for row in rows]
+
+
 def queue_table(plimsoll, rows, piece="", status=0):
     """Gives the jobs' names, and what was said."""
     plimsoll.write("rows.csv", rows)
