@@ -132,8 +132,13 @@ static bool find_value(Expansion *expansion, Str name, Frame *value)
     MacroAssignment *assignment =
         own ? macro_find_before(set, name, own->index) : macro_find(scope, name);
     *value = assignment ? frame_of(assignment) : (Frame){0};
-    return assignment ||
-           (set->find_default && set->find_default(set->default_context, name, &value->rest));
+    if (assignment ||
+        (set->find_default && set->find_default(set->default_context, name, &value->rest)))
+        return true;
+    if (own || !scope->stand_in.len)
+        return false;
+    value->rest = scope->stand_in;
+    return scope->varied = true;
 }
 
 static const MacroLink *link_to(Expansion *expansion, Str name, MacroPlace place)

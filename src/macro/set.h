@@ -70,6 +70,7 @@ typedef struct {
     size_t bound;
     MacroLive *live;
     size_t live_count;
+    Str stand_in; /* if set, there are live variables of unknown names, and this is their value */
     const char *folder; /* where $Ff() starts a relative path; if NULL, it stays relative */
     bool varied; /* set by any expansion that reads a live variable, `folder` or a random number */
 } MacroScope;

@@ -275,13 +275,13 @@ static bool read_each_job(Reader *reader, QueueCursor *cursor, Statement *statem
     return true;
 }
 
-/* The items are read, and their command run, only if what matters here depends on them. */
+/* The items are read, and their command run, only if what matters here may depend on them. */
 static bool read_statement(Reader *reader, const Queue *queue, Statement *statement, Error *err)
 {
     MacroScope sample = queue_sample(reader->file, queue);
     read_program(reader, &sample, statement);
     statement->wish = find_wish(reader, &sample, err);
-    if (!sample.varied)
+    if (!sample.varied && !sample.stand_in.len)
         return statement->wish;
 
     QueueCursor cursor;

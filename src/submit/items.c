@@ -4,13 +4,16 @@
 #include "base/utf8.h"
 #include "base/words.h"
 #include "submit/table.h"
+#include "sys/fd.h"
 #include "sys/file.h"
 #include "sys/spawn.h"
 
 #include <errno.h>
 #include <glob.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-enum { ITEMS_MAX_BYTES = 512 << 20, DOUBTED_BYTES = 64 << 10 };
+enum { ITEMS_MAX_BYTES = 512 << 20, DOUBTED_BYTES = 64 << 10, HEADER_BYTES = 64 << 10 };
 
 /* These follow the statement's own variables in the scope. */
 static const char *const counter_names[QUEUE_COUNTERS] = {"Process", "ProcId", "Step", "Row",
@@ -267,6 +270,23 @@ bool queue_next(QueueCursor *cursor, int32_t proc)
     return true;
 }
 
+/* A pipe is left unread, since its rows could not be read again. */
+static bool read_column_names(Arena *arena, const Queue *queue, StrVec *names)
+{
+    struct stat facts;
+    const char *path = queue->source.ptr;
+    if (queue->form != QUEUE_FROM_FILE || strcmp(path, "-") == 0 || stat(path, &facts) != 0 ||
+        !S_ISREG(facts.st_mode))
+        return false;
+    AUTO_CLOSE int fd = file_open_input(path);
+    char *head = arena_alloc(arena, HEADER_BYTES);
+    ssize_t length = pread(fd, head, HEADER_BYTES, 0);
+    Error reported_later;
+    return length > 0 &&
+           table_read_names(names, arena, queue, str_skip_bom((Str){head, (size_t)length}),
+                            &reported_later);
+}
+
 MacroScope queue_sample(SubmitFile *file, const Queue *queue)
 {
     QueueCursor cursor;
@@ -274,7 +294,11 @@ MacroScope queue_sample(SubmitFile *file, const Queue *queue)
     Error reported_later;
     if (queue->form == QUEUE_LISTED)
         lay_out(&items, file, queue, queue->source, &reported_later);
+    bool lacks_names = queue->form != QUEUE_LISTED && queue->is_table &&
+                       !queue->layout.has_no_header &&
+                       !read_column_names(file->macros.arena, queue, &items.names);
     start(&cursor, file, queue, items);
+    cursor.scope.stand_in = lacks_names ? STR("1") : STR("");
     bool known = queue_next(&cursor, 0);
     for (size_t i = 0; i < cursor.scope.live_count; i++) {
         MacroLive *live = &cursor.scope.live[i];

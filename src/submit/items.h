@@ -32,7 +32,8 @@ const char *queue_doubt(const QueueCursor *cursor, Arena *arena);
 bool queue_next(QueueCursor *cursor, int32_t proc);
 
 /*
- * The scope of the statement's first job, found without touching any file. Where the items are not
- * in the statement itself, each variable is "1". It lives in the file's arena.
+ * The scope of the statement's first job, found without running any command, or reading any file
+ * but a table's header. Where the items are not in the statement itself, each variable is "1". It
+ * lives in the file's arena.
  */
 MacroScope queue_sample(SubmitFile *file, const Queue *queue);

@@ -267,15 +267,30 @@ static bool check_totals(Table *table, Arena *arena, const Queue *queue, int lin
     return true;
 }
 
+static bool read_head(Table *table, TableReader *reader, const Queue *queue, Error *err)
+{
+    const TableLayout *layout = reader->layout = &queue->layout;
+    reader->separator = layout->separator;
+    *table = (Table){.names = queue->variables, .rows = STR("")};
+    take_separator_line(reader);
+    skip_lines(reader, layout->rows_above);
+    return layout->has_no_header || take_header(table, reader, err);
+}
+
+bool table_read_names(StrVec *names, Arena *arena, const Queue *queue, Str text, Error *err)
+{
+    Table table;
+    if (!read_head(&table, &(TableReader){.arena = arena, .rest = text}, queue, err))
+        return false;
+    *names = table.names;
+    return true;
+}
+
 bool table_read(Table *table, Arena *arena, const Queue *queue, Str text, Error *err)
 {
     const TableLayout *layout = &queue->layout;
-    TableReader reader = {
-        .arena = arena, .layout = layout, .rest = text, .separator = layout->separator};
-    *table = (Table){.names = queue->variables, .rows = STR("")};
-    take_separator_line(&reader);
-    skip_lines(&reader, layout->rows_above);
-    if (!layout->has_no_header && !take_header(table, &reader, err))
+    TableReader reader = {.arena = arena, .rest = text};
+    if (!read_head(table, &reader, queue, err))
         return false;
     skip_lines(&reader, layout->rows_below);
     if (layout->parts_at_blanks) {

@@ -19,5 +19,8 @@ bool table_take_options(TableLayout *layout, Str options, Error *err);
 /* What parts the fields of items that are no table, or of a table that is parted at blanks. */
 ShortText table_loose_separators(const TableLayout *layout);
 
+/* `text` need only reach as far as the header. */
+bool table_read_names(StrVec *names, Arena *arena, const Queue *queue, Str text, Error *err);
+
 /* The table lives in `arena` and in `text`. */
 bool table_read(Table *table, Arena *arena, const Queue *queue, Str text, Error *err);

@@ -118,3 +118,15 @@ def test_the_pre_commit_hook_fails_on_a_warning(plimsoll):
     entry = re.search(r"entry: plimsoll (.+)", (ROOT / ".pre-commit-hooks.yaml").read_text())[1].split()
     plimsoll(*entry, plimsoll.write("a.conf", "START = true\n"))
     plimsoll(*entry, plimsoll.write("b.conf", "ALLOW_WRTE = *\n"), status=1)
+
+
+@pytest.mark.parametrize("source, column, found", [
+    ("rows.csv", "memory", []),
+    ("rows.csv", "memroy", ["undefined-macro"]),
+    ("made-later.csv", "memory", []),
+    ("cat rows.csv |", "memory", []),
+])
+def test_the_columns_of_a_table_are_variables(plimsoll, source, column, found):
+    plimsoll.write("rows.csv", "name,memory\na,1GB\n")
+    plimsoll.write("a.sub", f"executable = /bin/true\nrequest_memory = $({column})\nqueue from table {source}\n")
+    assert kinds(plimsoll, "--whole", "a.sub") == found

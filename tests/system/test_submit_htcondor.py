@@ -145,3 +145,12 @@ def test_a_guard_that_cannot_report_leaves_the_job_to_htcondor(plimsoll):
                               "PeriodicHold = PlimsollRunWasStopped\n")
     plimsoll.env["_CONDOR_MACHINE_AD"] = str(plimsoll.write(".machine.ad", "Memory = 16\n"))
     assert subprocess.run([guard, "50", "0"], cwd=plimsoll.work, env=plimsoll.env).returncode == 0
+
+
+@pytest.mark.parametrize("source", ["rows.csv", "cat rows.csv |"])
+@pytest.mark.parametrize("default", ["", "mem = 100"])
+def test_requests_from_the_columns_of_a_table(schedd, source, default):
+    schedd.plimsoll.write("rows.csv", "\ufeffname,mem\r\na,1GB\r\nb,3GB\r\n")
+    jobs = jobs_sent(schedd, f"executable = job\n{default}\nrequest_memory = $(mem)\nretry_request_memory = 8GB\n"
+                             f"queue from table {source}\n")
+    assert [int(schedd.evaluate(job, "RequestMemory")[0]) for job in jobs] == [1024, 3072]

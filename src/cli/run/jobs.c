@@ -278,8 +278,11 @@ static int print_commands(Runner *runner)
 static bool prepare(Runner *runner, Error *err)
 {
     RunPlan *plan = runner->plan;
-    if (plan->kind ? !read_piped(plan, err) : !record_recall_plan(plan, err))
+    bool is_recalled = !plan->kind;
+    if (is_recalled ? !record_recall_plan(plan, err) : !read_piped(plan, err))
         return false;
+    if (is_recalled)
+        say_aside("Taking the last batch that was run in this folder: %s", plan->subject);
     runner->output.is_live = plan->kind == PLAN_COMMAND && !plan->detaches;
     runner->file = read_file(runner, err);
     return runner->file && record_open(&runner->record, plan, err);
