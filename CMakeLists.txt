@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(plimsoll VERSION 0.1.0 LANGUAGES C
+project(plimsoll VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Runs HTCondor jobs under a millisecond memory guard")
 
 option(PLIMSOLL_TESTS "Build the tests" OFF)

@@ -3,7 +3,7 @@
 A hog in a pool asks for 128 MB and doubles on overrun. With room, it touches 900 MB, and so grows three times; its own
 time for that is compared with the same hog's when it asks for 1 GB from the start, in turns, the median of 15 each.
 
-With no room, it is held as it crosses 128 MB. Latency is from the crossing to its last sign of life, over 34 runs
+With no room, it is paused as it crosses 128 MB. Latency is from the crossing to its last sign of life, over 34 runs
 each of the plain, threaded and forked hogs. The hog leaves its own few hundred kB out of the count.
 """
 import json
@@ -65,7 +65,7 @@ def hold_row(meter: str) -> Row:
         box.add_hog()
         box("submit", "-", input=f"executable = /bin/sleep\narguments = 600\nrequest_memory = {LIMIT}\nqueue\n")
         times = sorted(ms_to_held(box, variant) for variant in ("single", "threads", "tree") * 34)
-    return Row(f"{meter}: from crossing to held, p99", f"{times[-2]:.3g} ms", target="1 ms", met=times[-2] <= 1)
+    return Row(f"{meter}: from crossing to paused, p99", f"{times[-2]:.3g} ms", target="1 ms", met=times[-2] <= 1)
 
 
 def rows() -> Iterator[Row]:

@@ -4,8 +4,8 @@
 and 64 CPUs. Speed is against ideal packing by request: the mean of seeds 1 to 3, and the worst in brackets. The bound
 is the speed of a machine that is always full. [The page on packing](packing.md) has other workloads.
 
-What favours us: the method's constants were chosen with these workloads in view, and the jobs mostly sleep, so no CPU
-limits them. What does not: the jobs last 0.2 to 4 s, and wait for the real cores as they fault in their pages.
+What favours us: the method's constants were chosen with these workloads in view, and the jobs mostly sleep, so CPU
+requests never limit them. What does not: the jobs last 0.2 to 4 s, and wait for the real cores to fault in their pages.
 
 The service's CPU time is for jobs that state no request, each with a program of its own.
 """
