@@ -60,7 +60,7 @@ bool table_take_options(TableLayout *layout, Str options, Error *err)
 
 ShortText table_loose_separators(const TableLayout *layout)
 {
-    return (ShortText){{layout->separator ?: ',', ' ', '\t'}};
+    return (ShortText){{(char)(layout->separator ?: ','), ' ', '\t'}};
 }
 
 /* Spreadsheets write semicolons where the comma is the decimal mark. */
