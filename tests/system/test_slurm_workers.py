@@ -1,4 +1,5 @@
 """Workers, on a real cluster."""
+import collections
 import os
 import random
 import re
@@ -148,7 +149,11 @@ def test_a_lost_worker_takes_its_jobs_with_it_and_they_run_again(plimsoll, slurm
     starts(plimsoll, at_least=4)
     assert not any(is_alive(job) for _, job, _ in first)
     plimsoll.write("go", "")
-    assert finished(plimsoll, "ExitCode", count=3) == ["0"] * 3 and len(starts(plimsoll)) == 5
+    assert finished(plimsoll, "ExitCode", count=3) == ["0"] * 3
+
+    # Slurm signals the jobs before their worker, which may start the third in between.
+    runs = sorted(collections.Counter(number for number, _, _ in starts(plimsoll)).values())
+    assert runs == [1, 2, 2] or (blow == "scancel" and runs == [2, 2, 2])
 
 
 def test_a_worker_that_slurm_has_given_up_kills_its_jobs(plimsoll, slurm):
