@@ -299,11 +299,16 @@ static void *poll_until_rung(void *bell)
 
 static int start_bell;
 
+static void end_soon(int count)
+{
+    for (int i = 0; i < count; i++)
+        dawdle();
+}
+
 static void dawdle_and_end(int count)
 {
     take_ring(start_bell);
-    for (int i = 0; i < count; i++)
-        dawdle();
+    end_soon(count);
 }
 
 /* SIGCHLD is ignored here, so it must disturb no thread. It is blocked while one is being made. */
@@ -322,6 +327,28 @@ static void children_of_threads(void)
         expect_clean_exit(children[i]);
     ring(bell);
     EXPECT(pthread_join(poller, NULL), 0);
+}
+
+/* One child stays throughout, since a thread that is held as it forks its only one is not shielded.
+ */
+static void children_in_turn(void)
+{
+    int bell = eventfd(0, 0);
+    start_bell = eventfd(0, 0);
+    pid_t lasting = in_child(dawdle_and_end, 0), brief[4];
+    pthread_t poller;
+    EXPECT(pthread_create(&poller, NULL, poll_until_rung, &bell), 0);
+    await_hold_of_poller();
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int i = 0; i < 4; i++)
+            brief[i] = in_child(end_soon, i);
+        for (int i = 0; i < 4; i++)
+            expect_clean_exit(brief[i]);
+    }
+    ring(bell);
+    EXPECT(pthread_join(poller, NULL), 0);
+    ring(start_bell);
+    expect_clean_exit(lasting);
 }
 
 static void *post_and_end(void *semaphore)
@@ -394,6 +421,7 @@ const Case wait_cases[] = {
     CASE(real_signals),
     CASE(alarm_ends_a_write),
     CASE(children_of_threads),
+    CASE(children_in_turn),
     CASE(threads_and_programs),
     CASE(job_control),
     {0},

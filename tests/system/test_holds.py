@@ -38,7 +38,7 @@ def test_system_calls(plimsoll, case):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("case", ["children_of_threads", "threads_and_programs"])
+@pytest.mark.parametrize("case", ["children_of_threads", "children_in_turn", "threads_and_programs"])
 def test_a_guard_that_keeps_losing_its_cpu(plimsoll, case):
     plimsoll.env["LD_PRELOAD"] = str(build_peer("late_ptrace", "-shared", "-fPIC"))
     assert_unchanged_by_holds(plimsoll, CALLS, case)

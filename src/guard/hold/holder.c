@@ -2,6 +2,7 @@
 
 #include "guard/hold/lost_argument.h"
 #include "guard/hold/tracee.h"
+#include "sys/clock.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -15,6 +16,7 @@ enum {
                     PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_EXITKILL,
     CALL_STOP = SIGTRAP | 0x80,
     LATELY_NS = 200 * 1000 * 1000,
+    STRAGGLER_NS = 500 * 1000 * 1000,
     NEWBORN_CPU_NS = 5 * 1000 * 1000,
     NEWBORN_FAULTS = 256,
 };
@@ -136,7 +138,9 @@ static void take_call_result(Holder *holder, Thread *thread)
     if (!registers_get(thread->tid, &now))
         return;
     int64_t result = registers_result(&now);
-    bool was_disturbed = thread->was_interrupted || tracee_has_signal(thread->tid);
+    /* The signal that woke it may since have been taken by another thread. */
+    bool was_disturbed =
+        result == -EINTR || thread->was_interrupted || tracee_has_signal(thread->tid);
     thread->was_interrupted = false;
     if (thread->cut == CUT_MIDWAY) {
         if (!remainder_take_result(&thread->rest, result, was_disturbed))
@@ -287,27 +291,42 @@ static Threads list_threads(const Holder *holder)
     return threads;
 }
 
-/* One that is deep in the kernel may be waiting for a thread that we hold. */
-static bool is_about_to_stop(Holder *holder, const Thread *thread)
+/* The state of a thread that has yet to stop, as /proc gives it; 'Z' if there is no more to wait
+ * for. */
+static char state_on_way_to_stop(Holder *holder, const Thread *thread)
 {
     ProcStat stat;
-    return thread->stage == THREAD_STOPPING &&
-           proc_read_thread_stat(thread->ended.pid, thread->tid, &stat, &holder->text) &&
-           stat.state != 'D' && stat.state != 'Z';
+    if (thread->stage != THREAD_STOPPING ||
+        !proc_read_thread_stat(thread->ended.pid, thread->tid, &stat, &holder->text))
+        return 'Z';
+    return stat.state;
 }
 
+/*
+ * A thread that is deep in the kernel may be waiting for one that we hold, so the rest go on
+ * without it. But if it draws strays, its siblings wait for it a little.
+ */
 void holder_go_on(Holder *holder)
 {
     if (!holder->is_releasing)
         return;
+    bool is_patient = clock_steady_ns() - holder->released_at_ns < STRAGGLER_NS;
+    AUTO_ARENA Arena scratch = {0};
+    Map straggling = {.arena = &scratch}; /* processes */
     MAP_EACH(entry, &holder->threads) {
-        if (is_about_to_stop(holder, entry->value))
+        Thread *thread = entry->value;
+        char state = state_on_way_to_stop(holder, thread);
+        if (state != 'D' && state != 'Z')
             return;
+        if (state == 'D' && thread->draws_strays && is_patient)
+            map_put(&straggling, MAP_KEY(thread->ended.pid), thread);
     }
-    holder->is_releasing = false;
+    holder->is_releasing = straggling.count;
     AUTO_VEC Threads threads = list_threads(holder);
-    VEC_EACH(thread, &threads)
-        let_go(holder, *thread);
+    VEC_EACH(thread, &threads) {
+        if (!map_get(&straggling, MAP_KEY((*thread)->ended.pid)))
+            let_go(holder, *thread);
+    }
 }
 
 static void note_refusal(Holder *holder, pid_t pid, pid_t tid)
@@ -382,10 +401,10 @@ static bool has_children(const Tree *tree, const Process *process)
     return false;
 }
 
-/* Seizes those of the threads that are yet to be held. */
-static void seize_all(Holder *holder, pid_t pid, const PidVec *tids, bool parents_too,
-                      Threads *seized)
+/* Seizes those of the threads that are yet to be held, and then interrupts them. */
+static void hold_all(Holder *holder, pid_t pid, const PidVec *tids, bool parents_too)
 {
+    AUTO_VEC Threads seized = {0};
     VEC_EACH(tid, tids) {
         if (find_out(holder, pid, *tid) == DOING_NOTHING_TO_HOLD)
             continue;
@@ -394,14 +413,16 @@ static void seize_all(Holder *holder, pid_t pid, const PidVec *tids, bool parent
         if (!thread)
             continue;
         thread->draws_strays = has_child;
-        VEC_PUSH(seized, thread);
+        VEC_PUSH(&seized, thread);
     }
+    VEC_EACH(thread, &seized)
+        interrupt(*thread);
 }
 
 /*
  * The kernel drops an ignored signal, unless it is meant for a thread that is traced. So when a
  * held thread's child ends, SIGCHLD goes to some other thread, and cuts that one's call short. All
- * the threads of such a process are therefore traced for as long as those that have children are.
+ * the threads of such a process are therefore held for as long as those with children are traced.
  * For a process that has children; false if it is not of that kind.
  */
 static bool hold_against_strays(Holder *holder, pid_t pid)
@@ -411,22 +432,32 @@ static bool hold_against_strays(Holder *holder, pid_t pid)
     if (tids.count < 2 || tracee_catches(pid, SIGCHLD))
         return false;
 
-    AUTO_VEC Threads seized = {0};
-    seize_all(holder, pid, &tids, false, &seized);
-    seize_all(holder, pid, &tids, true, &seized);
+    hold_all(holder, pid, &tids, false);
+    hold_all(holder, pid, &tids, true);
 
     /* Some may have been made before their maker was traced. */
     tids.count = 0;
     proc_list(pid, "task", &tids);
-    seize_all(holder, pid, &tids, true, &seized);
-    for (size_t i = seized.count; i-- > 0;)
-        interrupt(seized.items[i]);
+    hold_all(holder, pid, &tids, true);
     return true;
 }
 
-/* Once it is interrupted it takes no signal, so its siblings are shielded first. */
-static void hold_thread(Holder *holder, pid_t pid, pid_t tid)
+typedef struct {
+    pid_t pid, tid;
+    bool has_siblings;
+} Target;
+
+typedef VEC(Target) Targets;
+
+/*
+ * Once it is traced it draws strays, so its siblings are shielded first. It may fork until then, so
+ * its children are looked for on both sides of that moment.
+ */
+static void hold_thread(Holder *holder, Target target)
 {
+    pid_t pid = target.pid, tid = target.tid;
+    if (target.has_siblings && is_parent(holder, pid, tid) && hold_against_strays(holder, pid))
+        return;
     Thread *thread = seize(holder, pid, tid);
     if (thread && thread->stage == THREAD_STOPPING && !thread->was_interrupted &&
         check_children(holder, thread))
@@ -447,16 +478,10 @@ static bool is_newborn(Holder *holder, const Process *process)
            stat.faults < NEWBORN_FAULTS;
 }
 
-typedef struct {
-    pid_t pid, tid;
-} Sleeper;
-
-typedef VEC(Sleeper) Sleepers;
-
 /* Sleepers can wait until the workers of every process are held, since each moment lets those grow.
  */
 static void hold_process(Holder *holder, const Tree *tree, const Process *process, Grip grip,
-                         Sleepers *sleepers)
+                         Targets *sleepers)
 {
     if (grip != HOLD_WHOLLY && is_newborn(holder, process))
         return;
@@ -468,10 +493,11 @@ static void hold_process(Holder *holder, const Tree *tree, const Process *proces
         VEC_PUSH(&tids, process->pid);
     VEC_EACH(tid, &tids) {
         Doing doing = find_out(holder, process->pid, *tid);
+        Target target = {process->pid, *tid, .has_siblings = tids.count > 1};
         if (doing == DOING_WORK)
-            hold_thread(holder, process->pid, *tid);
+            hold_thread(holder, target);
         else if (doing == DOING_PLAIN_SLEEP || (doing == DOING_OTHER_SLEEP && grip != HOLD_LIGHTLY))
-            VEC_PUSH(sleepers, (Sleeper){process->pid, *tid});
+            VEC_PUSH(sleepers, target);
     }
 }
 
@@ -479,13 +505,13 @@ void holder_hold(Holder *holder, const Tree *tree, Grip grip)
 {
     holder->is_holding = true;
     holder->is_releasing = false;
-    AUTO_VEC Sleepers sleepers = {0};
+    AUTO_VEC Targets sleepers = {0};
     VEC_EACH(process, &tree->processes) {
         if (tree->refreshed_at_ns - (*process)->ran_at_ns < LATELY_NS)
             hold_process(holder, tree, *process, grip, &sleepers);
     }
     VEC_EACH(sleeper, &sleepers)
-        hold_thread(holder, sleeper->pid, sleeper->tid);
+        hold_thread(holder, *sleeper);
 }
 
 void holder_take_status(Holder *holder, pid_t tid, int status)
@@ -507,12 +533,13 @@ void holder_take_status(Holder *holder, pid_t tid, int status)
     }
     if (!is_exec)
         take_stop(holder, thread, status);
-    if (holder->is_releasing)
-        holder_go_on(holder);
-    else if (!holder->is_holding)
+    if (!holder->is_holding && !holder->is_releasing) {
         let_go(holder, thread);
-    else if (is_parent(holder, thread->ended.pid, tid)) /* perhaps only since we looked */
+        return;
+    }
+    if (is_parent(holder, thread->ended.pid, tid)) /* perhaps only since we looked */
         thread->draws_strays = hold_against_strays(holder, thread->ended.pid);
+    holder_go_on(holder);
 }
 
 void holder_release(Holder *holder)
@@ -522,6 +549,7 @@ void holder_release(Holder *holder)
     holder->is_holding = false;
     *holder->refusal = '\0';
     holder->is_releasing = true;
+    holder->released_at_ns = clock_steady_ns();
     holder_go_on(holder);
 }
 

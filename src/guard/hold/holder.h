@@ -21,6 +21,7 @@ typedef struct {
 
     /* Private. */
     bool is_releasing;
+    int64_t released_at_ns;
     Map threads; /* by id */
     Buf text;
 } Holder;
