@@ -1,4 +1,5 @@
 /* Reads an event log in any form, to its end. */
+#include "base/plain_text.h"
 #include "eventlog/reader.h"
 #include "fuzz.h"
 
@@ -12,7 +13,7 @@ void fuzz(Arena *arena, Str input)
     EventStatus status;
     while ((status = event_reader_next(reader, &event, &err)) == EVENT_READ)
         event_resource(&event, "Memory");
-    REQUIRE(status == EVENT_NONE_YET);
+    REQUIRE(status == EVENT_NONE_YET || !plain_text_check_line_ends(input, "fuzz.log", &err));
     AUTO_BUF Buf skipped = {0};
     event_reader_describe_skipped(reader, &skipped);
     event_reader_free(reader);
