@@ -202,7 +202,8 @@ static void print_select(Buf *out, const Expr *expr, Syntax syntax)
 {
     expr_print(out, expr->children[0], syntax);
     /* A dot straight after a number would be read as its decimal point. */
-    if (syntax == SYNTAX_STORED && expr->children[0]->kind == EXPR_LITERAL)
+    if (syntax == SYNTAX_STORED && expr->children[0]->kind == EXPR_LITERAL &&
+        ascii_is_digit(out->ptr[out->len - 1]))
         buf_add_char(out, ' ');
     buf_add_char(out, '.');
     name_print(out, expr->name, syntax);

@@ -3,6 +3,7 @@
  * rest. Whatever that holds, the DAG can be run to its end, and what its manager writes can be read
  * back.
  */
+#include "base/plain_text.h"
 #include "dag/manager/run.h"
 #include "dag/progress/rescue.h"
 #include "fuzz.h"
@@ -128,7 +129,8 @@ void fuzz(Arena *arena, Str input)
     Str text = str_skip(input, fuzz_main_file().len + 1);
     Error err;
     VEC_PUSH_IN(arena, &options.files.paths, STR(FUZZ_MAIN_PATH));
-    if (!dag_read(&run.dag, arena, &options.files, &err) || has_huge_cluster(text))
+    if (!dag_read(&run.dag, arena, &options.files, &err) || has_huge_cluster(text) ||
+        !plain_text_check_line_ends(text, "log", &err))
         return;
     run.settings.of[DAG_ALWAYS_RUN_POST] = input.len % 2 == 1;
 
