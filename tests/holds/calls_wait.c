@@ -329,8 +329,7 @@ static void children_of_threads(void)
     EXPECT(pthread_join(poller, NULL), 0);
 }
 
-/* One child stays throughout, since a thread that is held as it forks its only one is not shielded.
- */
+/* One child stays throughout: a thread that is held as it forks its only one is not shielded. */
 static void children_in_turn(void)
 {
     int bell = eventfd(0, 0);

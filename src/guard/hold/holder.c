@@ -1,6 +1,6 @@
 #include "guard/hold/holder.h"
 
-#include "guard/hold/lost_argument.h"
+#include "guard/hold/held_thread.h"
 #include "guard/hold/tracee.h"
 #include "sys/clock.h"
 
@@ -14,255 +14,15 @@
 enum {
     TRACE_OPTIONS = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACECLONE |
                     PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_EXITKILL,
-    CALL_STOP = SIGTRAP | 0x80,
     LATELY_NS = 200 * 1000 * 1000,
     STRAGGLER_NS = 500 * 1000 * 1000,
     NEWBORN_CPU_NS = 5 * 1000 * 1000,
     NEWBORN_FAULTS = 256,
 };
 
-typedef enum {
-    THREAD_STOPPING, /* it has been interrupted, and has yet to stop */
-    THREAD_STOPPED,
-    THREAD_ENTERING, /* on its way into a call that mends the one that was cut */
-    THREAD_CALLING,  /* in that call */
-} ThreadStage;
-
-typedef struct {
-    pid_t tid;
-    ThreadStage stage;
-    int signal;           /* that it stopped for, and is to get when it goes on; or 0 */
-    bool was_interrupted; /* since its last call of ours returned */
-    bool draws_strays;    /* see hold_against_strays */
-    bool is_new_process;  /* it was forked by a thread that we trace, and has yet to run */
-
-    Cut cut;        /* NOTHING once it has been mended */
-    Call asleep_in; /* when it was interrupted, if it was seen to be */
-    EndedCall ended;
-    Registers after_call;
-    Remainder rest;
-} Thread;
-
-static Thread *find(const Holder *holder, pid_t tid)
-{
-    return map_get(&holder->threads, MAP_KEY(tid));
-}
-
 bool holder_traces(const Holder *holder, pid_t tid)
 {
-    return find(holder, tid);
-}
-
-static Thread *add(Holder *holder, pid_t pid, pid_t tid)
-{
-    Thread *thread = xmalloc(sizeof *thread);
-    *thread = (Thread){.tid = tid, .ended = {.pid = pid, .tid = tid}};
-    map_put(&holder->threads, MAP_KEY(thread->tid), thread);
-    return thread;
-}
-
-static Thread *add_born_traced(Holder *holder, pid_t tid)
-{
-    Thread *thread = add(holder, tracee_process(tid), tid);
-    thread->is_new_process = thread->ended.pid == tid;
-    return thread;
-}
-
-static void forget(Holder *holder, Thread *thread)
-{
-    map_remove(&holder->threads, MAP_KEY(thread->tid));
-    remainder_free(&thread->rest);
-    free(thread);
-}
-
-PRINTF_LIKE(3)
-static void note_damage(Holder *holder, Thread *thread, const char *format, ...)
-{
-    if (holder->is_lenient) {
-        thread->cut = thread->cut == CUT_BEYOND_REPAIR ? CUT_NOTHING : thread->cut;
-        return;
-    }
-    char what[96];
-    va_list values;
-    va_start(values, format);
-    vsnprintf(what, sizeof what, format, values);
-    va_end(values);
-    snprintf(holder->damage, sizeof holder->damage, "%s %s", proc_name(thread->ended.pid).text,
-             what);
-}
-
-static void assess(Holder *holder, Thread *thread, StopPlace place)
-{
-    thread->ended.result = registers_result(&thread->after_call);
-    thread->cut =
-        place == PLACE_AFTER_CALL
-            ? call_assess(&thread->ended, &thread->rest)
-            : call_assess_without_first_argument(&thread->ended, &thread->asleep_in, &thread->rest);
-    /* Once a thread is traced no handler runs unseen, so one that was then asleep has run none. */
-    if (place == PLACE_AFTER_CALL_OR_HANDLER && thread->cut != CUT_NOTHING &&
-        thread->asleep_in.number != thread->ended.call.number)
-        thread->cut = CUT_BEYOND_REPAIR;
-    if (thread->cut == CUT_BEFORE_WORK && thread->ended.result == -EINTR &&
-        registers_ask_for_restart(thread->tid, &thread->after_call))
-        thread->cut = CUT_NOTHING;
-    if (thread->cut == CUT_BEYOND_REPAIR)
-        note_damage(holder, thread, "was in a system call that cannot be taken up again (%s)",
-                    call_name(thread->ended.call.number));
-}
-
-static void examine(Holder *holder, Thread *thread)
-{
-    thread->was_interrupted = false;
-    if (!registers_get(thread->tid, &thread->after_call))
-        return;
-    StopPlace place = registers_locate(thread->tid, &thread->after_call, &thread->ended.call);
-    if (place == PLACE_FOREIGN)
-        note_damage(holder, thread, "is a 32-bit program, whose system calls cannot be mended");
-    else if (place != PLACE_HARMLESS)
-        assess(holder, thread, place);
-}
-
-/* Leaves the thread just after its call, with as much as that has done. */
-static void end_mending(Thread *thread)
-{
-    int64_t result = thread->cut == CUT_MIDWAY ? thread->rest.total : thread->ended.result;
-    Registers registers = registers_with_result(&thread->after_call, result);
-    registers_set(thread->tid, &registers);
-    remainder_free(&thread->rest);
-    thread->cut = CUT_NOTHING;
-}
-
-static void take_call_result(Holder *holder, Thread *thread)
-{
-    Registers now;
-    if (!registers_get(thread->tid, &now))
-        return;
-    int64_t result = registers_result(&now);
-    /* The signal that woke it may since have been taken by another thread. */
-    bool was_disturbed =
-        result == -EINTR || thread->was_interrupted || tracee_has_signal(thread->tid);
-    thread->was_interrupted = false;
-    if (thread->cut == CUT_MIDWAY) {
-        if (!remainder_take_result(&thread->rest, result, was_disturbed))
-            end_mending(thread);
-    } else if (is_restart_code(result)) {
-        thread->cut = CUT_NOTHING;
-    } else {
-        thread->after_call = registers_with_result(&thread->after_call, result);
-        thread->cut = CUT_NOTHING;
-        if (was_disturbed)
-            assess(holder, thread, PLACE_AFTER_CALL);
-    }
-}
-
-/* It never detaches at a call's entry: that would leave the call believing in a signal. */
-static void let_go(Holder *holder, Thread *thread)
-{
-    if (thread->stage != THREAD_STOPPED || *holder->damage)
-        return;
-    int signal = thread->signal;
-    thread->signal = 0;
-    if (thread->cut == CUT_NOTHING) {
-        ptrace(PTRACE_DETACH, thread->tid, 0,
-               (long)signal); /* it fails only for one that has died */
-        forget(holder, thread);
-        return;
-    }
-    Call next = thread->cut == CUT_MIDWAY ? remainder_next_call(&thread->rest) : thread->ended.call;
-    Registers registers = registers_before_call(&thread->after_call, &next);
-    registers_set(thread->tid, &registers);
-    thread->stage = THREAD_ENTERING;
-    ptrace(PTRACE_SYSCALL, thread->tid, 0, (long)signal);
-}
-
-/* A thread that runs a program takes the id of its process, whose other threads are gone. */
-static Thread *take_exec(Holder *holder, pid_t pid)
-{
-    unsigned long old_tid = (unsigned long)pid;
-    ptrace(PTRACE_GETEVENTMSG, pid, 0, &old_tid);
-    Thread *old[] = {find(holder, pid),
-                     (pid_t)old_tid != pid ? find(holder, (pid_t)old_tid) : NULL};
-    for (size_t i = 0; i < COUNT_OF(old); i++) {
-        if (old[i])
-            forget(holder, old[i]);
-    }
-    Thread *thread = add(holder, pid, pid);
-    thread->stage = THREAD_STOPPED;
-    if (tracee_lost_privilege(pid))
-        note_damage(holder, thread, "was just starting, and so did not get its set-user-ID rights");
-    return thread;
-}
-
-/*
- * A signal with a handler, or job control, would have cut the call short without us. One that is
- * ignored reaches only a thread that is traced, so the cut is ours to mend.
- */
-static void take_signal_or_interrupt(Holder *holder, Thread *thread, int status)
-{
-    bool is_event = status >> 16 == PTRACE_EVENT_STOP;
-    thread->signal = is_event ? 0 : WSTOPSIG(status);
-    bool is_natural =
-        is_event ? WSTOPSIG(status) != SIGTRAP : tracee_catches(thread->tid, thread->signal);
-    if (thread->stage == THREAD_STOPPING && !is_natural)
-        examine(holder, thread);
-    else if (thread->stage != THREAD_STOPPING && is_natural)
-        end_mending(thread);
-}
-
-/* The thread has made another, or a process, which is traced from the start and stops at once. */
-static bool is_birth(int status)
-{
-    int event = status >> 16;
-    return event == PTRACE_EVENT_CLONE || event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK;
-}
-
-/* Its maker must not go on before it does, since that may be a debugger which wants to trace it. */
-static void take_birth(Holder *holder, const Thread *maker)
-{
-    unsigned long born = 0;
-    ptrace(PTRACE_GETEVENTMSG, maker->tid, 0, &born);
-    pid_t tid = (pid_t)born;
-    if (tid && !find(holder, tid) && tracee_tracer(tid) == gettid())
-        add_born_traced(holder, tid);
-    holder->is_releasing = !holder->is_holding;
-}
-
-/* It leaves the list of children in `text`. */
-static bool is_parent(Holder *holder, pid_t pid, pid_t tid)
-{
-    tracee_list_children(pid, tid, &holder->text);
-    return holder->text.len;
-}
-
-/*
- * Whether it has any. LeakSanitizer clones a silent one to trace its parent, which fails for as
- * long as we do. That child is gone within microseconds, so look first of all.
- */
-static bool check_children(Holder *holder, Thread *thread)
-{
-    if (!is_parent(holder, thread->ended.pid, thread->tid))
-        return false;
-    if (tracee_any_is_silent(buf_str(&holder->text)))
-        note_damage(holder, thread, "had a helper that may need to trace it, as a leak check does");
-    return true;
-}
-
-static void take_stop(Holder *holder, Thread *thread, int status)
-{
-    if (thread->stage == THREAD_STOPPING)
-        check_children(holder, thread);
-    if (WSTOPSIG(status) == CALL_STOP && thread->stage == THREAD_ENTERING) {
-        thread->stage = THREAD_CALLING;
-        ptrace(PTRACE_SYSCALL, thread->tid, 0, 0);
-        return;
-    }
-    if (WSTOPSIG(status) == CALL_STOP)
-        take_call_result(holder, thread);
-    else if (is_birth(status))
-        take_birth(holder, thread);
-    else
-        take_signal_or_interrupt(holder, thread, status);
-    thread->stage = THREAD_STOPPED;
+    return thread_find(holder, tid);
 }
 
 typedef VEC(Thread *) Threads;
@@ -291,8 +51,7 @@ static Threads list_threads(const Holder *holder)
     return threads;
 }
 
-/* The state of a thread that has yet to stop, as /proc gives it; 'Z' if there is no more to wait
- * for. */
+/* As /proc gives it; 'Z' if the thread has stopped or is gone. */
 static char state_on_way_to_stop(Holder *holder, const Thread *thread)
 {
     ProcStat stat;
@@ -325,7 +84,7 @@ void holder_go_on(Holder *holder)
     AUTO_VEC Threads threads = list_threads(holder);
     VEC_EACH(thread, &threads) {
         if (!map_get(&straggling, MAP_KEY((*thread)->ended.pid)))
-            let_go(holder, *thread);
+            thread_let_go(holder, *thread);
     }
 }
 
@@ -343,15 +102,15 @@ static void note_refusal(Holder *holder, pid_t pid, pid_t tid)
 /* The thread is traced from now on, but has not been touched. NULL if that is refused. */
 static Thread *seize(Holder *holder, pid_t pid, pid_t tid)
 {
-    Thread *thread = find(holder, tid);
+    Thread *thread = thread_find(holder, tid);
     if (thread)
         return thread;
     errno = ENOSYS;
     if (REGISTERS_ARE_KNOWN && ptrace(PTRACE_SEIZE, tid, 0, (long)TRACE_OPTIONS) == 0)
-        return add(holder, pid, tid);
+        return thread_add(holder, pid, tid);
     bool is_gone = errno == ESRCH;
     if (!is_gone && tracee_tracer(tid) == gettid())
-        return add_born_traced(holder, tid);
+        return thread_add_born_traced(holder, tid);
     if (!is_gone)
         note_refusal(holder, pid, tid);
     return NULL;
@@ -376,13 +135,13 @@ static Doing find_out(Holder *holder, pid_t pid, pid_t tid)
     Call call;
     if (!proc_read_thread_stat(pid, tid, &stat, &holder->text))
         return DOING_WORK; /* it is gone or hidden, and ptrace will say which */
-    Thread *traced = find(holder, tid);
+    Thread *traced = thread_find(holder, tid);
     if (stat.is_io_worker || stat.is_exiting || stat.state == 'T' ||
         (traced && (traced->stage == THREAD_STOPPING || stat.state == 't')))
         return DOING_NOTHING_TO_HOLD;
     /* Another thread of its process has run a program, and has taken its id with no word to us. */
     if (traced && traced->stage == THREAD_STOPPED) {
-        forget(holder, traced);
+        thread_forget(holder, traced);
         return DOING_WORK;
     }
     if (stat.state != 'S' || !tracee_read_call(tid, &call))
@@ -408,7 +167,7 @@ static void hold_all(Holder *holder, pid_t pid, const PidVec *tids, bool parents
     VEC_EACH(tid, tids) {
         if (find_out(holder, pid, *tid) == DOING_NOTHING_TO_HOLD)
             continue;
-        bool has_child = is_parent(holder, pid, *tid);
+        bool has_child = thread_is_parent(holder, pid, *tid);
         Thread *thread = parents_too || !has_child ? seize(holder, pid, *tid) : NULL;
         if (!thread)
             continue;
@@ -456,11 +215,12 @@ typedef VEC(Target) Targets;
 static void hold_thread(Holder *holder, Target target)
 {
     pid_t pid = target.pid, tid = target.tid;
-    if (target.has_siblings && is_parent(holder, pid, tid) && hold_against_strays(holder, pid))
+    if (target.has_siblings && thread_is_parent(holder, pid, tid) &&
+        hold_against_strays(holder, pid))
         return;
     Thread *thread = seize(holder, pid, tid);
     if (thread && thread->stage == THREAD_STOPPING && !thread->was_interrupted &&
-        check_children(holder, thread))
+        thread_check_children(holder, thread))
         thread->draws_strays = hold_against_strays(holder, pid);
     interrupt(thread);
 }
@@ -478,8 +238,7 @@ static bool is_newborn(Holder *holder, const Process *process)
            stat.faults < NEWBORN_FAULTS;
 }
 
-/* Sleepers can wait until the workers of every process are held, since each moment lets those grow.
- */
+/* Sleepers can wait until every process's workers are held, since each moment lets those grow. */
 static void hold_process(Holder *holder, const Tree *tree, const Process *process, Grip grip,
                          Targets *sleepers)
 {
@@ -517,9 +276,9 @@ void holder_hold(Holder *holder, const Tree *tree, Grip grip)
 void holder_take_status(Holder *holder, pid_t tid, int status)
 {
     bool is_exec = WIFSTOPPED(status) && status >> 16 == PTRACE_EVENT_EXEC;
-    Thread *thread = is_exec ? take_exec(holder, tid) : find(holder, tid);
+    Thread *thread = is_exec ? thread_take_exec(holder, tid) : thread_find(holder, tid);
     if (!thread && WIFSTOPPED(status) && status >> 16 == PTRACE_EVENT_STOP)
-        thread = add_born_traced(holder, tid);
+        thread = thread_add_born_traced(holder, tid);
     if (!thread) {
         /* A child can make us its tracer unasked, as some do to keep debuggers off. */
         if (WIFSTOPPED(status))
@@ -527,17 +286,17 @@ void holder_take_status(Holder *holder, pid_t tid, int status)
         return;
     }
     if (!WIFSTOPPED(status)) {
-        forget(holder, thread);
+        thread_forget(holder, thread);
         holder_go_on(holder);
         return;
     }
     if (!is_exec)
-        take_stop(holder, thread, status);
+        thread_take_stop(holder, thread, status);
     if (!holder->is_holding && !holder->is_releasing) {
-        let_go(holder, thread);
+        thread_let_go(holder, thread);
         return;
     }
-    if (is_parent(holder, thread->ended.pid, tid)) /* perhaps only since we looked */
+    if (thread_is_parent(holder, thread->ended.pid, tid)) /* perhaps only since we looked */
         thread->draws_strays = hold_against_strays(holder, thread->ended.pid);
     holder_go_on(holder);
 }
@@ -557,7 +316,7 @@ void holder_clear(Holder *holder)
 {
     AUTO_VEC Threads threads = list_threads(holder);
     VEC_EACH(thread, &threads)
-        forget(holder, *thread);
+        thread_forget(holder, *thread);
     map_free(&holder->threads);
     buf_free(&holder->text);
     *holder = (Holder){0};

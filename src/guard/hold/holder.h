@@ -14,8 +14,7 @@
 /* Zeroed, it is ready. */
 typedef struct {
     bool is_holding;
-    bool
-        is_lenient; /* the caller sets it: what cannot be made good is left as a signal leaves it */
+    bool is_lenient;   /* set by the caller: what cannot be mended is left as a signal would */
     char refusal[160]; /* why some thread could not be held, or "" */
     char damage[160];  /* what was cut short and cannot be made good, or "": kill the job */
 
@@ -38,8 +37,7 @@ typedef enum {
  */
 void holder_hold(Holder *holder, const Tree *tree, Grip grip);
 
-/* Lets every thread go on, unless there is damage: together, once the last to be held has stopped.
- */
+/* Unless there is damage, lets all threads go on together, once the last has stopped. */
 void holder_release(Holder *holder);
 
 /* Call this now and then, in case that last one turns out to be waiting for another. */
