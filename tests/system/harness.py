@@ -1,5 +1,6 @@
 """What the system tests and the benchmarks share: the program, a private pool, and the real peers."""
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -12,6 +13,10 @@ PEERS = TESTS / "peers"
 SHARED = ROOT.parent / "shared"
 PLIMSOLL = Path(os.environ.get("PLIMSOLL", ROOT / "build" / "release" / "plimsoll")).resolve()
 PATIENCE_S = float(os.environ.get("PLIMSOLL_TEST_PATIENCE", 120))
+
+# What LeakSanitizer's helper says when a test kills the process that it is looking at.
+KILLED_IN_LEAK_CHECK = re.compile(r"(?m)^==\d+==(Unable to get registers from thread|Can't (open|read .* from) /proc/|"
+                                  r"Running thread \d+ was not suspended).*\n")
 
 
 def eventually(check, what="the condition"):
@@ -89,7 +94,7 @@ class Sandbox:
         """Stops the pool, and fails if any process that ran here met a sanitizer."""
         if (self.home / "pool.pid").exists():
             self("off", "-fast", status=None)
-        findings = "".join(path.read_text() for path in self.base.glob("sanitizer.*"))
+        findings = "".join(KILLED_IN_LEAK_CHECK.sub("", path.read_text()) for path in self.base.glob("sanitizer.*"))
         shutil.rmtree(self.base, ignore_errors=True)
         assert not findings, findings
 
