@@ -129,15 +129,15 @@ void fuzz(Arena *arena, Str input)
     Str text = str_skip(input, fuzz_main_file().len + 1);
     Error err;
     VEC_PUSH_IN(arena, &options.files.paths, STR(FUZZ_MAIN_PATH));
-    if (!dag_read(&run.dag, arena, &options.files, &err) || has_huge_cluster(text) ||
-        !plain_text_check_line_ends(text, "log", &err))
+    if (!dag_read(&run.dag, arena, &options.files, &err) || has_huge_cluster(text))
         return;
     run.settings.of[DAG_ALWAYS_RUN_POST] = input.len % 2 == 1;
 
     AUTO_CLOSE int fd = fuzz_descriptor(text);
     open_log(arena, &run.nodes_log, fd);
     dag_progress_start(&run.progress, &run.dag, &run.settings);
-    REQUIRE(nodes_log_replay(&run.nodes_log, &run.progress, &err));
+    REQUIRE(nodes_log_replay(&run.nodes_log, &run.progress, &err) ||
+            !plain_text_check_line_ends(text, "log", &err));
     check_counts(&run.progress);
     check_log_begun_again(&run);
     check_run_log(&run);
